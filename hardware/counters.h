@@ -1,0 +1,110 @@
+/* What the modelled hardware counts, declared once: X(name, help). */
+#pragma once
+
+#include <stdint.h>
+
+// clang-format off
+/* Nsight Compute's warp states. */
+#define WS_STALLS(X) \
+  X(selected, "issuing an instruction") \
+  X(barrier, "waiting for other warps at a barrier") \
+  X(branch_resolving, "waiting for a branch target") \
+  X(dispatch_stall, "waiting for a register bank") \
+  X(drain, "exited, and waiting for its stores") \
+  X(gmma, "waiting for the asynchronous tensor core") \
+  X(imc_miss, "waiting for a constant cache miss") \
+  X(lg_throttle, "the queue for global memory instructions is full") \
+  X(long_scoreboard, "waiting for global memory or an mbarrier") \
+  X(math_pipe_throttle, "its execution pipeline is busy") \
+  X(membar, "waiting at a memory fence") \
+  X(mio_throttle, "the queue for shared memory instructions is full") \
+  X(no_instruction, "waiting for an instruction fetch") \
+  X(not_selected, "ready, but another warp was chosen") \
+  X(short_scoreboard, "waiting for shared memory or a special function") \
+  X(sleeping, "asleep, or waiting for registers or TMEM") \
+  X(wait, "waiting for a fixed-latency result")
+
+/* X(name, how many there are, help). */
+#define WS_UNITS(X) \
+  X(issue, SUB_CORE, "instruction issue") \
+  X(fp32, SUB_CORE, "FP32 and integer multiply pipes") \
+  X(fp16, SUB_CORE, "FP16 pipe") \
+  X(alu, SUB_CORE, "integer and logic pipe") \
+  X(fp64, SUB_CORE, "FP64 pipe") \
+  X(sfu, SUB_CORE, "special function unit") \
+  X(uniform, SUB_CORE, "uniform pipe") \
+  X(branch, SUB_CORE, "branch unit") \
+  X(tensor, SUB_CORE, "tensor cores") \
+  X(lsu, SM, "load/store unit") \
+  X(shared, SM, "shared memory and L1 data port") \
+  X(tma, SM, "TMA unit") \
+  X(tmem, SM, "TMEM load and store port") \
+  X(sm_read, SM, "links into the SMs") \
+  X(sm_write, SM, "links out of the SMs") \
+  X(gpc_read, GPC, "links into the GPCs") \
+  X(gpc_write, GPC, "links out of the GPCs") \
+  X(l2, SLICE, "L2 slices") \
+  X(fabric, SLICE, "link between the L2 partitions") \
+  X(dram, CHANNEL, "DRAM channels")
+
+/* A sector is 32 bytes. */
+#define WS_COUNTERS(X) \
+  X(warp_instructions, "warp instructions issued, those with no active lane included") \
+  X(thread_instructions, "active lanes, summed over warp instructions") \
+  X(ctas, "CTAs run") \
+  X(sm_active_cycles, "cycles with a resident warp, summed over SMs") \
+  X(warp_cycles, "resident cycles, summed over warps") \
+  X(fp32_operations, "FP32 lane operations") \
+  X(fp64_operations, "FP64 lane operations") \
+  X(tensor_fmas, "tensor-core multiply-adds, dense-equivalent") \
+  X(tensor_operand_wavefronts, "shared memory cycles spent on wgmma and tcgen05 operands") \
+  X(shared_wavefronts, "shared memory cycles spent on loads, stores, atomics and shuffles") \
+  X(shared_bank_conflicts, "those beyond what the accesses would take without conflicts") \
+  X(l1_read_sectors, "sectors that loads asked of L1") \
+  X(l1_read_hits, "those present or already on their way") \
+  X(l1_read_pending_hits, "hits that were still on their way") \
+  X(l1_write_sectors, "sectors that stores and atomics sent through L1") \
+  X(l1_write_hits, "those that L1 held") \
+  X(tma_read_sectors, "sectors that TMA units asked for") \
+  X(tma_write_sectors, "sectors that TMA units stored or reduced") \
+  X(multicast_sectors, "extra copies delivered by multicast") \
+  X(cluster_sectors, "sectors moved between the shared memories of a cluster") \
+  X(merged_sectors, "read sectors that joined another SM's request in their GPC") \
+  X(l2_read_sectors, "sectors that SMs read from L2") \
+  X(l2_read_sector_hits, "those present or on their way in the first slice asked") \
+  X(l2_write_sectors, "sectors that SMs wrote to L2") \
+  X(l2_write_sector_hits, "those whose line was present") \
+  X(l2_atomic_sectors, "sectors updated by atomics in L2") \
+  X(l2_code_sectors, "sectors read from L2 for instructions and constants") \
+  X(l2_fabric_sectors, "sectors that crossed between the L2 partitions") \
+  X(dram_read_sectors, "sectors read from DRAM") \
+  X(dram_write_sectors, "sectors written to DRAM") \
+  X(dram_row_hits, "DRAM accesses to an open row") \
+  X(dram_row_misses, "DRAM accesses that opened a row") \
+  X(instruction_misses, "lines that missed an SM's instruction cache") \
+  X(constant_misses, "lines that missed an SM's constant cache")
+// clang-format on
+
+#define WS_STALL_ENUM(name, help) WS_STALL_##name,
+typedef enum { WS_STALLS(WS_STALL_ENUM) WS_STALL_COUNT } WsStall;
+
+#define WS_UNIT_ENUM(name, scope, help) WS_UNIT_##name,
+typedef enum { WS_UNITS(WS_UNIT_ENUM) WS_UNIT_COUNT } WsUnit;
+
+/* Busy time is kept in ticks, so that units with other clocks or fractional rates add up exactly. */
+#define WS_TICKS_PER_CYCLE 1024U
+
+#define WS_COUNTER_FIELD(name, help) uint64_t name;
+
+/* Nothing but uint64_t, so that sets of counters can be added as arrays. */
+typedef struct {
+  WS_COUNTERS(WS_COUNTER_FIELD)
+  uint64_t busy_ticks[WS_UNIT_COUNT];   /* summed over the unit's instances */
+  uint64_t warp_stalls[WS_STALL_COUNT]; /* warp-cycles in each state; they add up to `warp_cycles` */
+  uint64_t slot_stalls[WS_STALL_COUNT]; /* issue slots, by what held up the warp that issued next */
+} WsCounters;
+
+typedef struct {
+  uint64_t warp_stalls[WS_STALL_COUNT]; /* before this instruction; `selected` counts its executions */
+  uint64_t lost_slots;                  /* issue slots that went unused just before it */
+} WsInstructionCounters;

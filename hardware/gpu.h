@@ -1,0 +1,30 @@
+/* The description of a GPU: plain data with one field for each key, such as `gpu.l2.size`. */
+#pragma once
+
+#include "base/config_types.h"
+#include "hardware/keys.h"
+#include "isa/instruction.h"
+
+#define WS_KEY_FIELD(group, name, type, minimum, maximum, unit, help) WsConfig##type name;
+#define WS_KEY_GROUP(group, KEYS) \
+  struct { \
+    KEYS(WS_KEY_FIELD) \
+  } group;
+
+typedef struct {
+  WsConfigTEXT name;
+  WS_KEY_GROUPS(WS_KEY_GROUP)
+} WsGpu;
+
+/* `name` is a shipped GPU, an alias such as sm_90, or a config file's path. */
+gboolean ws_gpu_load(WsGpu *gpu, const char *name, GError **error);
+/* Applies "KEY=VALUE". Call ws_gpu_check() after the last change. */
+gboolean ws_gpu_set(WsGpu *gpu, const char *assignment, GError **error);
+/* Checks the rules that involve several keys. */
+gboolean ws_gpu_check(const WsGpu *gpu, GError **error);
+
+/* The SMs in each GPC: a GArray of uint32_t that adds up to sm.count. */
+GArray *ws_gpu_gpc_sizes(const WsGpu *gpu);
+double ws_gpu_dram_bytes_per_second(const WsGpu *gpu);
+/* Dense mma.sync multiply-adds a cycle in one SM; 0 if the GPU lacks the type. */
+double ws_gpu_mma_rate(const WsGpu *gpu, WsType type, bool half_accumulator);

@@ -1,0 +1,180 @@
+/* Every config key, declared once. These tables make the WsGpu struct and drive parsing, checking, --set,
+ * `gpus show` and the reference page. Defaults are in configs/defaults.cfg.
+ *
+ *   K(group, name, type, minimum, maximum, unit, help)
+ *
+ * "cycles" are SM cycles unless the unit says otherwise. A MiB-style suffix is accepted for BYTES. */
+#pragma once
+
+// clang-format off
+#define WS_GPU_KEYS(K) \
+  K(gpu, description, TEXT, 0, 0, "", "What the config describes") \
+  K(gpu, arch, COUNT, 30, 999, "", "SM version: 90 for sm_90") \
+  K(gpu, validation, TEXT, 0, 0, "", "What the config was checked against: measured, published or unvalidated")
+
+#define WS_GPC_KEYS(K) \
+  K(gpc, sizes, LIST, 1, 1024, "SMs", "SMs in each GPC; repeated or trimmed evenly to add up to sm.count") \
+  K(gpc, max_cluster, COUNT, 1, 16, "CTAs", "Largest cluster; 1 where there are no clusters") \
+  K(gpc, sm_to_sm_latency, COUNT, 8, 10000, "cycles", "One way between two SMs of a cluster") \
+  K(gpc, merge_window, COUNT, 0, 100000, "cycles", "How long a read in flight takes on reads of its sectors by other SMs; 0 for no merging") \
+  K(gpc, code_cache_size, BYTES, 4096, 1 << 26, "bytes", "Cache for instructions and constants that a GPC's SMs share") \
+  K(gpc, code_cache_latency, COUNT, 16, 10000, "cycles", "From an SM's miss to a hit in that cache and back") \
+  K(gpc, code_prefetch, COUNT, 0, 256, "lines", "128-byte lines that cache fetches ahead of an instruction read")
+
+#define WS_LAUNCH_KEYS(K) \
+  K(launch, cold_ns, REAL, 0, 1e6, "ns", "Fixed cost of a lone launch, as a profiler counts it") \
+  K(launch, back_to_back_ns, REAL, 0, 1e6, "ns", "Gap between dependent kernels that are already queued") \
+  K(launch, cta_interval, REAL, 0.01, 10000, "cycles", "Between two CTAs leaving the work distributor") \
+  K(launch, cta_latency, COUNT, 8, 100000, "cycles", "From a CTA's end to the start of the one that takes its place") \
+  K(launch, warp_interval, REAL, 0, 1000, "cycles", "Between two warps being set up in one SM") \
+  K(launch, max_kernels, COUNT, 1, 128, "kernels", "Kernels of different streams that may run at once")
+
+#define WS_SM_KEYS(K) \
+  K(sm, count, COUNT, 1, 4096, "SMs", "Streaming multiprocessors") \
+  K(sm, clock_mhz, REAL, 10, 20000, "MHz", "Highest SM clock") \
+  K(sm, schedulers, COUNT, 1, 16, "", "Sub-cores, each with one warp scheduler") \
+  K(sm, scheduler, TEXT, 0, 0, "", "Warp scheduling policy: greedy-youngest, gto, lrr, two-level, or a registered one") \
+  K(sm, scheduler_group, COUNT, 1, 64, "warps", "Warps in a group of the two-level policy") \
+  K(sm, max_warps, COUNT, 1, 1024, "warps", "Resident warps; at most 64 for each scheduler") \
+  K(sm, max_ctas, COUNT, 1, 1024, "CTAs", "Resident CTAs") \
+  K(sm, registers, COUNT, 256, 1 << 24, "registers", "32-bit registers") \
+  K(sm, register_granule, COUNT, 1, 4096, "registers", "A warp's registers are allocated in multiples of this") \
+  K(sm, register_banks, COUNT, 1, 4, "", "Register file banks in a sub-core, each read once a cycle") \
+  K(sm, control_bits, FLAG, 0, 1, "", "Issue from the compiler's control bits where a trace has them; otherwise from a register scoreboard and the latencies below") \
+  K(sm, fp32_lanes, REAL, 1, 1024, "lanes", "FP32 results a cycle") \
+  K(sm, imad_lanes, REAL, 1, 1024, "lanes", "Those FP32 lanes that also multiply integers") \
+  K(sm, fp16_lanes, REAL, 1, 1024, "lanes", "Packed half-precision results a cycle") \
+  K(sm, alu_lanes, REAL, 1, 1024, "lanes", "Integer, logic and compare results a cycle") \
+  K(sm, fp64_lanes, REAL, 0.25, 1024, "lanes", "FP64 results a cycle") \
+  K(sm, sfu_lanes, REAL, 1, 1024, "lanes", "Transcendental and conversion results a cycle") \
+  K(sm, alu_latency, COUNT, 1, 1000, "cycles", "Between dependent FP32 or integer instructions") \
+  K(sm, fp16_latency, COUNT, 1, 1000, "cycles", "Between dependent half-precision instructions") \
+  K(sm, fp64_latency, COUNT, 1, 1000, "cycles", "Between dependent FP64 instructions") \
+  K(sm, sfu_latency, COUNT, 1, 1000, "cycles", "Between dependent transcendental instructions") \
+  K(sm, uniform_latency, COUNT, 1, 1000, "cycles", "From a uniform instruction to a vector one that uses its result") \
+  K(sm, predicate_latency, COUNT, 1, 1000, "cycles", "From a compare to an instruction that it guards") \
+  K(sm, special_latency, COUNT, 1, 1000, "cycles", "Reading a special register") \
+  K(sm, branch_latency, COUNT, 0, 1000, "cycles", "What a taken branch adds to its stall count") \
+  K(sm, barrier_latency, COUNT, 1, 1000, "cycles", "From the last arrival at a barrier to the warps' next issue") \
+  K(sm, mbarrier_latency, COUNT, 1, 1000, "cycles", "An mbarrier operation, or the wake-up of a warp that waits on one") \
+  K(sm, shuffle_latency, COUNT, 1, 1000, "cycles", "Between dependent shuffles") \
+  K(sm, memory_queue, COUNT, 1, 64, "instructions", "Memory instructions that a sub-core can have waiting for the load/store unit") \
+  K(sm, memory_interval, REAL, 0.1, 64, "cycles", "Between two instructions entering the load/store unit")
+
+#define WS_FETCH_KEYS(K) \
+  K(fetch, l0_size, BYTES, 256, 1 << 20, "bytes", "A sub-core's instruction cache") \
+  K(fetch, l1_size, BYTES, 1024, 1 << 24, "bytes", "An SM's instruction cache") \
+  K(fetch, l1_latency, COUNT, 0, 1000, "cycles", "A jump that misses the sub-core's cache and hits the SM's") \
+  K(fetch, prefetch, COUNT, 0, 64, "lines", "128-byte lines that an SM requests ahead of the one in use") \
+  K(fetch, constant_size, BYTES, 256, 1 << 20, "bytes", "An SM's constant cache") \
+  K(fetch, constant_latency, COUNT, 1, 1000, "cycles", "A constant load that hits it")
+
+#define WS_SHARED_KEYS(K) \
+  K(shared, carveouts, LIST, 0, 1 << 14, "KiB", "Sizes that shared memory can take out of l1.size, ascending") \
+  K(shared, reserved, BYTES, 0, 1 << 16, "bytes", "Taken by the system for each CTA") \
+  K(shared, granule, BYTES, 1, 1 << 16, "bytes", "A CTA's shared memory is allocated in multiples of this") \
+  K(shared, banks, COUNT, 1, 128, "", "Banks of 4 bytes, each read once a cycle") \
+  K(shared, latency, COUNT, 2, 1000, "cycles", "A load without conflicts")
+
+#define WS_L1_KEYS(K) \
+  K(l1, size, BYTES, 1024, 1 << 26, "bytes", "L1 and shared memory together") \
+  K(l1, ways, COUNT, 1, 64, "", "Associativity") \
+  K(l1, replacement, TEXT, 0, 0, "", "Replacement policy, as l2.replacement") \
+  K(l1, latency, COUNT, 2, 1000, "cycles", "A load that hits") \
+  K(l1, tags_per_cycle, COUNT, 1, 32, "lines", "128-byte lines looked up in a cycle") \
+  K(l1, misses, COUNT, 1, 16384, "lines", "Line reads that an SM can have in flight") \
+  K(l1, writes, COUNT, 1, 16384, "lines", "Line writes that an SM can have unacknowledged")
+
+#define WS_NOC_KEYS(K) \
+  K(noc, latency, COUNT, 8, 10000, "cycles", "One way between an SM and the near L2") \
+  K(noc, sm_read_bytes, REAL, 1, 4096, "bytes/cycle", "Into one SM") \
+  K(noc, sm_write_bytes, REAL, 1, 4096, "bytes/cycle", "Out of one SM") \
+  K(noc, gpc_read_bytes, REAL, 1, 65536, "bytes/L2 cycle", "Into one GPC") \
+  K(noc, gpc_write_bytes, REAL, 1, 65536, "bytes/L2 cycle", "Out of one GPC")
+
+#define WS_L2_KEYS(K) \
+  K(l2, size, BYTES, 4096, 1ULL << 32, "bytes", "All slices together") \
+  K(l2, clock_mhz, REAL, 10, 20000, "MHz", "Clock of L2 and the interconnect") \
+  K(l2, slices, COUNT, 1, 4096, "", "Slices; a multiple of l2.partitions") \
+  K(l2, partitions, COUNT, 1, 2, "", "With 2, an SM reads through the near one, which keeps a copy of the far one's lines") \
+  K(l2, ways, COUNT, 1, 64, "", "Associativity") \
+  K(l2, interleave, BYTES, 128, 1 << 20, "bytes", "Consecutive bytes in one slice; a power of two") \
+  K(l2, hash, TEXT, 0, 0, "", "From address to slice: mix or modulo") \
+  K(l2, replacement, TEXT, 0, 0, "", "Replacement policy: lru, fifo, random, srrip, or a registered one") \
+  K(l2, insertion, TEXT, 0, 0, "", "Where a new line enters: mru, lru or bimodal") \
+  K(l2, bypass, TEXT, 0, 0, "", "Misses that are not kept: none, reads, writes or streaming (evict-first loads)") \
+  K(l2, slice_bytes, REAL, 1, 1024, "bytes/L2 cycle", "Data that one slice reads or writes") \
+  K(l2, latency, COUNT, 1, 10000, "L2 cycles", "A hit, within the slice") \
+  K(l2, fabric_latency, COUNT, 0, 10000, "L2 cycles", "To the far partition and back") \
+  K(l2, fabric_bytes, REAL, 1, 1e6, "bytes/L2 cycle", "Between the partitions, each way") \
+  K(l2, atomic_interval, REAL, 0.1, 1000, "L2 cycles", "Between two atomic updates of one sector") \
+  K(l2, fill, BYTES, 32, 128, "bytes", "Least that a miss reads from DRAM: 32, 64 or 128")
+
+#define WS_DRAM_KEYS(K) \
+  K(dram, type, TEXT, 0, 0, "", "The technology's name, for reports") \
+  K(dram, capacity, BYTES, 1 << 20, 1ULL << 44, "bytes", "Device memory") \
+  K(dram, clock_mhz, REAL, 10, 50000, "MHz", "Memory clock") \
+  K(dram, transfers_per_clock, COUNT, 1, 64, "", "Bits on each pin in a memory cycle") \
+  K(dram, channels, COUNT, 1, 4096, "", "Independent channels; a multiple of l2.partitions") \
+  K(dram, channel_bits, COUNT, 8, 1024, "bits", "Width of a channel") \
+  K(dram, banks, COUNT, 1, 256, "", "Banks in a channel") \
+  K(dram, row_size, BYTES, 128, 1 << 16, "bytes", "A bank's row") \
+  K(dram, latency_ns, REAL, 0, 10000, "ns", "What a read of an open row adds to an L2 hit") \
+  K(dram, activate_ns, REAL, 0, 1000, "ns", "Opening a row (tRCD)") \
+  K(dram, row_cycle_ns, REAL, 0, 1000, "ns", "Between opening two rows of one bank (tRC)") \
+  K(dram, turnaround_ns, REAL, 0, 1000, "ns", "Bus time lost in going from reads to writes and back") \
+  K(dram, write_batch, COUNT, 1, 4096, "sectors", "Writes that a channel gathers before it turns the bus round") \
+  K(dram, refresh_interval_ns, REAL, 100, 1e6, "ns", "Between refreshes (tREFI)") \
+  K(dram, refresh_ns, REAL, 0, 10000, "ns", "Channel time that each refresh takes")
+
+#define WS_MMA_KEYS(K) \
+  K(mma, enabled, FLAG, 0, 1, "", "Has warp-level tensor instructions (mma.sync)") \
+  K(mma, f16_rate, REAL, 0, 1e6, "FMA/cycle", "f16 and bf16 with f32 accumulators, dense, a whole SM; 0 where the type is missing") \
+  K(mma, f16_half_rate, REAL, 0, 1e6, "FMA/cycle", "f16 with f16 accumulators") \
+  K(mma, tf32_rate, REAL, 0, 1e6, "FMA/cycle", "tf32") \
+  K(mma, f64_rate, REAL, 0, 1e6, "FMA/cycle", "f64") \
+  K(mma, s8_rate, REAL, 0, 1e6, "FMA/cycle", "8-bit integers") \
+  K(mma, s4_rate, REAL, 0, 1e6, "FMA/cycle", "4-bit integers") \
+  K(mma, b1_rate, REAL, 0, 1e6, "FMA/cycle", "Single bits") \
+  K(mma, fp8_rate, REAL, 0, 1e6, "FMA/cycle", "fp8 with f32 accumulators") \
+  K(mma, fp8_half_rate, REAL, 0, 1e6, "FMA/cycle", "fp8 with f16 accumulators") \
+  K(mma, mxfp8_rate, REAL, 0, 1e6, "FMA/cycle", "Block-scaled fp8") \
+  K(mma, fp4_rate, REAL, 0, 1e6, "FMA/cycle", "Block-scaled fp4") \
+  K(mma, sparse_speedup, REAL, 0, 4, "", "Rate with 2:4 sparsity over the dense rate; 0 where it is missing") \
+  K(mma, min_interval, REAL, 1, 1000, "cycles", "Least time that an instruction holds a tensor core, however small its shape") \
+  K(mma, latency, COUNT, 1, 1000, "cycles", "From the end of that time to a dependent instruction")
+
+#define WS_WGMMA_KEYS(K) \
+  K(wgmma, enabled, FLAG, 0, 1, "", "Has warpgroup tensor instructions") \
+  K(wgmma, f16_rate, REAL, 1, 1e6, "FMA/cycle", "f16, dense, a whole SM; other types in inverse proportion to their width") \
+  K(wgmma, latency, COUNT, 1, 10000, "cycles", "From an instruction's last pass to the end of a wait for it") \
+  K(wgmma, queue, COUNT, 1, 64, "instructions", "Instructions that a warp can have unfinished")
+
+#define WS_TCGEN05_KEYS(K) \
+  K(tcgen05, enabled, FLAG, 0, 1, "", "Has fifth-generation tensor instructions and TMEM") \
+  K(tcgen05, f16_rate, REAL, 1, 1e6, "FMA/cycle", "f16, dense, a whole SM; other types in inverse proportion to their width") \
+  K(tcgen05, latency, COUNT, 1, 10000, "cycles", "From an instruction's last pass to its commit's arrival") \
+  K(tcgen05, pair_latency, COUNT, 0, 10000, "cycles", "What a CTA pair adds to that") \
+  K(tcgen05, queue, COUNT, 1, 256, "instructions", "Instructions that an SM can have waiting")
+
+#define WS_TMEM_KEYS(K) \
+  K(tmem, lanes, COUNT, 32, 1024, "lanes", "Rows of tensor memory, and of the tensor core's array") \
+  K(tmem, columns, COUNT, 32, 16384, "columns", "32-bit columns") \
+  K(tmem, load_bytes, REAL, 1, 65536, "bytes/cycle", "From TMEM to registers, a whole SM") \
+  K(tmem, store_bytes, REAL, 1, 65536, "bytes/cycle", "From registers to TMEM") \
+  K(tmem, copy_bytes, REAL, 1, 65536, "bytes/cycle", "From shared memory to TMEM") \
+  K(tmem, latency, COUNT, 1, 1000, "cycles", "A load or store, after its transfer")
+
+#define WS_TMA_KEYS(K) \
+  K(tma, enabled, FLAG, 0, 1, "", "Has a tensor memory accelerator") \
+  K(tma, multicast, FLAG, 0, 1, "", "It can deliver one load to several SMs") \
+  K(tma, latency, COUNT, 1, 10000, "cycles", "From an instruction to its first request") \
+  K(tma, interval, COUNT, 1, 10000, "cycles", "Least time between two transfers") \
+  K(tma, line_interval, REAL, 0.1, 100, "cycles", "Between two requests of up to 128 bytes") \
+  K(tma, lines_in_flight, COUNT, 1, 16384, "lines", "Requests that it can have unanswered")
+
+#define WS_KEY_GROUPS(G) \
+  G(gpu, WS_GPU_KEYS) G(gpc, WS_GPC_KEYS) G(launch, WS_LAUNCH_KEYS) G(sm, WS_SM_KEYS) G(fetch, WS_FETCH_KEYS) \
+  G(shared, WS_SHARED_KEYS) G(l1, WS_L1_KEYS) G(noc, WS_NOC_KEYS) G(l2, WS_L2_KEYS) G(dram, WS_DRAM_KEYS) \
+  G(mma, WS_MMA_KEYS) G(wgmma, WS_WGMMA_KEYS) G(tcgen05, WS_TCGEN05_KEYS) G(tmem, WS_TMEM_KEYS) G(tma, WS_TMA_KEYS)
+// clang-format on

@@ -1,0 +1,54 @@
+project(
+  'warpsim',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wshadow',
+    '-Wmissing-prototypes',
+    '-Wno-missing-field-initializers',
+    # Results must not depend on whether the host fuses multiplies and adds.
+    '-ffp-contract=off',
+    '-fno-semantic-interposition',
+  ),
+  '-DWS_VERSION="@0@"'.format(meson.project_version()),
+  '-D_FILE_OFFSET_BITS=64',
+  language: 'c',
+)
+
+dependencies = [
+  dependency('glib-2.0', version: '>=2.68'),
+  dependency('gio-2.0'),
+  dependency('zlib'),
+  dependency('libconfig'),
+  dependency('liblzma'),
+  dependency('libzstd'),
+  dependency('threads'),
+  cc.find_library('m', required: false),
+]
+root_include = include_directories('.')
+
+# From the bottom layer up: a folder may include only those listed before it.
+core_sources = []
+subdir('base')
+subdir('isa')
+subdir('hardware')
+subdir('traces')
+subdir('mem')
+subdir('sm_models')
+subdir('sim')
+subdir('report')
+
+core = static_library('warpsim-core', core_sources, include_directories: root_include, dependencies: dependencies)
+core_dep = declare_dependency(link_with: core, include_directories: root_include, dependencies: dependencies)
+
+subdir('cli')
+warpsim = executable('warpsim', cli_sources, dependencies: core_dep, install: true)
+
+subdir('tests')

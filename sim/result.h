@@ -1,0 +1,65 @@
+/* What a simulation found. */
+#pragma once
+
+#include "hardware/counters.h"
+#include "hardware/occupancy.h"
+#include "sm_models/timeline.h"
+#include "traces/kernel.h"
+
+typedef struct {
+  uint64_t end_cycle; /* from the kernel's start; a sample begins where the one before ends */
+  uint64_t busy_ticks[WS_UNIT_COUNT];
+} WsActivitySample;
+
+/* Kept only when the options ask for it. */
+typedef struct {
+  WsKernel *kernel;                    /* a reference, for the listing */
+  WsInstructionCounters *instructions; /* one for each of the kernel's */
+  GArray *activity;                    /* WsActivitySample: a few hundred at most */
+  GArray *timeline;                    /* WsSpan on one SM, in cycles from the kernel's start */
+  bool timeline_truncated;
+} WsKernelDetail;
+
+typedef struct {
+  WsLaunch launch; /* owns `name`; `origin` is NULL */
+  WsOccupancy occupancy;
+  uint64_t start_cycle;   /* from the first launch */
+  uint64_t cycles;        /* launch to end */
+  uint64_t launch_cycles; /* the part of them that is the launch's fixed cost */
+  uint64_t active_cycles; /* of the SM that was active longest */
+  WsCounters counters;
+  bool sampled;
+  WsKernelDetail *detail; /* may be NULL */
+} WsKernelResult;
+
+typedef struct {
+  WsGpu gpu;       /* as simulated, the clock included */
+  uint64_t cycles; /* first launch to last end */
+  uint64_t kernel_count;
+  WsKernelResult total; /* all kernels' counters added up, over `cycles` */
+  GPtrArray *kernels;   /* WsKernelResult, in launch order; empty if the options stream them instead */
+  WsWarnings *warnings;
+  bool sampled;
+} WsResult;
+
+WsResult *ws_result_new(const WsGpu *gpu);
+void ws_result_free(WsResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsResult, ws_result_free)
+void ws_kernel_result_free(WsKernelResult *kernel);
+/* Counts the kernel in the totals, and extends `cycles` to its end. */
+void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel);
+
+/* into += weight * from, never below zero: the way a sample is extended over what was skipped. */
+void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double weight);
+/* The share of `cycles` in which the unit's instances were busy, from 0 to 1. */
+double ws_unit_utilisation(const WsGpu *gpu, const uint64_t busy_ticks[WS_UNIT_COUNT], uint64_t cycles,
+                           WsUnit unit);
+
+/* The columns of Nsight Compute that the JSON output carries, from `warp_instructions` to the stall ratios.
+ * Returns FALSE past the last. */
+typedef struct {
+  const char *name;
+  double value;
+  bool whole; /* a count */
+} WsMetric;
+gboolean ws_kernel_metric(const WsGpu *gpu, const WsKernelResult *kernel, unsigned index, WsMetric *metric);

@@ -1,0 +1,81 @@
+/* One launch: a static instruction table and a stream for each warp. The timing model sees every source
+ * (text trace, .wst, generator, tracer) through this and cannot tell them apart. */
+#pragma once
+
+#include "base/warnings.h"
+#include "traces/stream.h"
+
+typedef struct {
+  uint32_t x, y, z;
+} WsDim3;
+
+static inline uint64_t ws_dim3_volume(WsDim3 dim) {
+  return (uint64_t)dim.x * dim.y * dim.z;
+}
+
+typedef struct {
+  const char *name;
+  const char *origin; /* "file:line" or the like, for messages; may be NULL */
+  uint32_t id;        /* the launch's number, from 1 */
+  uint32_t arch;      /* the SM version it was compiled for */
+  uint64_t stream;
+  WsDim3 grid, block;
+  WsDim3 cluster;           /* (1,1,1) without clusters */
+  uint32_t registers;       /* a thread */
+  uint32_t shared_bytes;    /* a CTA, static and dynamic, without what the system reserves */
+  int32_t carveout_percent; /* the program's preference; 0 for none, else 1 to 100 */
+} WsLaunch;
+
+/* Whole records. An empty chunk ends the warp. */
+typedef struct {
+  const uint32_t *words;
+  size_t count;
+} WsChunk;
+
+typedef struct WsKernel WsKernel;
+
+/* Different CTAs may be opened, read and closed on different threads at once. */
+typedef struct {
+  /* `cta` is below `cta_count`. Returns the state that the next two take, or NULL with `error` set. */
+  void *(*open_cta)(const WsKernel *kernel, uint64_t cta, GError **error);
+  /* The warp's next chunk, valid until the next call for that warp. Its records have been checked: indices,
+   * patterns and payload lengths are in range. Keep chunks to a few KiB, as every resident warp holds one. */
+  gboolean (*next_chunk)(const WsKernel *kernel, void *cta, uint32_t warp, WsChunk *chunk, GError **error);
+  void (*close_cta)(const WsKernel *kernel, void *cta);
+  void (*free)(WsKernel *kernel);
+} WsKernelOps;
+
+/* A source embeds this as its first member. All of it is read-only once handed out. */
+struct WsKernel {
+  const WsKernelOps *ops;
+  gatomicrefcount references;
+  WsLaunch launch;
+  /* The CTAs that run, in dispatch order: cluster after cluster, by rank within each. A multiple of the
+   * cluster's size; below the grid's where CTAs took over the work of others. */
+  uint64_t cta_count;
+  const WsInstruction *instructions; /* by ascending pc; all or none have WS_FLAG_CONTROL */
+  uint32_t instruction_count;
+  const WsLanePattern *patterns;
+  uint32_t pattern_count;
+  const uint64_t *awaited; /* sectors that a WsAwait names, ascending */
+  uint32_t awaited_count;
+  uint64_t warp_instructions; /* over all streams; 0 if the source does not know */
+  uint64_t code_hash;         /* equal for launches of the same code, which share instruction caches */
+  uint64_t content_hash;      /* equal for launches with the same code and streams; 0 if unknown */
+  WsWarnings *warnings;       /* what the source had to approximate; may be NULL */
+};
+
+static inline WsKernel *ws_kernel_ref(WsKernel *kernel) {
+  g_atomic_ref_count_inc(&kernel->references);
+  return kernel;
+}
+
+static inline void ws_kernel_unref(WsKernel *kernel) {
+  if (kernel && g_atomic_ref_count_dec(&kernel->references))
+    kernel->ops->free(kernel);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsKernel, ws_kernel_unref)
+
+static inline uint32_t ws_launch_warps(const WsLaunch *launch) {
+  return (uint32_t)((ws_dim3_volume(launch->block) + WS_LANES - 1) / WS_LANES);
+}

@@ -1,0 +1,37 @@
+/* Builds a kernel from instructions as they are executed or read, warps in any interleaving, in bounded
+ * memory: full chunks go to an unlinked temporary file. */
+#pragma once
+
+#include "traces/kernel.h"
+
+typedef struct WsRecorder WsRecorder;
+typedef struct WsWarpRecorder WsWarpRecorder;
+
+/* Copies `launch` and its strings. */
+WsRecorder *ws_recorder_new(const WsLaunch *launch, GError **error);
+void ws_recorder_free(WsRecorder *recorder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsRecorder, ws_recorder_free)
+
+/* Copies the instruction and its strings, and returns its index. Any order of pcs will do. */
+uint32_t ws_recorder_add_instruction(WsRecorder *recorder, const WsInstruction *instruction);
+
+/* `cta` counts in dispatch order (see WsKernel). Valid until that CTA is closed. */
+WsWarpRecorder *ws_recorder_warp(WsRecorder *recorder, uint64_t cta, uint32_t warp);
+/* Optional: says that the CTA is complete, which frees its buffers. */
+void ws_recorder_close_cta(WsRecorder *recorder, uint64_t cta);
+
+/* Appends one executed instruction. `payload` is NULL or `payload_words` words laid out as stream.h says. */
+void ws_record(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
+               uint32_t payload_words);
+
+#define WS_MAX_ACCESS_WORDS (sizeof(WsAccess) / 4 + 2 * WS_LANES)
+
+/* Writes the shortest [access] for `addresses[lane]` to `words` and returns its length. `mask` is not 0. */
+uint32_t ws_recorder_encode_access(WsRecorder *recorder, WsSpace space, uint32_t mask,
+                                   const uint64_t addresses[WS_LANES], uint32_t *words);
+
+WsWarnings *ws_recorder_warnings(WsRecorder *recorder);
+
+/* Consumes the recorder, and reports any earlier failure to write. CTAs never mentioned are empty; `awaited`
+ * is collected from the payloads. */
+WsKernel *ws_recorder_finish(WsRecorder *recorder, uint64_t cta_count, GError **error);

@@ -1,0 +1,162 @@
+/* A warp's dynamic instruction stream, as 32-bit words. Every source produces it and the SM reads it.
+ *
+ *   record  = header [mask] [payload_words payload...]
+ *   header  = table index (22 bits) | run length - 1 (8) | has mask (1) | has payload (1)
+ *
+ * A record stands for a run of consecutive table entries under one lane mask (all lanes if none is given).
+ * Its payload belongs to the first of them, whose WsOp says which of the layouts below it has. A payload
+ * never spans chunks, and a record with mask 0 has none. */
+#pragma once
+
+#include "isa/instruction.h"
+
+#define WS_MAX_INSTRUCTIONS (1U << 22)
+#define WS_MAX_RUN 256U
+#define WS_RECORD_HAS_MASK (1U << 30)
+#define WS_RECORD_HAS_PAYLOAD (1U << 31)
+
+typedef struct {
+  uint32_t index, count, mask;
+  uint32_t payload_words;
+  const uint32_t *payload; /* NULL without one */
+} WsRecord;
+
+/* Reads the record at `words`, which must be valid, and returns the start of the next. */
+static inline const uint32_t *ws_record_read(const uint32_t *words, WsRecord *record) {
+  uint32_t header = *words++;
+  record->index = header & (WS_MAX_INSTRUCTIONS - 1);
+  record->count = (header >> 22 & (WS_MAX_RUN - 1)) + 1;
+  record->mask = header & WS_RECORD_HAS_MASK ? *words++ : WS_ALL_LANES;
+  record->payload_words = header & WS_RECORD_HAS_PAYLOAD ? *words++ : 0;
+  record->payload = record->payload_words ? words : NULL;
+  return words + record->payload_words;
+}
+
+typedef struct {
+  uint32_t low, high;
+} WsAddress;
+
+static inline uint64_t ws_address_get(WsAddress address) {
+  return (uint64_t)address.high << 32 | address.low;
+}
+
+static inline WsAddress ws_address_of(uint64_t address) {
+  return (WsAddress){(uint32_t)address, (uint32_t)(address >> 32)};
+}
+
+/* [access]: the address of each active lane. */
+typedef enum {
+  WS_FORM_STRIDE,  /* base + lane * parameter (signed); base is lane 0's, active or not */
+  WS_FORM_PATTERN, /* base + the kernel's patterns[parameter].offsets[lane] */
+  WS_FORM_OFFSETS, /* base + one signed word for each active lane, which follow */
+  WS_FORM_LIST,    /* one WsAddress for each active lane, which follow; base is unused */
+} WsAccessForm;
+
+typedef struct {
+  uint32_t kind; /* WsAccessForm | WsSpace << 8 */
+  uint32_t parameter;
+  WsAddress base;
+} WsAccess;
+
+/* Lane offsets that many accesses share. The SM coalesces each once and remembers the outcome. */
+typedef struct {
+  int32_t offsets[WS_LANES];
+} WsLanePattern;
+
+static inline WsAccessForm ws_access_form(const WsAccess *access) {
+  return (WsAccessForm)(access->kind & 0xff);
+}
+
+static inline WsSpace ws_access_space(const WsAccess *access) {
+  return (WsSpace)(access->kind >> 8);
+}
+
+/* Its length, the lane list included. */
+static inline uint32_t ws_access_words(const WsAccess *access, uint32_t mask) {
+  WsAccessForm form = ws_access_form(access);
+  uint32_t per_lane = form == WS_FORM_LIST ? 2 : form == WS_FORM_OFFSETS;
+  return sizeof(WsAccess) / 4 + (per_lane ? per_lane * (uint32_t)__builtin_popcount(mask) : 0);
+}
+
+/* Sets `addresses[lane]` for each lane in `mask`. */
+static inline void ws_access_expand(const WsAccess *access, uint32_t mask, const WsLanePattern *patterns,
+                                    uint64_t addresses[WS_LANES]) {
+  uint64_t base = ws_address_get(access->base);
+  const uint32_t *list = (const uint32_t *)(access + 1);
+  WsAccessForm form = ws_access_form(access);
+  for (; mask; mask &= mask - 1) {
+    int lane = __builtin_ctz(mask);
+    if (form == WS_FORM_STRIDE) {
+      addresses[lane] = base + (uint64_t)((int64_t)(int32_t)access->parameter * lane);
+    } else if (form == WS_FORM_PATTERN) {
+      addresses[lane] = base + (uint64_t)(int64_t)patterns[access->parameter].offsets[lane];
+    } else if (form == WS_FORM_OFFSETS) {
+      addresses[lane] = base + (uint64_t)(int64_t)(int32_t)*list++;
+    } else {
+      addresses[lane] = (uint64_t)list[1] << 32 | list[0];
+      list += 2;
+    }
+  }
+}
+
+/* [await], after a global access: it completes only once `sector` has been released `releases` times in this
+ * kernel. A release is one executed global atomic, or WS_FLAG_STRONG store, with a lane in that sector. The
+ * kernel lists such sectors in `awaited`. An atomic does not wait for itself. */
+typedef struct {
+  WsAddress sector; /* a multiple of 32 */
+  uint32_t releases;
+} WsAwait;
+
+/* [barrier] */
+typedef struct {
+  uint32_t id;      /* 0 to 15 */
+  uint32_t threads; /* 0: all that have not exited */
+} WsBarrier;
+
+/* An mbarrier's address is its CTA's rank in the cluster << 24 | its offset in shared memory. */
+#define WS_RANK_SHIFT 24
+
+/* [mbarrier updates]: one or more, with lanes that name the same mbarrier added up. */
+typedef struct {
+  uint32_t mbarrier;
+  uint32_t arrivals;
+  int32_t bytes; /* positive: expect them; negative: they have landed */
+} WsMbarrierUpdate;
+
+/* [mbarrier wait]: until the current phase's parity differs from `parity`. Phases start at 0. */
+typedef struct {
+  uint32_t mbarrier;
+  uint32_t parity;
+} WsMbarrierWait;
+
+/* [transfer]: this, then any number of WsTransferBox, the in-bounds part in global memory. */
+typedef struct {
+  uint32_t mbarrier;  /* loads: gets `bytes`. With multicast, its offset is signalled in each receiver; with
+                         WS_FLAG_CTA_PAIR, in the CTA of the receiver's pair that has this rank's low bit */
+  uint32_t receivers; /* a mask of cluster ranks; 0 for this CTA alone */
+  uint32_t bytes;     /* moved in or out of shared memory, out-of-bounds fill included */
+} WsTransfer;
+
+#define WS_NO_MBARRIER 0xffffffffU
+
+typedef struct {
+  WsAddress base;
+  uint32_t row_bytes;
+  uint32_t rows;
+  WsAddress pitch; /* from one row to the next */
+} WsTransferBox;
+
+/* [tcgen05 shape]: with WS_FLAG_CTA_PAIR, m covers both CTAs and only the even one issues. */
+typedef struct {
+  uint32_t m, n, k;
+  uint32_t type;   /* WsType */
+  uint32_t sparse; /* 0 or 1; k is the dense-equivalent one */
+} WsTcShape;
+
+/* [commit]: one arrival when this CTA's earlier tcgen05 work is done. */
+typedef struct {
+  uint32_t mbarrier;
+  uint32_t receivers; /* a mask of cluster ranks that get it at the same offset; 0 for `mbarrier` alone */
+} WsTcCommit;
+
+/* [value]: one signed word. */

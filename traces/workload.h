@@ -1,0 +1,36 @@
+/* What a program asks of the GPU, one command at a time, so that memory does not follow its length. */
+#pragma once
+
+#include "traces/kernel.h"
+
+typedef enum {
+  WS_COMMAND_END,
+  WS_COMMAND_KERNEL,
+  WS_COMMAND_COPY, /* host to device, or a memset: takes no time and leaves its range in L2 */
+  WS_COMMAND_SYNC, /* later kernels start after all earlier ones have ended, whatever their streams */
+} WsCommandKind;
+
+typedef struct {
+  WsCommandKind kind;
+  WsKernel *kernel; /* the caller's reference */
+  uint64_t address, bytes;
+} WsCommand;
+
+typedef struct WsWorkload WsWorkload;
+
+/* A source embeds this as its first member. Kernels stay valid after their workload is freed. */
+struct WsWorkload {
+  gboolean (*next)(WsWorkload *workload, WsCommand *command, GError **error);
+  void (*free)(WsWorkload *workload);
+  uint64_t kernel_count; /* for progress; 0 if unknown */
+  WsWarnings *warnings;  /* about the whole source, complete after WS_COMMAND_END; may be NULL */
+};
+
+static inline void ws_workload_free(WsWorkload *workload) {
+  if (workload)
+    workload->free(workload);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsWorkload, ws_workload_free)
+
+/* Plays `commands` in order; takes its own reference to each kernel. */
+WsWorkload *ws_workload_from_commands(const WsCommand *commands, size_t count);
