@@ -4,6 +4,8 @@
 #include "mem/replacement.h"
 #include "sm_models/scheduler.h"
 
+#include <glib.h>
+
 /* Policies beyond the built-in ones. */
 typedef struct {
   const WsSchedulerPolicy *schedulers;
