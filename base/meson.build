@@ -1,4 +1,9 @@
 core_sources += files(
+  'byte_source.c',
   'error.c',
+  'json.c',
+  'output_file.c',
+  'spool.c',
+  'text_file.c',
   'warnings.c',
 )

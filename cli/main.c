@@ -1,6 +1,75 @@
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 
-int main(void) {
-  puts("warpsim " WS_VERSION);
-  return 0;
+enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2, EXIT_INTERRUPTED = 130 };
+
+typedef struct {
+  const char *name;
+  WsCommandMain *main;
+  const char *summary;
+} Subcommand;
+
+static const Subcommand subcommands[] = {
+    {NULL, NULL, NULL},
+};
+
+static void print_usage(FILE *out) {
+  fputs("warpsim: a cycle-level simulator of NVIDIA GPUs\n\nUsage: warpsim COMMAND [OPTIONS]\n\n", out);
+  for (const Subcommand *command = subcommands; command->name; command++)
+    fprintf(out, "  %-9s %s\n", command->name, command->summary);
+  fputs("\n`warpsim COMMAND --help` lists a command's options; `warpsim --version` prints the version.\n",
+        out);
+}
+
+gboolean ws_parse_flags(GOptionContext *context, int *argc, char ***argv, GError **error) {
+  g_autoptr(GError) fault = NULL;
+  return g_option_context_parse(context, argc, argv, &fault) ||
+         ws_fail(error, WS_ERROR_USAGE, "%s", fault->message);
+}
+
+static gboolean dispatch(int argc, char **argv, GError **error) {
+  if (g_str_equal(argv[0], "--version") || g_str_equal(argv[0], "-V")) {
+    puts("warpsim " WS_VERSION);
+    return TRUE;
+  }
+  if (g_str_equal(argv[0], "help") && argc > 1)
+    return dispatch(2, (char *[]){argv[1], "--help", NULL}, error);
+  if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[0])) {
+    print_usage(stdout);
+    return TRUE;
+  }
+  for (const Subcommand *command = subcommands; command->name; command++) {
+    if (g_str_equal(argv[0], command->name)) {
+      g_autofree char *name = g_strconcat("warpsim ", command->name, NULL);
+      g_set_prgname(name);
+      return command->main(argc, argv, error);
+    }
+  }
+  return ws_fail(error, WS_ERROR_USAGE, "there is no command '%s'", argv[0]);
+}
+
+int main(int argc, char **argv) {
+  /* Numbers are read and written the same way in every locale. */
+  (void)setlocale(LC_CTYPE, "");
+  /* A file-size limit then fails a write, as a full disk does. */
+  (void)signal(SIGXFSZ, SIG_IGN);
+  if (argc < 2) {
+    print_usage(stderr);
+    return EXIT_BAD_USAGE;
+  }
+  g_autoptr(GError) error = NULL;
+  if (dispatch(argc - 1, argv + 1, &error) && (fflush(stdout) != 0 || ferror(stdout)))
+    g_set_error(&error, WS_ERROR, WS_ERROR_IO, "cannot write the output: %s", g_strerror(errno));
+  if (!error)
+    return 0;
+  fprintf(stderr, "warpsim: %s\n", error->message);
+  if (g_error_matches(error, WS_ERROR, WS_ERROR_USAGE)) {
+    fprintf(stderr, "Try `%s --help`.\n", g_get_prgname() ? g_get_prgname() : "warpsim");
+    return EXIT_BAD_USAGE;
+  }
+  return g_error_matches(error, WS_ERROR, WS_ERROR_INTERRUPTED) ? EXIT_INTERRUPTED : EXIT_BAD_INPUT;
 }

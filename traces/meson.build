@@ -1,3 +1,5 @@
 core_sources += files(
+  'recorder.c',
+  'recording.c',
   'workload.c',
 )

@@ -14,11 +14,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsRecorder, ws_recorder_free)
 
 /* Copies the instruction and its strings, and returns its index. Any order of pcs will do. */
 uint32_t ws_recorder_add_instruction(WsRecorder *recorder, const WsInstruction *instruction);
+/* Replaces an entry, for what is only learnt later. Payloads already recorded must suit the new one. */
+void ws_recorder_set_instruction(WsRecorder *recorder, uint32_t index, const WsInstruction *instruction);
+/* The recorder's copy. Anything but its strings and `block` may be changed until the end. */
+WsLaunch *ws_recorder_launch(WsRecorder *recorder);
 
 /* `cta` counts in dispatch order (see WsKernel). Valid until that CTA is closed. */
 WsWarpRecorder *ws_recorder_warp(WsRecorder *recorder, uint64_t cta, uint32_t warp);
-/* Optional: says that the CTA is complete, which frees its buffers. */
+/* Optional: frees the CTA's buffers. Asking for one of its warps again continues that warp's stream. */
 void ws_recorder_close_cta(WsRecorder *recorder, uint64_t cta);
+void ws_recorder_close_all(WsRecorder *recorder);
+/* For a source that learns the dispatch order last: closes all CTAs and gives each the number that
+ * `renumber` returns for its present one. */
+void ws_recorder_renumber(WsRecorder *recorder, uint64_t (*renumber)(uint64_t cta, void *data), void *data);
+/* Reports a failure to write early, for a source that would rather not go on. */
+gboolean ws_recorder_check(const WsRecorder *recorder, GError **error);
 
 /* Appends one executed instruction. `payload` is NULL or `payload_words` words laid out as stream.h says. */
 void ws_record(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,

@@ -32,6 +32,22 @@ static inline const uint32_t *ws_record_read(const uint32_t *words, WsRecord *re
   return words + record->payload_words;
 }
 
+#define WS_MAX_RECORD_HEADER_WORDS 3
+
+/* The reverse: returns the end of what it wrote. */
+static inline uint32_t *ws_record_write(uint32_t *words, const WsRecord *record) {
+  bool has_mask = record->mask != WS_ALL_LANES;
+  *words++ = record->index | (record->count - 1) << 22 | (has_mask ? WS_RECORD_HAS_MASK : 0) |
+             (record->payload_words ? WS_RECORD_HAS_PAYLOAD : 0);
+  if (has_mask)
+    *words++ = record->mask;
+  if (record->payload_words)
+    *words++ = record->payload_words;
+  for (uint32_t i = 0; i < record->payload_words; i++)
+    *words++ = record->payload[i];
+  return words;
+}
+
 typedef struct {
   uint32_t low, high;
 } WsAddress;

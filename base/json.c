@@ -1,0 +1,88 @@
+#include "base/json.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <math.h>
+
+static void put_quoted(FILE *out, const char *text) {
+  g_autofree char *repaired = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+  fputc('"', out);
+  for (const unsigned char *c = (const unsigned char *)(repaired ? repaired : text); *c; c++) {
+    if (*c == '"' || *c == '\\')
+      fprintf(out, "\\%c", *c);
+    else if (*c == '\n')
+      fputs("\\n", out);
+    else if (*c < ' ' || *c == '<')
+      fprintf(out, "\\u%04x", *c);
+    else
+      fputc(*c, out);
+  }
+  fputc('"', out);
+}
+
+static void begin_value(WsJson *json, const char *key) {
+  if (json->depth)
+    fprintf(json->out, "%s\n%*s", json->has_items ? "," : "", (int)json->depth * 2, "");
+  json->has_items = true;
+  if (key) {
+    put_quoted(json->out, key);
+    fputs(": ", json->out);
+  }
+}
+
+static void begin_group(WsJson *json, const char *key, char bracket) {
+  begin_value(json, key);
+  fputc(bracket, json->out);
+  json->depth++;
+  json->has_items = false;
+}
+
+static void end_group(WsJson *json, char bracket) {
+  json->depth--;
+  if (json->has_items)
+    fprintf(json->out, "\n%*s", (int)json->depth * 2, "");
+  fputc(bracket, json->out);
+  json->has_items = true;
+  if (!json->depth)
+    fputc('\n', json->out);
+}
+
+void ws_json_begin_object(WsJson *json, const char *key) {
+  begin_group(json, key, '{');
+}
+
+void ws_json_end_object(WsJson *json) {
+  end_group(json, '}');
+}
+
+void ws_json_begin_array(WsJson *json, const char *key) {
+  begin_group(json, key, '[');
+}
+
+void ws_json_end_array(WsJson *json) {
+  end_group(json, ']');
+}
+
+void ws_json_string(WsJson *json, const char *key, const char *value) {
+  begin_value(json, key);
+  if (value)
+    put_quoted(json->out, value);
+  else
+    fputs("null", json->out);
+}
+
+void ws_json_count(WsJson *json, const char *key, uint64_t value) {
+  begin_value(json, key);
+  fprintf(json->out, "%" PRIu64, value);
+}
+
+void ws_json_real(WsJson *json, const char *key, double value) {
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+  begin_value(json, key);
+  fputs(isfinite(value) ? g_ascii_formatd(text, sizeof text, "%.10g", value) : "null", json->out);
+}
+
+void ws_json_bool(WsJson *json, const char *key, bool value) {
+  begin_value(json, key);
+  fputs(value ? "true" : "false", json->out);
+}

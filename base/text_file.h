@@ -1,0 +1,10 @@
+/* A user's file as clean text, however it was saved. For large files see line_reader.h. */
+#pragma once
+
+#include <glib.h>
+
+#define WS_MAX_TEXT_FILE_BYTES (64U << 20)
+
+/* Returns UTF-8 with "\n" line ends, no byte order mark and no NUL. Takes UTF-16, Windows-1252, CRLF and CR,
+ * and compressed files. Lines keep their numbers. */
+char *ws_read_text_file(const char *path, GError **error);

@@ -1,0 +1,10 @@
+/* The subcommands, one file each. `argv[0]` is the subcommand's name. One that returns FALSE has set `error`,
+ * whose code decides the exit status. */
+#pragma once
+
+#include "base/error.h"
+
+typedef gboolean WsCommandMain(int argc, char **argv, GError **error);
+
+/* Parses the flags of `context`, leaving the other arguments in `argv`; any fault is a WS_ERROR_USAGE. */
+gboolean ws_parse_flags(GOptionContext *context, int *argc, char ***argv, GError **error);

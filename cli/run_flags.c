@@ -1,0 +1,68 @@
+#include "cli/run_flags.h"
+
+#include "base/error.h"
+
+#define MAX_THREADS 1024
+
+void ws_run_flags_clear(WsRunFlags *flags) {
+  g_free(flags->gpu);
+  g_free(flags->clock);
+  g_free(flags->cache);
+  g_strfreev(flags->settings);
+}
+
+void ws_run_flags_add(WsRunFlags *flags, GOptionContext *context) {
+  flags->threads = 1;
+  /* As file names, values reach us byte for byte in any locale. */
+  const GOptionEntry entries[] = {
+      {"gpu", 0, 0, G_OPTION_ARG_FILENAME, &flags->gpu, "A name from `warpsim gpus`, or a config file",
+       "GPU"},
+      {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->settings, "Change a config key (repeatable)",
+       "KEY=VALUE"},
+      {"clock", 0, 0, G_OPTION_ARG_FILENAME, &flags->clock, "The SM clock", "MHZ"},
+      {"cache", 0, 0, G_OPTION_ARG_FILENAME, &flags->cache,
+       "keep (a real program), cold (as under a profiler) or warm (a timing loop)", "MODE"},
+      {"threads", 0, 0, G_OPTION_ARG_INT, &flags->threads, "Host threads; the result is the same for any",
+       "N"},
+      {"exact", 0, 0, G_OPTION_ARG_NONE, &flags->exact, "Simulate everything, with no sampling", NULL},
+      {"json", 0, 0, G_OPTION_ARG_NONE, &flags->json, "Print one JSON object and nothing else", NULL},
+      {NULL}};
+  g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static gboolean set_clock(WsGpu *gpu, const char *megahertz, GError **error) {
+  char *end = NULL;
+  if (!(g_ascii_strtod(megahertz, &end) > 0) || *end)
+    return ws_fail(error, WS_ERROR_USAGE, "--clock takes a number of MHz, such as 1410, not '%s'", megahertz);
+  g_autofree char *assignment = g_strconcat("sm.clock_mhz=", megahertz, NULL);
+  return ws_gpu_set(gpu, assignment, error);
+}
+
+gboolean ws_run_flags_load_gpu(const WsRunFlags *flags, WsGpu *gpu, GError **error) {
+  if (!flags->gpu)
+    return ws_fail(error, WS_ERROR_USAGE, "name a GPU, as in --gpu h100; `warpsim gpus` lists them");
+  if (!ws_gpu_load(gpu, flags->gpu, error))
+    return FALSE;
+  for (char **setting = flags->settings; setting && *setting; setting++)
+    if (!ws_gpu_set(gpu, *setting, error))
+      return FALSE;
+  return (!flags->clock || set_clock(gpu, flags->clock, error)) && ws_gpu_check(gpu, error);
+}
+
+gboolean ws_run_flags_apply(const WsRunFlags *flags, WsRunOptions *options, GError **error) {
+  static const char *const modes[] = {
+      [WS_CACHE_KEEP] = "keep", [WS_CACHE_COLD] = "cold", [WS_CACHE_WARM] = "warm"};
+  if (flags->threads < 1 || flags->threads > MAX_THREADS)
+    return ws_fail(error, WS_ERROR_USAGE, "--threads takes 1 to %d, not %d", MAX_THREADS, flags->threads);
+  options->threads = (unsigned)flags->threads;
+  options->sample = options->sample && !flags->exact;
+  if (!flags->cache)
+    return TRUE;
+  for (unsigned mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
+    if (g_ascii_strcasecmp(flags->cache, modes[mode]) == 0) {
+      options->cache = (WsCacheMode)mode;
+      return TRUE;
+    }
+  }
+  return ws_fail(error, WS_ERROR_USAGE, "--cache takes keep, cold or warm, not '%s'", flags->cache);
+}

@@ -1,0 +1,22 @@
+/* The flags that every simulating subcommand shares: --gpu, --set, --clock, --threads, --exact, --cache and
+ * --json. */
+#pragma once
+
+#include "sim/simulate.h"
+
+/* Start from zero; a `gpu` set beforehand must be allocated. */
+typedef struct {
+  char *gpu, *clock, *cache;
+  char **settings;
+  int threads;
+  gboolean exact, json;
+} WsRunFlags;
+
+void ws_run_flags_clear(WsRunFlags *flags);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsRunFlags, ws_run_flags_clear)
+
+void ws_run_flags_add(WsRunFlags *flags, GOptionContext *context);
+/* After parsing: loads the GPU, applies --set and --clock, and checks the outcome. */
+gboolean ws_run_flags_load_gpu(const WsRunFlags *flags, WsGpu *gpu, GError **error);
+/* After parsing: changes the subcommand's defaults in `options` as --threads, --exact and --cache ask. */
+gboolean ws_run_flags_apply(const WsRunFlags *flags, WsRunOptions *options, GError **error);

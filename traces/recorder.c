@@ -1,0 +1,297 @@
+#include "traces/recorder.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "traces/recording.h"
+
+#define CHUNK_WORDS 1024
+#define MAX_PATTERNS 1024
+#define PATTERN_SLOTS 4096
+#define MAX_THREADS 8192
+
+struct WsWarpRecorder {
+  WsRecorder *recorder;
+  uint32_t *words;
+  uint32_t count, capacity;
+  /* The last record, which the next instruction extends if it has this index and mask. */
+  uint32_t run_header, run_index, run_mask, run_room;
+  uint32_t number;
+  uint64_t hash;
+  GArray *pieces; /* WsPiece; NULL until the first chunk is full */
+};
+
+typedef struct {
+  uint64_t number;
+  WsWarpRecorder warps[];
+} OpenCta;
+
+/* A set of lane offsets becomes a pattern the second time that it is seen. */
+typedef struct {
+  uint32_t hash;
+  uint32_t pattern; /* its index plus one, or 0 */
+} PatternSlot;
+
+struct WsRecorder {
+  WsRecording recording;
+  GHashTable *open_ctas; /* &number to OpenCta */
+  OpenCta *latest;
+  GArray *table; /* scratch: the WsPiece of the CTA being closed */
+  PatternSlot *pattern_slots;
+  uint32_t warps;
+};
+
+static const char *keep_string(WsRecorder *recorder, const char *text) {
+  return text ? g_string_chunk_insert_const(recorder->recording.strings, text) : NULL;
+}
+
+WsRecorder *ws_recorder_new(const WsLaunch *launch, GError **error) {
+  WsDim3 block = launch->block;
+  if (MAX(block.x, MAX(block.y, block.z)) > MAX_THREADS || ws_dim3_volume(block) - 1 >= MAX_THREADS) {
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s: a block of (%u,%u,%u) is not within 1 to %d threads",
+                launch->origin ? launch->origin : launch->name, block.x, block.y, block.z, MAX_THREADS);
+    return NULL;
+  }
+  WsRecorder *recorder = g_new0(WsRecorder, 1);
+  recorder->recording = (WsRecording){.launch = *launch,
+                                      .strings = g_string_chunk_new(4096),
+                                      .spool = ws_spool_new(),
+                                      .segments = g_array_new(FALSE, FALSE, sizeof(WsSegment)),
+                                      .instructions = g_array_new(FALSE, FALSE, sizeof(WsInstruction)),
+                                      .patterns = g_array_new(FALSE, FALSE, sizeof(WsLanePattern)),
+                                      .awaited = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                      .warnings = ws_warnings_new()};
+  recorder->recording.launch.name = keep_string(recorder, launch->name ? launch->name : "");
+  recorder->recording.launch.origin = keep_string(recorder, launch->origin);
+  recorder->open_ctas = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+  recorder->table = g_array_new(FALSE, FALSE, sizeof(WsPiece));
+  recorder->warps = ws_launch_warps(launch);
+  return recorder;
+}
+
+void ws_recorder_free(WsRecorder *recorder) {
+  if (!recorder)
+    return;
+  ws_recorder_close_all(recorder);
+  ws_recording_clear(&recorder->recording);
+  g_hash_table_unref(recorder->open_ctas);
+  g_array_unref(recorder->table);
+  g_free(recorder->pattern_slots);
+  g_free(recorder);
+}
+
+uint32_t ws_recorder_add_instruction(WsRecorder *recorder, const WsInstruction *instruction) {
+  uint32_t index = recorder->recording.instructions->len;
+  g_array_set_size(recorder->recording.instructions, index + 1);
+  ws_recorder_set_instruction(recorder, index, instruction);
+  return index;
+}
+
+void ws_recorder_set_instruction(WsRecorder *recorder, uint32_t index, const WsInstruction *instruction) {
+  WsInstruction *kept = &g_array_index(recorder->recording.instructions, WsInstruction, index);
+  *kept = *instruction;
+  kept->text = keep_string(recorder, instruction->text ? instruction->text : "");
+  kept->source_file = keep_string(recorder, instruction->source_file);
+}
+
+WsLaunch *ws_recorder_launch(WsRecorder *recorder) {
+  return &recorder->recording.launch;
+}
+
+WsWarnings *ws_recorder_warnings(WsRecorder *recorder) {
+  return recorder->recording.warnings;
+}
+
+WsWarpRecorder *ws_recorder_warp(WsRecorder *recorder, uint64_t cta, uint32_t warp) {
+  g_assert(warp < recorder->warps);
+  if (!recorder->latest || recorder->latest->number != cta)
+    recorder->latest = g_hash_table_lookup(recorder->open_ctas, &cta);
+  if (!recorder->latest) {
+    OpenCta *open = g_malloc(sizeof *open + recorder->warps * sizeof(WsWarpRecorder));
+    open->number = cta;
+    for (uint32_t i = 0; i < recorder->warps; i++)
+      open->warps[i] = (WsWarpRecorder){.recorder = recorder, .number = i};
+    g_hash_table_insert(recorder->open_ctas, &open->number, open);
+    recorder->latest = open;
+  }
+  return &recorder->latest->warps[warp];
+}
+
+static WsPiece flush_warp(WsWarpRecorder *warp) {
+  size_t bytes = warp->count * sizeof(uint32_t);
+  WsPiece piece = {ws_spool_append(warp->recorder->recording.spool, warp->words, bytes), warp->number,
+                   warp->count};
+  warp->hash = ws_hash_bytes(warp->hash, warp->words, bytes);
+  warp->count = 0;
+  return piece;
+}
+
+static gboolean write_segment(void *key G_GNUC_UNUSED, void *value, void *data) {
+  OpenCta *cta = value;
+  WsRecorder *recorder = data;
+  WsRecording *recording = &recorder->recording;
+  GArray *table = g_array_set_size(recorder->table, 0);
+  WsSegment segment = {.cta = cta->number};
+  for (WsWarpRecorder *warp = cta->warps; warp < cta->warps + recorder->warps; warp++) {
+    if (warp->pieces) {
+      g_array_append_vals(table, warp->pieces->data, warp->pieces->len);
+      g_array_unref(warp->pieces);
+    }
+    if (warp->count) {
+      WsPiece tail = flush_warp(warp);
+      g_array_append_val(table, tail);
+      segment.tail_words += tail.words;
+      /* A sum, so that the order in which CTAs close does not matter. */
+      recording->stream_hash += ws_hash_word(ws_hash_word(warp->hash, cta->number), warp->number);
+    }
+    g_free(warp->words);
+  }
+  segment.piece_count = table->len;
+  if (table->len) {
+    segment.offset = ws_spool_append(recording->spool, table->data, table->len * sizeof(WsPiece)) -
+                     segment.tail_words * sizeof(uint32_t);
+    g_array_append_val(recording->segments, segment);
+  }
+  recorder->latest = NULL;
+  return TRUE;
+}
+
+void ws_recorder_close_cta(WsRecorder *recorder, uint64_t cta) {
+  OpenCta *open = g_hash_table_lookup(recorder->open_ctas, &cta);
+  if (open) {
+    write_segment(NULL, open, recorder);
+    g_hash_table_remove(recorder->open_ctas, &cta);
+  }
+}
+
+void ws_recorder_close_all(WsRecorder *recorder) {
+  g_hash_table_foreach_remove(recorder->open_ctas, write_segment, recorder);
+}
+
+void ws_recorder_renumber(WsRecorder *recorder, uint64_t (*renumber)(uint64_t cta, void *data), void *data) {
+  ws_recorder_close_all(recorder);
+  GArray *segments = recorder->recording.segments;
+  for (guint i = 0; i < segments->len; i++)
+    g_array_index(segments, WsSegment, i).cta = renumber(g_array_index(segments, WsSegment, i).cta, data);
+}
+
+static void make_room(WsWarpRecorder *warp, uint32_t words) {
+  if (warp->count && warp->count + words > CHUNK_WORDS) {
+    if (!warp->pieces)
+      warp->pieces = g_array_new(FALSE, FALSE, sizeof(WsPiece));
+    WsPiece piece = flush_warp(warp);
+    g_array_append_val(warp->pieces, piece);
+  }
+  if (warp->count + words > warp->capacity) {
+    warp->capacity = MAX(warp->count + words, CLAMP(4 * warp->capacity, 64, CHUNK_WORDS));
+    warp->words = g_renew(uint32_t, warp->words, warp->capacity);
+  }
+}
+
+static void note_await(WsRecording *recording, const WsRecord *record) {
+  WsOp op = g_array_index(recording->instructions, WsInstruction, record->index).op;
+  if (op != WS_OP_LOAD && op != WS_OP_ATOMIC)
+    return;
+  uint32_t access_words = ws_access_words((const WsAccess *)record->payload, record->mask);
+  if (record->payload_words > access_words) {
+    uint64_t sector = ws_address_get(((const WsAwait *)(record->payload + access_words))->sector);
+    g_array_append_val(recording->awaited, sector);
+  }
+}
+
+void ws_record(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
+               uint32_t payload_words) {
+  warp->recorder->recording.warp_instructions++;
+  if (!payload || !mask)
+    payload_words = 0;
+  if (!payload_words && warp->run_room && index == warp->run_index && mask == warp->run_mask) {
+    warp->words[warp->run_header] += WS_MAX_INSTRUCTIONS;
+    warp->run_index++;
+    warp->run_room--;
+    return;
+  }
+  WsRecord record = {index & (WS_MAX_INSTRUCTIONS - 1), 1, mask, payload_words, payload};
+  if (payload_words)
+    note_await(&warp->recorder->recording, &record);
+  if (warp->count + WS_MAX_RECORD_HEADER_WORDS + payload_words > warp->capacity)
+    make_room(warp, WS_MAX_RECORD_HEADER_WORDS + payload_words);
+  warp->run_header = warp->count;
+  warp->run_index = index + 1;
+  warp->run_mask = mask;
+  warp->run_room = WS_MAX_RUN - 1;
+  warp->count = (uint32_t)(ws_record_write(warp->words + warp->count, &record) - warp->words);
+}
+
+static bool fits_word(int64_t value) {
+  return value == (int32_t)value;
+}
+
+/* Returns the pattern's index plus one, or 0 if it is not (yet) worth a place in the table. */
+static uint32_t find_pattern(WsRecorder *recorder, const WsLanePattern *pattern) {
+  GArray *patterns = recorder->recording.patterns;
+  if (!recorder->pattern_slots)
+    recorder->pattern_slots = g_new0(PatternSlot, PATTERN_SLOTS);
+  uint64_t hash = ws_hash_bytes(0, pattern, sizeof *pattern);
+  for (unsigned probe = 0; probe < 4; probe++) {
+    PatternSlot *slot = &recorder->pattern_slots[(hash + probe) % PATTERN_SLOTS];
+    if (slot->pattern) {
+      if (memcmp(&g_array_index(patterns, WsLanePattern, slot->pattern - 1), pattern, sizeof *pattern) == 0)
+        return slot->pattern;
+      continue;
+    }
+    if (slot->hash == hash >> 32 && patterns->len < MAX_PATTERNS)
+      slot->pattern = g_array_append_vals(patterns, pattern, 1)->len;
+    slot->hash = (uint32_t)(hash >> 32);
+    return slot->pattern;
+  }
+  return 0;
+}
+
+uint32_t ws_recorder_encode_access(WsRecorder *recorder, WsSpace space, uint32_t mask,
+                                   const uint64_t addresses[WS_LANES], uint32_t *words) {
+  int first = __builtin_ctz(mask), second = mask & (mask - 1) ? __builtin_ctz(mask & (mask - 1)) : first;
+  uint64_t base = addresses[first];
+  int64_t stride = second > first ? (int64_t)(addresses[second] - base) / (second - first) : 0;
+  bool strided = fits_word(stride), near = true;
+  WsLanePattern pattern = {0};
+  for (uint32_t rest = mask; rest; rest &= rest - 1) {
+    int lane = __builtin_ctz(rest);
+    int64_t offset = (int64_t)(addresses[lane] - base);
+    strided = strided && offset == stride * (lane - first);
+    near &= fits_word(offset);
+    pattern.offsets[lane] = (int32_t)offset;
+  }
+  WsAccess *access = (WsAccess *)words;
+  uint32_t *list = (uint32_t *)(access + 1);
+  uint32_t found = strided || !near ? 0 : find_pattern(recorder, &pattern);
+  WsAccessForm form = strided ? WS_FORM_STRIDE
+                      : found ? WS_FORM_PATTERN
+                      : near  ? WS_FORM_OFFSETS
+                              : WS_FORM_LIST;
+  *access = (WsAccess){form | (uint32_t)space << 8,
+                       strided ? (uint32_t)stride
+                       : found ? found - 1
+                               : 0,
+                       ws_address_of(strided ? base - (uint64_t)(stride * first) : base)};
+  for (uint32_t rest = strided || found ? 0 : mask; rest; rest &= rest - 1) {
+    int lane = __builtin_ctz(rest);
+    *list++ = near ? (uint32_t)pattern.offsets[lane] : (uint32_t)addresses[lane];
+    if (!near)
+      *list++ = (uint32_t)(addresses[lane] >> 32);
+  }
+  return (uint32_t)(list - words);
+}
+
+gboolean ws_recorder_check(const WsRecorder *recorder, GError **error) {
+  if (recorder->recording.instructions->len > WS_MAX_INSTRUCTIONS)
+    return ws_fail(error, WS_ERROR_UNSUPPORTED, "%s has more than the limit of %u static instructions",
+                   recorder->recording.launch.name, WS_MAX_INSTRUCTIONS);
+  return ws_spool_check(recorder->recording.spool, error);
+}
+
+WsKernel *ws_recorder_finish(WsRecorder *recorder, uint64_t cta_count, GError **error) {
+  ws_recorder_close_all(recorder);
+  WsKernel *kernel =
+      ws_recorder_check(recorder, error) ? ws_recording_to_kernel(&recorder->recording, cta_count) : NULL;
+  ws_recorder_free(recorder);
+  return kernel;
+}

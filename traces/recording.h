@@ -1,0 +1,34 @@
+/* What the recorder leaves behind, and the kernel that plays it back. Private to those two. */
+#pragma once
+
+#include "base/spool.h"
+#include "traces/kernel.h"
+
+/* Some of a warp's records, in the spool. */
+typedef struct {
+  uint64_t offset;
+  uint32_t warp, words;
+} WsPiece;
+
+/* What a CTA recorded between being opened and closed. At `offset` lie `tail_words` words that hold each
+ * warp's last piece, and then a table of `piece_count` WsPiece, by warp and in order. */
+typedef struct {
+  uint64_t cta, offset;
+  uint32_t tail_words, piece_count;
+} WsSegment;
+
+typedef struct {
+  WsLaunch launch;
+  GStringChunk *strings;
+  WsSpool *spool;
+  GArray *segments;     /* WsSegment */
+  GArray *instructions; /* WsInstruction, in the order that records use */
+  GArray *patterns;     /* WsLanePattern */
+  GArray *awaited;      /* uint64_t */
+  WsWarnings *warnings;
+  uint64_t warp_instructions, stream_hash;
+} WsRecording;
+
+void ws_recording_clear(WsRecording *recording);
+/* Takes over the recording's contents and leaves it empty. */
+WsKernel *ws_recording_to_kernel(WsRecording *recording, uint64_t cta_count);
