@@ -18,6 +18,8 @@ add_project_arguments(
     '-fno-semantic-interposition',
   ),
   '-DWS_VERSION="@0@"'.format(meson.project_version()),
+  '-DWS_SOURCE_CONFIGS="@0@"'.format(meson.project_source_root() / 'configs'),
+  '-DWS_INSTALLED_CONFIGS="@0@"'.format(get_option('prefix') / get_option('datadir') / 'warpsim/configs'),
   '-D_FILE_OFFSET_BITS=64',
   language: 'c',
 )
@@ -50,5 +52,6 @@ core_dep = declare_dependency(link_with: core, include_directories: root_include
 
 subdir('cli')
 warpsim = executable('warpsim', cli_sources, dependencies: core_dep, install: true)
+install_subdir('configs', install_dir: get_option('datadir') / 'warpsim')
 
 subdir('tests')

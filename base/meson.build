@@ -5,5 +5,9 @@ core_sources += files(
   'output_file.c',
   'spool.c',
   'text_file.c',
+  'config_file.c',
+  'config_schema.c',
+  'error.c',
+  'nearest.c',
   'warnings.c',
 )

@@ -1,7 +1,7 @@
 /* The description of a GPU: plain data with one field for each key, such as `gpu.l2.size`. */
 #pragma once
 
-#include "base/config_types.h"
+#include "base/config_file.h"
 #include "hardware/keys.h"
 #include "isa/instruction.h"
 
@@ -16,8 +16,18 @@ typedef struct {
   WS_KEY_GROUPS(WS_KEY_GROUP)
 } WsGpu;
 
+/* Every key, in the order of keys.h; use it with base/config_schema.h to get and set fields by name. */
+extern const WsConfigSchema ws_gpu_schema;
+
 /* `name` is a shipped GPU, an alias such as sm_90, or a config file's path. */
 gboolean ws_gpu_load(WsGpu *gpu, const char *name, GError **error);
+/* The same, and `origins` (if not NULL) gets the WsKeyOrigin of each key, by its index in the schema. */
+typedef struct {
+  char *path;
+  unsigned line;
+  char *comment;
+} WsKeyOrigin;
+gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins, GError **error);
 /* Applies "KEY=VALUE". Call ws_gpu_check() after the last change. */
 gboolean ws_gpu_set(WsGpu *gpu, const char *assignment, GError **error);
 /* Checks the rules that involve several keys. */

@@ -1,2 +1,6 @@
 core_sources += files(
+  'catalog.c',
+  'gpu.c',
+  'gpu_rules.c',
+  'occupancy.c',
 )

@@ -6,6 +6,7 @@ test_environment = environment({
 
 # Each name is a GLib test program, tests/NAME.c.
 unit_tests = [
+  'hardware/test_config',
 ]
 
 foreach name : unit_tests

@@ -1,0 +1,19 @@
+/* The GPUs that ship with the program. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+  const char *alias, *gpu;
+} WsGpuAlias;
+
+/* Ends with a NULL alias. */
+extern const WsGpuAlias ws_gpu_aliases[];
+
+/* $WARPSIM_CONFIGS, else the configs of the tree or prefix that holds this executable, else the installed
+ * ones. The caller frees it. */
+char *ws_catalog_folder(GError **error);
+/* The shipped GPUs' names, sorted. */
+GStrv ws_catalog_names(const char *folder);
+/* The file for a shipped name, an alias or a path. The caller frees it. */
+char *ws_catalog_resolve(const char *folder, const char *name, GError **error);
