@@ -1,3 +1,4 @@
 cli_sources = files(
   'main.c',
+  'run_flags.c',
 )
