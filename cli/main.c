@@ -14,6 +14,7 @@ typedef struct {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
+    {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
     {NULL, NULL, NULL},
 };
 

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'gpus.c',
   'main.c',
   'run_flags.c',
 )

@@ -57,7 +57,18 @@ static gboolean check_memory(const WsGpu *gpu, GError **error) {
          one_of("l2.bypass", gpu->l2.bypass, "none, reads, writes, streaming", error);
 }
 
+static gboolean check_power(const WsGpu *gpu, GError **error) {
+  const WsConfigLIST *clocks = &gpu->power.curve_mhz, *volts = &gpu->power.curve_mv;
+  if (clocks->count != volts->count)
+    return ws_fail(error, WS_ERROR_INPUT, "power.curve_mhz has %u points and power.curve_mv %u",
+                   clocks->count, volts->count);
+  for (uint32_t i = 1; i < clocks->count; i++)
+    if (clocks->items[i] <= clocks->items[i - 1] || volts->items[i] < volts->items[i - 1])
+      return ws_fail(error, WS_ERROR_INPUT, "power.curve_mhz and power.curve_mv must be in ascending order");
+  return TRUE;
+}
+
 gboolean ws_gpu_check(const WsGpu *gpu, GError **error) {
   return one_of("gpu.validation", gpu->gpu.validation, "measured, published, unvalidated", error) &&
-         check_sm(gpu, error) && check_memory(gpu, error);
+         check_sm(gpu, error) && check_memory(gpu, error) && check_power(gpu, error);
 }

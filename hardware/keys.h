@@ -6,6 +6,8 @@
  * "cycles" are SM cycles unless the unit says otherwise. A MiB-style suffix is accepted for BYTES. */
 #pragma once
 
+#include "hardware/power_keys.h"
+
 // clang-format off
 #define WS_GPU_KEYS(K) \
   K(gpu, description, TEXT, 0, 0, "", "What the config describes") \
@@ -176,5 +178,6 @@
 #define WS_KEY_GROUPS(G) \
   G(gpu, WS_GPU_KEYS) G(gpc, WS_GPC_KEYS) G(launch, WS_LAUNCH_KEYS) G(sm, WS_SM_KEYS) G(fetch, WS_FETCH_KEYS) \
   G(shared, WS_SHARED_KEYS) G(l1, WS_L1_KEYS) G(noc, WS_NOC_KEYS) G(l2, WS_L2_KEYS) G(dram, WS_DRAM_KEYS) \
-  G(mma, WS_MMA_KEYS) G(wgmma, WS_WGMMA_KEYS) G(tcgen05, WS_TCGEN05_KEYS) G(tmem, WS_TMEM_KEYS) G(tma, WS_TMA_KEYS)
+  G(mma, WS_MMA_KEYS) G(wgmma, WS_WGMMA_KEYS) G(tcgen05, WS_TCGEN05_KEYS) G(tmem, WS_TMEM_KEYS) G(tma, WS_TMA_KEYS) \
+  G(power, WS_POWER_KEYS)
 // clang-format on

@@ -3,4 +3,6 @@ core_sources += files(
   'gpu.c',
   'gpu_rules.c',
   'occupancy.c',
+  'peak.c',
+  'power.c',
 )
