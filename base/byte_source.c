@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
-#include <stdatomic.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -26,8 +24,6 @@ typedef struct {
 struct WsByteSource {
   char *path;
   int descriptor;
-  uint64_t file_size;
-  _Atomic uint64_t file_position;
   Codec codec;
   bool at_boundary; /* between compressed streams, where the file may end */
   z_stream gzip;
@@ -81,8 +77,6 @@ static gssize read_file(WsByteSource *source, char *buffer, size_t size, GError 
   while (count < 0 && errno == EINTR);
   if (count < 0)
     g_set_error(error, WS_ERROR, WS_ERROR_IO, "cannot read %s: %s", source->path, g_strerror(errno));
-  else
-    source->file_position += (uint64_t)count;
   return count;
 }
 
@@ -207,10 +201,8 @@ WsByteSource *ws_byte_source_open(const char *path, GError **error) {
     return NULL;
   }
   g_autoptr(WsByteSource) source = g_new0(WsByteSource, 1);
-  struct stat status;
   source->path = g_strdup(path);
   source->descriptor = descriptor;
-  source->file_size = fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
   return detect_codec(source, error) && detect_encoding(source, error) ? g_steal_pointer(&source) : NULL;
 }
 
@@ -231,8 +223,4 @@ void ws_byte_source_free(WsByteSource *source) {
 gssize ws_byte_source_read(WsByteSource *source, char *buffer, size_t size, GError **error) {
   return source->is_utf16 ? read_utf16(source, buffer, size, error)
                           : stage_drain(source, &source->unpacked, read_unpacked, buffer, size, error);
-}
-
-double ws_byte_source_fraction(const WsByteSource *source) {
-  return source->file_size ? MIN(1.0, (double)source->file_position / (double)source->file_size) : 0;
 }

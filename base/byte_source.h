@@ -13,5 +13,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsByteSource, ws_byte_source_free)
 
 /* Returns how many bytes it stored, 0 at the end, or -1 with `error` set. `size` is at least 16. */
 gssize ws_byte_source_read(WsByteSource *source, char *buffer, size_t size, GError **error);
-/* The share of the file read so far, from 0 to 1. Safe to call from another thread. */
-double ws_byte_source_fraction(const WsByteSource *source);

@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "traces/check.h"
 #include "traces/recording.h"
 
 #define CHUNK_WORDS 1024
 #define MAX_PATTERNS 1024
 #define PATTERN_SLOTS 4096
-#define MAX_THREADS 8192
 
 struct WsWarpRecorder {
   WsRecorder *recorder;
@@ -46,9 +46,11 @@ static const char *keep_string(WsRecorder *recorder, const char *text) {
 
 WsRecorder *ws_recorder_new(const WsLaunch *launch, GError **error) {
   WsDim3 block = launch->block;
-  if (MAX(block.x, MAX(block.y, block.z)) > MAX_THREADS || ws_dim3_volume(block) - 1 >= MAX_THREADS) {
-    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s: a block of (%u,%u,%u) is not within 1 to %d threads",
-                launch->origin ? launch->origin : launch->name, block.x, block.y, block.z, MAX_THREADS);
+  if (MAX(block.x, MAX(block.y, block.z)) > WS_MAX_BLOCK_THREADS ||
+      ws_dim3_volume(block) - 1 >= WS_MAX_BLOCK_THREADS) {
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s: a block of (%u,%u,%u) is not within 1 to %u threads",
+                launch->origin ? launch->origin : launch->name, block.x, block.y, block.z,
+                WS_MAX_BLOCK_THREADS);
     return NULL;
   }
   WsRecorder *recorder = g_new0(WsRecorder, 1);

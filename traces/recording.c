@@ -1,6 +1,7 @@
 #include "traces/recording.h"
 
 #include "base/hash.h"
+#include "base/sort.h"
 
 /* Where a recorded index went when the table was sorted by pc, and how many after it stayed its neighbours.
  */
@@ -167,15 +168,10 @@ static void free_kernel(WsKernel *kernel) {
   g_free(recorded);
 }
 
-static int compare_numbers(const void *a, const void *b) {
-  uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-  return (first > second) - (first < second);
-}
-
 static int compare_segments(const void *a, const void *b) {
   const WsSegment *first = a, *second = b;
-  int order = compare_numbers(&first->cta, &second->cta);
-  return order ? order : compare_numbers(&first->offset, &second->offset);
+  int order = ws_compare_uint64(&first->cta, &second->cta);
+  return order ? order : ws_compare_uint64(&first->offset, &second->offset);
 }
 
 static Move *sort_instructions(GArray *instructions) {
@@ -188,7 +184,7 @@ static Move *sort_instructions(GArray *instructions) {
   }
   if (sorted)
     return NULL;
-  qsort(order, count, sizeof *order, compare_numbers);
+  qsort(order, count, sizeof *order, ws_compare_uint64);
   g_autoptr(GArray) before = g_array_copy(instructions);
   Move *moves = g_new0(Move, count);
   for (guint i = 0; i < count; i++) {
@@ -198,15 +194,6 @@ static Move *sort_instructions(GArray *instructions) {
   for (guint i = count; i-- > 0;)
     moves[i].run = i + 1 < count && moves[i + 1].index == moves[i].index + 1 ? moves[i + 1].run + 1 : 1;
   return moves;
-}
-
-static void sort_unique(GArray *numbers) {
-  g_array_sort(numbers, compare_numbers);
-  guint kept = 0;
-  for (guint i = 0; i < numbers->len; i++)
-    if (!kept || g_array_index(numbers, uint64_t, i) != g_array_index(numbers, uint64_t, kept - 1))
-      g_array_index(numbers, uint64_t, kept++) = g_array_index(numbers, uint64_t, i);
-  g_array_set_size(numbers, kept);
 }
 
 static uint64_t hash_code(const WsRecording *recording) {
@@ -230,7 +217,7 @@ WsKernel *ws_recording_to_kernel(WsRecording *recording, uint64_t cta_count) {
   RecordedKernel *recorded = g_new(RecordedKernel, 1);
   recorded->moves = sort_instructions(recording->instructions);
   g_array_sort(recording->segments, compare_segments);
-  sort_unique(recording->awaited);
+  ws_sort_unique(recording->awaited);
   recorded->kernel = (WsKernel){.ops = &ops,
                                 .launch = recording->launch,
                                 .cta_count = cta_count,

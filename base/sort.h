@@ -1,0 +1,10 @@
+/* Ordering of 64-bit numbers. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* For qsort() and bsearch(). */
+int ws_compare_uint64(const void *a, const void *b);
+/* Sorts an array of uint64_t and drops repeats. */
+void ws_sort_unique(GArray *numbers);

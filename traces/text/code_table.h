@@ -1,0 +1,30 @@
+/* The static instructions that a text trace has shown so far. A line that repeats one costs a memcmp. */
+#pragma once
+
+#include "isa/disassembly.h"
+#include "isa/listed.h"
+#include "traces/recorder.h"
+#include "traces/text/fields.h"
+
+typedef struct {
+  const char *spelling; /* the line from its first count to its last register, or its commit field */
+  uint32_t length;
+  uint32_t index; /* in the recorder */
+  uint64_t executions;
+  uint8_t op, space;   /* WsOp, WsSpace */
+  bool has_fields;     /* whether the rest of the line matters to the simulation */
+  bool has_immediates; /* whether the next two, and `listed.immediate`, have been read */
+  int64_t immediates[2];
+  uint32_t source_line;
+  WsListed listed;
+} WsCodeEntry;
+
+typedef struct WsCodeTable WsCodeTable;
+
+WsCodeTable *ws_code_table_new(WsRecorder *recorder);
+void ws_code_table_free(WsCodeTable *table);
+
+/* Takes the static part of a line from `fields`. */
+WsCodeEntry *ws_code_table_find(WsCodeTable *table, uint32_t pc, WsFields *fields, GError **error);
+/* Gives the recorder its final instructions, from `compiled` or, if that is NULL, from the register lists. */
+gboolean ws_code_table_finish(WsCodeTable *table, const WsCodeFunction *compiled, GError **error);

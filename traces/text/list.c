@@ -1,0 +1,166 @@
+#include "traces/text/list.h"
+
+#include "base/error.h"
+#include "traces/text/containers.h"
+#include "traces/text/files.h"
+#include "traces/text/kernel_file.h"
+
+typedef struct {
+  WsCommand command;
+  const char *path; /* of a kernel */
+} Item;
+
+typedef struct {
+  WsWorkload workload;
+  char *path;
+  WsTextOptions options;
+  GArray *items;
+  GStringChunk *paths;
+  guint played;
+  uint32_t launches, launches_played;
+  uint64_t wanted;
+} TextWorkload;
+
+static void add_kernel(TextWorkload *text, const char *path) {
+  Item item = {{WS_COMMAND_KERNEL}, g_string_chunk_insert(text->paths, path)};
+  g_array_append_val(text->items, item);
+  text->wanted += ws_selection_wants_number(text->options.selection, ++text->launches);
+}
+
+static gboolean add_copy(TextWorkload *text, const char *line, GError **error) {
+  g_autofree char *blanked = g_strdelimit(g_strdup(line), ",;\"", ' ');
+  WsFields fields = {g_strchug(blanked), blanked + strlen(blanked), false};
+  Item item = {{WS_COMMAND_COPY}};
+  ws_field_skip(&fields);
+  item.command.address = ws_field_hex(&fields);
+  item.command.bytes = ws_field_number(&fields);
+  g_array_append_val(text->items, item);
+  return (!fields.bad && item.command.bytes <= G_MAXINT64) ||
+         ws_fail(error, WS_ERROR_INPUT, "expected MemcpyHtoD,0xADDRESS,BYTES");
+}
+
+static bool starts_with(const char *line, const char *word) {
+  return g_ascii_strncasecmp(line, word, strlen(word)) == 0;
+}
+
+static gboolean add_launch(TextWorkload *text, const char *folder, const char *line, GError **error) {
+  /* A spreadsheet pads the line to the width of the copies. */
+  g_autofree char *name = g_strchomp(g_strndup(line, strcspn(line, ",;\"\t")));
+  g_autofree char *path = ws_find_kernel_file(folder, name);
+  if (!path && ws_selection_wants_number(text->options.selection, text->launches + 1))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "there is no %.200s in %s; restore the file or take it off the list", name, folder);
+  add_kernel(text, path ? path : name);
+  return TRUE;
+}
+
+static gboolean read_list(TextWorkload *text, const char *path, GError **error) {
+  g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
+  g_autofree char *folder = g_path_get_dirname(path);
+  bool warned = false;
+  WsLine line;
+  while (reader && ws_line_reader_next(reader, &line, error)) {
+    if (!line.text)
+      return TRUE;
+    const char *command = line.text + (line.text[0] == '"');
+    gboolean valid = TRUE;
+    if (starts_with(command, "MemcpyHtoD")) {
+      valid = add_copy(text, command, error);
+    } else if (command[0] == '#' || starts_with(command, "Memcpy") || !command[strspn(command, ",;")]) {
+      continue;
+    } else if (strstr(command, ".trace") || (starts_with(command, "kernel") && !strchr(command, ' '))) {
+      valid = add_launch(text, folder, command, error);
+    } else if (!warned) {
+      ws_warn(text->workload.warnings,
+              "%s:%" G_GUINT64_FORMAT ": lines that are neither a kernel nor a copy were skipped.", path,
+              line.number);
+      warned = true;
+    }
+    if (!valid)
+      return ws_fail_at(path, line.number, error);
+  }
+  return FALSE;
+}
+
+static gboolean add_file(TextWorkload *text, const char *path, GError **error) {
+  bool is_kernel = false;
+  if (!ws_is_kernel_file(path, &is_kernel, error))
+    return FALSE;
+  if (is_kernel) {
+    add_kernel(text, path);
+    return TRUE;
+  }
+  /* Nothing orders one context against another, so each has the GPU to itself. */
+  Item sync = {{WS_COMMAND_SYNC}};
+  if (text->launches) {
+    g_array_append_val(text->items, sync);
+    ws_warn(text->workload.warnings, "The trace has several CUDA contexts; they run one after another.");
+  }
+  return read_list(text, path, error);
+}
+
+static gboolean add_path(TextWorkload *text, const char *path, GError **error) {
+  if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+    return add_file(text, path, error);
+  g_autofree char *inner = g_build_filename(path, "traces", NULL);
+  g_autoptr(GPtrArray) files = ws_find_trace_files(path, NULL);
+  if (!files)
+    files = ws_find_trace_files(g_file_test(inner, G_FILE_TEST_IS_DIR) ? inner : path, error);
+  for (guint i = 0; files && i < files->len; i++)
+    if (!add_file(text, files->pdata[i], error))
+      return FALSE;
+  return files != NULL;
+}
+
+static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **error) {
+  TextWorkload *text = (TextWorkload *)workload;
+  while (text->played < text->items->len) {
+    const Item *item = &g_array_index(text->items, Item, text->played++);
+    *command = item->command;
+    if (!item->path)
+      return TRUE;
+    if (ws_selection_wants_number(text->options.selection, ++text->launches_played) &&
+        !ws_text_read_kernel(item->path, text->launches_played, &text->options, &command->kernel, error))
+      return FALSE;
+    if (command->kernel)
+      return TRUE;
+  }
+  *command = (WsCommand){WS_COMMAND_END};
+  return ws_selection_check(text->options.selection, text->path, text->launches, error);
+}
+
+static void free_text(WsWorkload *workload) {
+  TextWorkload *text = (TextWorkload *)workload;
+  ws_warnings_free(workload->warnings);
+  ws_selection_free(text->options.selection);
+  ws_compiled_code_free(text->options.compiled);
+  g_array_unref(text->items);
+  g_string_chunk_free(text->paths);
+  g_free(text->path);
+  g_free(text);
+}
+
+WsWorkload *ws_text_open(const char *path, const WsOpenOptions *options, GError **error) {
+  TextWorkload *text = g_new(TextWorkload, 1);
+  *text = (TextWorkload){.workload = {next_command, free_text, 0, ws_warnings_new()},
+                         .path = g_strdup(path),
+                         .options = {ws_selection_new(options, error), NULL, options->threads > 1},
+                         .items = g_array_new(FALSE, FALSE, sizeof(Item)),
+                         .paths = g_string_chunk_new(4096)};
+  g_autoptr(WsWorkload) workload = &text->workload;
+  if (!text->options.selection || !add_path(text, path, error))
+    return NULL;
+  if (!text->launches) {
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT,
+                "%s names no kernel; a trace is a folder, a kernelslist(.g), a kernel's trace file or a .wst",
+                path);
+    return NULL;
+  }
+  if (options->cubin) {
+    text->options.compiled = ws_compiled_code_open(options->cubin, error);
+    if (!text->options.compiled)
+      return NULL;
+  }
+  workload->kernel_count = ws_selection_expected(text->options.selection, text->wanted);
+  return g_steal_pointer(&workload);
+}

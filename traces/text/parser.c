@@ -1,0 +1,146 @@
+#include "traces/text/parser.h"
+
+#include "base/error.h"
+#include "traces/check.h"
+#include "traces/text/payloads.h"
+
+#define MARKER "0000 ffffffff 0 REPLAY_"
+#define MASK_DIGITS 8
+#define MAX_COLUMNS 14
+
+gboolean ws_text_parser_init(WsTextParser *parser, const WsTextHeader *header, GError **error) {
+  WsRecorder *recorder = ws_recorder_new(&header->launch, error);
+  if (!recorder)
+    return FALSE;
+  *parser = (WsTextParser){.header = header,
+                           .recorder = recorder,
+                           .code = ws_code_table_new(recorder),
+                           .payload = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                           .columns = -1,
+                           .cluster = {1, 1, 1}};
+  return TRUE;
+}
+
+void ws_text_parser_clear(WsTextParser *parser) {
+  g_clear_pointer(&parser->code, ws_code_table_free);
+  g_clear_pointer(&parser->recorder, ws_recorder_free);
+  g_clear_pointer(&parser->payload, g_array_unref);
+  g_free(parser->steps);
+}
+
+gboolean ws_text_find_columns(WsTextParser *parser, WsFields fields, GError **error) {
+  /* The header does not always say which columns there are, so count up to the mask. */
+  for (int before = -1; before <= MAX_COLUMNS && *fields.at; before++) {
+    if (ws_field_skip(&fields) == MASK_DIGITS && before >= 0 && fields.at[0] && ws_ends_field(fields.at[1])) {
+      parser->columns = before;
+      /* Block and warp are 4 columns, the cluster 7, and the SM 2. */
+      parser->has_source_lines = before % 2 == (before < 11);
+      return TRUE;
+    }
+  }
+  return ws_fail(error, WS_ERROR_INPUT,
+                 "expected an instruction: a pc, a mask of 8 hex digits, registers and an opcode");
+}
+
+void ws_text_end_warp(WsTextWarp *warp) {
+  if (warp->held)
+    ws_record(warp->recorder, warp->held->index, warp->held_mask, warp->held_words, warp->held_count);
+  warp->held = NULL;
+}
+
+static gboolean fail_fields(const WsCodeEntry *entry, uint32_t mask, GError **error) {
+  return ws_fail(error, WS_ERROR_INPUT,
+                 "the fields after %s (%d active lanes) are cut short or malformed; make the trace again",
+                 entry->listed.opcode, __builtin_popcount(mask));
+}
+
+/* An instruction's first line is read to its end; after that, only what changes. */
+static void read_immediates(WsCodeEntry *entry, WsFields *fields) {
+  entry->has_immediates = true;
+  WsFields rest = *fields;
+  if (ws_field_number(&rest) == 0 && (entry->op < WS_OP_TMA_LOAD || entry->op > WS_OP_TMA_PREFETCH))
+    for (int i = 0; i < 2 && ws_field_is_number(&rest); i++)
+      entry->immediates[i] = (int64_t)ws_field_number(&rest);
+  entry->listed.immediate = entry->immediates[0];
+  fields->bad |= rest.bad;
+}
+
+static void record_access(WsTextParser *parser, WsTextWarp *warp, WsCodeEntry *entry, uint32_t mask,
+                          WsFields *fields) {
+  uint32_t words[2 * WS_MAX_ACCESS_WORDS];
+  bool addressed = ws_field_number(fields) && mask;
+  uint32_t count = addressed ? ws_text_read_access(parser, entry->space, mask, fields, words) : 0;
+  if (entry->op != WS_OP_ASYNC_COPY) {
+    ws_record(warp->recorder, entry->index, mask, words, count);
+  } else if (!warp->held) {
+    warp->held = entry;
+    warp->held_mask = mask;
+    warp->held_count = count;
+    memcpy(warp->held_words, words, count * sizeof *words);
+  } else {
+    /* The first of two lines had the shared address, which was read as a global one. */
+    if (count && warp->held_count && mask == warp->held_mask) {
+      WsAccess *shared = memcpy(words + count, warp->held_words, warp->held_count * sizeof *words);
+      shared->kind = ws_access_form(shared) | WS_SPACE_SHARED << 8;
+      shared->base = ws_address_of(ws_address_get(shared->base) % (1U << WS_RANK_SHIFT));
+      count += warp->held_count;
+    }
+    ws_record(warp->recorder, entry->index, mask, words, count);
+    warp->held = NULL;
+  }
+}
+
+static void record_with_fields(WsTextParser *parser, WsTextWarp *warp, WsCodeEntry *entry, uint32_t mask,
+                               WsFields *fields) {
+  if (entry->op >= WS_OP_LOAD && entry->op <= WS_OP_ASYNC_COPY) {
+    record_access(parser, warp, entry, mask, fields);
+    return;
+  }
+  if (mask)
+    ws_text_read_synchronisation(parser, warp, entry, mask, fields);
+  ws_record(warp->recorder, entry->index, mask, parser->payload->data, parser->payload->len);
+}
+
+gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fields, int taken,
+                            GError **error) {
+  if (ws_fields_start_with(fields, MARKER, strlen(MARKER))) {
+    warp->in_spin_loop = fields->at[strlen(MARKER)] == 'S';
+    return TRUE;
+  }
+  if (G_UNLIKELY(parser->columns < 0) && !ws_text_find_columns(parser, *fields, error))
+    return FALSE;
+  uint64_t column = 0;
+  for (int i = taken; i < parser->columns; i++)
+    column = ws_field_number(fields);
+  uint64_t pc = ws_field_hex(fields), wide_mask = WS_ALL_LANES;
+  if (ws_fields_start_with(fields, "ffffffff ", MASK_DIGITS + 1))
+    ws_fields_advance(fields, fields->at + MASK_DIGITS);
+  else
+    wide_mask = ws_field_hex(fields);
+  if (fields->bad || (pc | wide_mask) > G_MAXUINT32)
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "expected a pc and a mask in hex after %d numbers, as in the lines before",
+                   parser->columns);
+  uint32_t mask = (uint32_t)wide_mask;
+  WsCodeEntry *entry = ws_code_table_find(parser->code, (uint32_t)pc, fields, error);
+  if (!entry)
+    return FALSE;
+  if (G_UNLIKELY(!entry->has_immediates)) {
+    entry->source_line = parser->has_source_lines ? (uint32_t)column : 0;
+    parser->lost |= entry->op >= WS_OP_TC_MMA && entry->op <= WS_OP_TMEM_ALLOC ? WS_LOST_TCGEN05 : 0;
+    read_immediates(entry, fields);
+  }
+  entry->executions++;
+  entry->listed.ever_off |= !mask;
+  if (entry->op == WS_OP_EXIT)
+    parser->exited_threads += (unsigned)__builtin_popcount(mask);
+  if (warp->held && warp->held != entry)
+    ws_text_end_warp(warp);
+  if (entry->has_fields) {
+    record_with_fields(parser, warp, entry, mask, fields);
+  } else {
+    fields->bad |= !ws_field_is_number(fields);
+    ws_record(warp->recorder, entry->index, mask, NULL, 0);
+  }
+  return !fields->bad || fail_fields(entry, mask, error);
+}

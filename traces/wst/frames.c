@@ -1,0 +1,149 @@
+#include "traces/wst/frames.h"
+
+#include "base/error.h"
+#include "base/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+/* Most frames are no longer, and then take one read. */
+#define FIRST_READ_BYTES 1024
+
+typedef struct {
+  ZSTD_DCtx *zstd;
+  GByteArray *packed;
+} Unpacker;
+
+struct WsWstFile {
+  char *path;
+  int descriptor;
+  uint64_t size;
+  GAsyncQueue *unpackers; /* those that no thread is using */
+};
+
+uint32_t ws_wst_checksum(uint64_t offset, const WsWstFrame *frame, const void *packed) {
+  uLong sum = crc32(0, (const Bytef *)&offset, sizeof offset);
+  sum = crc32(sum, (const Bytef *)frame, offsetof(WsWstFrame, checksum));
+  return (uint32_t)crc32(sum, packed, frame->packed_bytes);
+}
+
+static void free_unpacker(void *data) {
+  Unpacker *unpacker = data;
+  ZSTD_freeDCtx(unpacker->zstd);
+  g_byte_array_unref(unpacker->packed);
+  g_free(unpacker);
+}
+
+static void clear_file(void *data) {
+  WsWstFile *file = data;
+  close(file->descriptor);
+  g_async_queue_unref(file->unpackers);
+  g_free(file->path);
+}
+
+WsWstFile *ws_wst_file_ref(WsWstFile *file) {
+  return g_atomic_rc_box_acquire(file);
+}
+
+void ws_wst_file_unref(WsWstFile *file) {
+  g_atomic_rc_box_release_full(file, clear_file);
+}
+
+const char *ws_wst_file_path(const WsWstFile *file) {
+  return file->path;
+}
+
+gboolean ws_wst_fail_damaged(const WsWstFile *file, uint64_t offset, GError **error) {
+  return ws_fail(error, WS_ERROR_INPUT,
+                 "%s is damaged or cut short near byte %" G_GUINT64_FORMAT "; copy or make it again",
+                 file->path, offset);
+}
+
+static gboolean check_ends(const WsWstFile *file, uint64_t *index, GError **error) {
+  WsWstHeader header;
+  WsWstTrailer trailer;
+  if (!ws_read_at(file->descriptor, 0, &header, sizeof header) ||
+      memcmp(header.magic, WS_WST_MAGIC, sizeof header.magic) != 0 || !header.version)
+    return ws_wst_fail_damaged(file, 0, error);
+  if (header.version > WS_WST_VERSION)
+    return ws_fail(error, WS_ERROR_UNSUPPORTED,
+                   "%s has format version %" G_GUINT64_FORMAT
+                   " and this warpsim reads up to %d; use a newer one",
+                   file->path, header.version, WS_WST_VERSION);
+  if (!ws_read_at(file->descriptor, file->size - sizeof trailer, &trailer, sizeof trailer) ||
+      memcmp(trailer.magic, WS_WST_MAGIC, sizeof trailer.magic) != 0)
+    return ws_wst_fail_damaged(file, file->size, error);
+  *index = trailer.index;
+  return TRUE;
+}
+
+WsWstFile *ws_wst_file_open(const char *path, uint64_t *index, GError **error) {
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) {
+    g_set_error(error, WS_ERROR, WS_ERROR_IO, "cannot open %s: %s", path, g_strerror(errno));
+    return NULL;
+  }
+  WsWstFile *file = g_atomic_rc_box_new(WsWstFile);
+  *file = (WsWstFile){g_strdup(path), descriptor, (uint64_t)lseek(descriptor, 0, SEEK_END),
+                      g_async_queue_new_full(free_unpacker)};
+  if (!check_ends(file, index, error))
+    g_clear_pointer(&file, ws_wst_file_unref);
+  return file;
+}
+
+static bool unpack(const WsWstFile *file, Unpacker *unpacker, uint64_t *offset, GByteArray *content) {
+  WsWstFrame frame;
+  if (*offset > file->size - sizeof frame)
+    return false;
+  GByteArray *packed = unpacker->packed;
+  size_t first = MIN(FIRST_READ_BYTES, file->size - *offset);
+  if (!ws_read_at(file->descriptor, *offset, g_byte_array_set_size(packed, (guint)first)->data, first))
+    return false;
+  memcpy(&frame, packed->data, sizeof frame);
+  size_t whole = sizeof frame + frame.packed_bytes;
+  if (MAX(frame.bytes, frame.packed_bytes) > WS_WST_MAX_FRAME_BYTES || whole > file->size - *offset)
+    return false;
+  if (whole > first && !ws_read_at(file->descriptor, *offset + first,
+                                   g_byte_array_set_size(packed, (guint)whole)->data + first, whole - first))
+    return false;
+  const guint8 *data = packed->data + sizeof frame;
+  if (ws_wst_checksum(*offset, &frame, data) != frame.checksum ||
+      ZSTD_decompressDCtx(unpacker->zstd, g_byte_array_set_size(content, frame.bytes)->data, frame.bytes,
+                          data, frame.packed_bytes) != frame.bytes)
+    return false;
+  *offset += whole;
+  return true;
+}
+
+gboolean ws_wst_read_frame(WsWstFile *file, uint64_t *offset, GByteArray *content, GError **error) {
+  Unpacker *unpacker = g_async_queue_try_pop(file->unpackers);
+  if (!unpacker) {
+    unpacker = g_new(Unpacker, 1);
+    *unpacker = (Unpacker){ZSTD_createDCtx(), g_byte_array_new()};
+  }
+  bool sound = unpack(file, unpacker, offset, content);
+  g_async_queue_push(file->unpackers, unpacker);
+  return sound || ws_wst_fail_damaged(file, *offset, error);
+}
+
+GVariant *ws_wst_read_variant(WsWstFile *file, uint64_t offset, const char *type, GError **error) {
+  g_autoptr(GByteArray) content = g_byte_array_new();
+  if (!ws_wst_read_frame(file, &offset, content, error))
+    return NULL;
+  g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(g_steal_pointer(&content));
+  return g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(type), bytes, FALSE));
+}
+
+const void *ws_wst_member(GVariant *variant, unsigned member, size_t item_bytes, size_t *count) {
+  g_autoptr(GVariant) child = g_variant_get_child_value(variant, member);
+  *count = g_variant_get_size(child) / item_bytes;
+  return g_variant_get_data(child);
+}
+
+const char **ws_wst_strings(GVariant *variant, unsigned member, size_t *count) {
+  g_autoptr(GVariant) child = g_variant_get_child_value(variant, member);
+  return g_variant_get_bytestring_array(child, count);
+}

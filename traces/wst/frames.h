@@ -1,0 +1,23 @@
+/* An open .wst file, from which any thread may read checked frames. */
+#pragma once
+
+#include "traces/wst/format.h"
+
+typedef struct WsWstFile WsWstFile;
+
+/* Checks header and trailer, and sets `index` to the index frame's offset. */
+WsWstFile *ws_wst_file_open(const char *path, uint64_t *index, GError **error);
+WsWstFile *ws_wst_file_ref(WsWstFile *file);
+void ws_wst_file_unref(WsWstFile *file);
+const char *ws_wst_file_path(const WsWstFile *file);
+
+/* Replaces `content` with that of the frame at `*offset`, and moves `*offset` past it. */
+gboolean ws_wst_read_frame(WsWstFile *file, uint64_t *offset, GByteArray *content, GError **error);
+GVariant *ws_wst_read_variant(WsWstFile *file, uint64_t offset, const char *type, GError **error);
+/* A member that is an array of numbers, as `count` items of `item_bytes`. It lives as long as `variant`. */
+const void *ws_wst_member(GVariant *variant, unsigned member, size_t item_bytes, size_t *count);
+/* A member that is an array of strings, NULL-terminated. Free the array alone. */
+const char **ws_wst_strings(GVariant *variant, unsigned member, size_t *count);
+
+/* Returns FALSE. */
+gboolean ws_wst_fail_damaged(const WsWstFile *file, uint64_t offset, GError **error);

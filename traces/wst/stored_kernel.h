@@ -1,0 +1,11 @@
+/* A kernel that reads its streams from a .wst as they are asked for. */
+#pragma once
+
+#include "traces/kernel.h"
+#include "traces/wst/frames.h"
+
+/* Keeps a reference to `file` and to `description`, which was read at `offset`. */
+WsKernel *ws_wst_kernel_new(WsWstFile *file, GVariant *description, uint64_t offset, uint32_t number,
+                            GError **error);
+/* Lives as long as `description`. */
+const char *ws_wst_kernel_name(GVariant *description);
