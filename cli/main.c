@@ -15,6 +15,8 @@ typedef struct {
 
 static const Subcommand subcommands[] = {
     {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
+    {"convert", ws_convert_main, "turn a trace into a compact .wst, or into Accel-Sim text"},
+    {"info", ws_info_main, "check and summarise a trace"},
     {NULL, NULL, NULL},
 };
 

@@ -1,5 +1,9 @@
 cli_sources = files(
+  'convert.c',
   'gpus.c',
+  'info.c',
   'main.c',
+  'progress.c',
   'run_flags.c',
+  'trace_flags.c',
 )

@@ -1,3 +1,8 @@
 core_sources += files(
+  'format.c',
   'gpus.c',
+  'journal.c',
+  'json.c',
+  'text.c',
+  'trace_info.c',
 )

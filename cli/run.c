@@ -1,0 +1,132 @@
+#include "base/hash.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/run_flags.h"
+#include "cli/trace_flags.h"
+#include "report/journal.h"
+#include "report/json.h"
+#include "report/text.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+  WsResult *result;     /* the kernels of earlier attempts, then those of this one */
+  uint64_t first_cycle; /* where this attempt starts */
+  WsJournal *journal;   /* may be NULL */
+  WsProgressBar bar;
+} Run;
+
+static gboolean on_progress(const WsProgress *progress, void *data, GError **error G_GNUC_UNUSED) {
+  ws_progress_bar_update(&((Run *)data)->bar, progress);
+  return TRUE;
+}
+
+static gboolean on_kernel(const WsKernelResult *finished, void *data, GError **error) {
+  Run *run = data;
+  WsKernelResult kernel = *finished;
+  kernel.start_cycle += run->first_cycle;
+  return !run->journal || ws_journal_add(run->journal, &kernel, error);
+}
+
+/* Every finished kernel is on disk already, so the signal can take its usual course. */
+static void on_interrupt(int number) {
+  static const char message[] = "\nwarpsim: interrupted; add --resume to go on at the next kernel\n";
+  G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+  (void)signal(number, SIG_DFL);
+  (void)raise(number);
+}
+
+static uint64_t identify_run(const char *path, const WsGpu *gpu, const WsOpenOptions *trace,
+                             const WsRunOptions *options) {
+  g_autofree char *full_path = g_canonicalize_filename(path, NULL);
+  struct stat status;
+  uint64_t size = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+  uint64_t hash = ws_hash_bytes(size << 3 | options->cache << 1 | options->sample, gpu, sizeof *gpu);
+  const char *texts[] = {WS_VERSION, full_path, trace->cubin, trace->name, trace->numbers};
+  for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+    hash = ws_hash_bytes(hash, texts[i], texts[i] ? strlen(texts[i]) : 0);
+  return hash;
+}
+
+static gboolean open_journal(Run *run, const char *path, uint64_t identity, bool resume, GError **error) {
+  GPtrArray *kernels = run->result->kernels;
+  run->journal = ws_journal_open(path, identity, resume ? kernels : NULL, error);
+  if (!run->journal)
+    return FALSE;
+  for (guint i = 0; i < kernels->len; i++)
+    ws_result_count_kernel(run->result, kernels->pdata[i]);
+  run->first_cycle = run->result->cycles;
+  if (kernels->len)
+    ws_warn(
+        run->result->warnings,
+        "Resumed after %u kernels, whose warnings are not repeated; the next one started on an idle GPU with "
+        "empty caches.",
+        kernels->len);
+  (void)signal(SIGINT, on_interrupt);
+  return TRUE;
+}
+
+static gboolean simulate(Run *run, const char *path, WsOpenOptions trace, WsRunOptions options,
+                         GError **error) {
+  trace.skip = run->result->kernels->len;
+  options.on_progress = on_progress;
+  options.on_kernel = on_kernel;
+  options.data = run;
+  g_autoptr(WsWorkload) workload = ws_workload_open(path, &trace, error);
+  WsResult *attempt = workload ? ws_simulate(&run->result->gpu, workload, &options, error) : NULL;
+  ws_progress_bar_clear(&run->bar);
+  if (!attempt)
+    return FALSE;
+  gsize count = 0;
+  g_autofree WsKernelResult **kernels = (WsKernelResult **)g_ptr_array_steal(attempt->kernels, &count);
+  for (gsize i = 0; i < count; i++) {
+    kernels[i]->start_cycle += run->first_cycle;
+    ws_result_count_kernel(run->result, kernels[i]);
+    g_ptr_array_add(run->result->kernels, kernels[i]);
+  }
+  run->result->sampled |= attempt->sampled;
+  ws_warnings_merge(run->result->warnings, attempt->warnings);
+  ws_result_free(attempt);
+  return TRUE;
+}
+
+gboolean ws_run_main(int argc, char **argv, GError **error) {
+  g_auto(WsRunFlags) flags = {0};
+  g_auto(WsTraceFlags) trace_flags = {0};
+  g_autofree char *results = NULL;
+  gboolean sample = FALSE, resume = FALSE;
+  const GOptionEntry entries[] = {{"sample", 0, 0, G_OPTION_ARG_NONE, &sample,
+                                   "Skip waves of large kernels, and reuse repeated kernels", NULL},
+                                  {"results", 0, 0, G_OPTION_ARG_FILENAME, &results,
+                                   "Add a tab-separated row for each kernel as it ends", "FILE"},
+                                  {"resume", 0, 0, G_OPTION_ARG_NONE, &resume,
+                                   "Go on after the kernels that --results already holds", NULL},
+                                  {NULL}};
+  g_autoptr(GOptionContext) context = g_option_context_new("--gpu GPU TRACE - replay a trace");
+  ws_run_flags_add(&flags, context);
+  ws_trace_flags_add(&trace_flags, context);
+  g_option_context_add_main_entries(context, entries, NULL);
+  const char *path =
+      ws_parse_flags(context, &argc, &argv, error) ? ws_trace_argument(argc, argv, error) : NULL;
+  if (!path)
+    return FALSE;
+  if (resume && !results)
+    return ws_fail(error, WS_ERROR_USAGE,
+                   "--resume needs the --results FILE of the run that was interrupted");
+  WsRunOptions options = {.cache = WS_CACHE_KEEP, .sample = sample};
+  WsGpu gpu = {0};
+  if (!ws_run_flags_apply(&flags, &options, error) || !ws_run_flags_load_gpu(&flags, &gpu, error))
+    return FALSE;
+  WsOpenOptions trace = ws_trace_flags_options(&trace_flags, options.threads);
+  g_autoptr(WsResult) result = ws_result_new(&gpu);
+  Run run = {.result = result};
+  gboolean done =
+      (!results || open_journal(&run, results, identify_run(path, &gpu, &trace, &options), resume, error)) &&
+      simulate(&run, path, trace, options, error);
+  ws_journal_free(run.journal);
+  if (done)
+    (flags.json ? ws_report_json : ws_report_text)(stdout, result);
+  return done;
+}

@@ -1,0 +1,145 @@
+#include "report/journal.h"
+
+#include "base/error.h"
+#include "base/line_reader.h"
+#include "base/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#define TITLE "# warpsim results, version 1, run %016" PRIx64
+#define ROW_END "."
+
+struct WsJournal {
+  char *path;
+  int descriptor;
+  off_t size;
+};
+
+typedef struct {
+  const char *name;
+  size_t offset, size;
+} Column;
+
+#define COLUMN(name, member) {name, offsetof(WsKernelResult, member), sizeof((WsKernelResult *)0)->member},
+#define DIM3_COLUMNS(dim) \
+  COLUMN(#dim "_x", launch.dim.x) COLUMN(#dim "_y", launch.dim.y) COLUMN(#dim "_z", launch.dim.z)
+#define COUNTER_COLUMN(name, help) COLUMN(#name, counters.name)
+#define UNIT_COLUMN(name, scope, help) COLUMN("busy_ticks_" #name, counters.busy_ticks[WS_UNIT_##name])
+#define STALL_COLUMNS(name, help) \
+  COLUMN("warp_cycles_" #name, counters.warp_stalls[WS_STALL_##name]) \
+  COLUMN("issue_slots_" #name, counters.slot_stalls[WS_STALL_##name])
+
+// clang-format off
+static const Column columns[] = {
+  COLUMN("launch", launch.id) COLUMN("start_cycle", start_cycle) COLUMN("cycles", cycles)
+  COLUMN("launch_cycles", launch_cycles) COLUMN("active_cycles", active_cycles) COLUMN("sampled", sampled)
+  COLUMN("stream", launch.stream) COLUMN("arch", launch.arch)
+  DIM3_COLUMNS(grid) DIM3_COLUMNS(block) DIM3_COLUMNS(cluster)
+  COLUMN("registers", launch.registers) COLUMN("shared_bytes", launch.shared_bytes)
+  COLUMN("ctas_per_sm", occupancy.ctas) COLUMN("cta_warps", occupancy.warps)
+  COLUMN("cta_registers", occupancy.registers) COLUMN("cta_shared_bytes", occupancy.shared_bytes)
+  COLUMN("carveout_bytes", occupancy.carveout_bytes)
+  WS_COUNTERS(COUNTER_COLUMN) WS_UNITS(UNIT_COLUMN) WS_STALLS(STALL_COLUMNS)
+};
+// clang-format on
+
+/* The name and the occupancy limit come first, and a mark that shows the row to be whole comes last. */
+enum { FIRST_NUMBER = 2, FIELDS = FIRST_NUMBER + G_N_ELEMENTS(columns) + 1 };
+
+static void append_row(GString *text, const WsKernelResult *kernel) {
+  /* With its first character in octal if need be, no name is blank, a comment or a spreadsheet formula. */
+  const char *name = kernel->launch.name;
+  if (!g_ascii_isalnum(*name) && *name != '_')
+    g_string_append_printf(text, "\\%03o", *name ? (unsigned char)*name++ : 0);
+  g_autofree char *escaped = g_strescape(name, NULL);
+  g_string_append_printf(text, "%s\t%s", escaped, kernel->occupancy.limit ? kernel->occupancy.limit : "");
+  for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+    uint64_t value = 0;
+    memcpy(&value, (const char *)kernel + columns[i].offset, columns[i].size);
+    g_string_append_printf(text, "\t%" PRIu64, value);
+  }
+  g_string_append(text, "\t" ROW_END "\n");
+}
+
+static WsKernelResult *parse_row(const char *text) {
+  g_auto(GStrv) fields = g_strsplit(text, "\t", FIELDS + 1);
+  if (g_strv_length(fields) != FIELDS || !g_str_equal(fields[FIELDS - 1], ROW_END))
+    return NULL;
+  WsKernelResult kernel = {.occupancy.limit = g_intern_string(fields[1])};
+  for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+    guint64 value = 0, most = columns[i].size == sizeof(bool) ? 1 : G_MAXUINT64 >> (64 - 8 * columns[i].size);
+    if (!g_ascii_string_to_unsigned(fields[FIRST_NUMBER + i], 10, 0, most, &value, NULL))
+      return NULL;
+    memcpy((char *)&kernel + columns[i].offset, &value, columns[i].size);
+  }
+  kernel.launch.name = g_strcompress(fields[0]);
+  return g_memdup2(&kernel, sizeof kernel);
+}
+
+/* Stops at the first row that is not whole; the run goes on from there. */
+static gboolean read_rows(const char *path, const char *title, GPtrArray *kernels, GError **error) {
+  g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
+  WsLine line;
+  for (unsigned row = 0; reader && ws_line_reader_next(reader, &line, error); row++) {
+    if (row == 0 && line.text && !g_str_equal(line.text, title))
+      return ws_fail(
+          error, WS_ERROR_INPUT,
+          "%s:1: these are not results of this trace with this GPU, these options and this warpsim; "
+          "leave out --resume to start afresh",
+          path);
+    WsKernelResult *kernel = line.text && row > 1 ? parse_row(line.text) : NULL;
+    if (kernel)
+      g_ptr_array_add(kernels, kernel);
+    else if (!line.text || row > 1)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+WsJournal *ws_journal_open(const char *path, uint64_t run, GPtrArray *earlier, GError **error) {
+  g_autoptr(GString) text = g_string_new(NULL);
+  g_string_printf(text, TITLE, run);
+  if (earlier && g_file_test(path, G_FILE_TEST_EXISTS) && !read_rows(path, text->str, earlier, error))
+    return NULL;
+  g_string_append(text, "\nname\toccupancy_limit");
+  for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+    g_string_append_printf(text, "\t%s", columns[i].name);
+  g_string_append(text, "\tend\n");
+  for (guint i = 0; earlier && i < earlier->len; i++)
+    append_row(text, earlier->pdata[i]);
+  if (!ws_write_file(path, text->str, text->len, error))
+    return NULL;
+  int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (descriptor < 0) {
+    g_set_error(error, WS_ERROR, WS_ERROR_IO, "cannot write %s: %s", path, g_strerror(errno));
+    return NULL;
+  }
+  WsJournal *journal = g_new(WsJournal, 1);
+  *journal = (WsJournal){g_strdup(path), descriptor, (off_t)text->len};
+  return journal;
+}
+
+void ws_journal_free(WsJournal *journal) {
+  if (!journal)
+    return;
+  close(journal->descriptor);
+  g_free(journal->path);
+  g_free(journal);
+}
+
+gboolean ws_journal_add(WsJournal *journal, const WsKernelResult *kernel, GError **error) {
+  g_autoptr(GString) row = g_string_new(NULL);
+  append_row(row, kernel);
+  ssize_t written = write(journal->descriptor, row->str, row->len);
+  if (written == (ssize_t)row->len) {
+    journal->size += written;
+    return TRUE;
+  }
+  const char *cause = g_strerror(written < 0 ? errno : ENOSPC);
+  bool whole = ftruncate(journal->descriptor, journal->size) == 0;
+  return ws_fail(error, WS_ERROR_IO, "cannot write %s: %s%s", journal->path, cause,
+                 whole ? "; make room, and go on with --resume" : "");
+}

@@ -1,0 +1,65 @@
+#include "report/json.h"
+
+#include "report/format.h"
+
+#define WRITE_COUNTER(name, help) ws_json_count(json, #name, counters->name);
+#define WRITE_UNIT(name, scope, help) \
+  ws_json_real(json, #name, ws_unit_utilisation(gpu, counters->busy_ticks, kernel->cycles, WS_UNIT_##name));
+#define WRITE_SLOTS(name, help) ws_json_count(json, #name, counters->slot_stalls[WS_STALL_##name]);
+
+static void write_breakdowns(WsJson *json, const WsGpu *gpu, const WsKernelResult *kernel) {
+  const WsCounters *counters = &kernel->counters;
+  ws_json_begin_object(json, "utilisation");
+  WS_UNITS(WRITE_UNIT)
+  ws_json_end_object(json);
+  ws_json_begin_object(json, "issue_slots");
+  WS_STALLS(WRITE_SLOTS)
+  ws_json_end_object(json);
+  ws_json_begin_object(json, "counters");
+  WS_COUNTERS(WRITE_COUNTER)
+  ws_json_end_object(json);
+}
+
+static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *kernel) {
+  ws_json_begin_object(json, NULL);
+  ws_json_launch(json, &kernel->launch);
+  ws_json_count(json, "ctas_per_sm", kernel->occupancy.ctas);
+  ws_json_string(json, "occupancy_limit", kernel->occupancy.limit);
+  ws_json_bool(json, "sampled", kernel->sampled);
+  ws_json_count(json, "start_cycle", kernel->start_cycle);
+  ws_json_count(json, "cycles", kernel->cycles);
+  ws_json_count(json, "launch_cycles", kernel->launch_cycles);
+  ws_json_count(json, "active_cycles", kernel->active_cycles);
+  ws_json_real(json, "time_us", (double)kernel->cycles / gpu->sm.clock_mhz);
+  WsMetric metric;
+  for (unsigned i = 0; ws_kernel_metric(gpu, kernel, i, &metric); i++) {
+    if (metric.whole)
+      ws_json_count(json, metric.name, (uint64_t)metric.value);
+    else
+      ws_json_real(json, metric.name, metric.value);
+  }
+  write_breakdowns(json, gpu, kernel);
+  ws_json_end_object(json);
+}
+
+void ws_report_json_members(WsJson *json, const WsResult *result) {
+  ws_json_count(json, "schema", WS_JSON_SCHEMA);
+  ws_json_string(json, "gpu", result->gpu.name);
+  ws_json_real(json, "clock_mhz", result->gpu.sm.clock_mhz);
+  ws_json_count(json, "cycles", result->cycles);
+  ws_json_real(json, "time_us", (double)result->cycles / result->gpu.sm.clock_mhz);
+  ws_json_count(json, "warp_instructions", result->total.counters.warp_instructions);
+  ws_json_bool(json, "sampled", result->sampled);
+  ws_json_warnings(json, result->warnings);
+  ws_json_begin_array(json, "kernels");
+  for (guint i = 0; i < result->kernels->len; i++)
+    write_kernel(json, &result->gpu, result->kernels->pdata[i]);
+  ws_json_end_array(json);
+}
+
+void ws_report_json(FILE *out, const WsResult *result) {
+  WsJson json = {.out = out};
+  ws_json_begin_object(&json, NULL);
+  ws_report_json_members(&json, result);
+  ws_json_end_object(&json);
+}

@@ -1,0 +1,118 @@
+#include "report/text.h"
+
+#include "report/format.h"
+
+#define LISTED_KERNELS 20
+#define LISTED_SHARES 5
+#define SMALLEST_SHARE 0.005
+#define SECTOR_BYTES 32
+
+typedef struct {
+  const char *name, *help;
+  double share;
+} Share;
+
+#define UNIT_SHARE(name, scope, help) \
+  {#name, help, ws_unit_utilisation(gpu, kernel->counters.busy_ticks, kernel->cycles, WS_UNIT_##name)},
+#define STALL_SHARE(name, help) \
+  {#name, help, ratio(counters->warp_stalls[WS_STALL_##name], counters->warp_cycles)},
+
+static double ratio(uint64_t part, uint64_t whole) {
+  return whole ? (double)part / (double)whole : 0;
+}
+
+static int compare_shares(const void *a, const void *b) {
+  const Share *first = a, *second = b;
+  int order = (first->share < second->share) - (first->share > second->share);
+  return order ? order : strcmp(first->name, second->name);
+}
+
+static void rank_units(const WsGpu *gpu, const WsKernelResult *kernel, Share ranked[WS_UNIT_COUNT]) {
+  const Share units[] = {WS_UNITS(UNIT_SHARE)};
+  memcpy(ranked, units, sizeof units);
+  qsort(ranked, WS_UNIT_COUNT, sizeof *ranked, compare_shares);
+}
+
+static void print_shares(FILE *out, const char *title, const Share *shares) {
+  fprintf(out, "\n%s\n", title);
+  for (int i = 0; i < LISTED_SHARES && (i == 0 || shares[i].share >= SMALLEST_SHARE); i++)
+    fprintf(out, "  %5.1f%%  %-19s %s\n", 100 * shares[i].share, shares[i].name, shares[i].help);
+}
+
+static void print_hit_rate(FILE *out, const char *cache, uint64_t hits, uint64_t reads) {
+  if (reads)
+    fprintf(out, "  %-19s %.1f%% of %s sectors read\n", cache, 100 * ratio(hits, reads),
+            ws_format_count(reads).text);
+}
+
+static void print_totals(FILE *out, const WsResult *result, const Share *busiest) {
+  const WsCounters *counters = &result->total.counters;
+  double microseconds = (double)result->cycles / result->gpu.sm.clock_mhz;
+  double read = (double)counters->dram_read_sectors * SECTOR_BYTES;
+  double written = (double)counters->dram_write_sectors * SECTOR_BYTES;
+  fprintf(out, "  %-19s %s%s\n", "Cycles", ws_format_count(result->cycles).text,
+          result->sampled ? " (sampled)" : "");
+  fprintf(out, "  %-19s %.2f us\n", "Time", microseconds);
+  fprintf(out, "  %-19s %s\n", "Warp instructions", ws_format_count(counters->warp_instructions).text);
+  fprintf(out, "  %-19s %.2f on an active SM, %.1f over the GPU\n", "IPC",
+          ratio(counters->warp_instructions, counters->sm_active_cycles),
+          ratio(counters->warp_instructions, result->cycles));
+  print_hit_rate(out, "L1 hit rate", counters->l1_read_hits, counters->l1_read_sectors);
+  print_hit_rate(out, "L2 hit rate", counters->l2_read_sector_hits, counters->l2_read_sectors);
+  fprintf(out, "  %-19s %.2f MB read, %.2f MB written, %.0f GB/s\n", "DRAM", read / 1e6, written / 1e6,
+          microseconds > 0 ? (read + written) / microseconds / 1e3 : 0);
+  if (counters->shared_bank_conflicts)
+    fprintf(out, "  %-19s %.1f%% of shared memory cycles\n", "Bank conflicts",
+            100 * ratio(counters->shared_bank_conflicts, counters->shared_wavefronts));
+  fprintf(out, "  %-19s %s, %.1f%%\n", "Busiest unit", busiest->help, 100 * busiest->share);
+}
+
+static void print_launch(FILE *out, const WsKernelResult *kernel) {
+  fprintf(out, "  %-19s %s\n", "Kernel", ws_format_name(kernel->launch.name).text);
+  fprintf(out, "  %-19s %s CTAs of %s threads; %u fit on an SM (limited by %s)\n", "Launch",
+          ws_format_dim3(kernel->launch.grid).text, ws_format_dim3(kernel->launch.block).text,
+          kernel->occupancy.ctas, kernel->occupancy.limit ? kernel->occupancy.limit : "nothing");
+}
+
+static int compare_cycles(const void *a, const void *b) {
+  uint64_t first = (*(WsKernelResult *const *)a)->cycles, second = (*(WsKernelResult *const *)b)->cycles;
+  return (first < second) - (first > second);
+}
+
+static void print_kernels(FILE *out, const WsResult *result) {
+  g_autoptr(GPtrArray) kernels = g_ptr_array_new();
+  g_ptr_array_extend(kernels, result->kernels, NULL, NULL);
+  if (kernels->len > LISTED_KERNELS) {
+    g_ptr_array_sort(kernels, compare_cycles);
+    fprintf(out, "\nThe %d longest kernels (--json has all)", LISTED_KERNELS);
+  }
+  fprintf(out, "\n  %6s %13s %15s  %-14s %s\n", "launch", "cycles", "instructions", "busiest", "kernel");
+  for (guint i = 0; i < MIN(kernels->len, LISTED_KERNELS); i++) {
+    const WsKernelResult *kernel = kernels->pdata[i];
+    Share units[WS_UNIT_COUNT];
+    rank_units(&result->gpu, kernel, units);
+    fprintf(out, "  %6u %13s %15s  %-9s %3.0f%% %s\n", kernel->launch.id,
+            ws_format_count(kernel->cycles).text, ws_format_count(kernel->counters.warp_instructions).text,
+            units[0].name, 100 * units[0].share, ws_format_name(kernel->launch.name).text);
+  }
+}
+
+void ws_report_text(FILE *out, const WsResult *result) {
+  const WsCounters *counters = &result->total.counters;
+  fprintf(out, "%s, %u SMs at %.0f MHz: %s kernel%s\n\n", result->gpu.name, result->gpu.sm.count,
+          result->gpu.sm.clock_mhz, ws_format_count(result->kernel_count).text,
+          result->kernel_count == 1 ? "" : "s");
+  if (result->kernels->len == 1)
+    print_launch(out, result->kernels->pdata[0]);
+  Share units[WS_UNIT_COUNT], stalls[] = {WS_STALLS(STALL_SHARE)};
+  rank_units(&result->gpu, &result->total, units);
+  qsort(stalls, WS_STALL_COUNT, sizeof *stalls, compare_shares);
+  print_totals(out, result, &units[0]);
+  print_shares(out, "Unit utilisation", units);
+  print_shares(out, "Stall reasons, as shares of the warps' time", stalls);
+  if (result->kernels->len > 1)
+    print_kernels(out, result);
+  if (ws_warnings_count(result->warnings))
+    fputc('\n', out);
+  ws_print_warnings(out, result->warnings);
+}
