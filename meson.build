@@ -16,6 +16,8 @@ add_project_arguments(
     # Results must not depend on whether the host fuses multiplies and adds.
     '-ffp-contract=off',
     '-fno-semantic-interposition',
+    # Counting lanes is in the hot loop; every x86-64 processor since 2008 has the instruction.
+    '-mpopcnt',
   ),
   '-DWS_VERSION="@0@"'.format(meson.project_version()),
   '-DWS_SOURCE_CONFIGS="@0@"'.format(meson.project_source_root() / 'configs'),

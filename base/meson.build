@@ -9,6 +9,12 @@ core_sources += files(
   'output_file.c',
   'sort.c',
   'spool.c',
+  'nearest.c',
+  'output_file.c',
+  'pool.c',
+  'spool.c',
+  'team.c',
   'text_file.c',
   'warnings.c',
+  'wheel.c',
 )

@@ -1,7 +1,7 @@
 /* What the modelled hardware counts, declared once: X(name, help). */
 #pragma once
 
-#include <stdint.h>
+#include "base/port.h"
 
 // clang-format off
 /* Nsight Compute's warp states. */
@@ -27,7 +27,8 @@
 /* X(name, how many there are, help). */
 #define WS_UNITS(X) \
   X(issue, SUB_CORE, "instruction issue") \
-  X(fp32, SUB_CORE, "FP32 and integer multiply pipes") \
+  X(fp32, SUB_CORE, "FP32 pipe") \
+  X(imad, SUB_CORE, "integer multiply pipe") \
   X(fp16, SUB_CORE, "FP16 pipe") \
   X(alu, SUB_CORE, "integer and logic pipe") \
   X(fp64, SUB_CORE, "FP64 pipe") \
@@ -36,6 +37,7 @@
   X(branch, SUB_CORE, "branch unit") \
   X(tensor, SUB_CORE, "tensor cores") \
   X(lsu, SM, "load/store unit") \
+  X(tags, SM, "L1 tags") \
   X(shared, SM, "shared memory and L1 data port") \
   X(tma, SM, "TMA unit") \
   X(tmem, SM, "TMEM load and store port") \
@@ -53,6 +55,7 @@
   X(thread_instructions, "active lanes, summed over warp instructions") \
   X(ctas, "CTAs run") \
   X(sm_active_cycles, "cycles with a resident warp, summed over SMs") \
+  X(active_slots, "cycles with a resident warp, summed over schedulers; slot_stalls add up to it") \
   X(warp_cycles, "resident cycles, summed over warps") \
   X(fp32_operations, "FP32 lane operations") \
   X(fp64_operations, "FP64 lane operations") \
@@ -91,9 +94,6 @@ typedef enum { WS_STALLS(WS_STALL_ENUM) WS_STALL_COUNT } WsStall;
 #define WS_UNIT_ENUM(name, scope, help) WS_UNIT_##name,
 typedef enum { WS_UNITS(WS_UNIT_ENUM) WS_UNIT_COUNT } WsUnit;
 
-/* Busy time is kept in ticks, so that units with other clocks or fractional rates add up exactly. */
-#define WS_TICKS_PER_CYCLE 1024U
-
 #define WS_COUNTER_FIELD(name, help) uint64_t name;
 
 /* Nothing but uint64_t, so that sets of counters can be added as arrays. */
@@ -108,3 +108,9 @@ typedef struct {
   uint64_t warp_stalls[WS_STALL_COUNT]; /* before this instruction; `selected` counts its executions */
   uint64_t lost_slots;                  /* issue slots that went unused just before it */
 } WsInstructionCounters;
+
+/* One host thread's counts for one running kernel. Sums do not depend on which thread counted what. */
+typedef struct {
+  WsCounters counters;
+  WsInstructionCounters *instructions; /* NULL unless asked for */
+} WsTally;

@@ -29,6 +29,7 @@
   K(launch, cta_interval, REAL, 0.01, 10000, "cycles", "Between two CTAs leaving the work distributor") \
   K(launch, cta_latency, COUNT, 8, 100000, "cycles", "From a CTA's end to the start of the one that takes its place") \
   K(launch, warp_interval, REAL, 0, 1000, "cycles", "Between two warps being set up in one SM") \
+  K(launch, code_preload, BYTES, 0, 1 << 24, "bytes", "The start of a kernel that its launch brings into the GPCs' code caches") \
   K(launch, max_kernels, COUNT, 1, 128, "kernels", "Kernels of different streams that may run at once")
 
 #define WS_SM_KEYS(K) \
@@ -49,6 +50,8 @@
   K(sm, alu_lanes, REAL, 1, 1024, "lanes", "Integer, logic and compare results a cycle") \
   K(sm, fp64_lanes, REAL, 0.25, 1024, "lanes", "FP64 results a cycle") \
   K(sm, sfu_lanes, REAL, 1, 1024, "lanes", "Transcendental and conversion results a cycle") \
+  K(sm, uniform_interval, REAL, 1, 64, "cycles", "Between two uniform instructions of a sub-core") \
+  K(sm, branch_interval, REAL, 1, 64, "cycles", "Between two branches of a sub-core") \
   K(sm, alu_latency, COUNT, 1, 1000, "cycles", "Between dependent FP32 or integer instructions") \
   K(sm, fp16_latency, COUNT, 1, 1000, "cycles", "Between dependent half-precision instructions") \
   K(sm, fp64_latency, COUNT, 1, 1000, "cycles", "Between dependent FP64 instructions") \
@@ -58,10 +61,12 @@
   K(sm, special_latency, COUNT, 1, 1000, "cycles", "Reading a special register") \
   K(sm, branch_latency, COUNT, 0, 1000, "cycles", "What a taken branch adds to its stall count") \
   K(sm, barrier_latency, COUNT, 1, 1000, "cycles", "From the last arrival at a barrier to the warps' next issue") \
+  K(sm, barrier_interval, REAL, 0.1, 64, "cycles", "Between two warps being counted at a barrier") \
   K(sm, mbarrier_latency, COUNT, 1, 1000, "cycles", "An mbarrier operation, or the wake-up of a warp that waits on one") \
   K(sm, shuffle_latency, COUNT, 1, 1000, "cycles", "Between dependent shuffles") \
   K(sm, memory_queue, COUNT, 1, 64, "instructions", "Memory instructions that a sub-core can have waiting for the load/store unit") \
-  K(sm, memory_interval, REAL, 0.1, 64, "cycles", "Between two instructions entering the load/store unit")
+  K(sm, memory_interval, REAL, 0.1, 64, "cycles", "Between two instructions entering the load/store unit") \
+  K(sm, sub_core_memory_interval, REAL, 0.1, 64, "cycles", "The same, from one sub-core")
 
 #define WS_FETCH_KEYS(K) \
   K(fetch, l0_size, BYTES, 256, 1 << 20, "bytes", "A sub-core's instruction cache") \
@@ -69,7 +74,8 @@
   K(fetch, l1_latency, COUNT, 0, 1000, "cycles", "A jump that misses the sub-core's cache and hits the SM's") \
   K(fetch, prefetch, COUNT, 0, 64, "lines", "128-byte lines that an SM requests ahead of the one in use") \
   K(fetch, constant_size, BYTES, 256, 1 << 20, "bytes", "An SM's constant cache") \
-  K(fetch, constant_latency, COUNT, 1, 1000, "cycles", "A constant load that hits it")
+  K(fetch, constant_latency, COUNT, 1, 1000, "cycles", "A constant load that hits it") \
+  K(fetch, constant_interval, REAL, 0.1, 64, "cycles", "Between two words read by constant loads in an SM")
 
 #define WS_SHARED_KEYS(K) \
   K(shared, carveouts, LIST, 0, 1 << 14, "KiB", "Sizes that shared memory can take out of l1.size, ascending") \

@@ -21,3 +21,9 @@ typedef struct {
 
 extern const WsSchedulerPolicy ws_scheduler_greedy_youngest, ws_scheduler_gto, ws_scheduler_lrr,
     ws_scheduler_two_level;
+
+/* The first of `warps`, which is not empty, after `last`, going round. */
+static inline unsigned ws_next_in_turn(uint64_t warps, unsigned last) {
+  uint64_t later = warps & UINT64_MAX << last << 1;
+  return (unsigned)__builtin_ctzll(later ? later : warps);
+}

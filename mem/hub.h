@@ -1,0 +1,23 @@
+/* A GPC's share of the interconnect: the links of its SMs and its own link to L2, the merging of reads, the
+ * cache for code, and the requests of its TMA units. A sender holds a credit for each request until the
+ * answer, so that a busy link or slice backs up into the SMs. */
+#pragma once
+
+#include "mem/l2.h"
+#include "mem/link.h"
+
+typedef struct WsHub WsHub;
+
+/* `links` belong to the SMs numbered from `first_sm`. All arguments must outlive the hub. */
+WsHub *ws_hub_new(const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms, WsLink *const *links,
+                  const WsAddressMap *map, WsL2Group *const *l2);
+void ws_hub_free(WsHub *hub);
+
+/* Passes on what was sent before `end`. Returns a time before which nothing that it holds or has sent is due.
+ */
+uint64_t ws_hub_run(WsHub *hub, uint64_t end, WsTally *tallies);
+/* Messages for the front end, in order of time. The reader empties it. */
+WsQueue *ws_hub_notices(WsHub *hub);
+
+/* Between runs: a launch brings a kernel's first instructions and its parameters into the code cache. */
+void ws_hub_preload_code(WsHub *hub, uint64_t address, uint64_t bytes);

@@ -1,0 +1,27 @@
+/* A group of L2 slices with their DRAM channels (see address_map.h). A request is worked out in one step:
+ * it reserves each port on its way and its answer is posted for the time at which it will be ready. */
+#pragma once
+
+#include "hardware/counters.h"
+#include "mem/address_map.h"
+#include "mem/replacement.h"
+
+typedef struct WsL2Group WsL2Group;
+
+/* `gpc_of_sm` and `map` must outlive the group. */
+WsL2Group *ws_l2_new(const WsGpu *gpu, const WsAddressMap *map, unsigned index, const uint16_t *gpc_of_sm,
+                     unsigned gpcs, const WsReplacementPolicy *replacement, GError **error);
+void ws_l2_free(WsL2Group *group);
+
+/* Mailboxes of WsEvent, each touched by the group and by one GPC's hub, never at the same time. */
+WsQueue *ws_l2_requests(WsL2Group *group, unsigned gpc);
+WsQueue *ws_l2_answers(WsL2Group *group, unsigned gpc);
+
+/* Serves the requests that arrive before `end`, and returns a time before which it has nothing to do. */
+uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies);
+
+/* These take no time, and are called between runs. */
+void ws_l2_flush(WsL2Group *group);
+/* Leaves a line in its home slice, as a copy from the host does. */
+void ws_l2_preload(WsL2Group *group, uint64_t address);
+void ws_l2_forget_kernel(WsL2Group *group, unsigned kernel);

@@ -1,0 +1,50 @@
+/* Reads of one line by several SMs of a GPC become one read of L2. */
+#include "mem/hub_state.h"
+
+enum { ENTRIES_PER_SM = 512 };
+
+void ws_merger_init(WsMerger *merger, unsigned sms) {
+  unsigned bits = g_bit_storage(sms * ENTRIES_PER_SM - 1);
+  *merger = (WsMerger){.recent = g_new(uint32_t, 1U << bits), .recent_shift = 64 - bits};
+  memset(merger->recent, 0xff, sizeof(uint32_t) << bits);
+}
+
+void ws_merger_clear(WsMerger *merger) {
+  g_free(merger->reads.items);
+  g_free(merger->recent);
+}
+
+static uint32_t *entry_for(WsMerger *merger, const WsEvent *request) {
+  return &merger->recent[(request->address | request->mask) * 0x9e3779b97f4a7c15ULL >> merger->recent_shift];
+}
+
+uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, uint64_t window) {
+  uint32_t index = ws_pool_take(&merger->reads, WsMergedRead);
+  WsMergedRead *reads = merger->reads.items;
+  reads[index] = (WsMergedRead){.next = WS_NONE, .request = *request};
+  if (!request->mask || request->flags & WS_MESSAGE_PREFETCH)
+    return index;
+  uint32_t *entry = entry_for(merger, request);
+  if (*entry != WS_NONE) {
+    WsMergedRead *first = &reads[*entry];
+    if (first->request.address == request->address && first->request.mask == request->mask &&
+        first->request.owner == request->owner && window && request->time < first->request.time + window) {
+      reads[index].next = first->next;
+      first->next = index;
+      return WS_NONE;
+    }
+  }
+  *entry = index;
+  return index;
+}
+
+uint32_t ws_merger_take(WsMerger *merger, uint32_t token, WsEvent *request) {
+  const WsMergedRead *read = ws_pool_at(&merger->reads, WsMergedRead, token);
+  uint32_t next = read->next;
+  *request = read->request;
+  uint32_t *entry = entry_for(merger, request);
+  if (*entry == token)
+    *entry = WS_NONE;
+  ws_pool_give(&merger->reads, WsMergedRead, token);
+  return next;
+}

@@ -1,0 +1,66 @@
+/* What the parts of a GPU say to each other. In each WsEvent, `node` is the SM that asks or is told, `owner`
+ * the running kernel's slot, and `mask` the sectors of the 128-byte line at `address`. */
+#pragma once
+
+#include "base/wheel.h"
+
+#define WS_LINE_BYTES 128U
+#define WS_SECTOR_BYTES 32U
+#define WS_ALL_SECTORS 15U
+#define WS_MAX_CLUSTER 16
+
+typedef enum {
+  /* From an SM through its GPC's hub to L2. The answer has the same kind and `token`. */
+  WS_MESSAGE_READ,
+  WS_MESSAGE_WRITE,
+  WS_MESSAGE_ATOMIC, /* `value`: passes through the atomic unit */
+  WS_MESSAGE_AWAIT,  /* `address`: a sector; `value`: releases to wait for */
+  WS_MESSAGE_CODE,   /* instructions or constants, through the GPC's cache for them */
+
+  /* From an SM to its hub. */
+  WS_MESSAGE_BULK,      /* the WsBulkTransfer at the head of the SM's hand-over queue */
+  WS_MESSAGE_BULK_STEP, /* the hub's own reminder to go on with it */
+  /* From the hub to that SM, the first of them with the transfer's `token`. */
+  WS_MESSAGE_BULK_READ, /* a store has left shared memory */
+  WS_MESSAGE_BULK_DONE,
+
+  /* To another SM of the GPC, `node`. `token` is the number of the CTA that is meant. */
+  WS_MESSAGE_MBARRIER,       /* `address`: bytes << 32 | offset; `value`: arrivals */
+  WS_MESSAGE_CLUSTER_ARRIVE, /* a CTA has reached the cluster barrier for the `value`th time */
+  WS_MESSAGE_CLUSTER_ACCESS, /* `value`: sectors; `mask`: wavefronts; `address`: asking SM << 32 | operation
+                              */
+  WS_MESSAGE_CLUSTER_REPLY,  /* `token`: the operation; `value`: sectors */
+  WS_MESSAGE_PAIR_WORK,      /* `address`: tensor ticks; `value`: operand ticks */
+
+  /* Within an SM; `token` is the CTA's slot. */
+  WS_MESSAGE_CTA_START,
+  WS_MESSAGE_CTA_END,
+
+  /* From an SM to the front end. */
+  WS_MESSAGE_CTA_FREED,   /* a CTA's resources are free */
+  WS_MESSAGE_CTAS_RETIRED /* `value` CTAs have ended and their writes are done; `address`: active cycles */
+} WsMessageKind;
+
+typedef enum {
+  WS_MESSAGE_EVICT_FIRST = 1 << 0,
+  WS_MESSAGE_WHOLE_LINE = 1 << 1, /* a miss in L2 fetches all four sectors */
+  WS_MESSAGE_RETURNS = 1 << 2,    /* an atomic whose old values are wanted */
+  WS_MESSAGE_RELEASES = 1 << 3,   /* its sectors are awaited */
+  WS_MESSAGE_FROM_BULK = 1 << 4,
+  WS_MESSAGE_PREFETCH = 1 << 5, /* the data stops in L2 */
+  WS_MESSAGE_CONSTANT = 1 << 6,
+  WS_MESSAGE_ANSWER = 1 << 7,
+} WsMessageFlag;
+
+static inline unsigned ws_sector_count(unsigned mask) {
+  return 0x4332322132212110ULL >> (mask * 4) & 15;
+}
+
+/* The sectors that `bytes` bytes from `offset` cover; they lie within one line. */
+static inline unsigned ws_sectors_of(unsigned offset, unsigned bytes) {
+  return (2U << ((offset + bytes - 1) / WS_SECTOR_BYTES)) - (1U << (offset / WS_SECTOR_BYTES));
+}
+
+static inline void ws_post(WsQueue *mailbox, const WsEvent *message) {
+  *ws_queue_push(mailbox, WsEvent) = *message;
+}

@@ -1,0 +1,35 @@
+#include "sim/caveats.h"
+
+/* Kernels of a long trace each report their own counts; past this many, more tell the reader nothing. */
+enum { MOST_WARNINGS = 200 };
+
+void ws_note_kernel_caveats(WsResult *result, const WsProgram *program) {
+  const WsKernel *kernel = program->kernel;
+  if (ws_warnings_count(result->warnings) < MOST_WARNINGS)
+    ws_warnings_merge(result->warnings, kernel->warnings);
+  else if (ws_warnings_count(kernel->warnings))
+    ws_warn(result->warnings, "further kernels have warnings that are not shown; `warpsim info` lists them");
+  if (!program->has_control_bits && kernel->instruction_count &&
+      kernel->instructions[0].flags & WS_FLAG_LISTED)
+    ws_warn(result->warnings,
+            "the trace has no control bits, so instructions issue from a register scoreboard; "
+            "--cubin adds the compiler's own");
+  if (kernel->launch.arch && kernel->launch.arch / 10 != result->gpu.gpu.arch / 10)
+    ws_warn(result->warnings,
+            "code for sm_%u runs on an sm_%u GPU, whose compiler would have produced other code",
+            kernel->launch.arch, result->gpu.gpu.arch);
+}
+
+void ws_note_run_caveats(WsResult *result, const WsWorkload *workload) {
+  ws_warnings_merge(result->warnings, workload->warnings);
+  if (result->sampled)
+    ws_warn(result->warnings,
+            "sampled: waves of large kernels were skipped or the results of repeated kernels "
+            "reused; --exact simulates everything");
+  const char *validation = result->gpu.gpu.validation;
+  if (g_ascii_strcasecmp(validation, "published") == 0)
+    ws_warn(result->warnings, "%s was checked only against timings that others have published",
+            result->gpu.name);
+  else if (g_ascii_strcasecmp(validation, "measured") != 0)
+    ws_warn(result->warnings, "%s has not been validated against hardware", result->gpu.name);
+}

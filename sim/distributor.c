@@ -1,0 +1,171 @@
+#include "sim/distributor.h"
+
+typedef struct {
+  uint32_t ctas, warps, registers, shared_bytes;
+  uint32_t carveout_bytes; /* set by the CTA that finds the SM empty */
+  uint32_t current_ctas;   /* of the kernel being placed */
+  uint32_t turn;           /* its place in `order` */
+} Load;
+
+struct WsDistributor {
+  WsMachine *machine;
+  Load *loads;
+  uint16_t *order; /* SMs, GPC after GPC in turn, one of each pair before the other */
+  uint64_t *open;  /* a bit for each entry of `order` that may have room */
+  unsigned words, next_turn, next_gpc;
+  uint64_t current_serial;
+  WsPort pace;
+};
+
+WsDistributor *ws_distributor_new(WsMachine *machine) {
+  unsigned count = machine->gpu->sm.count;
+  WsDistributor *distributor = g_new(WsDistributor, 1);
+  *distributor = (WsDistributor){.machine = machine,
+                                 .loads = g_new0(Load, count),
+                                 .order = g_new(uint16_t, count),
+                                 .open = g_new0(uint64_t, (count + 63) / 64),
+                                 .words = (count + 63) / 64};
+  for (unsigned round = 0, turn = 0; turn < count; round++) {
+    for (unsigned i = 0; i < machine->gpc_count; i++) {
+      const WsGpc *gpc = &machine->gpcs[i];
+      unsigned pairs = (gpc->sms + 1) / 2;
+      if (round >= gpc->sms)
+        continue;
+      unsigned sm = gpc->first_sm + (round < pairs ? 2 * round : 2 * (round - pairs) + 1);
+      distributor->loads[sm].turn = turn;
+      distributor->order[turn++] = sm;
+    }
+  }
+  return distributor;
+}
+
+void ws_distributor_free(WsDistributor *distributor) {
+  if (!distributor)
+    return;
+  g_free(distributor->loads);
+  g_free(distributor->order);
+  g_free(distributor->open);
+  g_free(distributor);
+}
+
+static void open_sm(WsDistributor *distributor, const Load *load) {
+  distributor->open[load->turn / 64] |= 1ULL << load->turn % 64;
+}
+
+void ws_distributor_begin(WsDistributor *distributor) {
+  bool idle = true;
+  for (unsigned sm = 0; sm < distributor->machine->gpu->sm.count; sm++) {
+    distributor->loads[sm].current_ctas = 0;
+    idle &= distributor->loads[sm].ctas == 0;
+    open_sm(distributor, &distributor->loads[sm]);
+  }
+  distributor->current_serial = 0;
+  if (idle)
+    distributor->next_turn = distributor->next_gpc = 0;
+}
+
+static bool has_room(const WsGpu *gpu, const Load *load, const WsOccupancy *needs) {
+  uint32_t carveout = load->ctas ? load->carveout_bytes : needs->carveout_bytes;
+  return load->current_ctas < needs->ctas && load->ctas < gpu->sm.max_ctas &&
+         load->warps + needs->warps <= gpu->sm.max_warps &&
+         load->registers + needs->registers <= gpu->sm.registers &&
+         load->shared_bytes + needs->shared_bytes <= carveout;
+}
+
+static void take(Load *load, const WsOccupancy *needs) {
+  if (load->ctas++ == 0)
+    load->carveout_bytes = needs->carveout_bytes;
+  load->current_ctas++;
+  load->warps += needs->warps;
+  load->registers += needs->registers;
+  load->shared_bytes += needs->shared_bytes;
+}
+
+static void give(Load *load, const WsOccupancy *needs, bool current) {
+  load->ctas--;
+  load->current_ctas -= current;
+  load->warps -= needs->warps;
+  load->registers -= needs->registers;
+  load->shared_bytes -= needs->shared_bytes;
+}
+
+void ws_distributor_release(WsDistributor *distributor, const WsProgram *program, unsigned sm) {
+  give(&distributor->loads[sm], &program->occupancy, program->serial == distributor->current_serial);
+  open_sm(distributor, &distributor->loads[sm]);
+}
+
+/* The first open turn from `next_turn` on, going round; WS_NONE if there is none. */
+static uint32_t next_open(const WsDistributor *distributor) {
+  unsigned word = distributor->next_turn / 64;
+  uint64_t bits = distributor->open[word] & UINT64_MAX << distributor->next_turn % 64;
+  for (unsigned tried = 0; !bits && tried < distributor->words; tried++) {
+    word = (word + 1) % distributor->words;
+    bits = distributor->open[word];
+  }
+  return bits ? word * 64 + (unsigned)__builtin_ctzll(bits) : WS_NONE;
+}
+
+static bool choose_sm(WsDistributor *distributor, const WsOccupancy *needs, uint16_t *sm) {
+  const WsGpu *gpu = distributor->machine->gpu;
+  for (uint32_t turn; (turn = next_open(distributor)) != WS_NONE;) {
+    *sm = distributor->order[turn];
+    if (has_room(gpu, &distributor->loads[*sm], needs)) {
+      take(&distributor->loads[*sm], needs);
+      distributor->next_turn = (turn + 1) % gpu->sm.count;
+      return true;
+    }
+    distributor->open[turn / 64] &= ~(1ULL << turn % 64);
+  }
+  return false;
+}
+
+/* Each CTA of a cluster goes to the emptiest SM of the GPC, and no two to one SM if the GPC has enough. */
+static bool choose_in_gpc(WsDistributor *distributor, const WsGpc *gpc, const WsProgram *program,
+                          uint16_t *sms) {
+  const WsOccupancy *needs = &program->occupancy;
+  for (unsigned rank = 0; rank < program->cluster_size; rank++) {
+    Load *best = NULL;
+    for (unsigned sm = gpc->first_sm; sm < gpc->first_sm + gpc->sms; sm++) {
+      Load *load = &distributor->loads[sm];
+      bool eligible = (!best || load->ctas < best->ctas) && has_room(distributor->machine->gpu, load, needs);
+      for (unsigned other = 0; eligible && gpc->sms >= program->cluster_size && other < rank; other++)
+        eligible = sms[other] != sm;
+      best = eligible ? load : best;
+    }
+    if (!best) {
+      while (rank > 0)
+        give(&distributor->loads[sms[--rank]], needs, true);
+      return false;
+    }
+    take(best, needs);
+    sms[rank] = best - distributor->loads;
+  }
+  return true;
+}
+
+static bool choose_gpc(WsDistributor *distributor, const WsProgram *program, uint16_t *sms) {
+  const WsMachine *machine = distributor->machine;
+  for (unsigned tried = 0; tried < machine->gpc_count; tried++) {
+    unsigned gpc = (distributor->next_gpc + tried) % machine->gpc_count;
+    if (choose_in_gpc(distributor, &machine->gpcs[gpc], program, sms)) {
+      distributor->next_gpc = gpc + 1;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool ws_distributor_place(WsDistributor *distributor, const WsProgram *program, uint64_t first_cta,
+                          uint64_t time) {
+  WsMachine *machine = distributor->machine;
+  uint16_t sms[WS_MAX_CLUSTER];
+  distributor->current_serial = program->serial;
+  if (program->cluster_size == 1 ? !choose_sm(distributor, &program->occupancy, sms)
+                                 : !choose_gpc(distributor, program, sms))
+    return false;
+  uint64_t duration = program->cluster_size * ws_ticks_of(machine->gpu->launch.cta_interval);
+  time = ws_cycle_of(ws_port_reserve(&distributor->pace, ws_ticks(ws_later(time, machine->now)), duration));
+  for (unsigned rank = 0; rank < program->cluster_size; rank++)
+    ws_machine_assign_cta(machine, sms[rank], program, first_cta + rank, sms, time);
+  return true;
+}

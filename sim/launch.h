@@ -1,0 +1,34 @@
+/* One kernel from its launch to its result. */
+#pragma once
+
+#include "sim/distributor.h"
+#include "sim/simulate.h"
+#include "sim/wave_sampler.h"
+
+typedef struct {
+  WsProgram *program;
+  uint64_t start, first_cta_time, end;
+  uint64_t next_cta, retired_ctas;
+  uint64_t *active_cycles; /* by SM */
+  bool started, ended;
+  bool rehearsal; /* run only for what it leaves in the caches */
+  WsWaveSampler sampler;
+  GArray *activity; /* WsActivitySample, as running totals; NULL without detail */
+  uint64_t activity_period;
+  WsKernelResult *result; /* once it has ended */
+} WsRunningKernel;
+
+WsRunningKernel *ws_running_kernel_new(const WsGpu *gpu, WsKernel *kernel, GError **error);
+void ws_running_kernel_free(WsRunningKernel *running);
+
+/* Launches at `time`; the first CTA follows `cost` cycles later. */
+void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const WsRunOptions *options,
+                             unsigned owner, uint64_t serial, uint64_t time, uint64_t cost);
+/* Places CTAs, none before `time`, until they are all placed (TRUE) or the next does not fit. */
+bool ws_running_kernel_dispatch(WsRunningKernel *running, WsDistributor *distributor, uint64_t time);
+/* Call after each window. */
+void ws_running_kernel_watch(WsRunningKernel *running, const WsMachine *machine);
+/* Takes a WS_MESSAGE_CTAS_RETIRED, and returns whether the kernel has ended. */
+bool ws_running_kernel_retire(WsRunningKernel *running, const WsEvent *notice);
+/* Sets `result`. */
+void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_t time);

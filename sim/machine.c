@@ -1,0 +1,267 @@
+#include "sim/machine.h"
+
+enum { JOB_PARTS, JOB_HUBS };
+
+/* With fewer SMs at work, a window is over sooner than threads could agree on who does what. */
+enum { BUSY_SMS_FOR_THREADS = 4, SMS_IN_A_TASK = 2, DESCRIBED_WARPS = 24 };
+
+/* What a launch brings into the GPCs' code caches of the parameter bank. */
+enum { PRELOADED_CONSTANT_BYTES = 8192 };
+
+struct WsMachineThread {
+  WsWorker worker;
+  uint64_t next_time;
+  unsigned busy_sms;
+  bool failed;
+  char padding[96]; /* keeps threads out of each other's cache lines */
+};
+
+static void run_sms(WsMachine *machine, unsigned first, WsMachineThread *thread) {
+  for (unsigned i = first; i < MIN(first + SMS_IN_A_TASK, machine->gpu->sm.count); i++) {
+    WsSm *sm = machine->sms[i];
+    if (ws_sm_next_time(sm) < machine->now) {
+      ws_sm_run(sm, machine->now, &thread->worker);
+      thread->busy_sms++;
+      thread->failed |= ws_sm_error(sm) != NULL;
+    }
+    thread->next_time = MIN(thread->next_time, ws_sm_next_time(sm));
+  }
+}
+
+static unsigned sm_tasks(const WsMachine *machine) {
+  return (machine->gpu->sm.count + SMS_IN_A_TASK - 1) / SMS_IN_A_TASK;
+}
+
+/* The L2 groups are spread evenly among the SMs' tasks, so that each thread's share has some of both. */
+static void run_part(void *data, unsigned task, unsigned thread_index) {
+  WsMachine *machine = data;
+  WsMachineThread *thread = &machine->threads[thread_index];
+  unsigned groups = machine->map.groups;
+  unsigned tasks = sm_tasks(machine) + groups;
+  unsigned groups_before = task * groups / tasks;
+  if ((task + 1) * groups / tasks == groups_before) {
+    run_sms(machine, (task - groups_before) * SMS_IN_A_TASK, thread);
+    return;
+  }
+  uint64_t next = ws_l2_run(machine->l2[groups_before], machine->now, thread->worker.tallies);
+  thread->next_time = MIN(thread->next_time, next);
+}
+
+static void run_hub(void *data, unsigned task, unsigned thread_index) {
+  WsMachine *machine = data;
+  WsMachineThread *thread = &machine->threads[thread_index];
+  uint64_t next = ws_hub_run(machine->gpcs[task].hub, machine->now, thread->worker.tallies);
+  thread->next_time = MIN(thread->next_time, next);
+}
+
+static gint by_time(gconstpointer left, gconstpointer right) {
+  const WsEvent *a = left;
+  const WsEvent *b = right;
+  return (a->time > b->time) - (a->time < b->time);
+}
+
+static gboolean find_failure(const WsMachine *machine, GError **error) {
+  unsigned i = 0;
+  while (!ws_sm_error(machine->sms[i]))
+    i++;
+  g_propagate_error(error, g_error_copy(ws_sm_error(machine->sms[i])));
+  return FALSE;
+}
+
+gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
+  machine->now =
+      ws_later(machine->now, machine->next_time - machine->next_time % machine->window) + machine->window;
+  for (unsigned i = 0; i < machine->thread_count; i++) {
+    machine->threads[i].next_time = WS_NEVER;
+    machine->threads[i].busy_sms = 0;
+  }
+  if (machine->team && machine->busy_sms >= BUSY_SMS_FOR_THREADS) {
+    ws_team_run(machine->team, JOB_PARTS);
+    ws_team_run(machine->team, JOB_HUBS);
+  } else {
+    for (unsigned task = 0; task < sm_tasks(machine) + machine->map.groups; task++)
+      run_part(machine, task, 0);
+    for (unsigned task = 0; task < machine->gpc_count; task++)
+      run_hub(machine, task, 0);
+  }
+  machine->next_time = WS_NEVER;
+  machine->busy_sms = 0;
+  for (unsigned i = 0; i < machine->thread_count; i++) {
+    if (machine->threads[i].failed)
+      return find_failure(machine, error);
+    machine->next_time = MIN(machine->next_time, machine->threads[i].next_time);
+    machine->busy_sms += machine->threads[i].busy_sms;
+  }
+  for (unsigned i = 0; i < machine->gpc_count; i++) {
+    WsQueue *queue = ws_hub_notices(machine->gpcs[i].hub);
+    g_array_append_vals(notices, queue->items, ws_queue_length(queue));
+    ws_queue_clear(queue);
+  }
+  g_array_sort(notices, by_time); /* stable */
+  return TRUE;
+}
+
+void ws_machine_assign_cta(WsMachine *machine, unsigned sm, const WsProgram *program, uint64_t cta,
+                           const uint16_t *cluster_sms, uint64_t time) {
+  ws_sm_assign_cta(machine->sms[sm], program, cta, cluster_sms, time);
+  machine->next_time = MIN(machine->next_time, time);
+}
+
+void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
+  for (unsigned i = 0; i < machine->thread_count; i++) {
+    WsTally *tally = &machine->threads[i].worker.tallies[program->owner];
+    *tally = (WsTally){0};
+    if (program->observed)
+      tally->instructions = g_new0(WsInstructionCounters, program->kernel->instruction_count + 1);
+  }
+  const WsGpu *gpu = machine->gpu;
+  for (unsigned i = 0; i < machine->gpc_count; i++) {
+    ws_hub_preload_code(machine->gpcs[i].hub, program->constant_address,
+                        MIN(PRELOADED_CONSTANT_BYTES, gpu->gpc.code_cache_size / 4));
+    ws_hub_preload_code(machine->gpcs[i].hub, program->code_address,
+                        MIN(gpu->launch.code_preload, gpu->gpc.code_cache_size / 2));
+  }
+}
+
+static void add_words(void *into, const void *from, size_t bytes) {
+  for (size_t i = 0; i < bytes / sizeof(uint64_t); i++)
+    ((uint64_t *)into)[i] += ((const uint64_t *)from)[i];
+}
+
+void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program, WsCounters *counters) {
+  *counters = (WsCounters){0};
+  for (unsigned i = 0; i < machine->thread_count; i++)
+    add_words(counters, &machine->threads[i].worker.tallies[program->owner].counters, sizeof *counters);
+  counters->warp_instructions = counters->slot_stalls[WS_STALL_selected];
+  counters->busy_ticks[WS_UNIT_issue] = ws_ticks(counters->warp_instructions);
+}
+
+WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program) {
+  for (unsigned i = 0; program->kernel->awaited_count && i < machine->map.groups; i++)
+    ws_l2_forget_kernel(machine->l2[i], program->owner);
+  WsInstructionCounters *sum =
+      g_steal_pointer(&machine->threads[0].worker.tallies[program->owner].instructions);
+  for (unsigned i = 1; sum && i < machine->thread_count; i++) {
+    g_autofree WsInstructionCounters *part =
+        g_steal_pointer(&machine->threads[i].worker.tallies[program->owner].instructions);
+    add_words(sum, part, program->kernel->instruction_count * sizeof *sum);
+  }
+  return sum;
+}
+
+void ws_machine_flush_l2(WsMachine *machine) {
+  for (unsigned i = 0; i < machine->map.groups; i++)
+    ws_l2_flush(machine->l2[i]);
+}
+
+void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes) {
+  uint64_t kept = MIN(bytes, machine->gpu->l2.size);
+  address += bytes - kept;
+  uint64_t lines = kept ? (address % WS_LINE_BYTES + kept + WS_LINE_BYTES - 1) / WS_LINE_BYTES : 0;
+  for (address -= address % WS_LINE_BYTES; lines > 0; lines--, address += WS_LINE_BYTES)
+    ws_l2_preload(machine->l2[ws_place_of(&machine->map, address).group], address);
+}
+
+void ws_machine_describe_waits(const WsMachine *machine, GString *text) {
+  unsigned budget = DESCRIBED_WARPS;
+  unsigned count = 0;
+  for (unsigned i = 0; i < machine->gpu->sm.count; i++)
+    count += ws_sm_describe_waits(machine->sms[i], text, &budget);
+  if (count > DESCRIBED_WARPS)
+    g_string_append_printf(text, "\n  and %u more warps", count - DESCRIBED_WARPS);
+}
+
+static uint64_t window_of(const WsGpu *gpu) {
+  uint32_t shortest = MIN(MIN(gpu->noc.latency, gpu->gpc.sm_to_sm_latency),
+                          MIN(gpu->gpc.code_cache_latency, gpu->launch.cta_latency));
+  return 1ULL << (g_bit_storage(shortest) - 1);
+}
+
+static void lay_out_gpcs(WsMachine *machine) {
+  g_autoptr(GArray) sizes = ws_gpu_gpc_sizes(machine->gpu);
+  machine->gpc_count = sizes->len;
+  machine->gpcs = g_new0(WsGpc, sizes->len);
+  machine->gpc_of_sm = g_new(uint16_t, machine->gpu->sm.count);
+  for (unsigned gpc = 0, sm = 0; gpc < sizes->len; gpc++) {
+    machine->gpcs[gpc] = (WsGpc){.first_sm = sm, .sms = g_array_index(sizes, uint32_t, gpc)};
+    for (unsigned i = 0; i < machine->gpcs[gpc].sms; i++)
+      machine->gpc_of_sm[sm++] = gpc;
+  }
+}
+
+static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GError **error) {
+  const WsGpu *gpu = machine->gpu;
+  const WsSchedulerPolicy *scheduler = ws_find_scheduler(policies, gpu->sm.scheduler, error);
+  const WsReplacementPolicy *l1 =
+      scheduler ? ws_find_replacement(policies, "l1.replacement", gpu->l1.replacement, error) : NULL;
+  const WsReplacementPolicy *l2 =
+      l1 ? ws_find_replacement(policies, "l2.replacement", gpu->l2.replacement, error) : NULL;
+  if (!l2 || !ws_address_map_init(&machine->map, gpu, error))
+    return FALSE;
+  machine->l2 = g_new0(WsL2Group *, machine->map.groups);
+  for (unsigned i = 0; i < machine->map.groups; i++) {
+    machine->l2[i] = ws_l2_new(gpu, &machine->map, i, machine->gpc_of_sm, machine->gpc_count, l2, error);
+    if (!machine->l2[i])
+      return FALSE;
+  }
+  for (unsigned i = 0; i < gpu->sm.count; i++) {
+    machine->sms[i] = ws_sm_new(gpu, i, scheduler, l1);
+    machine->links[i] = ws_sm_link(machine->sms[i]);
+  }
+  for (unsigned i = 0; i < machine->gpc_count; i++) {
+    WsGpc *gpc = &machine->gpcs[i];
+    gpc->hub = ws_hub_new(gpu, i, gpc->first_sm, gpc->sms, machine->links + gpc->first_sm, &machine->map,
+                          machine->l2);
+  }
+  return TRUE;
+}
+
+WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned threads, GError **error) {
+  WsMachine *machine = g_new(WsMachine, 1);
+  *machine = (WsMachine){.gpu = gpu,
+                         .window = window_of(gpu),
+                         .next_time = WS_NEVER,
+                         .sms = g_new0(WsSm *, gpu->sm.count),
+                         .links = g_new0(WsLink *, gpu->sm.count)};
+  lay_out_gpcs(machine);
+  if (!build_parts(machine, policies, error)) {
+    ws_machine_free(machine);
+    return NULL;
+  }
+  machine->thread_count = CLAMP(threads, 1, sm_tasks(machine) + 1);
+  machine->threads = g_new0(WsMachineThread, machine->thread_count);
+  for (unsigned i = 0; i < machine->thread_count; i++)
+    machine->threads[i].worker =
+        (WsWorker){g_new0(WsTally, gpu->launch.max_kernels + 1), ws_access_memo_new()};
+  WsJob jobs[] = {[JOB_PARTS] = {run_part, machine, sm_tasks(machine) + machine->map.groups},
+                  [JOB_HUBS] = {run_hub, machine, machine->gpc_count}};
+  if (machine->thread_count > 1)
+    machine->team = ws_team_new(machine->thread_count, jobs, G_N_ELEMENTS(jobs));
+  return machine;
+}
+
+void ws_machine_free(WsMachine *machine) {
+  if (!machine)
+    return;
+  g_clear_pointer(&machine->team, ws_team_free);
+  for (unsigned i = 0; i < machine->thread_count; i++) {
+    WsWorker *worker = &machine->threads[i].worker;
+    for (unsigned owner = 0; owner < machine->gpu->launch.max_kernels; owner++)
+      g_free(worker->tallies[owner].instructions);
+    g_free(worker->tallies);
+    g_free(worker->memo);
+  }
+  for (unsigned i = 0; i < machine->gpc_count; i++)
+    ws_hub_free(machine->gpcs[i].hub);
+  for (unsigned i = 0; i < machine->gpu->sm.count; i++)
+    ws_sm_free(machine->sms[i]);
+  for (unsigned i = 0; machine->l2 && i < machine->map.groups; i++)
+    ws_l2_free(machine->l2[i]);
+  g_free(machine->threads);
+  g_free((void *)machine->l2);
+  g_free((void *)machine->links);
+  g_free((void *)machine->sms);
+  g_free(machine->gpc_of_sm);
+  g_free(machine->gpcs);
+  g_free(machine);
+}

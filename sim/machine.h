@@ -1,0 +1,56 @@
+/* A GPU put together from its config, and the passing of time in it.
+ *
+ * Time goes in windows no longer than the shortest delay between two parts. In each, the SMs and the L2
+ * groups run first, then the GPCs' hubs, which carry the messages between them. Within a phase no part
+ * touches another, so threads can share the parts out in any way and the result stays the same. */
+#pragma once
+
+#include "base/team.h"
+#include "mem/hub.h"
+#include "sim/policies.h"
+#include "sm_models/sm.h"
+
+typedef struct {
+  uint32_t first_sm, sms;
+  WsHub *hub;
+} WsGpc;
+
+typedef struct WsMachineThread WsMachineThread;
+
+typedef struct {
+  const WsGpu *gpu;
+  uint64_t now; /* everything before it has been simulated */
+  uint64_t window;
+  uint64_t next_time; /* nothing is due before it; WS_NEVER if nothing is due at all */
+  WsSm **sms;
+  WsLink **links;
+  uint16_t *gpc_of_sm;
+  WsGpc *gpcs;
+  unsigned gpc_count;
+  WsAddressMap map;
+  WsL2Group **l2;
+  WsMachineThread *threads;
+  unsigned thread_count;
+  WsTeam *team;
+  unsigned busy_sms; /* in the last window */
+} WsMachine;
+
+WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned threads, GError **error);
+void ws_machine_free(WsMachine *machine);
+
+/* Simulates the next window in which anything is due, and appends the SMs' messages for the front end to
+ * `notices` (WsEvent) in order of time. */
+gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error);
+void ws_machine_assign_cta(WsMachine *machine, unsigned sm, const WsProgram *program, uint64_t cta,
+                           const uint16_t *cluster_sms, uint64_t time);
+
+/* Readies the counters and caches for a launch. */
+void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program);
+void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program, WsCounters *counters);
+/* Returns the per-instruction counters, if the program was observed. */
+WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program);
+
+void ws_machine_flush_l2(WsMachine *machine);
+/* Leaves the range in L2, or its end if it is too long. */
+void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes);
+void ws_machine_describe_waits(const WsMachine *machine, GString *text);

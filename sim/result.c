@@ -1,0 +1,118 @@
+#include "sim/result.h"
+
+void ws_kernel_result_free(WsKernelResult *kernel) {
+  if (!kernel)
+    return;
+  WsKernelDetail *detail = kernel->detail;
+  if (detail) {
+    ws_kernel_unref(detail->kernel);
+    g_free(detail->instructions);
+    g_clear_pointer(&detail->activity, g_array_unref);
+    g_clear_pointer(&detail->timeline, g_array_unref);
+    g_free(detail);
+  }
+  g_free((char *)kernel->launch.name);
+  g_free(kernel);
+}
+
+WsResult *ws_result_new(const WsGpu *gpu) {
+  WsResult *result = g_new0(WsResult, 1);
+  result->gpu = *gpu;
+  result->total.launch.name = "all kernels";
+  result->kernels = g_ptr_array_new_with_free_func((GDestroyNotify)ws_kernel_result_free);
+  result->warnings = ws_warnings_new();
+  return result;
+}
+
+void ws_result_free(WsResult *result) {
+  if (!result)
+    return;
+  g_ptr_array_unref(result->kernels);
+  ws_warnings_free(result->warnings);
+  g_free(result);
+}
+
+void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel) {
+  result->kernel_count++;
+  result->cycles = MAX(result->cycles, kernel->start_cycle + kernel->cycles);
+  result->sampled |= kernel->sampled;
+  WsKernelResult *total = &result->total;
+  total->cycles = result->cycles;
+  total->sampled = result->sampled;
+  total->launch_cycles += kernel->launch_cycles;
+  total->active_cycles += kernel->active_cycles;
+  ws_counters_add_scaled(&total->counters, &kernel->counters, 1);
+}
+
+void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double weight) {
+  uint64_t *sums = (uint64_t *)into;
+  const uint64_t *parts = (const uint64_t *)from;
+  for (size_t i = 0; i < sizeof *into / sizeof(uint64_t); i++) {
+    uint64_t part = ABS(weight) == 1 ? parts[i] : (uint64_t)((double)parts[i] * ABS(weight) + 0.5);
+    sums[i] = weight < 0 ? sums[i] - MIN(part, sums[i]) : sums[i] + part;
+  }
+}
+
+typedef enum { SUB_CORE, SM, GPC, SLICE, CHANNEL } Scope;
+
+static uint64_t instances_of(const WsGpu *gpu, WsUnit unit) {
+#define UNIT_SCOPE(name, scope, help) scope,
+  static const Scope scopes[] = {WS_UNITS(UNIT_SCOPE)};
+  switch (scopes[unit]) {
+  case SUB_CORE: return (uint64_t)gpu->sm.count * gpu->sm.schedulers;
+  case SM: return gpu->sm.count;
+  case SLICE: return gpu->l2.slices;
+  case CHANNEL: return gpu->dram.channels;
+  case GPC: break;
+  }
+  g_autoptr(GArray) sizes = ws_gpu_gpc_sizes(gpu);
+  return sizes->len;
+}
+
+double ws_unit_utilisation(const WsGpu *gpu, const uint64_t busy_ticks[WS_UNIT_COUNT], uint64_t cycles,
+                           WsUnit unit) {
+  double capacity = (double)instances_of(gpu, unit) * (double)cycles * WS_TICKS_PER_CYCLE;
+  return cycles ? (double)busy_ticks[unit] / capacity : 0;
+}
+
+static WsMetric count(const char *name, uint64_t value) {
+  return (WsMetric){name, (double)value, true};
+}
+
+static WsMetric ratio(const char *name, double part, uint64_t whole) {
+  return (WsMetric){name, whole ? part / (double)whole : 0, false};
+}
+
+gboolean ws_kernel_metric(const WsGpu *gpu, const WsKernelResult *kernel, unsigned index, WsMetric *metric) {
+#define STALL_NAME(name, help) "stall_" #name,
+  static const char *const stall_names[] = {WS_STALLS(STALL_NAME)};
+  const WsCounters *counters = &kernel->counters;
+  double tensor_cycles =
+      (double)counters->busy_ticks[WS_UNIT_tensor] / WS_TICKS_PER_CYCLE / gpu->sm.schedulers;
+  const WsMetric metrics[] = {
+      count("warp_instructions", counters->warp_instructions),
+      count("l1_sectors", counters->l1_read_sectors + counters->l1_write_sectors),
+      count("l1_sector_hits", counters->l1_read_hits + counters->l1_write_hits),
+      count("l2_read_sectors", counters->l2_read_sectors),
+      count("l2_read_sector_hits", counters->l2_read_sector_hits),
+      count("l2_write_sectors", counters->l2_write_sectors),
+      count("l2_fabric_sectors", counters->l2_fabric_sectors),
+      count("dram_read_bytes", counters->dram_read_sectors * 32),
+      count("dram_write_bytes", counters->dram_write_sectors * 32),
+      count("shared_wavefronts", counters->shared_wavefronts),
+      ratio("tensor_active_pct", 100 * tensor_cycles / gpu->sm.count, kernel->cycles),
+      ratio("occupancy_pct", 100.0 * (double)counters->warp_cycles / gpu->sm.max_warps,
+            counters->sm_active_cycles),
+      count("registers", kernel->launch.registers),
+      count("shared_carveout_bytes", kernel->occupancy.carveout_bytes),
+  };
+  if (index < G_N_ELEMENTS(metrics)) {
+    *metric = metrics[index];
+    return TRUE;
+  }
+  unsigned stall = index - (unsigned)G_N_ELEMENTS(metrics) + WS_STALL_selected + 1;
+  if (stall >= WS_STALL_COUNT)
+    return FALSE;
+  *metric = ratio(stall_names[stall], (double)counters->warp_stalls[stall], counters->warp_instructions);
+  return TRUE;
+}

@@ -1,0 +1,302 @@
+/* The front end: takes commands from the workload, launches kernels as their streams allow, and hands out
+ * their results in order. */
+#include "sim/simulate.h"
+
+#include "base/error.h"
+#include "sim/caveats.h"
+#include "sim/launch.h"
+#include "sim/repeats.h"
+
+/* Kernels read ahead in search of one from another stream. */
+enum { LOOKAHEAD = 8, WINDOWS_BETWEEN_PROGRESS = 32 };
+
+typedef struct {
+  const WsRunOptions *options;
+  WsWorkload *workload;
+  WsResult *result;
+  WsMachine *machine;
+  WsDistributor *distributor;
+  WsRepeats *repeats; /* NULL unless sampling */
+  GQueue kernels;     /* WsRunningKernel, in launch order, until their results are handed out */
+  GQueue placing;     /* those that have CTAs left to place */
+  WsRunningKernel **owners;
+  WsCommand held; /* read, but it has to wait until the GPU is idle */
+  bool holding;
+  uint64_t serial;
+  uint64_t clock;       /* the time of the last end of a kernel */
+  uint64_t next_launch; /* launches do not overlap each other */
+  int64_t offset; /* from the machine's time to the result's, which leaves out rehearsals and adds what was
+                     skipped */
+} FrontEnd;
+
+static const WsLaunch *launch_of(const WsRunningKernel *running) {
+  return &running->program->kernel->launch;
+}
+
+/* Whether the kernel runs alone: the default stream waits for all others, and they for it. */
+static bool is_exclusive(const FrontEnd *front, const WsLaunch *launch) {
+  return front->options->cache != WS_CACHE_KEEP || launch->stream == 0;
+}
+
+static gboolean publish(FrontEnd *front, WsKernelResult *kernel, GError **error) {
+  ws_result_count_kernel(front->result, kernel);
+  const WsRunOptions *options = front->options;
+  gboolean ok = !options->on_kernel || options->on_kernel(kernel, options->data, error);
+  if (options->discard_kernels)
+    ws_kernel_result_free(kernel);
+  else
+    g_ptr_array_add(front->result->kernels, kernel);
+  return ok;
+}
+
+static gboolean enqueue(FrontEnd *front, WsKernel *kernel, bool rehearsal, GError **error) {
+  WsRunningKernel *running = ws_running_kernel_new(&front->result->gpu, kernel, error);
+  if (!running)
+    return FALSE;
+  running->rehearsal = rehearsal;
+  g_queue_push_tail(&front->kernels, running);
+  if (!rehearsal)
+    ws_note_kernel_caveats(front->result, running->program);
+  return TRUE;
+}
+
+static gboolean accept_kernel(FrontEnd *front, WsKernel *kernel, GError **error) {
+  if (front->repeats) {
+    WsKernelResult *reused =
+        is_exclusive(front, &kernel->launch) ? ws_repeats_reuse(front->repeats, kernel) : NULL;
+    if (reused) {
+      reused->start_cycle = front->clock + (uint64_t)front->offset;
+      front->offset += (int64_t)reused->cycles;
+      return publish(front, reused, error);
+    }
+    g_autoptr(WsKernel) skipped =
+        ws_repeats_simulating(front->repeats, kernel, is_exclusive(front, &kernel->launch));
+    if (skipped && !enqueue(front, skipped, true, error))
+      return FALSE;
+  }
+  return (front->options->cache != WS_CACHE_WARM || enqueue(front, kernel, true, error)) &&
+         enqueue(front, kernel, false, error);
+}
+
+static bool has_to_wait(FrontEnd *front, const WsCommand *command) {
+  const WsRunningKernel *last = g_queue_peek_tail(&front->kernels);
+  if (!last)
+    return false;
+  return command->kind != WS_COMMAND_KERNEL || is_exclusive(front, &command->kernel->launch) ||
+         is_exclusive(front, launch_of(last));
+}
+
+static bool wants_commands(FrontEnd *front) {
+  unsigned waiting = 0;
+  for (const GList *item = front->kernels.tail; item; item = item->prev) {
+    const WsRunningKernel *running = item->data;
+    waiting += !running->started;
+    if (is_exclusive(front, launch_of(running)))
+      return false;
+  }
+  return waiting < LOOKAHEAD && front->kernels.length < front->result->gpu.launch.max_kernels + LOOKAHEAD;
+}
+
+static gboolean read_commands(FrontEnd *front, GError **error) {
+  while (wants_commands(front)) {
+    if (!front->holding && !front->workload->next(front->workload, &front->held, error))
+      return FALSE;
+    WsCommand command = front->held;
+    front->holding = command.kind == WS_COMMAND_END || has_to_wait(front, &command);
+    if (front->holding)
+      return TRUE;
+    if (command.kind == WS_COMMAND_KERNEL) {
+      g_autoptr(WsKernel) kernel = command.kernel;
+      if (!accept_kernel(front, kernel, error))
+        return FALSE;
+    } else if (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD) {
+      ws_machine_preload(front->machine, command.address, command.bytes);
+      if (front->repeats)
+        ws_repeats_note_copy(front->repeats, command.address, command.bytes);
+    }
+  }
+  return TRUE;
+}
+
+static void place_ctas(FrontEnd *front, uint64_t time) {
+  while (front->placing.head &&
+         ws_running_kernel_dispatch(front->placing.head->data, front->distributor, time)) {
+    g_queue_pop_head(&front->placing);
+    if (front->placing.head)
+      ws_distributor_begin(front->distributor);
+  }
+}
+
+static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time) {
+  ws_running_kernel_end(running, front->machine, time);
+  front->owners[running->program->owner] = NULL;
+  front->clock = ws_later(front->clock, time);
+  running->result->start_cycle += running->start + (uint64_t)front->offset;
+  front->offset +=
+      (running->rehearsal ? 0 : (int64_t)running->result->cycles) - (int64_t)(time - running->start);
+}
+
+static bool may_launch(const FrontEnd *front, const GList *item) {
+  const WsLaunch *launch = launch_of(item->data);
+  for (const GList *before = item->prev; before; before = before->prev) {
+    const WsRunningKernel *other = before->data;
+    if (!other->ended &&
+        (launch_of(other)->stream == launch->stream || is_exclusive(front, launch_of(other))))
+      return false;
+  }
+  return true;
+}
+
+static void launch_kernels(FrontEnd *front) {
+  const WsGpu *gpu = &front->result->gpu;
+  bool cold = front->options->cache == WS_CACHE_COLD;
+  uint64_t cost =
+      (uint64_t)((cold ? gpu->launch.cold_ns : gpu->launch.back_to_back_ns) * gpu->sm.clock_mhz / 1000);
+  unsigned owner = 0;
+  for (GList *item = front->kernels.head; item; item = item->next) {
+    WsRunningKernel *running = item->data;
+    while (owner < gpu->launch.max_kernels && front->owners[owner])
+      owner++;
+    if (running->started || owner == gpu->launch.max_kernels || !may_launch(front, item))
+      continue;
+    if (cold)
+      ws_machine_flush_l2(front->machine);
+    uint64_t time = ws_later(front->clock, front->next_launch);
+    front->next_launch = time + cost;
+    front->owners[owner] = running;
+    ws_running_kernel_start(running, front->machine, front->options, owner, ++front->serial, time, cost);
+    if (!running->program->kernel->cta_count) {
+      end_kernel(front, running, time + cost);
+      continue;
+    }
+    if (!front->placing.head)
+      ws_distributor_begin(front->distributor);
+    g_queue_push_tail(&front->placing, running);
+    place_ctas(front, time);
+  }
+}
+
+static gboolean publish_ended(FrontEnd *front, GError **error) {
+  while (front->kernels.head && ((WsRunningKernel *)front->kernels.head->data)->ended) {
+    WsRunningKernel *running = g_queue_pop_head(&front->kernels);
+    if (front->repeats && !running->rehearsal)
+      ws_repeats_remember(front->repeats, running->result);
+    gboolean ok = running->rehearsal || publish(front, g_steal_pointer(&running->result), error);
+    ws_running_kernel_free(running);
+    if (!ok)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Returns whether a kernel has ended. */
+static bool take_notices(FrontEnd *front, GArray *notices) {
+  bool any_ended = false;
+  for (unsigned i = 0; i < notices->len; i++) {
+    const WsEvent *notice = &g_array_index(notices, WsEvent, i);
+    WsRunningKernel *running = front->owners[notice->owner];
+    if (notice->kind == WS_MESSAGE_CTA_FREED) {
+      ws_distributor_release(front->distributor, running->program, notice->node);
+      place_ctas(front, notice->time + front->result->gpu.launch.cta_latency);
+    } else if (ws_running_kernel_retire(running, notice)) {
+      end_kernel(front, running, notice->time);
+      any_ended = true;
+    }
+  }
+  g_array_set_size(notices, 0);
+  return any_ended;
+}
+
+static gboolean report_progress(FrontEnd *front, GError **error) {
+  if (!front->options->on_progress)
+    return TRUE;
+  WsProgress progress = {.kernels_done = front->result->kernel_count,
+                         .kernel_count = front->workload->kernel_count,
+                         .cycles = front->machine->now + (uint64_t)front->offset,
+                         .warp_instructions = front->result->total.counters.warp_instructions};
+  const WsRunningKernel *running = g_queue_peek_head(&front->kernels);
+  if (running && running->started) {
+    const WsKernel *kernel = running->program->kernel;
+    WsCounters counters;
+    ws_machine_read_counters(front->machine, running->program, &counters);
+    double done = kernel->warp_instructions
+                      ? (double)counters.warp_instructions / (double)kernel->warp_instructions
+                      : (double)counters.ctas / (double)MAX(kernel->cta_count, 1);
+    bool twice = front->options->cache == WS_CACHE_WARM;
+    progress.kernel_fraction = twice ? (done + !running->rehearsal) / 2 : done;
+    progress.warp_instructions += counters.warp_instructions;
+  }
+  return front->options->on_progress(&progress, front->options->data, error);
+}
+
+static gboolean report_deadlock(FrontEnd *front, GError **error) {
+  const WsLaunch *launch = launch_of(g_queue_peek_head(&front->kernels));
+  g_autoptr(GString) waits = g_string_new(NULL);
+  ws_machine_describe_waits(front->machine, waits);
+  return ws_fail(
+      error, WS_ERROR_DEADLOCK,
+      "%s%skernel %.200s is in deadlock: no warp can go on. The trace is incomplete, or it needs more "
+      "CTAs resident at once than this GPU holds.%s",
+      launch->origin ? launch->origin : "", launch->origin ? ": " : "", launch->name, waits->str);
+}
+
+/* Runs until some kernel ends. */
+static gboolean advance(FrontEnd *front, GArray *notices, GError **error) {
+  for (unsigned windows = 0;; windows++) {
+    if (front->machine->next_time == WS_NEVER)
+      return report_deadlock(front, error);
+    if (windows % WINDOWS_BETWEEN_PROGRESS == 0 && !report_progress(front, error))
+      return FALSE;
+    if (!ws_machine_step(front->machine, notices, error))
+      return FALSE;
+    if (take_notices(front, notices))
+      return TRUE;
+    for (GList *item = front->kernels.head; item; item = item->next) {
+      WsRunningKernel *running = item->data;
+      if (running->started && !running->ended)
+        ws_running_kernel_watch(running, front->machine);
+    }
+  }
+}
+
+static gboolean run(FrontEnd *front, GError **error) {
+  g_autoptr(GArray) notices = g_array_new(FALSE, FALSE, sizeof(WsEvent));
+  for (;;) {
+    if (!read_commands(front, error))
+      return FALSE;
+    if (!front->kernels.head)
+      return TRUE;
+    launch_kernels(front);
+    bool head_ended = ((WsRunningKernel *)front->kernels.head->data)->ended;
+    if ((!head_ended && !advance(front, notices, error)) || !publish_ended(front, error))
+      return FALSE;
+  }
+}
+
+WsResult *ws_simulate(const WsGpu *gpu, WsWorkload *workload, const WsRunOptions *options, GError **error) {
+  if (!ws_gpu_check(gpu, error))
+    return NULL;
+  g_autoptr(WsResult) result = ws_result_new(gpu);
+  FrontEnd front = {.options = options, .workload = workload, .result = result};
+  front.machine = ws_machine_new(&result->gpu, options->policies, options->threads, error);
+  if (!front.machine)
+    return NULL;
+  front.distributor = ws_distributor_new(front.machine);
+  front.owners = g_new0(WsRunningKernel *, gpu->launch.max_kernels);
+  if (options->sample && !options->detail)
+    front.repeats = ws_repeats_new(options->cache == WS_CACHE_KEEP, gpu->l2.size);
+  gboolean ok = run(&front, error);
+
+  if (front.holding && front.held.kind == WS_COMMAND_KERNEL)
+    ws_kernel_unref(front.held.kernel);
+  ws_repeats_free(front.repeats);
+  ws_distributor_free(front.distributor);
+  ws_machine_free(front.machine);
+  g_queue_clear(&front.placing);
+  g_queue_clear_full(&front.kernels, (GDestroyNotify)ws_running_kernel_free);
+  g_free((void *)front.owners);
+  if (!ok)
+    return NULL;
+  ws_note_run_caveats(result, workload);
+  return g_steal_pointer(&result);
+}

@@ -1,0 +1,71 @@
+#include "sim/wave_sampler.h"
+
+/* In waves: what fills the GPU and settles its queues, what is measured, and what empties it. */
+enum { LEAD_WAVES = 2, STRETCHES = 4, LEAST_STRETCH_WAVES = 1, TAIL_WAVES = 1, SAMPLED_SHARE = 32 };
+
+void ws_wave_sampler_init(WsWaveSampler *sampler, const WsGpu *gpu, const WsProgram *program) {
+  uint64_t wave = (uint64_t)program->occupancy.ctas * gpu->sm.count;
+  wave = MAX(wave - wave % program->cluster_size, program->cluster_size);
+  uint64_t waves = program->kernel->cta_count / wave;
+  /* CTAs that wait for each other must all run. */
+  if (program->kernel->awaited_count ||
+      waves < 2ULL * (LEAD_WAVES + TAIL_WAVES + STRETCHES * LEAST_STRETCH_WAVES))
+    return;
+  uint64_t period = (waves - LEAD_WAVES - TAIL_WAVES) / STRETCHES;
+  uint64_t stretch = MAX(period / SAMPLED_SHARE, LEAST_STRETCH_WAVES);
+  *sampler = (WsWaveSampler){.steady_from = LEAD_WAVES * wave,
+                             .stretch = stretch * wave,
+                             .gap = (period - stretch) * wave,
+                             .stretches = STRETCHES};
+}
+
+static uint64_t steady_end(const WsWaveSampler *sampler) {
+  return sampler->steady_from + sampler->stretches * (sampler->stretch + sampler->gap);
+}
+
+uint64_t ws_wave_sampler_skip(const WsWaveSampler *sampler, uint64_t next_cta) {
+  if (next_cta < sampler->steady_from || next_cta >= steady_end(sampler))
+    return 0;
+  return (next_cta - sampler->steady_from) % (sampler->stretch + sampler->gap) == sampler->stretch
+             ? sampler->gap
+             : 0;
+}
+
+void ws_wave_sampler_watch(WsWaveSampler *sampler, const WsMachine *machine, const WsProgram *program,
+                           uint64_t next_cta) {
+  if (!sampler->stretches || sampler->last.cycle ||
+      next_cta < (sampler->first.cycle ? steady_end(sampler) : sampler->steady_from))
+    return;
+  WsWaveSnapshot *snapshot = sampler->first.cycle ? &sampler->last : &sampler->first;
+  snapshot->cycle = machine->now;
+  ws_machine_read_counters(machine, program, &snapshot->counters);
+}
+
+void ws_wave_sampler_extend(const WsWaveSampler *sampler, const WsProgram *program, WsKernelResult *result) {
+  if (!sampler->stretches)
+    return;
+  WsCounters steady = sampler->last.cycle ? sampler->last.counters : result->counters;
+  uint64_t cycles = sampler->last.cycle ? sampler->last.cycle - sampler->first.cycle : result->active_cycles;
+  if (sampler->last.cycle)
+    ws_counters_add_scaled(&steady, &sampler->first.counters, -1);
+  /* The rate is extended over the skipped instructions where the source has counted them, else the CTAs. */
+  uint64_t total = program->kernel->warp_instructions;
+  double weight =
+      total > result->counters.warp_instructions && steady.warp_instructions
+          ? (double)(total - result->counters.warp_instructions) / (double)steady.warp_instructions
+          : (double)(sampler->stretches * sampler->gap) / (double)MAX(steady.ctas, 1);
+  uint64_t extra = (uint64_t)(weight * (double)cycles);
+  steady.sm_active_cycles = 0; /* counted only when an SM falls idle, as `active_slots` is */
+  double stretch = 1 + (double)extra / (double)MAX(result->active_cycles, 1);
+  result->counters.sm_active_cycles = (uint64_t)((double)result->counters.sm_active_cycles * stretch);
+  ws_counters_add_scaled(&result->counters, &steady, weight);
+  result->counters.ctas = program->kernel->cta_count;
+  result->counters.active_slots = result->counters.warp_cycles = 0;
+  for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++) {
+    result->counters.active_slots += result->counters.slot_stalls[stall];
+    result->counters.warp_cycles += result->counters.warp_stalls[stall];
+  }
+  result->cycles += extra;
+  result->active_cycles += extra;
+  result->sampled = true;
+}

@@ -1,0 +1,275 @@
+/* The load/store unit: the sub-cores' queues in front of it, shared memory, and the way into L1. */
+#include "sm_models/access.h"
+
+/* Cycles after its turn in the unit until an instruction's registers have been read. */
+enum { SOURCE_LATENCY = 8 };
+
+static WsMemoryQueue *queue_for(const WsWarp *warp, const WsStep *step) {
+  return &warp->sub_core->queues[step->pipe == WS_PIPE_GLOBAL];
+}
+
+/* Returns the entry that the issuing instruction has taken. */
+static uint32_t enter_queue(const WsSm *sm, WsWarp *warp, uint64_t leave_time) {
+  WsMemoryQueue *queue = queue_for(warp, warp->step);
+  uint32_t entry = queue->next;
+  queue->leave_times[entry] = leave_time;
+  queue->next = entry + 1 == sm->gpu->sm.memory_queue ? 0 : entry + 1;
+  warp->sub_core->pipe_free[warp->step->pipe] = queue->leave_times[queue->next];
+  return entry;
+}
+
+/* A sub-core sends addresses and data over a bus of its own, and then takes its turn in the unit. */
+static uint64_t take_turn(WsSm *sm, WsWarp *warp) {
+  uint64_t tick =
+      ws_port_reserve(&warp->sub_core->pipes[WS_PIPE_SHARED], ws_ticks(sm->now), sm->sub_core_lsu_ticks);
+  ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_lsu] += sm->lsu_ticks;
+  return ws_later(tick, ws_port_reserve(&sm->lsu, ws_ticks(sm->now), sm->lsu_ticks));
+}
+
+static uint64_t use_banks(WsSm *sm, WsCounters *counters, uint64_t tick, unsigned wavefronts) {
+  uint64_t duration = ws_ticks(wavefronts);
+  counters->shared_wavefronts += wavefronts;
+  counters->busy_ticks[WS_UNIT_shared] += duration;
+  ws_port_reserve(&sm->operands, ws_ticks(sm->now), duration);
+  return ws_cycle_of(ws_later(tick, ws_port_reserve(&sm->data, ws_ticks(sm->now), duration)));
+}
+
+uint64_t ws_lsu_use_shared(WsSm *sm, WsWarp *warp, unsigned wavefronts) {
+  uint64_t start = use_banks(sm, ws_counters_of(sm, warp), take_turn(sm, warp), wavefronts);
+  enter_queue(sm, warp, start);
+  ws_sources_read(warp, start + SOURCE_LATENCY);
+  return start + wavefronts - 1;
+}
+
+static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
+                          unsigned width) {
+  WsBankMode mode = WS_BANKS_BROADCAST;
+  if (instruction->flags & WS_FLAG_MATRIX)
+    mode = WS_BANKS_MATRIX;
+  else if (instruction->op == WS_OP_ATOMIC && !(instruction->flags & WS_FLAG_COUNT_LANES))
+    mode = WS_BANKS_SERIAL;
+  WsBankCost cost = access ? ws_access_bank_cost(sm, warp, access, width, mode) : (WsBankCost){1, 0};
+  ws_counters_of(sm, warp)->shared_bank_conflicts += cost.conflicts;
+  uint64_t last = ws_lsu_use_shared(sm, warp, cost.wavefronts);
+  /* Wavefronts of different warps interleave, but one instruction's own go at half that pace. */
+  ws_results_ready(warp, last + cost.wavefronts - 1 + sm->gpu->shared.latency, WS_STALL_short_scoreboard);
+}
+
+uint32_t ws_operation_begin(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t answers) {
+  uint32_t index = ws_pool_take(&sm->operations, WsOperation);
+  *ws_operation_at(sm, index) = (WsOperation){.unanswered = answers,
+                                              .group = purpose == WS_FOR_COPY ? ws_group_join(warp) : 0,
+                                              .start = sm->now,
+                                              .step = warp->step,
+                                              .program = warp->program,
+                                              .warp = warp,
+                                              .purpose = purpose};
+  if (purpose == WS_FOR_RESULT)
+    ws_defer_results(warp);
+  warp->outstanding += purpose != WS_FOR_BULK_LOAD;
+  return index;
+}
+
+void ws_operation_sent(WsSm *sm, uint32_t index, uint64_t cycle) {
+  const WsOperation *operation = ws_operation_at(sm, index);
+  WsWarp *warp = operation->warp;
+  WsMemoryQueue *queue = queue_for(warp, operation->step);
+  queue->leave_times[operation->queue_entry] = cycle;
+  if (queue->next == operation->queue_entry) {
+    warp->sub_core->pipe_free[operation->step->pipe] = cycle;
+    if (warp != sm->issuing)
+      ws_sub_core_rescan(sm, warp->sub_core);
+  }
+  ws_settle_sources(sm, warp, operation->step, cycle + SOURCE_LATENCY);
+}
+
+static void mark_operation(const WsSm *sm, const WsOperation *operation) {
+  WsSpanKind kind = operation->purpose == WS_FOR_RESULT ? WS_SPAN_LOAD : WS_SPAN_STORE;
+  if (operation->step->op == WS_OP_ASYNC_COPY || operation->purpose == WS_FOR_BULK_LOAD)
+    kind = WS_SPAN_ASYNC_LOAD;
+  if (operation->missed || kind != WS_SPAN_LOAD)
+    ws_sm_mark(sm, operation->program,
+               (WsSpan){.start = operation->start,
+                        .end = operation->done,
+                        .instruction = ws_step_index(operation->program, operation->step),
+                        .warp = operation->warp->index,
+                        .kind = kind});
+}
+
+void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle) {
+  WsOperation *pending = ws_operation_at(sm, index);
+  pending->done = ws_later(pending->done, cycle);
+  if (--pending->unanswered)
+    return;
+  WsOperation operation = *pending;
+  ws_pool_give(&sm->operations, WsOperation, index);
+  if (G_UNLIKELY(operation.program->timeline))
+    mark_operation(sm, &operation);
+  switch ((WsPurpose)operation.purpose) {
+  case WS_FOR_RESULT:
+    ws_settle_results(sm, operation.warp, operation.step, operation.done, WS_STALL_long_scoreboard);
+    break;
+  case WS_FOR_COPY: ws_group_leave(sm, operation.warp, operation.group, operation.done); break;
+  case WS_FOR_FENCE: ws_warp_resume(sm, operation.warp, operation.done, WS_STALL_membar); break;
+  case WS_FOR_NOTHING: break;
+  case WS_FOR_BULK_LOAD: return; /* its warp need not outlive it */
+  }
+  ws_warp_operation_done(sm, operation.warp, operation.done);
+}
+
+/* Takes the issuing instruction into the global queue, which it leaves with its last request. */
+static WsLineRequest begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t requests) {
+  uint32_t index = ws_operation_begin(sm, warp, purpose, requests);
+  ws_operation_at(sm, index)->queue_entry = enter_queue(sm, warp, WS_NEVER);
+  ws_defer_sources(warp);
+  return (WsLineRequest){
+      .message = {
+          .time = ws_cycle_of(take_turn(sm, warp)), .token = index, .node = sm->index, .owner = warp->owner}};
+}
+
+static bool is_awaited(const WsKernel *kernel, uint64_t line) {
+  uint32_t low = 0;
+  for (uint32_t high = kernel->awaited_count; low < high;) {
+    uint32_t middle = low + (high - low) / 2;
+    if (kernel->awaited[middle] < line)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < kernel->awaited_count && kernel->awaited[low] - line < WS_LINE_BYTES;
+}
+
+static WsPurpose purpose_of(const WsInstruction *instruction) {
+  if (instruction->op == WS_OP_ASYNC_COPY)
+    return WS_FOR_COPY;
+  bool returns =
+      instruction->op == WS_OP_LOAD || (instruction->op == WS_OP_ATOMIC && instruction->write_count);
+  return returns ? WS_FOR_RESULT : WS_FOR_NOTHING;
+}
+
+static void describe_requests(WsLineRequest *request, const WsInstruction *instruction, WsPurpose purpose) {
+  WsEvent *message = &request->message;
+  message->kind = instruction->op == WS_OP_STORE    ? WS_MESSAGE_WRITE
+                  : instruction->op == WS_OP_ATOMIC ? WS_MESSAGE_ATOMIC
+                                                    : WS_MESSAGE_READ;
+  message->flags = (instruction->flags & WS_FLAG_EVICT_FIRST ? WS_MESSAGE_EVICT_FIRST : 0) |
+                   (instruction->flags & WS_FLAG_PREFETCH_128 ? WS_MESSAGE_WHOLE_LINE : 0) |
+                   (message->kind == WS_MESSAGE_ATOMIC && purpose == WS_FOR_RESULT ? WS_MESSAGE_RETURNS : 0);
+  request->bypass = instruction->flags & WS_FLAG_BYPASS_L1;
+}
+
+static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
+                          unsigned width) {
+  const WsKernel *kernel = warp->program->kernel;
+  WsFootprint footprint;
+  ws_access_footprint(sm, warp, access, width, &footprint);
+  WsPurpose purpose = purpose_of(instruction);
+  bool atomic = instruction->op == WS_OP_ATOMIC;
+  uint32_t access_words = ws_access_words(access, warp->mask);
+  bool awaits =
+      (atomic || instruction->op == WS_OP_LOAD) && warp->payload_words >= access_words + sizeof(WsAwait) / 4;
+  bool releases = kernel->awaited_count &&
+                  (atomic || (instruction->op == WS_OP_STORE && instruction->flags & WS_FLAG_STRONG));
+  uint64_t addresses[WS_LANES];
+  if (atomic)
+    ws_access_expand(access, warp->mask, kernel->patterns, addresses);
+
+  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + awaits);
+  if (purpose != WS_FOR_RESULT)
+    ws_results_ready(warp, common.message.time + SOURCE_LATENCY, WS_STALL_short_scoreboard);
+  if (G_UNLIKELY(awaits)) {
+    const WsAwait *await = (const WsAwait *)(warp->payload + access_words);
+    WsEvent message = common.message;
+    message.kind = WS_MESSAGE_AWAIT;
+    message.address = ws_address_get(await->sector);
+    message.value = await->releases;
+    ws_sm_send(sm, &message);
+  }
+  describe_requests(&common, instruction, purpose);
+  for (unsigned i = 0; i < footprint.count; i++) {
+    WsLineRequest *request = ws_queue_push(&sm->l1.requests, WsLineRequest);
+    *request = common;
+    request->message.address = footprint.lines[i];
+    request->message.mask = footprint.sectors[i];
+    request->last = i + 1 == footprint.count;
+    if (atomic)
+      request->message.value = ws_atomic_passes(addresses, warp->mask, footprint.lines[i]);
+    if (releases && is_awaited(kernel, footprint.lines[i]))
+      request->message.flags |= WS_MESSAGE_RELEASES;
+  }
+  ws_l1_drain(sm);
+}
+
+/* Distributed shared memory. All lanes are taken to name the first lane's CTA. */
+static void access_peer(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
+                        unsigned width) {
+  uint64_t addresses[WS_LANES];
+  ws_access_expand(access, warp->mask, warp->program->kernel->patterns, addresses);
+  unsigned rank = (uint32_t)addresses[__builtin_ctz(warp->mask)] >> WS_RANK_SHIFT;
+  if (rank >= warp->program->cluster_size) {
+    ws_sm_fail(sm, warp, "it names rank %u of a cluster of %u", rank, warp->program->cluster_size);
+    return;
+  }
+  uint64_t sent = ws_lsu_use_shared(sm, warp, 1);
+  WsEvent message = ws_cta_message(warp->cta, rank, WS_MESSAGE_CLUSTER_ACCESS, sent);
+  message.value = (warp->lanes * width + WS_SECTOR_BYTES - 1) / WS_SECTOR_BYTES;
+  message.mask =
+      MIN(ws_bank_cost(addresses, warp->mask, width, WS_BANKS_BROADCAST, sm->gpu->shared.banks).wavefronts,
+          UINT8_MAX);
+  if (purpose_of(instruction) == WS_FOR_RESULT) {
+    message.flags = WS_MESSAGE_RETURNS;
+    message.address = (uint64_t)sm->index << 32 | ws_operation_begin(sm, warp, WS_FOR_RESULT, 1);
+  }
+  ws_sm_send(sm, &message);
+}
+
+void ws_lsu_serve_peer(WsSm *sm, const WsEvent *request) {
+  uint64_t start = use_banks(sm, &sm->tallies[request->owner].counters, 0, request->mask);
+  if (request->flags & WS_MESSAGE_RETURNS)
+    ws_sm_send(sm, &(WsEvent){.time = start + request->mask,
+                              .kind = WS_MESSAGE_CLUSTER_REPLY,
+                              .node = request->address >> 32,
+                              .owner = request->owner,
+                              .token = (uint32_t)request->address,
+                              .value = request->value});
+}
+
+void ws_lsu_access(WsSm *sm, WsWarp *warp) {
+  const WsInstruction *instruction = ws_instruction_of(warp);
+  const WsAccess *access = ws_payload(warp, WsAccess);
+  unsigned width = CLAMP(instruction->width, 1, WS_SECTOR_BYTES);
+  WsSpace space = access ? ws_access_space(access) : WS_SPACE_SHARED;
+  if (space == WS_SPACE_GLOBAL || space == WS_SPACE_LOCAL) {
+    access_global(sm, warp, instruction, access, width);
+    return;
+  }
+  if (space == WS_SPACE_CLUSTER)
+    access_peer(sm, warp, instruction, access, width);
+  else
+    access_shared(sm, warp, instruction, access, width);
+  uint32_t access_words = access ? ws_access_words(access, warp->mask) : 0;
+  if (instruction->op == WS_OP_STORE && warp->payload_words > access_words) {
+    const WsMbarrierUpdate *updates = (const WsMbarrierUpdate *)(warp->payload + access_words);
+    for (size_t i = 0; i < (warp->payload_words - access_words) * 4 / sizeof *updates; i++)
+      ws_mbarrier_update(sm, warp->cta, updates[i], ws_later(sm->now, ws_cycle_of(sm->data.free_tick)));
+  }
+}
+
+/* Within the CTA, a fence waits for the unit's queue. A wider one follows the warp's stores to L2 and back.
+ */
+void ws_lsu_fence(WsSm *sm, WsWarp *warp) {
+  if (!(ws_instruction_of(warp)->flags & WS_FLAG_STRONG)) {
+    ws_warp_hold(sm, warp, ws_lsu_use_shared(sm, warp, 1) + sm->gpu->shared.latency, WS_STALL_membar);
+    return;
+  }
+  WsLineRequest request = begin_global(sm, warp, WS_FOR_FENCE, sm->gpu->l2.partitions);
+  request.message.kind = WS_MESSAGE_READ;
+  request.bypass = true;
+  warp->block = WS_BLOCK_FENCE;
+  for (unsigned i = 0; i < sm->gpu->l2.partitions; i++) {
+    request.message.address = (warp->index + i) * sm->gpu->l2.interleave;
+    request.last = i + 1 == sm->gpu->l2.partitions;
+    *ws_queue_push(&sm->l1.requests, WsLineRequest) = request;
+  }
+  ws_l1_drain(sm);
+}

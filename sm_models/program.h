@@ -1,0 +1,78 @@
+/* A kernel made ready for one GPU: each instruction as a step with its pipe, its timing and the dependence
+ * slots that it waits for and sets.
+ *
+ * A slot is one of the compiler's six counters where the kernel has control bits, and otherwise a register
+ * of a scoreboard. Issue cannot tell the two apart. */
+#pragma once
+
+#include "hardware/counters.h"
+#include "hardware/occupancy.h"
+#include "traces/kernel.h"
+
+typedef enum {
+  WS_PIPE_NONE,
+  WS_PIPE_FP32,
+  WS_PIPE_IMAD,
+  WS_PIPE_FP16,
+  WS_PIPE_ALU,
+  WS_PIPE_FP64,
+  WS_PIPE_SFU,
+  WS_PIPE_UNIFORM,
+  WS_PIPE_BRANCH,
+  WS_PIPE_TENSOR,
+  WS_PIPE_SHARED, /* the two queues in front of the load/store unit */
+  WS_PIPE_GLOBAL,
+  WS_PIPE_COUNT,
+} WsPipe;
+
+#define WS_MAX_REGISTER_BANKS 4
+
+typedef struct {
+  uint16_t slot;
+  uint16_t latency; /* for a result: until it is ready, or what it adds to an unknown latency */
+} WsSlotUse;
+
+typedef struct {
+  const WsSlotUse *uses; /* the waits, then the results, then the sources that must not be overwritten yet */
+  uint16_t waits, results, sources;
+  uint8_t op;          /* WsOp */
+  uint8_t pipe, unit;  /* WsPipe and WsUnit */
+  uint8_t linked_pipe; /* shares lanes with `pipe` */
+  uint8_t stall;
+  uint8_t result_stall; /* WsStall of a warp that waits for its result */
+  bool yield;
+  bool fixed;           /* nothing happens but that its results become ready */
+  bool may_conflict;    /* it reads one register bank more than once */
+  uint8_t work_counter; /* the index among WsCounters that `work` is added to for each active lane */
+  uint32_t interval, linked_interval; /* ticks */
+  uint32_t work;
+  uint32_t line;                                /* of 128 bytes, within the kernel's code */
+  uint32_t constant_line;                       /* of 64 bytes, plus one; 0 if it reads no constant */
+  uint8_t bank_reads[2][WS_MAX_REGISTER_BANKS]; /* [1]: when the same warp issued the instruction before */
+} WsStep;
+
+typedef struct {
+  WsKernel *kernel;
+  WsStep *steps;
+  WsSlotUse *uses;
+  uint32_t slots;
+  uint32_t group_counters; /* the compiler's counters that count async groups */
+  bool has_control_bits, has_cluster_barrier;
+  WsOccupancy occupancy;
+  uint32_t cluster_size;
+
+  /* Set at launch. */
+  uint16_t owner;  /* its slot among the running kernels */
+  uint64_t serial; /* differs for every launch */
+  uint64_t code_address, constant_address;
+  bool observed;    /* per-instruction counts are wanted */
+  GArray *timeline; /* WsSpan, written by `timeline_sm` alone; may be NULL */
+  uint32_t timeline_sm, timeline_limit;
+} WsProgram;
+
+/* Fails if the kernel does not fit on the GPU or needs a unit that it lacks. */
+WsProgram *ws_program_new(const WsGpu *gpu, WsKernel *kernel, GError **error);
+void ws_program_free(WsProgram *program);
+
+/* dependences.c: sets every step's slot uses, stall and register reads. `latencies` are by step. */
+void ws_program_link(WsProgram *program, const WsGpu *gpu, const uint16_t *latencies);

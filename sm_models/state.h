@@ -1,0 +1,319 @@
+/* The inside of an SM, for the files that make it up. */
+#pragma once
+
+#include "mem/cache.h"
+#include "sm_models/sm.h"
+#include "sm_models/timeline.h"
+
+#define WS_WARPS_PER_SCHEDULER 64
+#define WS_MAX_CTA_WARPS 1024
+#define WS_NAMED_BARRIERS 16
+#define WS_WARPGROUP_WARPS 4
+
+/* Why a warp is not a candidate for issue. */
+typedef enum {
+  WS_BLOCK_NONE,
+  WS_BLOCK_OPERANDS,
+  WS_BLOCK_FETCH,
+  WS_BLOCK_BARRIER,
+  WS_BLOCK_CLUSTER,
+  WS_BLOCK_MBARRIER,
+  WS_BLOCK_GROUPS,
+  WS_BLOCK_COUNTER,
+  WS_BLOCK_FENCE,
+  WS_BLOCK_WARPGROUP,
+  WS_BLOCK_REGISTERS,
+  WS_BLOCK_TMEM,
+  WS_BLOCK_DRAIN,
+  WS_BLOCK_DONE,
+} WsBlock;
+
+typedef struct WsCta WsCta;
+typedef struct WsSubCore WsSubCore;
+
+/* A dependence slot is one word, so that the latest of several is their maximum:
+ * operations of unknown duration (12 bits) | the cycle at which the known ones are done | a WsStall (5 bits)
+ */
+#define WS_SLOT_PENDING (1ULL << 52)
+#define WS_SLOT_STALL_BITS 5
+
+typedef struct {
+  const WsStep *step; /* the next to issue, or the one that it is blocked in */
+  uint64_t *slots;
+  uint64_t accounted; /* its stalls are counted up to this cycle, before which it cannot issue */
+  WsSubCore *sub_core;
+  uint32_t run; /* steps left in the record, this one included */
+  uint32_t mask;
+  uint32_t line; /* the line of code that it holds */
+  uint16_t owner;
+  uint16_t index;   /* within the SM */
+  uint8_t position; /* within the sub-core */
+  uint8_t lanes;
+  uint8_t block;      /* WsBlock */
+  uint8_t last_stall; /* WsStall */
+  bool observed;
+
+  const uint32_t *next_record, *chunk_end;
+  const uint32_t *payload;
+  uint32_t payload_words;
+  uint32_t outstanding; /* operations that will come back to it */
+  const WsProgram *program;
+  WsCta *cta;
+
+  uint32_t number;    /* within the CTA */
+  uint32_t registers; /* a thread */
+  uint64_t awaited;   /* depends on `block` */
+  uint64_t started;
+  uint32_t cluster_arrivals;
+  WsQueue groups;       /* of async copies: see groups.c */
+  uint32_t open_copies; /* unfinished ones that are in no group yet */
+  uint32_t closed_groups;
+  uint64_t copies_done, groups_done; /* cycles */
+} WsWarp;
+
+/* When each of the last few instructions leaves the queue: the oldest decides when another may enter. */
+typedef struct {
+  uint64_t *leave_times;
+  uint32_t next;
+} WsMemoryQueue;
+
+struct WsSubCore {
+  uint64_t next_issue; /* the first cycle in which a warp can issue... */
+  uint64_t ready;      /* ...and those that can */
+  uint64_t candidates; /* warps that wait only for a known cycle or for a pipe */
+  uint64_t next_slot;  /* no issue before this */
+  uint64_t accounted;  /* issue slots are counted up to this cycle */
+  uint64_t active_since;
+  uint32_t last;
+  bool last_yielded;
+  uint64_t banks_busy; /* until this cycle */
+  uint64_t bank_free[WS_MAX_REGISTER_BANKS];
+  uint64_t pipe_free[WS_PIPE_COUNT]; /* cycles */
+  WsPort pipes[WS_PIPE_COUNT];
+  uint8_t wanted_pipe[WS_WARPS_PER_SCHEDULER];
+  uint64_t ready_at[WS_WARPS_PER_SCHEDULER];
+  uint64_t arrival[WS_WARPS_PER_SCHEDULER];
+  WsWarp *warps;
+  uint64_t occupied, fetching; /* warps */
+  uint32_t running;
+  uint64_t *l0_lines;
+  WsMemoryQueue queues[2]; /* WS_PIPE_SHARED, WS_PIPE_GLOBAL */
+};
+
+typedef struct WsWarpgroup WsWarpgroup;
+
+struct WsCta {
+  const WsProgram *program; /* NULL while the slot is free */
+  void *streams;            /* the source's; NULL until the CTA starts */
+  uint64_t number;
+  uint32_t rank;
+  uint32_t warp_count, live_warps, unfinished_warps; /* live: still issuing */
+  uint64_t started, end_time;
+  WsWarp **warps;
+  uint64_t *slot_memory;
+  size_t slot_capacity;
+  uint32_t warp_capacity;
+  struct {
+    uint32_t arrived, expected; /* warps; 0 expected for all that are live */
+    uint64_t last_arrival;
+  } barriers[WS_NAMED_BARRIERS];
+  uint32_t cluster_phase;               /* cluster barriers that all of its warps have reached */
+  uint32_t peer_phases[WS_MAX_CLUSTER]; /* the same, as last heard from each CTA */
+  uint16_t cluster_sms[WS_MAX_CLUSTER];
+  WsQueue mbarriers, mbarrier_waits;
+  WsWarpgroup *warpgroups; /* NULL until its first wgmma */
+  uint64_t tensor_done;    /* when its tcgen05 work so far ends */
+  uint32_t spare_registers, tmem_columns;
+  bool resizes_registers;
+};
+
+/* An instruction that waits for answers. */
+typedef enum { WS_FOR_RESULT, WS_FOR_NOTHING, WS_FOR_COPY, WS_FOR_FENCE, WS_FOR_BULK_LOAD } WsPurpose;
+
+typedef struct {
+  uint32_t unanswered;
+  uint32_t group;
+  uint64_t start, done;
+  const WsStep *step;
+  const WsProgram *program;
+  WsWarp *warp;
+  uint8_t purpose; /* WsPurpose */
+  uint8_t queue_entry;
+  bool missed;
+} WsOperation;
+
+typedef struct {
+  WsCache cache; /* a line's note holds, for each sector, the miss that brings it, plus one */
+  WsQueue requests;
+  WsPool misses, waiters;
+  uint32_t read_credits, write_credits;
+  WsPort tags;
+  uint64_t tag_ticks;
+} WsL1;
+
+typedef struct {
+  uint64_t *lines; /* direct-mapped: address | 1 while it is on its way */
+  uint32_t count;
+} WsCodeTags;
+
+/* A running kernel's presence on this SM. */
+typedef struct {
+  uint32_t ctas, ended_ctas, writes;
+  uint64_t active_since, active_cycles;
+} WsResidence;
+
+struct WsSm {
+  uint64_t now;
+  uint64_t next_issue; /* as of the end of the last run */
+  WsTally *tallies;
+  WsSubCore *sub_cores;
+  unsigned sub_core_count;
+  const WsGpu *gpu;
+  const WsSchedulerPolicy *scheduler;
+  WsWarp *issuing;
+  WsAccessMemo *memo;
+  unsigned index;
+  GError *error;
+
+  WsPort lsu, data, operands; /* `operands`: shared memory, as the tensor core sees it */
+  uint64_t lsu_ticks, sub_core_lsu_ticks;
+  WsPool operations; /* WsOperation */
+  WsL1 l1;
+  uint32_t l0_count;
+  WsCodeTags code, constants;
+  WsQueue constant_loads;
+  WsPort constant_port;
+  WsPort tensor, tmem;
+  WsQueue tensor_queue; /* tcgen05 end times */
+  uint32_t free_tmem_columns;
+
+  WsCta *ctas;
+  uint32_t resident_ctas, warps_per_sub_core, next_sub_core;
+  uint64_t warps_started, l1_serial;
+  WsPort launcher, barrier_unit;
+  WsResidence *residences;
+  WsLink link;
+};
+
+static inline WsCounters *ws_counters_of(const WsSm *sm, const WsWarp *warp) {
+  return &sm->tallies[warp->owner].counters;
+}
+
+static inline uint32_t ws_step_index(const WsProgram *program, const WsStep *step) {
+  return (uint32_t)(step - program->steps);
+}
+
+static inline const WsInstruction *ws_instruction_of(const WsWarp *warp) {
+  return &warp->program->kernel->instructions[ws_step_index(warp->program, warp->step)];
+}
+
+static inline WsOperation *ws_operation_at(WsSm *sm, uint32_t index) {
+  return ws_pool_at(&sm->operations, WsOperation, index);
+}
+
+/* The issuing instruction's payload, if it has at least a `Type`. */
+#define ws_payload(warp, Type) \
+  ((warp)->payload_words * 4 >= sizeof(Type) ? (const Type *)(warp)->payload : NULL)
+
+/* sm.c */
+void ws_sm_send(WsSm *sm, const WsEvent *message);
+/* Stops the simulation, naming the warp and its instruction. */
+void ws_sm_fail(WsSm *sm, const WsWarp *warp, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void ws_sm_mark(const WsSm *sm, const WsProgram *program, WsSpan span);
+/* For an operation of the issuing instruction that took from `start` to `end`. */
+void ws_warp_mark(const WsSm *sm, const WsWarp *warp, WsSpanKind kind, uint64_t start, uint64_t end);
+
+/* issue.c */
+void ws_issue_until(WsSm *sm, uint64_t end);
+void ws_sub_core_rescan(const WsSm *sm, WsSubCore *sub_core);
+/* Keeps the warp from issuing before `cycle`. */
+void ws_warp_hold(WsSm *sm, WsWarp *warp, uint64_t cycle, WsStall stall);
+/* Lets a warp that is blocked in an instruction go on to the next at `cycle`. */
+void ws_warp_resume(WsSm *sm, WsWarp *warp, uint64_t cycle, WsStall stall);
+/* Looks again whether the warp's next instruction can become a candidate. */
+void ws_warp_prepare(WsSm *sm, WsWarp *warp);
+/* The issuing instruction's results or sources, when their time is known at once... */
+void ws_results_ready(WsWarp *warp, uint64_t cycle, WsStall stall);
+void ws_sources_read(WsWarp *warp, uint64_t cycle);
+/* ...and when it is not: each deferral is later settled. */
+void ws_defer_results(WsWarp *warp);
+void ws_defer_sources(WsWarp *warp);
+void ws_settle_results(WsSm *sm, WsWarp *warp, const WsStep *step, uint64_t cycle, WsStall stall);
+void ws_settle_sources(WsSm *sm, WsWarp *warp, const WsStep *step, uint64_t cycle);
+
+/* execute.c: everything but fixed-latency arithmetic. */
+void ws_execute(WsSm *sm, WsWarp *warp);
+
+/* cta.c */
+void ws_cta_start(WsSm *sm, WsCta *cta);
+void ws_cta_end(WsSm *sm, WsCta *cta);
+void ws_cta_clear(WsCta *cta);
+/* The resident CTA that a message from another SM is for, or NULL if it has gone. */
+WsCta *ws_cta_find(WsSm *sm, const WsEvent *message);
+/* A message for the CTA of that rank in the cluster. */
+WsEvent ws_cta_message(const WsCta *cta, unsigned rank, WsMessageKind kind, uint64_t time);
+void ws_warp_end_of_stream(WsSm *sm, WsWarp *warp);
+/* One of the warp's `outstanding` operations has ended at `cycle`. */
+void ws_warp_operation_done(WsSm *sm, WsWarp *warp, uint64_t cycle);
+void ws_write_acknowledged(WsSm *sm, unsigned owner);
+
+/* fetch.c. These return false if the warp now waits for a miss. */
+bool ws_fetch_instruction(WsSm *sm, WsWarp *warp);
+bool ws_fetch_constant(WsSm *sm, WsWarp *warp);
+void ws_load_constant(WsSm *sm, WsWarp *warp);
+void ws_fetch_fill(WsSm *sm, const WsEvent *answer);
+
+/* lsu.c */
+void ws_lsu_access(WsSm *sm, WsWarp *warp);
+void ws_lsu_fence(WsSm *sm, WsWarp *warp);
+/* Passes the issuing instruction through shared memory, and returns the cycle of its last wavefront. */
+uint64_t ws_lsu_use_shared(WsSm *sm, WsWarp *warp, unsigned wavefronts);
+uint32_t ws_operation_begin(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t answers);
+/* Its last request has left the queue. */
+void ws_operation_sent(WsSm *sm, uint32_t index, uint64_t cycle);
+void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle);
+void ws_lsu_serve_peer(WsSm *sm, const WsEvent *request);
+
+/* l1.c */
+typedef struct {
+  WsEvent message; /* `token` is the operation; `time`, when it reaches the tags */
+  bool bypass, last;
+} WsLineRequest;
+
+void ws_l1_init(WsL1 *l1, const WsGpu *gpu, const WsReplacementPolicy *replacement);
+void ws_l1_clear(WsL1 *l1);
+/* Serves the queued WsLineRequest for as long as there are credits. */
+void ws_l1_drain(WsSm *sm);
+void ws_l1_answer(WsSm *sm, const WsEvent *answer);
+
+/* barrier.c */
+void ws_barrier_arrive(WsSm *sm, WsWarp *warp);
+void ws_cluster_arrive(WsSm *sm, WsWarp *warp);
+void ws_cluster_wait(WsSm *sm, WsWarp *warp);
+void ws_cluster_hear(WsSm *sm, const WsEvent *message);
+void ws_barriers_lose_warp(WsSm *sm, WsCta *cta);
+
+/* mbarrier.c. An update takes effect at once, but a phase that it ends, ends at `cycle`. */
+void ws_mbarrier_init(WsSm *sm, WsWarp *warp);
+void ws_mbarrier_arrive(WsSm *sm, WsWarp *warp);
+void ws_mbarrier_wait(WsSm *sm, WsWarp *warp);
+void ws_mbarrier_update(WsSm *sm, WsCta *cta, WsMbarrierUpdate update, uint64_t cycle);
+/* For another CTA of the cluster; it arrives one SM-to-SM latency after `cycle`. */
+void ws_mbarrier_send(WsSm *sm, const WsCta *cta, WsMbarrierUpdate update, uint64_t cycle);
+void ws_mbarrier_hear(WsSm *sm, const WsEvent *message);
+bool ws_mbarrier_describe(const WsWarp *warp, GString *text);
+
+/* groups.c: commit and wait groups of LDGSTS and TMA stores. */
+uint32_t ws_group_join(WsWarp *warp);
+void ws_group_leave(WsSm *sm, WsWarp *warp, uint32_t group, uint64_t cycle);
+void ws_group_commit(WsSm *sm, WsWarp *warp);
+void ws_group_arrive(WsSm *sm, WsWarp *warp);
+void ws_group_wait(WsSm *sm, WsWarp *warp);
+
+/* tma.c */
+void ws_tma_issue(WsSm *sm, WsWarp *warp);
+void ws_tma_hear(WsSm *sm, const WsEvent *message);
+
+/* registers.c: setmaxnreg. */
+void ws_registers_resize(WsSm *sm, WsWarp *warp);
+void ws_registers_release(WsSm *sm, WsWarp *warp);

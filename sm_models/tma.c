@@ -1,0 +1,95 @@
+/* The instruction side of the TMA unit. The transfer itself is made by mem/bulk.c. */
+#include "sm_models/state.h"
+
+/* No tile or bulk copy is larger than shared memory; this only keeps a damaged trace from running for ever.
+ */
+#define MAX_TRANSFER_BYTES (1ULL << 26)
+
+static WsBulkKind kind_of(WsOp op) {
+  switch (op) {
+  case WS_OP_TMA_STORE: return WS_BULK_STORE;
+  case WS_OP_TMA_REDUCE: return WS_BULK_REDUCE;
+  case WS_OP_TMA_PREFETCH: return WS_BULK_PREFETCH;
+  default: return WS_BULK_LOAD;
+  }
+}
+
+static bool list_receivers(WsSm *sm, const WsWarp *warp, const WsTransfer *request,
+                           WsBulkTransfer *transfer) {
+  const WsCta *cta = warp->cta;
+  uint32_t size = warp->program->cluster_size;
+  unsigned named_rank = request->mbarrier == WS_NO_MBARRIER ? cta->rank : request->mbarrier >> WS_RANK_SHIFT;
+  uint32_t receivers = request->receivers ? request->receivers : 1U << cta->rank;
+  bool pair = ws_instruction_of(warp)->flags & WS_FLAG_CTA_PAIR;
+  if (receivers & (receivers - 1) && !sm->gpu->tma.multicast) {
+    ws_sm_fail(sm, warp, "%s has no TMA multicast; ask what if with --set tma.multicast=true", sm->gpu->name);
+    return false;
+  }
+  for (; receivers; receivers &= receivers - 1) {
+    unsigned rank = (unsigned)__builtin_ctz(receivers);
+    unsigned signalled = rank;
+    if (pair)
+      signalled = (rank & ~1U) | (named_rank & 1);
+    else if (!request->receivers)
+      rank = signalled = named_rank;
+    if (MAX(rank, signalled) >= size) {
+      ws_sm_fail(sm, warp, "it names rank %u of a cluster of %u", MAX(rank, signalled), size);
+      return false;
+    }
+    transfer->receivers[transfer->receiver_count++] = (WsBulkReceiver){
+        cta->cluster_sms[rank], cta->cluster_sms[signalled], (uint32_t)(cta->number - cta->rank + signalled)};
+  }
+  return true;
+}
+
+static bool check_size(WsSm *sm, const WsWarp *warp, const WsTransfer *request, const WsTransferBox *boxes,
+                       uint32_t count) {
+  uint64_t bytes = 0;
+  for (uint32_t i = 0; i < count && bytes <= MAX_TRANSFER_BYTES; i++)
+    bytes += (uint64_t)boxes[i].rows * boxes[i].row_bytes;
+  if (MAX(bytes, request->bytes) <= MAX_TRANSFER_BYTES)
+    return true;
+  ws_sm_fail(sm, warp, "it moves more than the %llu bytes that one transfer may", MAX_TRANSFER_BYTES);
+  return false;
+}
+
+void ws_tma_issue(WsSm *sm, WsWarp *warp) {
+  const WsTransfer *request = ws_payload(warp, WsTransfer);
+  ws_sources_read(warp, sm->now + sm->gpu->sm.mbarrier_latency);
+  if (!request)
+    return;
+  const WsTransferBox *boxes = (const WsTransferBox *)(request + 1);
+  WsBulkTransfer transfer = {
+      .kind = kind_of(warp->step->op),
+      .kernel = warp->owner,
+      .bytes = request->bytes,
+      .mbarrier =
+          request->mbarrier == WS_NO_MBARRIER ? WS_NO_MBARRIER : request->mbarrier % (1U << WS_RANK_SHIFT),
+      .boxes = (uint32_t)((warp->payload_words * sizeof(uint32_t) - sizeof *request) / sizeof *boxes)};
+  if (!check_size(sm, warp, request, boxes, transfer.boxes) ||
+      (transfer.kind == WS_BULK_LOAD && !list_receivers(sm, warp, request, &transfer)))
+    return;
+  bool stores = transfer.kind == WS_BULK_STORE || transfer.kind == WS_BULK_REDUCE;
+  transfer.token = ws_operation_begin(sm, warp, stores ? WS_FOR_COPY : WS_FOR_BULK_LOAD, 1);
+  if (stores) {
+    uint64_t duration = ws_ticks(request->bytes) / (sm->gpu->shared.banks * 4ULL);
+    ws_port_reserve(&sm->operands, ws_ticks(sm->now), duration);
+    ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_shared] += duration;
+  }
+  sm->residences[warp->owner].writes++;
+  *ws_queue_push(&sm->link.transfers, WsBulkTransfer) = transfer;
+  for (uint32_t i = 0; i < transfer.boxes; i++)
+    *ws_queue_push(&sm->link.boxes, WsTransferBox) = boxes[i];
+  ws_sm_send(sm, &(WsEvent){.time = sm->now + sm->gpu->tma.latency,
+                            .kind = WS_MESSAGE_BULK,
+                            .node = sm->index,
+                            .owner = warp->owner});
+}
+
+/* A store's operation ends when it has left shared memory, a load's when it is done. */
+void ws_tma_hear(WsSm *sm, const WsEvent *message) {
+  if (message->token != WS_NONE)
+    ws_operation_answer(sm, message->token, sm->now);
+  if (message->kind == WS_MESSAGE_BULK_DONE)
+    ws_write_acknowledged(sm, message->owner);
+}
