@@ -47,7 +47,7 @@ static void local_footprint(const WsSm *sm, const WsWarp *warp, const uint64_t o
                             unsigned width, WsFootprint *footprint) {
   uint64_t frames = LOCAL_REGION | ((uint64_t)sm->index << 10 | warp->index) << (LOCAL_FRAME_BITS + 5);
   unsigned element = CLAMP(width, 4, 16);
-  uint64_t addresses[WS_LANES];
+  uint64_t addresses[WS_LANES] = {0};
   for (uint32_t rest = warp->mask; rest; rest &= rest - 1) {
     unsigned lane = (unsigned)__builtin_ctz(rest);
     uint64_t offset = offsets[lane] % (1U << LOCAL_FRAME_BITS);
@@ -82,7 +82,7 @@ void ws_access_footprint(WsSm *sm, const WsWarp *warp, const WsAccess *access, u
     }
     return;
   }
-  uint64_t addresses[WS_LANES];
+  uint64_t addresses[WS_LANES] = {0};
   ws_access_expand(access, warp->mask, warp->program->kernel->patterns, addresses);
   if (local)
     local_footprint(sm, warp, addresses, width, footprint);
@@ -99,7 +99,7 @@ WsBankCost ws_access_bank_cost(WsSm *sm, const WsWarp *warp, const WsAccess *acc
   Entry *entry = look_up(sm, warp, access, (width << 7 | low) << 2 | mode, &key);
   if (holds(entry, key))
     return entry->cost;
-  uint64_t addresses[WS_LANES];
+  uint64_t addresses[WS_LANES] = {0};
   ws_access_expand(access, warp->mask, warp->program->kernel->patterns, addresses);
   /* From the middle of the address range, so that no lane wraps round whatever the base was. */
   for (uint32_t rest = entry ? warp->mask : 0; rest; rest &= rest - 1)

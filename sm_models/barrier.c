@@ -73,7 +73,7 @@ void ws_cluster_arrive(WsSm *sm, WsWarp *warp) {
   announce(sm, warp->cta);
 }
 
-void ws_cluster_wait(WsSm *sm, WsWarp *warp) {
+void ws_cluster_wait(WsSm *sm G_GNUC_UNUSED, WsWarp *warp) {
   if (!cluster_has_reached(warp->cta, warp->cluster_arrivals))
     warp->block = WS_BLOCK_CLUSTER;
 }
