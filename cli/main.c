@@ -14,6 +14,7 @@ typedef struct {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
+    {"run", ws_run_main, "simulate a trace"},
     {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
     {"convert", ws_convert_main, "turn a trace into a compact .wst, or into Accel-Sim text"},
     {"info", ws_info_main, "check and summarise a trace"},

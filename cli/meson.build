@@ -4,6 +4,7 @@ cli_sources = files(
   'info.c',
   'main.c',
   'progress.c',
+  'run.c',
   'run_flags.c',
   'trace_flags.c',
 )
