@@ -16,8 +16,8 @@ typedef struct {
 static const Subcommand subcommands[] = {
     {"run", ws_run_main, "simulate a trace"},
     {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
-    {"convert", ws_convert_main, "turn a trace into a compact .wst, or into Accel-Sim text"},
-    {"info", ws_info_main, "check and summarise a trace"},
+    {"convert", ws_convert_main, "Turn a trace into a compact .wst, or into Accel-Sim text"},
+    {"info", ws_info_main, "Check and summarise a trace"},
     {NULL, NULL, NULL},
 };
 

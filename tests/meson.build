@@ -7,9 +7,24 @@ test_environment = environment({
 # Each name is a GLib test program, tests/NAME.c.
 unit_tests = [
   'hardware/test_config',
+  'isa/test_decode',
+  'traces/test_storage',
+  'traces/test_text',
 ]
 
 foreach name : unit_tests
   program = executable(name.underscorify(), name + '.c', dependencies: core_dep, build_by_default: false)
   test(name, program, env: test_environment, depends: warpsim, protocol: 'tap', timeout: 600)
 endforeach
+
+# Each name is a Python unittest program, tests/NAME.py.
+command_tests = [
+  'cli/test_traces',
+]
+
+python = find_program('python3')
+foreach name : command_tests
+  test(name, python, args: files(name + '.py'), env: test_environment, depends: warpsim, timeout: 900)
+endforeach
+
+subdir('fuzz')

@@ -42,7 +42,7 @@ typedef struct {
 } WsWstCommand;
 
 /* A description, by the position of each member. */
-#define WS_WST_KERNEL_TYPE "(ayatauaayaayauatataay)"
+#define WS_WST_KERNEL_TYPE "(ayatauaayaayauatataayau)"
 enum {
   WS_WST_NAME,
   WS_WST_LAUNCH,       /* one WsWstLaunch */
@@ -53,6 +53,7 @@ enum {
   WS_WST_AWAITED,
   WS_WST_GROUPS, /* WsWstGroup */
   WS_WST_WARNINGS,
+  WS_WST_DICTIONARY, /* raw content that every piece frame of the kernel is compressed against */
   WS_WST_MEMBERS,
 };
 

@@ -94,7 +94,8 @@ WsWstFile *ws_wst_file_open(const char *path, uint64_t *index, GError **error) {
   return file;
 }
 
-static bool unpack(const WsWstFile *file, Unpacker *unpacker, uint64_t *offset, GByteArray *content) {
+static bool unpack(const WsWstFile *file, Unpacker *unpacker, uint64_t *offset, WsChunk dictionary,
+                   GByteArray *content) {
   WsWstFrame frame;
   if (*offset > file->size - sizeof frame)
     return false;
@@ -111,27 +112,29 @@ static bool unpack(const WsWstFile *file, Unpacker *unpacker, uint64_t *offset, 
     return false;
   const guint8 *data = packed->data + sizeof frame;
   if (ws_wst_checksum(*offset, &frame, data) != frame.checksum ||
-      ZSTD_decompressDCtx(unpacker->zstd, g_byte_array_set_size(content, frame.bytes)->data, frame.bytes,
-                          data, frame.packed_bytes) != frame.bytes)
+      ZSTD_decompress_usingDict(unpacker->zstd, g_byte_array_set_size(content, frame.bytes)->data,
+                                frame.bytes, data, frame.packed_bytes, dictionary.words,
+                                dictionary.count * sizeof(uint32_t)) != frame.bytes)
     return false;
   *offset += whole;
   return true;
 }
 
-gboolean ws_wst_read_frame(WsWstFile *file, uint64_t *offset, GByteArray *content, GError **error) {
+gboolean ws_wst_read_frame(WsWstFile *file, uint64_t *offset, WsChunk dictionary, GByteArray *content,
+                           GError **error) {
   Unpacker *unpacker = g_async_queue_try_pop(file->unpackers);
   if (!unpacker) {
     unpacker = g_new(Unpacker, 1);
     *unpacker = (Unpacker){ZSTD_createDCtx(), g_byte_array_new()};
   }
-  bool sound = unpack(file, unpacker, offset, content);
+  bool sound = unpack(file, unpacker, offset, dictionary, content);
   g_async_queue_push(file->unpackers, unpacker);
   return sound || ws_wst_fail_damaged(file, *offset, error);
 }
 
 GVariant *ws_wst_read_variant(WsWstFile *file, uint64_t offset, const char *type, GError **error) {
   g_autoptr(GByteArray) content = g_byte_array_new();
-  if (!ws_wst_read_frame(file, &offset, content, error))
+  if (!ws_wst_read_frame(file, &offset, (WsChunk){0}, content, error))
     return NULL;
   g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(g_steal_pointer(&content));
   return g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(type), bytes, FALSE));

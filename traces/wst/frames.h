@@ -1,6 +1,7 @@
 /* An open .wst file, from which any thread may read checked frames. */
 #pragma once
 
+#include "traces/kernel.h"
 #include "traces/wst/format.h"
 
 typedef struct WsWstFile WsWstFile;
@@ -11,8 +12,10 @@ WsWstFile *ws_wst_file_ref(WsWstFile *file);
 void ws_wst_file_unref(WsWstFile *file);
 const char *ws_wst_file_path(const WsWstFile *file);
 
-/* Replaces `content` with that of the frame at `*offset`, and moves `*offset` past it. */
-gboolean ws_wst_read_frame(WsWstFile *file, uint64_t *offset, GByteArray *content, GError **error);
+/* Replaces `content` with that of the frame at `*offset`, and moves `*offset` past it. The dictionary may be
+ * empty. */
+gboolean ws_wst_read_frame(WsWstFile *file, uint64_t *offset, WsChunk dictionary, GByteArray *content,
+                           GError **error);
 GVariant *ws_wst_read_variant(WsWstFile *file, uint64_t offset, const char *type, GError **error);
 /* A member that is an array of numbers, as `count` items of `item_bytes`. It lives as long as `variant`. */
 const void *ws_wst_member(GVariant *variant, unsigned member, size_t item_bytes, size_t *count);

@@ -25,6 +25,7 @@ typedef struct {
   GVariant *description;
   const WsWstGroup *groups;
   size_t group_count;
+  WsChunk dictionary;
   GroupCache *cache;
 } StoredKernel;
 
@@ -87,7 +88,7 @@ static Group *load_group(const StoredKernel *stored, size_t number, GError **err
       (number + 1 < stored->group_count ? entry[1].first_cta : stored->kernel.cta_count) - entry->first_cta;
   uint64_t offset = entry->offset;
   g_autoptr(GByteArray) content = g_byte_array_new();
-  if (!ws_wst_read_frame(stored->file, &offset, content, error))
+  if (!ws_wst_read_frame(stored->file, &offset, (WsChunk){0}, content, error))
     return NULL;
   if (ctas <= content->len / sizeof(WsWstWarp)) {
     Group *group = g_atomic_rc_box_alloc(sizeof *group + ctas * sizeof group->ctas[0]);
@@ -147,16 +148,16 @@ static gboolean next_chunk(const WsKernel *kernel, void *state, uint32_t warp, W
   cursor->first.count = 0;
   if (chunk->count || !cursor->pieces_left)
     return TRUE;
-  WsWstFile *file = ((const StoredKernel *)kernel)->file;
+  const StoredKernel *stored = (const StoredKernel *)kernel;
   cursor->pieces_left--;
   if (!cursor->piece)
     cursor->piece = g_byte_array_new();
-  if (!ws_wst_read_frame(file, &cursor->next_piece, cursor->piece, error))
+  if (!ws_wst_read_frame(stored->file, &cursor->next_piece, stored->dictionary, cursor->piece, error))
     return FALSE;
   uint32_t last[WS_WST_DELTA_SLOTS] = {0}, *words = (void *)cursor->piece->data;
   *chunk = (WsChunk){words, cursor->piece->len / sizeof *words};
   return (chunk->count && restore_records(kernel, words, chunk->count, last)) ||
-         ws_wst_fail_damaged(file, cursor->next_piece, error);
+         ws_wst_fail_damaged(stored->file, cursor->next_piece, error);
 }
 
 static void close_cta(const WsKernel *kernel, void *state) {
@@ -244,6 +245,8 @@ static bool load_tables(StoredKernel *stored) {
   kernel->pattern_count = (uint32_t)count;
   kernel->awaited = ws_wst_member(stored->description, WS_WST_AWAITED, sizeof(uint64_t), &count);
   kernel->awaited_count = (uint32_t)count;
+  stored->dictionary.words =
+      ws_wst_member(stored->description, WS_WST_DICTIONARY, sizeof(uint32_t), &stored->dictionary.count);
   g_autofree const char **warnings = ws_wst_strings(stored->description, WS_WST_WARNINGS, &count);
   for (size_t i = 0; i < count; i++)
     ws_warn(kernel->warnings, "%s", warnings[i]);

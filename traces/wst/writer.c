@@ -24,6 +24,8 @@ struct WsWstWriter {
   GByteArray *packed;
   GArray *commands; /* WsWstCommand */
   Records group, piece;
+  GArray *dictionary;   /* the present kernel's first piece, which most others resemble */
+  ZSTD_CDict *digested; /* the same, for zstd; NULL before that piece */
 };
 
 static gboolean put(WsWstWriter *writer, const void *data, size_t size, GError **error) {
@@ -40,6 +42,7 @@ WsWstWriter *ws_wst_writer_new(const char *path, GError **error) {
                           .zstd = ZSTD_createCCtx(),
                           .packed = g_byte_array_new(),
                           .commands = g_array_new(FALSE, FALSE, sizeof(WsWstCommand)),
+                          .dictionary = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                           .group.words = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                           .piece.words = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
   WsWstHeader header = {WS_WST_MAGIC, WS_WST_VERSION};
@@ -51,6 +54,8 @@ void ws_wst_writer_free(WsWstWriter *writer) {
     return;
   ws_output_file_free(writer->file);
   ZSTD_freeCCtx(writer->zstd);
+  ZSTD_freeCDict(writer->digested);
+  g_array_unref(writer->dictionary);
   g_byte_array_unref(writer->packed);
   g_array_unref(writer->commands);
   g_array_unref(writer->group.words);
@@ -58,13 +63,15 @@ void ws_wst_writer_free(WsWstWriter *writer) {
   g_free(writer);
 }
 
-static gboolean put_frame(WsWstWriter *writer, const void *data, size_t size, GError **error) {
+static gboolean put_frame(WsWstWriter *writer, const void *data, size_t size, const ZSTD_CDict *dictionary,
+                          GError **error) {
   if (ZSTD_compressBound(size) > WS_WST_MAX_FRAME_BYTES)
     return ws_fail(error, WS_ERROR_UNSUPPORTED, "a table is over the .wst limit of %u MiB",
                    WS_WST_MAX_FRAME_BYTES >> 20);
   GByteArray *packed = g_byte_array_set_size(writer->packed, (guint)ZSTD_compressBound(size));
   size_t packed_bytes =
-      ZSTD_compressCCtx(writer->zstd, packed->data, packed->len, data, size, COMPRESSION_LEVEL);
+      dictionary ? ZSTD_compress_usingCDict(writer->zstd, packed->data, packed->len, data, size, dictionary)
+                 : ZSTD_compressCCtx(writer->zstd, packed->data, packed->len, data, size, COMPRESSION_LEVEL);
   if (ZSTD_isError(packed_bytes))
     return ws_fail(error, WS_ERROR_IO, "cannot compress: %s", ZSTD_getErrorName(packed_bytes));
   WsWstFrame frame = {(uint32_t)packed_bytes, (uint32_t)size, 0};
@@ -73,14 +80,20 @@ static gboolean put_frame(WsWstWriter *writer, const void *data, size_t size, GE
 }
 
 static gboolean put_records(WsWstWriter *writer, Records *records, GError **error) {
-  gboolean done = put_frame(writer, records->words->data, records->words->len * sizeof(uint32_t), error);
+  size_t bytes = records->words->len * sizeof(uint32_t);
+  bool is_piece = records == &writer->piece;
+  if (is_piece && !writer->digested) {
+    g_array_append_vals(writer->dictionary, records->words->data, records->words->len);
+    writer->digested = ZSTD_createCDict(records->words->data, bytes, COMPRESSION_LEVEL);
+  }
+  gboolean done = put_frame(writer, records->words->data, bytes, is_piece ? writer->digested : NULL, error);
   *records = (Records){g_array_set_size(records->words, 0)};
   return done;
 }
 
 static gboolean put_tuple(WsWstWriter *writer, GVariant *const *members, size_t count, GError **error) {
   g_autoptr(GVariant) tuple = g_variant_ref_sink(g_variant_new_tuple(members, count));
-  return put_frame(writer, g_variant_get_data(tuple), g_variant_get_size(tuple), error);
+  return put_frame(writer, g_variant_get_data(tuple), g_variant_get_size(tuple), NULL, error);
 }
 
 static void add_record(Records *records, const WsRecord *record, const uint32_t *words, guint count) {
@@ -215,7 +228,10 @@ static gboolean put_kernel(WsWstWriter *writer, const WsKernel *kernel, uint64_t
       [WS_WST_PATTERNS] = words_of(kernel->patterns, kernel->pattern_count * sizeof(WsLanePattern)),
       [WS_WST_AWAITED] = numbers_of(kernel->awaited, kernel->awaited_count * sizeof(uint64_t)),
       [WS_WST_GROUPS] = numbers_of(groups->data, groups->len * sizeof(WsWstGroup)),
-      [WS_WST_WARNINGS] = strings_of(kernel->warnings)};
+      [WS_WST_WARNINGS] = strings_of(kernel->warnings),
+      [WS_WST_DICTIONARY] = words_of(writer->dictionary->data, writer->dictionary->len * sizeof(uint32_t))};
+  g_array_set_size(writer->dictionary, 0);
+  g_clear_pointer(&writer->digested, ZSTD_freeCDict);
   describe_code(kernel, members);
   *offset = writer->offset;
   return put_tuple(writer, members, WS_WST_MEMBERS, error);

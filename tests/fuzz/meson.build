@@ -1,0 +1,17 @@
+# Each name is a libFuzzer target, tests/fuzz/fuzz_NAME.c, with its first inputs in seeds/NAME.
+fuzz_targets = [
+  'disassembly',
+  'sass',
+  'text_trace',
+  'wst',
+]
+
+foreach name : fuzz_targets
+  executable(
+    'fuzz_' + name,
+    'fuzz_' + name + '.c',
+    dependencies: core_dep,
+    link_args: get_option('fuzz') ? ['-fsanitize=fuzzer'] : [],
+    build_by_default: false,
+  )
+endforeach
