@@ -5,6 +5,7 @@ import json
 import lzma
 import os
 import resource
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -106,6 +107,63 @@ class Reading(TraceCase):
                     text = lzma.decompress(path.read_bytes())
                     lines += sum(int(part.split(None, 1)[0]) for part in text.split(b"insts = ")[1:])
                 self.assertEqual(self.info(folder)["warp_instructions"], lines)
+
+
+class Running(TraceCase):
+    def run_json(self, *arguments):
+        return json.loads(self.succeed("run", "--gpu", "h100", "--json", *arguments))
+
+    def test_text_wst_and_threads_agree(self):
+        self.succeed("convert", SAMPLE, "-o", self.folder / "sample.wst")
+        result = self.run_json(SAMPLE)
+        self.assertEqual(result["warp_instructions"], 36240)
+        self.assertEqual(self.run_json(self.folder / "sample.wst"), result)
+        self.assertEqual(self.run_json(SAMPLE, "--threads", 3), result)
+
+    def test_resume_goes_on_at_the_next_kernel(self):
+        self.write_list(["=first", "tab\tname", "third"])
+        results = self.folder / "results.tsv"
+        flags = [self.folder, "--cache", "cold", "--results", results]
+        whole = self.run_json(*flags)
+        rows = results.read_text()
+        results.write_text(rows[:-20])
+        (self.folder / "kernel-1.traceg").write_text(CLUSTER.read_text().split("#BEGIN_TB")[0])
+        resumed = self.run_json(*flags, "--resume")
+        self.assertEqual(resumed["kernels"][:2], whole["kernels"][:2])
+        for key in ("name", "launch", "start_cycle", "warp_instructions"):
+            self.assertEqual(resumed["kernels"][2][key], whole["kernels"][2][key])
+        self.assertEqual(results.read_text().splitlines()[:-1], rows.splitlines()[:-1])
+        self.refuse(1, "not results of this trace", "run", "--gpu", "h200", *flags, "--resume")
+
+    def test_the_last_register_of_a_fragment_is_awaited(self):
+        def cycles(register):
+            header = CLUSTER.read_text().split("#BEGIN_TB")[0].replace("(2,1,1)", "(1,1,1)")
+            code = ["1 R11 LDG.E 1 R2 4 1 0x1000 4", f"1 R12 HMMA.16816.F32 3 R{register} R16 R12 0"]
+            code += ["1 R30 FADD 1 R30 0"] * 50 + ["0 EXIT 0 0"]
+            lines = [f"0 0 0 0 {16 * i:04x} ffffffff {line} 0\n" for i, line in enumerate(code)]
+            (self.folder / "kernel-1.trace").write_text(header + "".join(lines))
+            return self.run_json(self.folder)["cycles"]
+
+        self.assertGreater(cycles(8), cycles(4) + 100)
+
+    def test_a_wait_that_nothing_ends_is_explained(self):
+        (self.folder / "kernel-1.traceg").write_text(CLUSTER.read_text().replace("1 00000018", "1 00000020"))
+        self.refuse(1, "(?s)deadlock.*mbarrier", "run", "--gpu", "h100", self.folder)
+
+    def test_usage(self):
+        self.refuse(2, "name a GPU", "run", SAMPLE)
+        self.refuse(2, "keep, cold or warm", "run", "--gpu", "h100", "--cache", "hot", SAMPLE)
+        self.refuse(2, "no command", "simulate")
+
+    @unittest.skipUnless(shutil.which("nvcc") and SHARED.is_dir(), "needs nvcc and the H100 traces")
+    def test_cubin_adds_control_bits(self):
+        cubin, trace = self.folder / "simt.cubin", SHARED / "h100/traces/spmv"
+        source = SOURCE / "validation/programs/simt.cu"
+        subprocess.run(["nvcc", "-O3", "-std=c++17", "-arch=sm_90a", "-cubin", "-o", cubin, source], check=True)
+        kernel = self.info(trace, "--cubin", cubin, "--code")["kernels"][0]
+        self.assertTrue(kernel["control_bits"])
+        self.assertEqual(kernel["code"][1]["text"], "S2R R0, SR_CTAID.X")
+        self.assertRegex(self.info(SAMPLE, "--cubin", cubin)["warnings"][0], "no sm_90 code")
 
 
 if __name__ == "__main__":

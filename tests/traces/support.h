@@ -5,6 +5,7 @@
 #include "traces/open.h"
 #include "traces/walk.h"
 
+#include <glib/gstdio.h>
 #include <inttypes.h>
 
 static inline char *fixture_path(const char *name) {
@@ -15,6 +16,7 @@ static inline char *fixture_path(const char *name) {
 static inline char *scratch_file(const char *name, const char *content, gssize size) {
   g_assert_cmpint(g_mkdir_with_parents(g_get_user_cache_dir(), 0700), ==, 0);
   char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
+  g_remove(path);
   g_assert_true(g_file_set_contents_full(path, content, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
   return path;
 }
