@@ -85,7 +85,9 @@ def main() -> None:
         Path(folder, "kernel-1.trace").write_bytes(header(1, 1) + lines.encode())
         for count in (kernels, 10 * kernels):
             Path(folder, "kernelslist").write_text("kernel-1.trace\n" * count)
-            measure(f"run, {count} kernels", [program, "run", "--gpu", "h100", folder], iter([]), count, "kernels")
+            measure(
+                f"run, {count} kernels", [program, "run", "--gpu", "h100", folder], iter([]), count, "kernels"
+            )
 
 
 if __name__ == "__main__":

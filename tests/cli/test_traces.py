@@ -159,7 +159,9 @@ class Running(TraceCase):
     def test_cubin_adds_control_bits(self):
         cubin, trace = self.folder / "simt.cubin", SHARED / "h100/traces/spmv"
         source = SOURCE / "validation/programs/simt.cu"
-        subprocess.run(["nvcc", "-O3", "-std=c++17", "-arch=sm_90a", "-cubin", "-o", cubin, source], check=True)
+        subprocess.run(
+            ["nvcc", "-O3", "-std=c++17", "-arch=sm_90a", "-cubin", "-o", cubin, source], check=True
+        )
         kernel = self.info(trace, "--cubin", cubin, "--code")["kernels"][0]
         self.assertTrue(kernel["control_bits"])
         self.assertEqual(kernel["code"][1]["text"], "S2R R0, SR_CTAID.X")

@@ -6,7 +6,11 @@
 #include "traces/recorder.h"
 #include "traces/text/fields.h"
 
-typedef struct {
+typedef struct WsCodeEntry {
+  /* What followed this the last time, and this one's last line if repeating it has no effect but a record. */
+  struct WsCodeEntry *follower;
+  uint32_t line_length, line_mask;
+  char line[64];
   const char *spelling; /* the line from its first count to its last register, or its commit field */
   uint32_t length;
   uint32_t index; /* in the recorder */

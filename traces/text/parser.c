@@ -101,8 +101,21 @@ static void record_with_fields(WsTextParser *parser, WsTextWarp *warp, WsCodeEnt
   ws_record(warp->recorder, entry->index, mask, parser->payload->data, parser->payload->len);
 }
 
-gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fields, int taken,
-                            GError **error) {
+static void remember_line(WsTextWarp *warp, WsCodeEntry *entry, uint32_t mask, const char *text,
+                          size_t length) {
+  if (warp->previous)
+    warp->previous->follower = entry;
+  warp->previous = entry;
+  if (!entry->has_fields && entry->op != WS_OP_EXIT && length <= sizeof entry->line) {
+    entry->line_length = (uint32_t)length;
+    entry->line_mask = mask;
+    memcpy(entry->line, text, length);
+  }
+}
+
+static G_GNUC_NO_INLINE gboolean parse_fields(WsTextParser *parser, WsTextWarp *warp, WsFields *fields,
+                                              int taken, GError **error) {
+  const char *text = fields->at;
   if (ws_fields_start_with(fields, MARKER, strlen(MARKER))) {
     warp->in_spin_loop = fields->at[strlen(MARKER)] == 'S';
     return TRUE;
@@ -130,6 +143,7 @@ gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fi
     parser->lost |= entry->op >= WS_OP_TC_MMA && entry->op <= WS_OP_TMEM_ALLOC ? WS_LOST_TCGEN05 : 0;
     read_immediates(entry, fields);
   }
+  remember_line(warp, entry, mask, text, (size_t)(fields->end - text));
   entry->executions++;
   entry->listed.ever_off |= !mask;
   if (entry->op == WS_OP_EXIT)
@@ -143,4 +157,17 @@ gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fi
     ws_record(warp->recorder, entry->index, mask, NULL, 0);
   }
   return !fields->bad || fail_fields(entry, mask, error);
+}
+
+gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fields, int taken,
+                            GError **error) {
+  /* Most lines are, letter for letter, what came after the previous instruction the last time. */
+  WsCodeEntry *entry = warp->previous ? warp->previous->follower : NULL;
+  if (!entry || warp->held || !entry->line_length || entry->line_length != fields->end - fields->at ||
+      memcmp(entry->line, fields->at, entry->line_length) != 0)
+    return parse_fields(parser, warp, fields, taken, error);
+  warp->previous = entry;
+  entry->executions++;
+  ws_record(warp->recorder, entry->index, entry->line_mask, NULL, 0);
+  return TRUE;
 }

@@ -31,6 +31,7 @@ typedef struct {
 /* Starts as zeros but for `recorder`. */
 typedef struct {
   WsWarpRecorder *recorder;
+  WsCodeEntry *previous;
   bool in_spin_loop;
   /* An LDGSTS waits here to see whether the warp's next line is its second half. */
   const WsCodeEntry *held;

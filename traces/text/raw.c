@@ -8,7 +8,7 @@
 #define CLUSTER_COLUMNS 7
 
 typedef struct {
-  uint64_t number;
+  uint64_t number, exited_threads;
   WsTextWarp warps[];
 } Block;
 
@@ -50,6 +50,20 @@ static WsTextWarp *find_warp(Raw *raw, uint64_t number, uint32_t warp) {
   return state;
 }
 
+/* Closing is safe even if more of its lines follow. */
+static void count_exits(Raw *raw, uint64_t threads) {
+  Block *block = raw->latest;
+  block->exited_threads += threads;
+  if (block->exited_threads < ws_dim3_volume(raw->parser->header->launch.block))
+    return;
+  ws_recorder_close_cta(raw->parser->recorder, block->number);
+  if (release_block(NULL, block, raw)) {
+    raw->open_warps -= MIN(raw->open_warps, raw->warps);
+    raw->latest = NULL;
+    g_hash_table_remove(raw->blocks, &block->number);
+  }
+}
+
 static uint32_t read_count(WsFields *fields) {
   uint64_t value = ws_field_number(fields);
   fields->bad |= value > G_MAXUINT32;
@@ -81,9 +95,13 @@ static gboolean read_line(Raw *raw, const WsLine *line, GError **error) {
   if (fields.bad || parser->columns < taken || warp >= raw->warps)
     return ws_fail(error, WS_ERROR_INPUT,
                    "expected #BEGIN_TB, or a raw line: block x, y, z and a warp below %u first", raw->warps);
-  uint64_t number = 0;
-  return ws_text_block_number(parser, block, &number, error) &&
-         ws_text_parse_line(parser, find_warp(raw, number, warp), &fields, taken, error);
+  uint64_t number = 0, exited = parser->exited_threads;
+  if (!ws_text_block_number(parser, block, &number, error) ||
+      !ws_text_parse_line(parser, find_warp(raw, number, warp), &fields, taken, error))
+    return FALSE;
+  if (parser->exited_threads > exited)
+    count_exits(raw, parser->exited_threads - exited);
+  return TRUE;
 }
 
 static void end_block(void *key G_GNUC_UNUSED, void *value, void *data) {
