@@ -102,9 +102,8 @@ static void guess_predicates(Guess *code, size_t at, Pending *predicates) {
     predicates->read = predicates->written;
   if (is_uniform(guess))
     return;
-  if (is_named(guess, "SEL") || is_named(guess, "FSEL"))
-    guess->predicate_in = read_oldest(predicates);
-  else if (guess->opcode->result == WS_RESULT_PREDICATE && (has(guess, "OR") || has(guess, "EX")))
+  bool combines = guess->opcode->result == WS_RESULT_PREDICATE && (has(guess, "OR") || has(guess, "EX"));
+  if (combines || is_named(guess, "SEL") || is_named(guess, "FSEL"))
     guess->predicate_in = read_oldest(predicates);
   else if (has(guess, "X") && guess->has_result)
     guess_carry(code, at);

@@ -1,4 +1,5 @@
 /* The recorder and .wst give back exactly what went in. */
+#include "base/spool.h"
 #include "isa/decode.h"
 #include "tests/traces/support.h"
 #include "traces/recorder.h"
@@ -119,8 +120,21 @@ static void test_any_damage_is_an_error(void) {
   }
 }
 
+static void test_spool_spills_to_a_file(void) {
+  enum { NUMBERS = 5000000 };
+  g_autoptr(WsSpool) spool = ws_spool_new();
+  for (uint32_t i = 0; i < NUMBERS; i++)
+    ws_spool_append(spool, &i, sizeof i);
+  g_autofree uint32_t *numbers = g_new(uint32_t, NUMBERS);
+  g_assert_true(ws_spool_check(spool, NULL));
+  g_assert_true(ws_spool_read(spool, sizeof *numbers, numbers, (NUMBERS - 1) * sizeof *numbers, NULL));
+  for (uint32_t i = 1; i < NUMBERS; i++)
+    g_assert_cmpuint(numbers[i - 1], ==, i);
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_add_func("/storage/spool-spills-to-a-file", test_spool_spills_to_a_file);
   g_test_add_func("/storage/round-trip", test_round_trip);
   g_test_add_func("/storage/version-1-opens", test_version_1_opens);
   g_test_add_func("/storage/any-damage-is-an-error", test_any_damage_is_an_error);

@@ -60,6 +60,7 @@ static void test_faults(void) {
   assert_refused(HEADER("1,1,1", "5"), "*cut short");
   assert_refused(HEADER("1,1,1", "5") "0 0 0 0 0000 0000000f 0 NOP 0 0 0\n",
                  "*traceg:10: 4 threads*cut short");
+  assert_refused(ONE_WARP("1\n0000\u00a0ffffffff 0 NOP 0 0 0\n"), "*traceg:14: column 5 has a byte*");
   assert_refused("", "*traceg:1: the header has no*");
 }
 
@@ -82,6 +83,22 @@ static void test_cluster_order(void) {
     g_string_append_printf(trace, "%d %d 0 0 %d 0 0 0 %d 0 %d 00%d0 0000000f 0 EXIT 0 0 0 0\n", block % 2,
                            block / 2, block % 2, block / 2, block / 2, block + 1);
   assert_reads_as(trace->str, "0 10 f\n0 30 f\n0 20 f\n0 40 f\n");
+}
+
+/* More blocks are in flight than the reader keeps open, each between the halves of a copy. */
+static void test_raw_with_many_open_blocks(void) {
+  enum { BLOCKS = 40000 };
+  g_autoptr(GString) trace = g_string_new(HEADER("40000,1,1", "5")), expected = g_string_new(NULL);
+  for (int block = 0; block < BLOCKS; block++)
+    g_string_append_printf(
+        trace, "%d 0 0 0 0000 0000000f 0 NOP 0 0 0\n%d 0 0 0 0010 00000001 0 LDGSTS.E 2 R1 R2 4 2 0x400 0\n",
+        block, block);
+  for (int block = 0; block < BLOCKS; block++) {
+    g_string_append_printf(trace, "%d 0 0 0 0010 00000001 0 LDGSTS.E 2 R1 R2 4 2 0x%x 0\n%d 0 0 0 " EXIT,
+                           block, block, block);
+    g_string_append_printf(expected, "0 0 f\n0 10 1 G %x S 400\n0 f00 f\n", block);
+  }
+  assert_reads_as(trace->str, expected->str);
 }
 
 static void append_words(GString *file, const uint32_t *words, size_t count) {
@@ -132,6 +149,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/text/faults", test_faults);
   g_test_add_func("/text/version-6", test_version_6);
   g_test_add_func("/text/cluster-order", test_cluster_order);
+  g_test_add_func("/text/raw-with-many-open-blocks", test_raw_with_many_open_blocks);
   g_test_add_func("/text/tracez", test_tracez);
   g_test_add_func("/text/copies-between-kernels", test_copies_between_kernels);
   return g_test_run();

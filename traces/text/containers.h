@@ -15,3 +15,15 @@ static inline gboolean ws_fail_at(const char *path, uint64_t line, GError **erro
   g_prefix_error(error, "%s:%" G_GUINT64_FORMAT ": ", path, line);
   return FALSE;
 }
+
+/* The same for a line that could not be read, pointing out what the user cannot see in it. */
+static inline gboolean ws_fail_in_line(const char *path, const WsLine *line, GError **error) {
+  size_t column = 0;
+  while (g_ascii_isprint(line->text[column]) || line->text[column] == '\t')
+    column++;
+  if (column < line->length)
+    g_prefix_error(
+        error, "column %zu has a byte that no tracer writes (0x%02x: a special space or a colour code?); ",
+        column + 1, (unsigned char)line->text[column]);
+  return ws_fail_at(path, line->number, error);
+}

@@ -86,7 +86,7 @@ gboolean ws_read_grouped(WsTextParser *parser, WsLineReader *reader, const char 
   Grouped grouped = {.parser = parser};
   while (line->text) {
     if (!read_line(&grouped, line, error))
-      return ws_fail_at(path, line->number, error);
+      return ws_fail_in_line(path, line, error);
     if (!ws_line_reader_next(reader, line, error))
       return FALSE;
   }

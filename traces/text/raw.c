@@ -118,7 +118,7 @@ gboolean ws_read_raw(WsTextParser *parser, WsLineReader *reader, const char *pat
   Raw raw = {.parser = parser, .blocks = blocks, .warps = ws_launch_warps(&parser->header->launch)};
   while (line->text) {
     if (line->text[0] != '#' && !read_line(&raw, line, error))
-      return ws_fail_at(path, line->number, error);
+      return ws_fail_in_line(path, line, error);
     if (!ws_line_reader_next(reader, line, error))
       return FALSE;
   }
