@@ -133,7 +133,7 @@ static void test_spool_spills_to_a_file(void) {
 }
 
 int main(int argc, char **argv) {
-  g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init(&argc, &argv, NULL);
   g_test_add_func("/storage/spool-spills-to-a-file", test_spool_spills_to_a_file);
   g_test_add_func("/storage/round-trip", test_round_trip);
   g_test_add_func("/storage/version-1-opens", test_version_1_opens);

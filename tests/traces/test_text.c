@@ -142,7 +142,7 @@ static void test_copies_between_kernels(void) {
 }
 
 int main(int argc, char **argv) {
-  g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init(&argc, &argv, NULL);
   g_test_add_func("/text/address-forms", test_address_forms);
   g_test_add_func("/text/raw-pairs-copies", test_raw_pairs_copies);
   g_test_add_func("/text/unknown-opcode", test_unknown_opcode);
