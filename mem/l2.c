@@ -295,15 +295,21 @@ void ws_l2_flush(WsL2Group *group) {
     ws_cache_flush(&group->slices[i].cache, group->slice_bytes);
 }
 
-void ws_l2_preload(WsL2Group *group, uint64_t address) {
-  Visit visit = {.group = group, .address = address, .place = ws_place_of(group->map, address)};
-  unsigned side = visit.place.side;
-  WsSet *set = set_at(&visit, side);
-  WsLine *line = ws_cache_find(&slice_at(&visit, side)->cache, set, address);
+static void preload_slice(const Visit *visit, unsigned side, bool dirty) {
+  WsSet *set = set_at(visit, side);
+  WsLine *line = ws_cache_find(&slice_at(visit, side)->cache, set, visit->address);
   if (!line)
-    line = allocate(&visit, side, set);
-  line->tag |= WS_ALL_SECTORS;
-  drop_copy(&visit, WS_ALL_SECTORS);
+    line = allocate(visit, side, set);
+  line->tag |= WS_ALL_SECTORS | (dirty ? WS_ALL_SECTORS << 4 : 0);
+}
+
+void ws_l2_preload(WsL2Group *group, uint64_t address, WsLeftBy left_by) {
+  Visit visit = {.group = group, .address = address, .place = ws_place_of(group->map, address)};
+  preload_slice(&visit, visit.place.side, left_by == WS_LEFT_BY_WRITES);
+  if (left_by == WS_LEFT_BY_READS && group->map->side_shift)
+    preload_slice(&visit, !visit.place.side, false);
+  else
+    drop_copy(&visit, WS_ALL_SECTORS);
 }
 
 void ws_l2_forget_kernel(WsL2Group *group, unsigned kernel) {

@@ -5,6 +5,7 @@
 #include "hardware/counters.h"
 #include "mem/address_map.h"
 #include "mem/replacement.h"
+#include "traces/workload.h"
 
 typedef struct WsL2Group WsL2Group;
 
@@ -22,6 +23,6 @@ uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies);
 
 /* These take no time, and are called between runs. */
 void ws_l2_flush(WsL2Group *group);
-/* Leaves a line in its home slice, as a copy from the host does. */
-void ws_l2_preload(WsL2Group *group, uint64_t address);
+/* Leaves a line in L2, with no traffic. */
+void ws_l2_preload(WsL2Group *group, uint64_t address, WsLeftBy left_by);
 void ws_l2_forget_kernel(WsL2Group *group, unsigned kernel);

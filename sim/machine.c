@@ -154,12 +154,12 @@ void ws_machine_flush_l2(WsMachine *machine) {
     ws_l2_flush(machine->l2[i]);
 }
 
-void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes) {
+void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes, WsLeftBy left_by) {
   uint64_t kept = MIN(bytes, machine->gpu->l2.size);
   address += bytes - kept;
   uint64_t lines = kept ? (address % WS_LINE_BYTES + kept + WS_LINE_BYTES - 1) / WS_LINE_BYTES : 0;
   for (address -= address % WS_LINE_BYTES; lines > 0; lines--, address += WS_LINE_BYTES)
-    ws_l2_preload(machine->l2[ws_place_of(&machine->map, address).group], address);
+    ws_l2_preload(machine->l2[ws_place_of(&machine->map, address).group], address, left_by);
 }
 
 void ws_machine_describe_waits(const WsMachine *machine, GString *text) {

@@ -52,5 +52,5 @@ WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram
 
 void ws_machine_flush_l2(WsMachine *machine);
 /* Leaves the range in L2, or its end if it is too long. */
-void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes);
+void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes, WsLeftBy left_by);
 void ws_machine_describe_waits(const WsMachine *machine, GString *text);

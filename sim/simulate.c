@@ -110,7 +110,7 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
       if (!accept_kernel(front, kernel, error))
         return FALSE;
     } else if (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD) {
-      ws_machine_preload(front->machine, command.address, command.bytes);
+      ws_machine_preload(front->machine, command.address, command.bytes, command.left_by);
       if (front->repeats)
         ws_repeats_note_copy(front->repeats, command.address, command.bytes);
     }

@@ -10,10 +10,18 @@ typedef enum {
   WS_COMMAND_SYNC, /* later kernels start after all earlier ones have ended, whatever their streams */
 } WsCommandKind;
 
+/* How a copy leaves its lines. Sampling uses the last two to stand for accesses that it skips. */
+typedef enum {
+  WS_LEFT_BY_HOST,   /* clean, in their home slices */
+  WS_LEFT_BY_READS,  /* clean, in every partition */
+  WS_LEFT_BY_WRITES, /* dirty, in their home slices */
+} WsLeftBy;
+
 typedef struct {
   WsCommandKind kind;
   WsKernel *kernel; /* the caller's reference */
   uint64_t address, bytes;
+  WsLeftBy left_by;
 } WsCommand;
 
 typedef struct WsWorkload WsWorkload;
