@@ -2,6 +2,7 @@ core_sources += files(
   'byte_source.c',
   'config_file.c',
   'config_schema.c',
+  'csv.c',
   'error.c',
   'json.c',
   'line_reader.c',

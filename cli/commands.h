@@ -7,6 +7,7 @@
 typedef gboolean WsCommandMain(int argc, char **argv, GError **error);
 
 WsCommandMain ws_convert_main;
+WsCommandMain ws_gemm_main;
 WsCommandMain ws_gpus_main;
 WsCommandMain ws_info_main;
 WsCommandMain ws_run_main;

@@ -15,6 +15,7 @@ typedef struct {
 
 static const Subcommand subcommands[] = {
     {"run", ws_run_main, "simulate a trace"},
+    {"gemm", ws_gemm_main, "Simulate a matrix multiplication, with no trace"},
     {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
     {"convert", ws_convert_main, "Turn a trace into a compact .wst, or into Accel-Sim text"},
     {"info", ws_info_main, "Check and summarise a trace"},

@@ -1,5 +1,7 @@
 cli_sources = files(
   'convert.c',
+  'gemm.c',
+  'gemm_flags.c',
   'gpus.c',
   'info.c',
   'main.c',

@@ -1,5 +1,6 @@
 core_sources += files(
   'format.c',
+  'gemm.c',
   'gpus.c',
   'journal.c',
   'json.c',

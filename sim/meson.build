@@ -9,3 +9,4 @@ core_sources += files(
   'simulate.c',
   'wave_sampler.c',
 )
+subdir('gemm')

@@ -26,3 +26,4 @@ core_sources += files(
   'wst/stored_kernel.c',
   'wst/writer.c',
 )
+subdir('gemm')

@@ -1,0 +1,20 @@
+/* A library's rule of thumb for a kernel's time. It only picks kernels and a first clock to try: no reported
+ * figure comes from it. */
+#pragma once
+
+#include "hardware/counters.h"
+#include "traces/gemm/plan.h"
+
+typedef struct {
+  double cycles;
+  double memory_share; /* of the cycles, those that pass at the pace of DRAM */
+  WsCounters counters; /* those that the energy model reads */
+} WsGemmEstimate;
+
+/* `warm`: the operands may be in L2 from the launch before. */
+WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm);
+
+/* Of all the matrices. */
+double ws_gemm_footprint_bytes(const WsGemmPlan *plan);
+/* Sets the order of tiles that keeps most of their operands in L2. */
+void ws_gemm_choose_raster(const WsGpu *gpu, WsGemmPlan *plan);

@@ -1,0 +1,190 @@
+#include "sim/gemm/gemm.h"
+
+#include "sim/gemm/choose.h"
+#include "sim/gemm/estimate.h"
+#include "sim/gemm/explain.h"
+#include "sim/gemm/sample.h"
+
+#include <math.h>
+
+#define MAX_CLOCK_ROUNDS 3
+/* A change of clock that would move the cycle count by less than this needs no new simulation. */
+#define CYCLE_TOLERANCE 0.01
+
+/* A run at one clock, from which its time at a nearby one is predicted. */
+typedef struct {
+  const WsCounters *counters;
+  double clock_mhz, cycles, launch_cycles;
+  double memory_share; /* of the cycles after the launch, those that pass at the memory's pace */
+} Activity;
+
+static double tensor_bits(const WsGemmProblem *problem) {
+  return ws_type_bits(problem->type) / (problem->sparse ? 2.0 : 1.0);
+}
+
+static double cycles_at(const Activity *activity, double clock_mhz) {
+  double fixed =
+      activity->launch_cycles + activity->memory_share * (activity->cycles - activity->launch_cycles);
+  return activity->cycles + fixed * (clock_mhz / activity->clock_mhz - 1);
+}
+
+static double watts_at(const WsGpu *gpu, const WsGemmPlan *plan, const Activity *activity, double clock_mhz) {
+  double seconds = cycles_at(activity, clock_mhz) / clock_mhz / 1e6;
+  return ws_energy(gpu, activity->counters, tensor_bits(&plan->problem), clock_mhz, seconds).total / seconds;
+}
+
+/* The highest clock, in whole MHz, that keeps within `limit` watts; never below the curve's first point. */
+static double sustained_clock(const WsGpu *gpu, const WsGemmPlan *plan, const Activity *activity,
+                              double limit) {
+  double high = gpu->sm.clock_mhz, low = MIN(gpu->power.curve_mhz.items[0], high);
+  if (limit == 0 || watts_at(gpu, plan, activity, high) <= limit)
+    return high;
+  while (high - low > 1) {
+    double middle = ceil((low + floor(high)) / 2);
+    if (middle >= high)
+      break;
+    *(watts_at(gpu, plan, activity, middle) <= limit ? &low : &high) = middle;
+  }
+  return low;
+}
+
+static Activity activity_of(const WsResult *result) {
+  static const WsUnit memory_units[] = {WS_UNIT_dram, WS_UNIT_l2, WS_UNIT_fabric, WS_UNIT_gpc_read};
+  const WsKernelResult *total = &result->total;
+  uint64_t cycles = MAX(total->cycles - total->launch_cycles, 1);
+  double busiest = 0,
+         tensor = ws_unit_utilisation(&result->gpu, total->counters.busy_ticks, cycles, WS_UNIT_tensor);
+  for (size_t i = 0; i < G_N_ELEMENTS(memory_units); i++)
+    busiest =
+        MAX(busiest, ws_unit_utilisation(&result->gpu, total->counters.busy_ticks, cycles, memory_units[i]));
+  /* Only the cycles in which the tensor cores wait can be the memory's. */
+  return (Activity){&total->counters, result->gpu.sm.clock_mhz, (double)total->cycles,
+                    (double)total->launch_cycles, CLAMP(MIN(busiest * busiest, 2 * (1 - tensor)), 0, 0.9)};
+}
+
+static void add_kernel(WsResult *result, WsKernelResult *kernel) {
+  kernel->start_cycle = result->cycles;
+  g_ptr_array_add(result->kernels, kernel);
+  ws_result_count_kernel(result, kernel);
+}
+
+static WsResult *run_at_clock(WsGemmJob job, double clock_mhz, double effort, double *loop_stalls,
+                              GError **error) {
+  g_autoptr(WsResult) result = ws_result_new(job.gpu);
+  result->gpu.sm.clock_mhz = clock_mhz;
+  job.gpu = &result->gpu;
+  job.warnings = result->warnings;
+  g_auto(WsGemmMeasurement) measurement = {0};
+  WsKernelResult *reduction = NULL;
+  if (!ws_gemm_measure(&job, effort, &measurement, &reduction, error))
+    return NULL;
+  memcpy(loop_stalls, measurement.loop_stalls, sizeof measurement.loop_stalls);
+  add_kernel(result, g_steal_pointer(&measurement.kernel));
+  if (reduction)
+    add_kernel(result, reduction);
+  return g_steal_pointer(&result);
+}
+
+/* Starts from the clock that the rule of thumb suggests, and corrects it by what the simulation counts. A
+ * last small correction keeps the simulated cycles. */
+static WsResult *run_within_limit(const WsGemmJob *job, double limit, double effort, double *loop_stalls,
+                                  GError **error) {
+  WsGemmEstimate estimate =
+      ws_gemm_estimate(job->gpu, job->plan, job->options->cache == WS_CACHE_WARM && job->operand_sets == 1);
+  Activity guess = {&estimate.counters, job->gpu->sm.clock_mhz, estimate.cycles, 0, estimate.memory_share};
+  double clock = sustained_clock(job->gpu, job->plan, &guess, limit);
+  for (unsigned round = 1;; round++) {
+    WsResult *result = run_at_clock(*job, clock, round == 1 ? effort : effort * 0.6, loop_stalls, error);
+    if (!result)
+      return NULL;
+    Activity activity = activity_of(result);
+    clock = sustained_clock(job->gpu, job->plan, &activity, limit);
+    if (round == MAX_CLOCK_ROUNDS ||
+        fabs(cycles_at(&activity, clock) / activity.cycles - 1) < CYCLE_TOLERANCE * round * round) {
+      result->gpu.sm.clock_mhz = clock;
+      return result;
+    }
+    g_debug("simulated at %.0f MHz, but the power limit allows %.0f", activity.clock_mhz, clock);
+    ws_result_free(result);
+  }
+}
+
+static void add_caveats(const WsGemmResult *gemm, double limit) {
+  WsResult *result = gemm->result;
+  ws_gemm_plan_warnings(&gemm->plan, result->warnings);
+  if (result->sampled)
+    ws_warn(result->warnings,
+            "sampled: the result is extended from shortened kernels; --exact simulates everything");
+  if (gemm->limit_watts > 0 && !result->gpu.power.calibrated)
+    ws_warn(result->warnings,
+            "the power model of %s is an estimate, and so is the sustained clock; --clock pins it",
+            result->gpu.name);
+  if (limit > 0 && gemm->watts > 1.02 * limit &&
+      result->gpu.sm.clock_mhz <= result->gpu.power.curve_mhz.items[0])
+    ws_warn(result->warnings, "even the lowest clock (power.curve_mhz) draws more than the limit of %.0f W",
+            limit);
+}
+
+static WsGemmResult *simulate_plan(const WsGpu *gpu, const WsGemmRequest *request, const WsGemmPlan *plan,
+                                   const WsRunOptions *options, GError **error) {
+  WsGemmJob job = {gpu, plan, options, MAX(request->operand_sets, 1)};
+  double limit = request->pin_clock
+                     ? 0
+                     : gpu->power.limit_w * (options->cache == WS_CACHE_WARM ? 1 : gpu->power.burst_factor);
+  double loop_stalls[WS_STALL_COUNT] = {0};
+  WsResult *result = run_within_limit(
+      &job, limit, request->effort > 0 ? request->effort : WS_GEMM_DEFAULT_EFFORT, loop_stalls, error);
+  if (!result)
+    return NULL;
+  double clock = result->gpu.sm.clock_mhz, time_us = (double)result->cycles / clock;
+  WsGemmResult *gemm = g_new(WsGemmResult, 1);
+  *gemm = (WsGemmResult){
+      .result = result,
+      .plan = *plan,
+      .flags = ws_gemm_design_flags(plan),
+      .time_us = time_us,
+      .tflops = 2e-6 * ws_gemm_fmas(&plan->problem) / time_us,
+      .energy = ws_energy(gpu, &result->total.counters, tensor_bits(&plan->problem), clock, time_us / 1e6),
+      .limit_watts = clock < gpu->sm.clock_mhz ? limit : 0};
+  gemm->watts = gemm->energy.total / time_us * 1e6;
+  add_caveats(gemm, limit);
+  ws_gemm_explain(gemm, request, loop_stalls);
+  return gemm;
+}
+
+static int compare_times(gconstpointer a, gconstpointer b) {
+  double first = (*(WsGemmResult *const *)a)->time_us, second = (*(WsGemmResult *const *)b)->time_us;
+  return (first > second) - (first < second);
+}
+
+GPtrArray *ws_gemm_tune(const WsGpu *gpu, const WsGemmRequest *request, const WsRunOptions *options,
+                        unsigned count, GError **error) {
+  g_autoptr(GArray) plans = ws_gpu_check(gpu, error) ? ws_gemm_candidates(gpu, request, count, error) : NULL;
+  if (!plans)
+    return NULL;
+  g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)ws_gemm_result_free);
+  for (unsigned i = 0; i < plans->len; i++) {
+    WsGemmResult *result = simulate_plan(gpu, request, &g_array_index(plans, WsGemmPlan, i), options, error);
+    if (!result)
+      return NULL;
+    g_ptr_array_add(results, result);
+  }
+  g_ptr_array_sort(results, compare_times);
+  return g_steal_pointer(&results);
+}
+
+WsGemmResult *ws_gemm_simulate(const WsGpu *gpu, const WsGemmRequest *request, const WsRunOptions *options,
+                               GError **error) {
+  g_autoptr(GPtrArray) results = ws_gemm_tune(gpu, request, options, 1, error);
+  return results ? g_ptr_array_steal_index(results, 0) : NULL;
+}
+
+void ws_gemm_result_free(WsGemmResult *result) {
+  if (!result)
+    return;
+  ws_result_free(result->result);
+  g_array_unref(result->steps);
+  g_free(result->flags);
+  g_free(result->advice);
+  g_free(result);
+}

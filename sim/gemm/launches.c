@@ -1,0 +1,205 @@
+#include "sim/gemm/launches.h"
+
+#include "base/mix.h"
+#include "sim/gemm/reuse.h"
+
+#define FILLER_ADDRESS (1ULL << 56)
+#define FILLER_CHUNK_BYTES (16U << 10)
+#define SMALLEST_L2_BYTES (1U << 20)
+#define LINE_BYTES 128
+
+static void clear_command(void *command) {
+  ws_kernel_unref(((WsCommand *)command)->kernel);
+}
+
+static GArray *new_commands(void) {
+  GArray *commands = g_array_new(FALSE, FALSE, sizeof(WsCommand));
+  g_array_set_clear_func(commands, clear_command);
+  return commands;
+}
+
+/* Takes over the reference. */
+static void add_kernel(GArray *commands, WsKernel *kernel) {
+  WsCommand command = {WS_COMMAND_KERNEL, kernel};
+  g_array_append_val(commands, command);
+}
+
+static void add_copy(GArray *commands, uint64_t address, uint64_t bytes, WsLeftBy left_by) {
+  WsCommand command = {WS_COMMAND_COPY, NULL, address, bytes, left_by};
+  g_array_append_val(commands, command);
+}
+
+static void add_launch(GArray *commands, const WsGemmPlan *plan) {
+  add_kernel(commands, ws_gemm_kernel(plan, NULL));
+  if (plan->design.split_k > 1)
+    add_kernel(commands, ws_gemm_reduction_kernel(plan));
+}
+
+static WsWorkload *workload_of(const GArray *commands) {
+  return ws_workload_from_commands(&g_array_index(commands, WsCommand, 0), commands->len);
+}
+
+WsWorkload *ws_gemm_workload(const WsGemmPlan *plan) {
+  g_autoptr(GArray) commands = new_commands();
+  add_launch(commands, plan);
+  return workload_of(commands);
+}
+
+/* The same GEMM on another set of matrices, which lies right after. */
+static WsGemmPlan moved(const WsGemmPlan *plan, uint32_t set) {
+  WsGemmPlan copy = *plan;
+  uint64_t shift = set * (plan->end_address - plan->inputs[0].base);
+  for (unsigned i = 0; i < plan->input_count; i++)
+    copy.inputs[i].base += shift;
+  copy.source.base += shift;
+  copy.output.base += shift;
+  copy.reduced.base += shift;
+  return copy;
+}
+
+static WsResult *simulate(const WsGemmJob *job, const WsGpu *gpu, const GArray *commands,
+                          WsRunOptions options, GError **error) {
+  options.on_kernel = NULL;
+  options.discard_kernels = false;
+  g_autoptr(WsWorkload) workload = workload_of(commands);
+  WsResult *result = ws_simulate(gpu, workload, &options, error);
+  if (result)
+    ws_warnings_merge(job->warnings, result->warnings);
+  return result;
+}
+
+static WsKernelResult *take_last(WsResult *result) {
+  return g_ptr_array_steal_index(result->kernels, result->kernels->len - 1);
+}
+
+static WsRunOptions detailed(const WsGemmJob *job, WsCacheMode cache) {
+  WsRunOptions options = *job->options;
+  options.cache = cache;
+  options.sample = false;
+  options.detail = true;
+  return options;
+}
+
+static void measure(WsKernelResult *kernel, WsGemmMeasurement *measurement) {
+  *measurement = (WsGemmMeasurement){kernel};
+  uint32_t first = 0, end = 0;
+  ws_gemm_main_loop(kernel->detail->kernel, &first, &end);
+  for (uint32_t i = first; i < end; i++)
+    for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++)
+      measurement->loop_stalls[stall] += (double)kernel->detail->instructions[i].warp_stalls[stall];
+}
+
+void ws_gemm_measurement_clear(WsGemmMeasurement *measurement) {
+  g_clear_pointer(&measurement->kernel, ws_kernel_result_free);
+}
+
+gboolean ws_gemm_run_whole(const WsGemmJob *job, WsGemmMeasurement *measurement, WsKernelResult **reduction,
+                           GError **error) {
+  bool loops = job->options->cache == WS_CACHE_WARM;
+  g_autoptr(GArray) commands = new_commands();
+  for (uint32_t set = 0; loops && set < job->operand_sets; set++) {
+    WsGemmPlan plan = moved(job->plan, set);
+    add_launch(commands, &plan);
+  }
+  add_launch(commands, job->plan);
+  g_autoptr(WsResult) result =
+      simulate(job, job->gpu, commands, detailed(job, loops ? WS_CACHE_KEEP : job->options->cache), error);
+  if (!result)
+    return FALSE;
+  if (job->plan->design.split_k > 1)
+    *reduction = take_last(result);
+  measure(take_last(result), measurement);
+  return TRUE;
+}
+
+static void add_box(GArray *commands, const WsTransferBox *box, uint32_t rows) {
+  uint64_t base = ws_address_get(box->base), pitch = ws_address_get(box->pitch);
+  if (pitch < box->row_bytes + LINE_BYTES)
+    add_copy(commands, base, rows * pitch, WS_LEFT_BY_READS);
+  else
+    for (uint32_t row = 0; row < rows; row++)
+      add_copy(commands, base + row * pitch, box->row_bytes, WS_LEFT_BY_READS);
+}
+
+typedef struct {
+  double preloaded, fetched; /* bytes */
+} Footprint;
+
+/* Whole panels hit or miss, as they do in the full problem. */
+static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint32_t index, GArray *commands,
+                         Footprint *footprint) {
+  g_autoptr(GArray) panels = ws_gemm_wave_panels(plan, scene->excerpt.waves[index]);
+  double owed = 0;
+  for (unsigned i = 0; i < panels->len; i++) {
+    WsGemmPanel panel = g_array_index(panels, WsGemmPanel, i);
+    panel.tile.offset = ws_gemm_excerpt_offset(index);
+    WsTransferBox box = ws_gemm_panel_box(plan, &panel, scene->excerpt.steps);
+    double bytes = (double)box.rows * box.row_bytes;
+    owed += scene->hit_shares[index] * bytes;
+    uint32_t rows = owed >= bytes || i + 1 == panels->len ? (uint32_t)MIN(owed / box.row_bytes, box.rows) : 0;
+    add_box(commands, &box, rows);
+    owed -= (double)rows * box.row_bytes;
+    footprint->preloaded += (double)rows * box.row_bytes;
+    footprint->fetched += (double)(box.rows - rows) * box.row_bytes;
+  }
+  footprint->fetched +=
+      (double)plan->wave_size * plan->cluster_size * plan->cta.m * plan->cta.n * plan->output.bits / 8;
+}
+
+/* Old lines, some dirty, for the excerpt's misses to push out. */
+static void add_filler(GArray *commands, uint64_t bytes, double dirty_share) {
+  for (uint64_t offset = 0; offset < bytes; offset += FILLER_CHUNK_BYTES) {
+    bool dirty = ws_mix_below(offset, 1U << 20) < dirty_share * (1U << 20);
+    add_copy(commands, FILLER_ADDRESS + offset, FILLER_CHUNK_BYTES,
+             dirty ? WS_LEFT_BY_WRITES : WS_LEFT_BY_HOST);
+  }
+}
+
+/* The shares already say what L2's capacity does. Here it must only keep what is preloaded until it is read,
+ * and be no larger than that takes, as it has to be filled. */
+static uint64_t scene_l2_bytes(const WsGpu *gpu, Footprint footprint) {
+  double ample = 2 * gpu->l2.partitions * (footprint.preloaded + footprint.fetched);
+  double least = MAX(SMALLEST_L2_BYTES, (double)gpu->l2.slices * gpu->l2.ways * LINE_BYTES);
+  return (uint64_t)MAX(MIN(ample, MAX((double)gpu->l2.size, 3 * gpu->l2.partitions * footprint.preloaded)),
+                       least);
+}
+
+gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGemmMeasurement *measurement,
+                           GError **error) {
+  g_autoptr(GArray) commands = new_commands(), preloads = new_commands();
+  Footprint footprint = {0};
+  for (uint32_t i = 0; i < scene->excerpt.wave_count; i++)
+    preload_wave(job->plan, scene, i, preloads, &footprint);
+  WsGpu gpu = *job->gpu;
+  gpu.l2.size = scene_l2_bytes(job->gpu, footprint);
+  /* Its replacement, too, has had its say. */
+  g_strlcpy(gpu.l2.replacement, "lru", sizeof gpu.l2.replacement);
+  g_strlcpy(gpu.l2.insertion, "mru", sizeof gpu.l2.insertion);
+
+  if (scene->warm_code) {
+    WsGemmPlan other = moved(job->plan, 1);
+    add_kernel(commands, ws_gemm_kernel(&other, &(WsGemmExcerpt){.steps = 1, .wave_count = 1}));
+  }
+  if (scene->dirty_share > 0)
+    add_filler(commands, gpu.l2.size * 9 / 8, scene->dirty_share);
+  g_array_append_vals(commands, preloads->data, preloads->len);
+  add_kernel(commands, ws_gemm_kernel(job->plan, &scene->excerpt));
+
+  /* A cold run would empty L2 again, but a first launch differs from a cold one only in its fixed cost. */
+  if (job->options->cache == WS_CACHE_COLD)
+    gpu.launch.back_to_back_ns = gpu.launch.cold_ns;
+  g_autoptr(WsResult) result = simulate(job, &gpu, commands, detailed(job, WS_CACHE_KEEP), error);
+  if (result)
+    measure(take_last(result), measurement);
+  return result != NULL;
+}
+
+WsKernelResult *ws_gemm_run_reduction(const WsGemmJob *job, GError **error) {
+  const WsGemmPlan *plan = job->plan;
+  g_autoptr(GArray) commands = new_commands();
+  add_copy(commands, plan->output.base, plan->output.slab_bytes * plan->problem.batch * plan->design.split_k,
+           WS_LEFT_BY_WRITES);
+  add_kernel(commands, ws_gemm_reduction_kernel(plan));
+  g_autoptr(WsResult) result = simulate(job, job->gpu, commands, *job->options, error);
+  return result ? take_last(result) : NULL;
+}

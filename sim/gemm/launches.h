@@ -1,0 +1,41 @@
+/* Single simulations of a generated GEMM: the whole of it, or an excerpt. */
+#pragma once
+
+#include "sim/simulate.h"
+#include "traces/gemm/generator.h"
+
+typedef struct {
+  const WsGpu *gpu;
+  const WsGemmPlan *plan;
+  const WsRunOptions *options;
+  uint32_t operand_sets; /* at least 1 */
+  WsWarnings *warnings;  /* gets those of the simulations */
+} WsGemmJob;
+
+typedef struct {
+  WsKernelResult *kernel;
+  double loop_stalls[WS_STALL_COUNT]; /* warp-cycles of the multiplying warps within their main loop */
+} WsGemmMeasurement;
+
+void ws_gemm_measurement_clear(WsGemmMeasurement *measurement);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsGemmMeasurement, ws_gemm_measurement_clear)
+
+/* With split-K, `reduction` gets the second kernel's result. */
+gboolean ws_gemm_run_whole(const WsGemmJob *job, WsGemmMeasurement *measurement, WsKernelResult **reduction,
+                           GError **error);
+
+/* An excerpt, and the state of L2 and of the instruction caches in which it starts. */
+typedef struct {
+  WsGemmExcerpt excerpt;
+  double hit_shares[WS_GEMM_MAX_EXCERPT_WAVES]; /* of what each wave reads, the part that is in L2 already */
+  double dirty_share;                           /* of the other lines in L2 */
+  bool warm_code;
+} WsGemmScene;
+
+gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGemmMeasurement *measurement,
+                           GError **error);
+/* The second kernel of split-K alone, with the partial results in L2 unless the run is cold. */
+WsKernelResult *ws_gemm_run_reduction(const WsGemmJob *job, GError **error);
+
+/* One launch, for saving as a trace. */
+WsWorkload *ws_gemm_workload(const WsGemmPlan *plan);

@@ -1,0 +1,9 @@
+core_sources += files(
+  'choose.c',
+  'estimate.c',
+  'explain.c',
+  'gemm.c',
+  'launches.c',
+  'reuse.c',
+  'sample.c',
+)

@@ -1,0 +1,186 @@
+#include "sim/gemm/reuse.h"
+
+#include "mem/cache.h"
+
+#define MODEL_LINES 4096
+#define MAX_ACCESSES 400000
+#define MAX_PANELS 60000
+/* A wave's CTAs go along k together, so its panels are read in this many interleaved parts. */
+#define PARTS 16
+#define BIMODAL_PERIOD 32
+#define DIRTY (WS_ALL_SECTORS << 4)
+#define OUTPUT_LINES (1ULL << 32)
+#define SET_LINES (1ULL << 34)
+
+typedef struct {
+  uint64_t first, count;
+} Lines;
+
+typedef struct {
+  const WsGpu *gpu;
+  const WsGemmPlan *plan;
+  WsCache cache;
+  double line_bytes;  /* of L2 that a line of the model stands for */
+  GHashTable *panels; /* address -> Lines */
+  double next_line;
+  bool enters_last, bimodal, keeps_reads, keeps_writes;
+  uint64_t set_start; /* of this operand set's lines */
+  uint64_t accesses, panel_visits, insertions, write_backs;
+} Model;
+
+WsTransferBox ws_gemm_panel_box(const WsGemmPlan *plan, const WsGemmPanel *panel, uint32_t steps) {
+  if (panel->input == plan->input_count)
+    return ws_gemm_output_box(plan, &plan->source, &panel->tile, 0, plan->cta.m, 0, plan->cta.n);
+  return ws_gemm_input_box(plan, panel->input, &panel->tile, panel->rank, 0, steps);
+}
+
+GArray *ws_gemm_wave_panels(const WsGemmPlan *plan, uint64_t wave) {
+  GArray *panels = g_array_new(FALSE, FALSE, sizeof(WsGemmPanel));
+  g_autoptr(GHashTable) seen = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+  for (uint64_t item = wave * plan->wave_size; item < MIN((wave + 1) * plan->wave_size, plan->items);
+       item++) {
+    for (uint32_t rank = 0; rank < plan->cluster_size; rank++) {
+      WsGemmPanel panel = {ws_gemm_tile(plan, item, rank), rank};
+      for (; panel.input < plan->input_count + plan->reads_source; panel.input++) {
+        WsTransferBox box = ws_gemm_panel_box(plan, &panel, 1);
+        uint64_t address = ws_address_get(box.base);
+        if (box.rows && g_hash_table_add(seen, g_memdup2(&address, sizeof address)))
+          g_array_append_val(panels, panel);
+      }
+    }
+  }
+  return panels;
+}
+
+/* With two partitions, a line is in both if SMs of both use it; one SM alone is far from half of its lines.
+ */
+static double copies_of(const Model *model, uint32_t users) {
+  return model->gpu->l2.partitions == 1 ? 1 : users > 2 ? 2 : 1.5;
+}
+
+static Lines lines_of(Model *model, const WsGemmPanel *panel, const WsTransferBox *box) {
+  const WsGemmPlan *plan = model->plan;
+  uint64_t address = ws_address_get(box->base);
+  const Lines *known = g_hash_table_lookup(model->panels, &address);
+  if (known)
+    return *known;
+  uint32_t users = panel->input == plan->input_count    ? 1
+                   : plan->inputs[panel->input].along_n ? plan->clusters_m
+                                                        : plan->clusters_n;
+  Lines lines = {(uint64_t)model->next_line};
+  model->next_line += (double)box->rows * box->row_bytes * copies_of(model, users) / model->line_bytes;
+  lines.count = (uint64_t)model->next_line - lines.first;
+  g_hash_table_insert(model->panels, g_memdup2(&address, sizeof address), g_memdup2(&lines, sizeof lines));
+  return lines;
+}
+
+/* Returns whether it hit. */
+static bool touch(Model *model, uint64_t index, bool write) {
+  index += model->set_start;
+  model->accesses++;
+  WsSet *set = ws_cache_set(&model->cache, index);
+  WsLine *line = ws_cache_find(&model->cache, set, index * WS_LINE_BYTES);
+  bool hit = line != NULL;
+  model->insertions += !hit;
+  if (!hit && !(write ? model->keeps_writes : model->keeps_reads))
+    return false;
+  if (!hit) {
+    uint64_t evicted = 0;
+    bool distant = model->enters_last || (model->bimodal && model->insertions % BIMODAL_PERIOD);
+    line = ws_cache_insert(&model->cache, set, index * WS_LINE_BYTES, distant, &evicted);
+    model->write_backs += ws_tag_dirty(evicted) != 0;
+  }
+  line->tag |= WS_ALL_SECTORS | (write ? DIRTY : 0);
+  return hit;
+}
+
+static void write_tiles(Model *model, uint64_t wave) {
+  const WsGemmPlan *plan = model->plan;
+  double bytes = (double)plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
+  double lines_per_item = bytes * copies_of(model, 1) / model->line_bytes / (double)plan->items;
+  uint64_t end = (uint64_t)((double)MIN((wave + 1) * plan->wave_size, plan->items) * lines_per_item);
+  /* The copy in the writer's own partition is clean. */
+  for (uint64_t line = (uint64_t)((double)(wave * plan->wave_size) * lines_per_item); line < end; line++)
+    touch(model, OUTPUT_LINES + line, model->gpu->l2.partitions == 1 || line % 3);
+}
+
+static WsWaveReuse run_wave(Model *model, uint64_t wave) {
+  g_autoptr(GArray) panels = ws_gemm_wave_panels(model->plan, wave);
+  g_autofree Lines *lines = g_new0(Lines, panels->len);
+  WsWaveReuse reuse = {wave};
+  for (unsigned i = 0; i < panels->len; i++) {
+    const WsGemmPanel *panel = &g_array_index(panels, WsGemmPanel, i);
+    WsTransferBox box = ws_gemm_panel_box(model->plan, panel, model->plan->steps);
+    lines[i] = lines_of(model, panel, &box);
+    /* A panel many times L2's size misses however much of it is looked at. */
+    lines[i].count = MIN(lines[i].count, 4 * MODEL_LINES);
+    reuse.bytes += (double)box.rows * box.row_bytes;
+  }
+  uint64_t touched = 0, missed = 0;
+  for (uint64_t part = 0; part < PARTS; part++)
+    for (unsigned i = 0; i < panels->len; i++)
+      for (uint64_t line = lines[i].count * part / PARTS; line < lines[i].count * (part + 1) / PARTS;
+           line++, touched++)
+        missed += !touch(model, lines[i].first + line, false);
+  write_tiles(model, wave);
+  model->panel_visits += (uint64_t)model->plan->wave_size * model->plan->cluster_size;
+  reuse.missed = touched            ? reuse.bytes * (double)missed / (double)touched
+                 : model->set_start ? 0
+                                    : reuse.bytes;
+  return reuse;
+}
+
+/* Returns whether it got to the last wave. */
+static bool run_launch(Model *model, GArray *waves) {
+  model->accesses = model->panel_visits = model->insertions = model->write_backs = 0;
+  g_array_set_size(waves, 0);
+  while (waves->len < ws_gemm_waves(model->plan)) {
+    if (waves->len > 8 && (model->accesses > MAX_ACCESSES || model->panel_visits > MAX_PANELS))
+      return false;
+    WsWaveReuse reuse = run_wave(model, waves->len);
+    g_array_append_val(waves, reuse);
+  }
+  return true;
+}
+
+static void run_loop(Model *model, uint32_t operand_sets, GArray *waves) {
+  model->set_start = operand_sets ? SET_LINES : 0;
+  /* A launch too large to follow to its end leaves nothing of use to the next. */
+  if (!run_launch(model, waves) || !operand_sets)
+    return;
+  for (uint64_t set = 1, lines = 0; set < operand_sets && lines < (uint64_t)3 * MODEL_LINES; set++) {
+    model->set_start = (set + 1) * SET_LINES;
+    run_launch(model, waves);
+    lines += model->accesses ? model->insertions : 1;
+  }
+  model->set_start = SET_LINES;
+  run_launch(model, waves);
+}
+
+gboolean ws_gemm_reuse(const WsGpu *gpu, const WsGemmPlan *plan, const WsPolicies *policies,
+                       uint32_t operand_sets, WsGemmReuse *reuse, GError **error) {
+  const WsReplacementPolicy *policy =
+      ws_find_replacement(policies, "l2.replacement", gpu->l2.replacement, error);
+  if (!policy)
+    return FALSE;
+  uint32_t lines = MODEL_LINES / gpu->l2.ways * gpu->l2.ways;
+  g_autoptr(GHashTable) panels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+  Model model = {.gpu = gpu,
+                 .plan = plan,
+                 .line_bytes = (double)gpu->l2.size / lines,
+                 .panels = panels,
+                 .enters_last = g_str_equal(gpu->l2.insertion, "lru"),
+                 .bimodal = g_str_equal(gpu->l2.insertion, "bimodal"),
+                 .keeps_reads = !g_str_equal(gpu->l2.bypass, "reads"),
+                 .keeps_writes = !g_str_equal(gpu->l2.bypass, "writes")};
+  ws_cache_init(&model.cache, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways, policy);
+  reuse->waves = g_array_new(FALSE, FALSE, sizeof(WsWaveReuse));
+  run_loop(&model, operand_sets, reuse->waves);
+  reuse->dirty_share = model.insertions ? (double)model.write_backs / (double)model.insertions : 0;
+  ws_cache_clear(&model.cache);
+  return TRUE;
+}
+
+void ws_gemm_reuse_clear(WsGemmReuse *reuse) {
+  g_clear_pointer(&reuse->waves, g_array_unref);
+}

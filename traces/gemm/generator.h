@@ -1,0 +1,29 @@
+/* The kernels of a plan, as instruction streams that are generated as they are read. */
+#pragma once
+
+#include "traces/gemm/plan.h"
+#include "traces/kernel.h"
+
+#define WS_GEMM_MAX_EXCERPT_WAVES 16
+
+/* A shortened kernel, for sampling: some waves of tiles, each cut after `steps` steps. Every wave works on a
+ * copy of the matrices of its own, so that it finds in L2 only what was put there for it. */
+typedef struct {
+  uint32_t steps, wave_count;
+  uint64_t waves[WS_GEMM_MAX_EXCERPT_WAVES]; /* only the last may be the problem's last */
+} WsGemmExcerpt;
+
+/* Added to the addresses of the excerpt's wave number `index`. */
+static inline uint64_t ws_gemm_excerpt_offset(uint32_t index) {
+  return (uint64_t)(index + 1) << 44;
+}
+
+/* `excerpt` is NULL for the whole kernel. */
+WsKernel *ws_gemm_kernel(const WsGemmPlan *plan, const WsGemmExcerpt *excerpt);
+/* The second kernel of a split-K GEMM, which adds up the partial results. */
+WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan);
+
+/* The table entries of the loop that multiplies, in a kernel from ws_gemm_kernel(). */
+void ws_gemm_main_loop(const WsKernel *kernel, uint32_t *first, uint32_t *end);
+/* About how many warp instructions one CTA issues for each step, and for each tile beside its steps. */
+void ws_gemm_instruction_counts(const WsKernel *kernel, double *per_step, double *per_tile);
