@@ -28,7 +28,6 @@ add_project_arguments(
 
 dependencies = [
   dependency('glib-2.0', version: '>=2.68'),
-  dependency('gio-2.0'),
   dependency('zlib'),
   dependency('libconfig'),
   dependency('liblzma'),

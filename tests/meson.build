@@ -28,3 +28,5 @@ foreach name : command_tests
 endforeach
 
 subdir('fuzz')
+
+benchmark('trace_scale', python, args: [files('../benchmarks/trace_scale.py'), warpsim], timeout: 900)

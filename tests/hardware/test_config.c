@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "hardware/catalog.h"
 #include "hardware/occupancy.h"
+#include "tests/scratch.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
@@ -14,10 +15,7 @@ static WsGpu load(const char *name) {
 }
 
 static char *write_config(const char *name, const char *text) {
-  g_assert_cmpint(g_mkdir_with_parents(g_get_user_cache_dir(), 0700), ==, 0);
-  char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
-  g_assert_true(g_file_set_contents(path, text, -1, NULL));
-  return path;
+  return scratch_file(name, text, -1);
 }
 
 static void assert_refused(const char *text, const char *pattern) {
@@ -121,7 +119,7 @@ static void test_occupancy(void) {
 }
 
 int main(int argc, char **argv) {
-  g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init(&argc, &argv, NULL);
   g_test_add_func("/config/every-value-has-a-source", test_every_value_has_a_source);
   g_test_add_func("/config/values-read-back", test_values_read_back);
   g_test_add_func("/config/user-file", test_user_file);
