@@ -25,7 +25,7 @@ WsLink *ws_sm_link(WsSm *sm);
 
 /* Between runs: the CTA will start at `time`. The caller has made sure that it fits. `cluster_sms` lists
  * its cluster's SMs by rank. */
-void ws_sm_assign_cta(WsSm *sm, const WsProgram *program, uint64_t cta, const uint16_t *cluster_sms,
+void ws_sm_assign_cta(WsSm *sm, const WsProgram *program, uint64_t number, const uint16_t *cluster_sms,
                       uint64_t time);
 
 /* Runs every cycle before `end`. */
