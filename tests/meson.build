@@ -7,6 +7,7 @@ test_environment = environment({
 # Each name is a GLib test program, tests/NAME.c.
 unit_tests = [
   'hardware/test_config',
+  'sim/test_gemm',
   'isa/test_decode',
   'traces/test_storage',
   'traces/test_text',
