@@ -36,11 +36,19 @@ public:
 
   void zero() { check(cudaMemset(memory_, 0, DATA_BYTES + LAUNCHES_PER_GRAPH * FRESH_BYTES)); }
 
-  double microseconds_per_count(const Probe &probe) {
-    return (microseconds(probe, 2 * probe.count) - microseconds(probe, probe.count)) / probe.count;
+  double cycles_per_count(const Probe &probe, double clock_mhz) {
+    return (cycles(probe, 2 * probe.count, clock_mhz) - cycles(probe, probe.count, clock_mhz)) / probe.count;
   }
 
 private:
+  double cycles(const Probe &probe, int count, double clock_mhz) {
+    long long counted = 0;
+    check(cudaMemcpy(memory_ + STOPWATCH_OFFSET, &counted, sizeof counted, cudaMemcpyHostToDevice));
+    double timed = microseconds(probe, count) * clock_mhz;
+    check(cudaMemcpy(&counted, memory_ + STOPWATCH_OFFSET, sizeof counted, cudaMemcpyDeviceToHost));
+    return counted ? double(counted) : timed;
+  }
+
   // The median time of one launch among back-to-back ones.
   double microseconds(const Probe &probe, int count) {
     cudaGraph_t graph;
@@ -103,8 +111,8 @@ int main(int argc, char **argv) {
     bench.zero();
     Probes clock;
     add(clock, "clock", "cycle", spin, {1, 1}, 4000000, 1);
-    bench.microseconds_per_count(clock[0]); // wakes the GPU up
-    clock_mhz = 1 / bench.microseconds_per_count(clock[0]);
+    bench.cycles_per_count(clock[0], 1); // wakes the GPU up
+    clock_mhz = 1 / bench.cycles_per_count(clock[0], 1);
     print_device(device, clock_mhz);
   }
   for (const Probe &probe : probes) {
@@ -115,7 +123,7 @@ int main(int argc, char **argv) {
       continue;
     printf("%s,%s,%.0f,", probe.name.c_str(), probe.unit.c_str(), probe.count * probe.units_per_count);
     if (mode.empty())
-      printf("%.5g", bench.microseconds_per_count(probe) * clock_mhz / probe.units_per_count);
+      printf("%.5g", bench.cycles_per_count(probe, clock_mhz) / probe.units_per_count);
     printf("\n");
     fflush(stdout);
     for (int times : {2, 1, 2})

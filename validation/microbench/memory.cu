@@ -38,6 +38,7 @@ ACCESS(Reduce, 4, "red.global.add.f32 [%1], 0f00000000;");
 ACCESS(Fence, 4, "st.global.b32 [%1], %0; fence.acq_rel.gpu;");
 
 template <class Access, int LANE_STRIDE, bool CHAINED> __global__ void __launch_bounds__(1024) on_shared(char *data, int count) {
+  Stopwatch stopwatch(data);
   __shared__ int4 tile[1024];
   for (int i = threadIdx.x; i < 1024; i += blockDim.x)
     tile[i] = {};

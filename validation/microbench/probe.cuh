@@ -59,6 +59,21 @@ inline void add(Probes &probes, const std::string &name, const char *unit, Kerne
   probes.push_back({name, unit, count, units_per_count, [=](const Launch &launch) { start(kernel, shape, launch); }});
 }
 
+// Tensor instructions make some GPUs lower their clock, so kernels on one SM may count their own cycles, into
+// the last word of the data.
+constexpr size_t STOPWATCH_OFFSET = DATA_BYTES - sizeof(long long);
+
+struct Stopwatch {
+  char *data;
+  long long begin;
+  __device__ explicit Stopwatch(char *data) : data(data), begin(clock64()) {}
+  __device__ ~Stopwatch() {
+    __syncthreads();
+    if (threadIdx.x == 0)
+      *reinterpret_cast<long long *>(data + STOPWATCH_OFFSET) = clock64() - begin;
+  }
+};
+
 // Keeps a value alive with a store that never happens, since all data is zero.
 template <class T> __device__ void keep(char *data, T value) {
   if (value == T(12345))

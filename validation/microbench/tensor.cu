@@ -30,6 +30,7 @@ MMA(SparseF16, float, "f",
     ", metadata, 0;}");
 
 template <class Mma, int CHAINS> __global__ void mma_chains(char *data, int count) {
+  Stopwatch stopwatch(data);
   const int *zeros = reinterpret_cast<int *>(data) + threadIdx.x;
   int operands[4] = {zeros[0], zeros[1], zeros[2], zeros[3]};
   typename Mma::Accumulator sums[CHAINS][4];
@@ -74,6 +75,7 @@ WGMMA(N256Tf32, "m64n256k8.f32.tf32.tf32 {" D256 "}, %0, %0, 1, 1, 1;");
 
 template <class Wgmma, int BATCH> __global__ void wgmma_batches(char *data, int count) {
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
+  Stopwatch stopwatch(data);
   __shared__ __align__(1024) int4 tile[2048];
   for (int i = threadIdx.x; i < 2048; i += blockDim.x)
     tile[i] = {};
