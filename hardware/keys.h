@@ -17,11 +17,12 @@
 #define WS_GPC_KEYS(K) \
   K(gpc, sizes, LIST, 1, 1024, "SMs", "SMs in each GPC; repeated or trimmed evenly to add up to sm.count") \
   K(gpc, max_cluster, COUNT, 1, 16, "CTAs", "Largest cluster; 1 where there are no clusters") \
+  K(gpc, singletons, COUNT, 0, 1024, "SMs", "SMs of the last GPC that take no cluster larger than a pair") \
   K(gpc, sm_to_sm_latency, COUNT, 8, 10000, "cycles", "One way between two SMs of a cluster") \
   K(gpc, merge_window, COUNT, 0, 100000, "cycles", "How long a read in flight takes on reads of its sectors by other SMs; 0 for no merging") \
+  K(gpc, merge_limit, COUNT, 1, 1024, "reads", "Reads that one answer can serve") \
   K(gpc, code_cache_size, BYTES, 4096, 1 << 26, "bytes", "Cache for instructions and constants that a GPC's SMs share") \
-  K(gpc, code_cache_latency, COUNT, 16, 10000, "cycles", "From an SM's miss to a hit in that cache and back") \
-  K(gpc, code_prefetch, COUNT, 0, 256, "lines", "128-byte lines that cache fetches ahead of an instruction read")
+  K(gpc, code_cache_latency, COUNT, 16, 10000, "cycles", "From an SM's miss to a hit in that cache and back")
 
 #define WS_LAUNCH_KEYS(K) \
   K(launch, cold_ns, REAL, 0, 1e6, "ns", "Fixed cost of a lone launch, as a profiler counts it") \
@@ -66,7 +67,7 @@
   K(sm, shuffle_latency, COUNT, 1, 1000, "cycles", "Between dependent shuffles") \
   K(sm, memory_queue, COUNT, 1, 64, "instructions", "Memory instructions that a sub-core can have waiting for the load/store unit") \
   K(sm, memory_interval, REAL, 0.1, 64, "cycles", "Between two instructions entering the load/store unit") \
-  K(sm, sub_core_memory_interval, REAL, 0.1, 64, "cycles", "The same, from one sub-core")
+  K(sm, sub_core_memory_interval, REAL, 0.1, 64, "cycles", "What each wavefront takes of the bus between a sub-core and that unit")
 
 #define WS_FETCH_KEYS(K) \
   K(fetch, l0_size, BYTES, 256, 1 << 20, "bytes", "A sub-core's instruction cache") \
@@ -93,6 +94,12 @@
   K(l1, misses, COUNT, 1, 16384, "lines", "Line reads that an SM can have in flight") \
   K(l1, writes, COUNT, 1, 16384, "lines", "Line writes that an SM can have unacknowledged")
 
+#define WS_TLB_KEYS(K) \
+  K(tlb, reach, BYTES, 4096, 1ULL << 40, "bytes", "What one entry covers; rounded down to a power of two") \
+  K(tlb, entries, COUNT, 1, 1 << 16, "", "Entries in a GPC's TLB") \
+  K(tlb, miss_latency, COUNT, 0, 100000, "cycles", "An SM's first use of an entry in a kernel") \
+  K(tlb, walk_latency, COUNT, 0, 100000, "cycles", "What a miss in the GPC's TLB adds to that")
+
 #define WS_NOC_KEYS(K) \
   K(noc, latency, COUNT, 8, 10000, "cycles", "One way between an SM and the near L2") \
   K(noc, sm_read_bytes, REAL, 1, 4096, "bytes/cycle", "Into one SM") \
@@ -113,9 +120,11 @@
   K(l2, bypass, TEXT, 0, 0, "", "Misses that are not kept: none, reads, writes or streaming (evict-first loads)") \
   K(l2, slice_bytes, REAL, 1, 1024, "bytes/L2 cycle", "Data that one slice reads or writes") \
   K(l2, latency, COUNT, 1, 10000, "L2 cycles", "A hit, within the slice") \
+  K(l2, latency_spread, COUNT, 0, 10000, "L2 cycles", "From the nearest slice of a partition to the farthest; l2.latency is the mean") \
   K(l2, fabric_latency, COUNT, 0, 10000, "L2 cycles", "To the far partition and back") \
   K(l2, fabric_bytes, REAL, 1, 1e6, "bytes/L2 cycle", "Between the partitions, each way") \
-  K(l2, atomic_interval, REAL, 0.1, 1000, "L2 cycles", "Between two atomic updates of one sector") \
+  K(l2, atomic_interval, REAL, 0.1, 1000, "L2 cycles", "Between two sectors passing a slice's atomic unit") \
+  K(l2, atomic_latency, REAL, 0.1, 1000, "L2 cycles", "Between two atomic updates of one word") \
   K(l2, fill, BYTES, 32, 128, "bytes", "Least that a miss reads from DRAM: 32, 64 or 128")
 
 #define WS_DRAM_KEYS(K) \
@@ -183,7 +192,7 @@
 
 #define WS_KEY_GROUPS(G) \
   G(gpu, WS_GPU_KEYS) G(gpc, WS_GPC_KEYS) G(launch, WS_LAUNCH_KEYS) G(sm, WS_SM_KEYS) G(fetch, WS_FETCH_KEYS) \
-  G(shared, WS_SHARED_KEYS) G(l1, WS_L1_KEYS) G(noc, WS_NOC_KEYS) G(l2, WS_L2_KEYS) G(dram, WS_DRAM_KEYS) \
+  G(shared, WS_SHARED_KEYS) G(l1, WS_L1_KEYS) G(tlb, WS_TLB_KEYS) G(noc, WS_NOC_KEYS) G(l2, WS_L2_KEYS) G(dram, WS_DRAM_KEYS) \
   G(mma, WS_MMA_KEYS) G(wgmma, WS_WGMMA_KEYS) G(tcgen05, WS_TCGEN05_KEYS) G(tmem, WS_TMEM_KEYS) G(tma, WS_TMA_KEYS) \
   G(power, WS_POWER_KEYS)
 // clang-format on

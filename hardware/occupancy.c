@@ -73,12 +73,17 @@ gboolean ws_occupancy(const WsGpu *gpu, const WsCtaNeeds *needs, WsOccupancy *oc
   return TRUE;
 }
 
+uint32_t ws_cluster_sms(const WsGpu *gpu, uint32_t gpc_sms, bool last_gpc, uint32_t cluster_size) {
+  return last_gpc && cluster_size > 2 ? gpc_sms - MIN(gpu->gpc.singletons, gpc_sms) : gpc_sms;
+}
+
 uint32_t ws_resident_clusters(const WsGpu *gpu, uint32_t ctas_per_sm, uint32_t cluster_size) {
   if (!cluster_size || cluster_size > gpu->gpc.max_cluster)
     return 0;
   g_autoptr(GArray) sizes = ws_gpu_gpc_sizes(gpu);
   uint32_t clusters = 0;
   for (unsigned i = 0; i < sizes->len; i++)
-    clusters += g_array_index(sizes, uint32_t, i) * ctas_per_sm / cluster_size;
+    clusters += ws_cluster_sms(gpu, g_array_index(sizes, uint32_t, i), i + 1 == sizes->len, cluster_size) *
+                ctas_per_sm / cluster_size;
   return clusters;
 }

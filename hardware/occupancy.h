@@ -17,5 +17,7 @@ typedef struct {
 
 /* Fails, naming the resource and its key, if not even one CTA fits. */
 gboolean ws_occupancy(const WsGpu *gpu, const WsCtaNeeds *needs, WsOccupancy *occupancy, GError **error);
+/* How many of a GPC's SMs, from its first, can hold CTAs of such clusters. */
+uint32_t ws_cluster_sms(const WsGpu *gpu, uint32_t gpc_sms, bool last_gpc, uint32_t cluster_size);
 /* Clusters that can be resident at once, given that each lies within one GPC. */
 uint32_t ws_resident_clusters(const WsGpu *gpu, uint32_t ctas_per_sm, uint32_t cluster_size);

@@ -27,11 +27,6 @@ void ws_code_cache_request(WsHub *hub, const WsEvent *request) {
     ws_hub_deliver(hub, request, request->time + hub->gpu->gpc.code_cache_latency);
   else
     ws_post(&hub->code.waiting, request);
-  if (request->flags & WS_MESSAGE_CONSTANT)
-    return;
-  uint32_t ahead = MIN(hub->gpu->gpc.code_prefetch, hub->code.line_count - 1);
-  for (uint32_t i = 1; i <= ahead; i++)
-    fetch(hub, request, address + (uint64_t)i * WS_LINE_BYTES);
 }
 
 void ws_code_cache_fill(WsHub *hub, const WsEvent *answer, uint64_t tick) {

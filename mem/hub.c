@@ -25,18 +25,18 @@ void ws_hub_send_to_l2(WsHub *hub, const WsEvent *request, uint64_t tick) {
   hub->next_due = MIN(hub->next_due, message->time);
 }
 
-/* A request without data takes a link for as long as one sector does. Links in series are reserved for the
- * same moment: the slower one decides. */
+/* A request without data takes a link for as long as one sector does, and one with data at least twice that.
+ * Links in series are reserved for the same moment: the slower one decides. */
 uint64_t ws_hub_request(WsHub *hub, const WsEvent *request) {
   WsCounters *counters = ws_hub_counters(hub, request->owner);
   bool has_data = request->kind == WS_MESSAGE_WRITE || request->kind == WS_MESSAGE_ATOMIC;
-  unsigned flits = has_data ? MAX(ws_sector_count(request->mask), 1) : 1;
+  unsigned flits = has_data ? MAX(ws_sector_count(request->mask), 2) : 1;
   uint64_t tick = ws_ticks(request->time);
   uint64_t left = use_link(&ws_hub_port(hub, request->node)->out, &counters->busy_ticks[WS_UNIT_sm_write],
                            tick, flits * hub->sm_write_ticks);
   WsEvent onward = *request;
   if (request->kind == WS_MESSAGE_READ) {
-    onward.token = ws_merger_add(&hub->merger, request, hub->gpu->gpc.merge_window);
+    onward.token = ws_merger_add(&hub->merger, request, hub->gpu);
     if (onward.token == WS_NONE) {
       counters->merged_sectors += ws_sector_count(request->mask);
       return left;
@@ -44,7 +44,8 @@ uint64_t ws_hub_request(WsHub *hub, const WsEvent *request) {
   }
   uint64_t sent =
       use_link(&hub->out, &counters->busy_ticks[WS_UNIT_gpc_write], tick, flits * hub->gpc_write_ticks);
-  ws_hub_send_to_l2(hub, &onward, ws_later(left, sent));
+  uint64_t translated = ws_tlb_translate(hub, request->node, request->address, request->time);
+  ws_hub_send_to_l2(hub, &onward, ws_later(ws_later(left, sent), ws_ticks(translated)));
   return left;
 }
 
@@ -147,6 +148,8 @@ WsHub *ws_hub_new(const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sm
                  .sm_write_ticks = ws_ticks_of(WS_SECTOR_BYTES / gpu->noc.sm_write_bytes),
                  .gpc_read_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->noc.gpc_read_bytes),
                  .gpc_write_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->noc.gpc_write_bytes),
+                 .tlb = g_new0(WsTlbEntry, gpu->tlb.entries),
+                 .page_shift = g_bit_storage(gpu->tlb.reach) - 1,
                  .bulk_line_ticks = ws_ticks_of(gpu->tma.line_interval)};
   ws_wheel_init(&hub->inbox);
   ws_merger_init(&hub->merger, sms);
@@ -168,6 +171,7 @@ void ws_hub_free(WsHub *hub) {
     g_free(hub->ports[i].bulk.jobs.items);
   ws_wheel_clear(&hub->inbox);
   ws_merger_clear(&hub->merger);
+  g_free(hub->tlb);
   g_free(hub->code.lines);
   g_free(hub->code.waiting.items);
   g_free(hub->bulk_jobs.items);

@@ -21,3 +21,5 @@ WsQueue *ws_hub_notices(WsHub *hub);
 
 /* Between runs: a launch brings a kernel's first instructions and its parameters into the code cache. */
 void ws_hub_preload_code(WsHub *hub, uint64_t address, uint64_t bytes);
+/* Between runs: empties the SMs' TLBs, and with `all` the GPC's too. */
+void ws_hub_flush_tlbs(WsHub *hub, bool all);

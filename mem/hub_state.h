@@ -5,7 +5,8 @@
 
 /* A read on its way to L2, or one that has joined it. */
 typedef struct {
-  uint32_t next; /* the next that has joined, or WS_NONE */
+  uint32_t next;  /* the next that has joined, or WS_NONE */
+  uint32_t reads; /* in the first: how many its answer will serve */
   WsEvent request;
 } WsMergedRead;
 
@@ -43,9 +44,17 @@ typedef struct {
   bool begun, step_due;
 } WsBulkEngine;
 
+#define WS_SM_TLB_ENTRIES 16
+
+typedef struct {
+  uint64_t page; /* plus one */
+  uint64_t ready;
+} WsTlbEntry;
+
 typedef struct {
   WsLink *link;
   WsPort in, out;
+  WsTlbEntry tlb[WS_SM_TLB_ENTRIES];
   WsBulkEngine bulk;
 } WsHubPort;
 
@@ -63,6 +72,8 @@ struct WsHub {
   WsTally *tallies;
   WsMerger merger;
   WsCodeCache code;
+  WsTlbEntry *tlb;
+  unsigned page_shift;
   WsPool bulk_jobs; /* WsBulkJob */
   WsQueue notices;
 };
@@ -86,9 +97,12 @@ uint64_t ws_hub_request(WsHub *hub, const WsEvent *request);
 void ws_merger_init(WsMerger *merger, unsigned sms);
 void ws_merger_clear(WsMerger *merger);
 /* Returns the token under which to ask L2, or WS_NONE if the read has joined another. */
-uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, uint64_t window);
+uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, const WsGpu *gpu);
 /* Takes out one read and returns the next that its answer serves, or WS_NONE. */
 uint32_t ws_merger_take(WsMerger *merger, uint32_t token, WsEvent *request);
+
+/* tlb.c: returns the cycle from which the address is translated. */
+uint64_t ws_tlb_translate(WsHub *hub, unsigned sm, uint64_t address, uint64_t time);
 
 /* code_cache.c */
 void ws_code_cache_request(WsHub *hub, const WsEvent *request);

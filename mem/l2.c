@@ -15,7 +15,8 @@ enum { BIMODAL_PERIOD = 32 };
 typedef struct {
   WsCache cache; /* a line's note is the tick at which its data is there */
   WsPort data, atomic;
-  WsPort fabric; /* towards this slice from its twin */
+  WsPort fabric;        /* towards this slice from its twin */
+  uint64_t last_atomic; /* its line | its sectors */
   uint32_t insertions;
 } Slice;
 
@@ -36,6 +37,7 @@ struct WsL2Group {
   unsigned slice_count, channel_count;
   WsDramTiming dram;
   uint64_t sector_ticks, latency_ticks, fabric_sector_ticks, fabric_latency_ticks, atomic_ticks;
+  uint64_t cycle_ticks, atomic_latency_ticks, spread_ticks;
   uint64_t slice_bytes;
   unsigned fill_sectors;
   Insertion insertion;
@@ -95,7 +97,8 @@ static WsLine *allocate(const Visit *visit, unsigned side, WsSet *set) {
 }
 
 static uint64_t use_slice(const Visit *visit, unsigned side, unsigned sectors) {
-  uint64_t duration = MAX(ws_sector_count(sectors), 1) * visit->group->sector_ticks;
+  uint64_t duration =
+      ws_later(ws_sector_count(sectors) * visit->group->sector_ticks, visit->group->cycle_ticks);
   visit->counters->busy_ticks[WS_UNIT_l2] += duration;
   return ws_port_reserve(&slice_at(visit, side)->data, visit->tick, duration);
 }
@@ -202,8 +205,9 @@ static uint64_t write_through(const Visit *visit, unsigned side, unsigned sector
   visit->counters->l2_write_sectors += ws_sector_count(sectors);
   visit->counters->l2_write_sector_hits += hit ? ws_sector_count(sectors) : 0;
   if (side == visit->place.side) {
+    /* The twin slice has to hear of it, whether or not it has a copy. */
     drop_copy(visit, sectors);
-    return done;
+    return visit->group->map->side_shift ? ws_later(done, use_slice(visit, !side, sectors)) : done;
   }
   done = ws_later(done, cross_to(visit, visit->place.side, sectors));
   return ws_later(done, write_slice(visit, visit->place.side, sectors, &hit)) +
@@ -218,8 +222,16 @@ static uint64_t update_atomically(const Visit *visit, unsigned side, unsigned se
   else
     write_to_dram(visit, visit->address, sectors);
   drop_copy(visit, sectors);
-  uint64_t duration = passes * visit->group->atomic_ticks;
-  WsPort *unit = &slice_at(visit, visit->place.side)->atomic;
+  Slice *home = slice_at(visit, visit->place.side);
+  /* Passes beyond the first for each sector meet the word's last update, as a repeat of the last request
+   * does. */
+  unsigned count = ws_sector_count(sectors);
+  unsigned repeats =
+      (MAX(passes, count) - 1) / MAX(count, 1) + (home->last_atomic == (visit->address | sectors));
+  home->last_atomic = visit->address | sectors;
+  uint64_t duration =
+      ws_later(passes * visit->group->atomic_ticks, repeats * visit->group->atomic_latency_ticks);
+  WsPort *unit = &home->atomic;
   uint64_t done = ws_later(lookup.ready, ws_port_reserve(unit, visit->tick, duration)) + duration;
   if (side == visit->place.side)
     return done;
@@ -278,7 +290,10 @@ static void serve(WsL2Group *group, const WsEvent *request, WsCounters *counters
   }
   if (G_UNLIKELY(request->flags & WS_MESSAGE_RELEASES))
     count_releases(group, request, done);
-  answer(group, request, done);
+  /* Slices lie at different distances from each GPC. */
+  uint64_t route = (uint64_t)(visit.place.pair * group->map->groups + visit.place.group) << 16 |
+                   group->gpc_of_sm[request->node];
+  answer(group, request, done + ws_mix_below(route, (uint32_t)group->spread_ticks));
 }
 
 uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies) {
@@ -342,6 +357,7 @@ WsL2Group *ws_l2_new(const WsGpu *gpu, const WsAddressMap *map, unsigned index, 
   if (bypass < 0)
     return NULL;
   uint32_t pairs = map->groups * map->pairs_per_group;
+  double spread = MIN(gpu->l2.latency_spread, 2 * gpu->l2.latency);
   WsL2Group *group = g_new(WsL2Group, 1);
   *group = (WsL2Group){
       .map = map,
@@ -351,7 +367,10 @@ WsL2Group *ws_l2_new(const WsGpu *gpu, const WsAddressMap *map, unsigned index, 
       .slice_count = map->pairs_per_group << map->side_shift,
       .channel_count = map->channels_per_side << map->side_shift,
       .sector_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->l2.slice_bytes),
-      .latency_ticks = ws_l2_ticks(gpu, gpu->l2.latency),
+      .cycle_ticks = ws_l2_ticks(gpu, 1),
+      .latency_ticks = ws_l2_ticks(gpu, gpu->l2.latency - spread / 2),
+      .spread_ticks = ws_l2_ticks(gpu, spread),
+      .atomic_latency_ticks = ws_l2_ticks(gpu, gpu->l2.atomic_latency),
       .fabric_sector_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / (gpu->l2.fabric_bytes / pairs)),
       .fabric_latency_ticks = ws_l2_ticks(gpu, gpu->l2.fabric_latency),
       .atomic_ticks = ws_l2_ticks(gpu, gpu->l2.atomic_interval),

@@ -18,17 +18,19 @@ static uint32_t *entry_for(WsMerger *merger, const WsEvent *request) {
   return &merger->recent[(request->address | request->mask) * 0x9e3779b97f4a7c15ULL >> merger->recent_shift];
 }
 
-uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, uint64_t window) {
+uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, const WsGpu *gpu) {
   uint32_t index = ws_pool_take(&merger->reads, WsMergedRead);
   WsMergedRead *reads = merger->reads.items;
-  reads[index] = (WsMergedRead){.next = WS_NONE, .request = *request};
+  reads[index] = (WsMergedRead){.next = WS_NONE, .reads = 1, .request = *request};
   if (!request->mask || request->flags & WS_MESSAGE_PREFETCH)
     return index;
   uint32_t *entry = entry_for(merger, request);
   if (*entry != WS_NONE) {
     WsMergedRead *first = &reads[*entry];
     if (first->request.address == request->address && first->request.mask == request->mask &&
-        first->request.owner == request->owner && window && request->time < first->request.time + window) {
+        first->request.owner == request->owner && first->reads < gpu->gpc.merge_limit &&
+        gpu->gpc.merge_window && request->time < first->request.time + gpu->gpc.merge_window) {
+      first->reads++;
       reads[index].next = first->next;
       first->next = index;
       return WS_NONE;

@@ -11,4 +11,5 @@ core_sources += files(
   'merger.c',
   'releases.c',
   'replacement.c',
+  'tlb.c',
 )

@@ -13,6 +13,8 @@ struct WsDistributor {
   uint16_t *order; /* SMs, GPC after GPC in turn, one of each pair before the other */
   uint64_t *open;  /* a bit for each entry of `order` that may have room */
   unsigned words, next_turn, next_gpc;
+  uint16_t *batch; /* SMs chosen for the next CTAs */
+  unsigned batch_size, batch_next, rounds;
   uint64_t current_serial;
   WsPort pace;
 };
@@ -23,6 +25,7 @@ WsDistributor *ws_distributor_new(WsMachine *machine) {
   *distributor = (WsDistributor){.machine = machine,
                                  .loads = g_new0(Load, count),
                                  .order = g_new(uint16_t, count),
+                                 .batch = g_new(uint16_t, count),
                                  .open = g_new0(uint64_t, (count + 63) / 64),
                                  .words = (count + 63) / 64};
   for (unsigned round = 0, turn = 0; turn < count; round++) {
@@ -44,6 +47,7 @@ void ws_distributor_free(WsDistributor *distributor) {
     return;
   g_free(distributor->loads);
   g_free(distributor->order);
+  g_free(distributor->batch);
   g_free(distributor->open);
   g_free(distributor);
 }
@@ -61,7 +65,7 @@ void ws_distributor_begin(WsDistributor *distributor) {
   }
   distributor->current_serial = 0;
   if (idle)
-    distributor->next_turn = distributor->next_gpc = 0;
+    distributor->next_turn = distributor->next_gpc = distributor->rounds = 0;
 }
 
 static bool has_room(const WsGpu *gpu, const Load *load, const WsOccupancy *needs) {
@@ -105,30 +109,62 @@ static uint32_t next_open(const WsDistributor *distributor) {
   return bits ? word * 64 + (unsigned)__builtin_ctzll(bits) : WS_NONE;
 }
 
-static bool choose_sm(WsDistributor *distributor, const WsOccupancy *needs, uint16_t *sm) {
-  const WsGpu *gpu = distributor->machine->gpu;
-  for (uint32_t turn; (turn = next_open(distributor)) != WS_NONE;) {
-    *sm = distributor->order[turn];
-    if (has_room(gpu, &distributor->loads[*sm], needs)) {
-      take(&distributor->loads[*sm], needs);
-      distributor->next_turn = (turn + 1) % gpu->sm.count;
-      return true;
-    }
+static int by_number(const void *left, const void *right) {
+  return *(const uint16_t *)left - *(const uint16_t *)right;
+}
+
+/* Chooses an SM for each of the next CTAs, none twice. As measured on an H100, they are spread as evenly as
+ * can be, but then numbered GPC by GPC, so that neighbours in the grid share one; the first GPC varies. */
+static void plan_batch(WsDistributor *distributor, const WsOccupancy *needs, uint64_t ctas) {
+  const WsMachine *machine = distributor->machine;
+  unsigned count = machine->gpu->sm.count;
+  unsigned size = 0;
+  for (uint32_t turn; size < ctas && (turn = next_open(distributor)) != WS_NONE;) {
     distributor->open[turn / 64] &= ~(1ULL << turn % 64);
+    distributor->next_turn = (turn + 1) % count;
+    if (has_room(machine->gpu, &distributor->loads[distributor->order[turn]], needs))
+      distributor->batch[size++] = distributor->order[turn];
   }
-  return false;
+  for (unsigned i = 0; i < size; i++) {
+    Load *load = &distributor->loads[distributor->batch[i]];
+    take(load, needs);
+    if (has_room(machine->gpu, load, needs))
+      open_sm(distributor, load);
+  }
+  if (size > 1) {
+    unsigned first = machine->gpcs[distributor->rounds++ % machine->gpc_count].first_sm;
+    for (unsigned i = 0; i < size; i++)
+      distributor->batch[i] = (distributor->batch[i] + count - first) % count;
+    qsort(distributor->batch, size, sizeof *distributor->batch, by_number);
+    for (unsigned i = 0; i < size; i++)
+      distributor->batch[i] = (distributor->batch[i] + first) % count;
+  }
+  distributor->batch_size = size;
+  distributor->batch_next = 0;
+}
+
+static bool choose_sm(WsDistributor *distributor, const WsProgram *program, uint64_t cta, uint16_t *sm) {
+  if (distributor->batch_next == distributor->batch_size)
+    plan_batch(distributor, &program->occupancy, program->kernel->cta_count - cta);
+  if (distributor->batch_next == distributor->batch_size)
+    return false;
+  *sm = distributor->batch[distributor->batch_next++];
+  return true;
 }
 
 /* Each CTA of a cluster goes to the emptiest SM of the GPC, and no two to one SM if the GPC has enough. */
 static bool choose_in_gpc(WsDistributor *distributor, const WsGpc *gpc, const WsProgram *program,
                           uint16_t *sms) {
   const WsOccupancy *needs = &program->occupancy;
+  const WsMachine *machine = distributor->machine;
+  unsigned usable = ws_cluster_sms(machine->gpu, gpc->sms, gpc == &machine->gpcs[machine->gpc_count - 1],
+                                   program->cluster_size);
   for (unsigned rank = 0; rank < program->cluster_size; rank++) {
     Load *best = NULL;
-    for (unsigned sm = gpc->first_sm; sm < gpc->first_sm + gpc->sms; sm++) {
+    for (unsigned sm = gpc->first_sm; sm < gpc->first_sm + usable; sm++) {
       Load *load = &distributor->loads[sm];
       bool eligible = (!best || load->ctas < best->ctas) && has_room(distributor->machine->gpu, load, needs);
-      for (unsigned other = 0; eligible && gpc->sms >= program->cluster_size && other < rank; other++)
+      for (unsigned other = 0; eligible && usable >= program->cluster_size && other < rank; other++)
         eligible = sms[other] != sm;
       best = eligible ? load : best;
     }
@@ -160,7 +196,7 @@ bool ws_distributor_place(WsDistributor *distributor, const WsProgram *program, 
   WsMachine *machine = distributor->machine;
   uint16_t sms[WS_MAX_CLUSTER];
   distributor->current_serial = program->serial;
-  if (program->cluster_size == 1 ? !choose_sm(distributor, &program->occupancy, sms)
+  if (program->cluster_size == 1 ? !choose_sm(distributor, program, first_cta, sms)
                                  : !choose_gpc(distributor, program, sms))
     return false;
   uint64_t duration = program->cluster_size * ws_ticks_of(machine->gpu->launch.cta_interval);

@@ -116,6 +116,7 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   }
   const WsGpu *gpu = machine->gpu;
   for (unsigned i = 0; i < machine->gpc_count; i++) {
+    ws_hub_flush_tlbs(machine->gpcs[i].hub, false);
     ws_hub_preload_code(machine->gpcs[i].hub, program->constant_address,
                         MIN(PRELOADED_CONSTANT_BYTES, gpu->gpc.code_cache_size / 4));
     ws_hub_preload_code(machine->gpcs[i].hub, program->code_address,
@@ -149,7 +150,9 @@ WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram
   return sum;
 }
 
-void ws_machine_flush_l2(WsMachine *machine) {
+void ws_machine_flush(WsMachine *machine) {
+  for (unsigned i = 0; i < machine->gpc_count; i++)
+    ws_hub_flush_tlbs(machine->gpcs[i].hub, true);
   for (unsigned i = 0; i < machine->map.groups; i++)
     ws_l2_flush(machine->l2[i]);
 }

@@ -18,6 +18,7 @@ typedef struct {
 void ws_l1_init(WsL1 *l1, const WsGpu *gpu, const WsReplacementPolicy *replacement) {
   *l1 = (WsL1){.read_credits = gpu->l1.misses,
                .write_credits = gpu->l1.writes,
+               .data_ticks = ws_ticks_of(WS_LINE_BYTES / (gpu->shared.banks * 4.0)),
                .tag_ticks = ws_ticks_of(1.0 / gpu->l1.tags_per_cycle)};
   ws_cache_init(&l1->cache, gpu->l1.size, gpu->l1.ways, replacement);
 }
@@ -134,8 +135,7 @@ void ws_l1_drain(WsSm *sm) {
     l1->requests.head++;
     WsCounters *counters = &sm->tallies[message->owner].counters;
     uint64_t now = ws_ticks(sm->now);
-    uint64_t data_ticks =
-        ws_ticks(ws_sector_count(message->mask)) * WS_SECTOR_BYTES / (sm->gpu->shared.banks * 4ULL);
+    uint64_t data_ticks = request.data_cycles * l1->data_ticks;
     counters->busy_ticks[WS_UNIT_shared] += data_ticks;
     counters->busy_ticks[WS_UNIT_tags] += l1->tag_ticks;
     uint64_t start =

@@ -18,12 +18,17 @@ static uint32_t enter_queue(const WsSm *sm, WsWarp *warp, uint64_t leave_time) {
   return entry;
 }
 
-/* A sub-core sends addresses and data over a bus of its own, and then takes its turn in the unit. */
-static uint64_t take_turn(WsSm *sm, WsWarp *warp) {
-  uint64_t tick =
-      ws_port_reserve(&warp->sub_core->pipes[WS_PIPE_SHARED], ws_ticks(sm->now), sm->sub_core_lsu_ticks);
+/* An instruction takes its turn in the unit, and its data crosses the sub-core's own, narrower bus. */
+static uint64_t take_turn(WsSm *sm, WsWarp *warp, unsigned wavefronts) {
+  uint64_t tick = ws_port_reserve(&warp->sub_core->pipes[WS_PIPE_SHARED], ws_ticks(sm->now),
+                                  wavefronts * sm->sub_core_lsu_ticks);
   ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_lsu] += sm->lsu_ticks;
   return ws_later(tick, ws_port_reserve(&sm->lsu, ws_ticks(sm->now), sm->lsu_ticks));
+}
+
+/* From an instruction's first wavefront on that bus to its last. */
+static uint64_t bus_cycles(const WsSm *sm, unsigned wavefronts) {
+  return ws_cycle_of((wavefronts - 1) * sm->sub_core_lsu_ticks);
 }
 
 static uint64_t use_banks(WsSm *sm, WsCounters *counters, uint64_t tick, unsigned wavefronts) {
@@ -35,10 +40,10 @@ static uint64_t use_banks(WsSm *sm, WsCounters *counters, uint64_t tick, unsigne
 }
 
 uint64_t ws_lsu_use_shared(WsSm *sm, WsWarp *warp, unsigned wavefronts) {
-  uint64_t start = use_banks(sm, ws_counters_of(sm, warp), take_turn(sm, warp), wavefronts);
+  uint64_t start = use_banks(sm, ws_counters_of(sm, warp), take_turn(sm, warp, wavefronts), wavefronts);
   enter_queue(sm, warp, start);
   ws_sources_read(warp, start + SOURCE_LATENCY);
-  return start + wavefronts - 1;
+  return start + bus_cycles(sm, wavefronts);
 }
 
 static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
@@ -51,8 +56,7 @@ static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   WsBankCost cost = access ? ws_access_bank_cost(sm, warp, access, width, mode) : (WsBankCost){1, 0};
   ws_counters_of(sm, warp)->shared_bank_conflicts += cost.conflicts;
   uint64_t last = ws_lsu_use_shared(sm, warp, cost.wavefronts);
-  /* Wavefronts of different warps interleave, but one instruction's own go at half that pace. */
-  ws_results_ready(warp, last + cost.wavefronts - 1 + sm->gpu->shared.latency, WS_STALL_short_scoreboard);
+  ws_results_ready(warp, last + sm->gpu->shared.latency, WS_STALL_short_scoreboard);
 }
 
 uint32_t ws_operation_begin(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t answers) {
@@ -107,7 +111,8 @@ void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle) {
     mark_operation(sm, &operation);
   switch ((WsPurpose)operation.purpose) {
   case WS_FOR_RESULT:
-    ws_settle_results(sm, operation.warp, operation.step, operation.done, WS_STALL_long_scoreboard);
+    ws_settle_results(sm, operation.warp, operation.step, operation.done + operation.return_cycles,
+                      WS_STALL_long_scoreboard);
     break;
   case WS_FOR_COPY: ws_group_leave(sm, operation.warp, operation.group, operation.done); break;
   case WS_FOR_FENCE: ws_warp_resume(sm, operation.warp, operation.done, WS_STALL_membar); break;
@@ -118,13 +123,15 @@ void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle) {
 }
 
 /* Takes the issuing instruction into the global queue, which it leaves with its last request. */
-static WsLineRequest begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t requests) {
+static WsLineRequest begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t requests,
+                                  unsigned wavefronts) {
   uint32_t index = ws_operation_begin(sm, warp, purpose, requests);
   ws_operation_at(sm, index)->queue_entry = enter_queue(sm, warp, WS_NEVER);
   ws_defer_sources(warp);
-  return (WsLineRequest){
-      .message = {
-          .time = ws_cycle_of(take_turn(sm, warp)), .token = index, .node = sm->index, .owner = warp->owner}};
+  return (WsLineRequest){.message = {.time = ws_cycle_of(take_turn(sm, warp, wavefronts)),
+                                     .token = index,
+                                     .node = sm->index,
+                                     .owner = warp->owner}};
 }
 
 static bool is_awaited(const WsKernel *kernel, uint64_t line) {
@@ -158,6 +165,20 @@ static void describe_requests(WsLineRequest *request, const WsInstruction *instr
   request->bypass = instruction->flags & WS_FLAG_BYPASS_L1;
 }
 
+/* L1's data array reads one sector a cycle at each of the four positions in a line. */
+typedef struct {
+  uint32_t counts; /* a byte for each position */
+  uint32_t deepest;
+} Columns;
+
+/* Returns whether the line makes the instruction take another cycle. */
+static bool add_to_columns(Columns *columns, unsigned sectors) {
+  columns->counts += sectors * 0x204081U & 0x01010101U;
+  bool deeper = (columns->counts + (0x7f - columns->deepest) * 0x01010101U) & 0x80808080U;
+  columns->deepest += deeper;
+  return deeper;
+}
+
 static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
                           unsigned width) {
   const WsKernel *kernel = warp->program->kernel;
@@ -174,7 +195,11 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   if (atomic)
     ws_access_expand(access, warp->mask, kernel->patterns, addresses);
 
-  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + awaits);
+  /* LDGSTS sends two addresses a lane, but its data never crosses the sub-core's bus. */
+  unsigned wavefronts = purpose == WS_FOR_COPY ? 4 : MAX(width / 4, 1);
+  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + awaits, wavefronts);
+  ws_operation_at(sm, common.message.token)->return_cycles =
+      purpose == WS_FOR_RESULT ? bus_cycles(sm, wavefronts) : 0;
   if (purpose != WS_FOR_RESULT)
     ws_results_ready(warp, common.message.time + SOURCE_LATENCY, WS_STALL_short_scoreboard);
   if (G_UNLIKELY(awaits)) {
@@ -186,12 +211,14 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
     ws_sm_send(sm, &message);
   }
   describe_requests(&common, instruction, purpose);
+  Columns columns = {0};
   for (unsigned i = 0; i < footprint.count; i++) {
     WsLineRequest *request = ws_queue_push(&sm->l1.requests, WsLineRequest);
     *request = common;
     request->message.address = footprint.lines[i];
     request->message.mask = footprint.sectors[i];
     request->last = i + 1 == footprint.count;
+    request->data_cycles = add_to_columns(&columns, footprint.sectors[i]);
     if (atomic)
       request->message.value = ws_atomic_passes(addresses, warp->mask, footprint.lines[i]);
     if (releases && is_awaited(kernel, footprint.lines[i]))
@@ -262,7 +289,7 @@ void ws_lsu_fence(WsSm *sm, WsWarp *warp) {
     ws_warp_hold(sm, warp, ws_lsu_use_shared(sm, warp, 1) + sm->gpu->shared.latency, WS_STALL_membar);
     return;
   }
-  WsLineRequest request = begin_global(sm, warp, WS_FOR_FENCE, sm->gpu->l2.partitions);
+  WsLineRequest request = begin_global(sm, warp, WS_FOR_FENCE, sm->gpu->l2.partitions, 1);
   request.message.kind = WS_MESSAGE_READ;
   request.bypass = true;
   warp->block = WS_BLOCK_FENCE;

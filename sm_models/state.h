@@ -139,6 +139,7 @@ typedef struct {
   WsWarp *warp;
   uint8_t purpose; /* WsPurpose */
   uint8_t queue_entry;
+  uint16_t return_cycles;
   bool missed;
 } WsOperation;
 
@@ -148,7 +149,7 @@ typedef struct {
   WsPool misses, waiters;
   uint32_t read_credits, write_credits;
   WsPort tags;
-  uint64_t tag_ticks;
+  uint64_t tag_ticks, data_ticks;
 } WsL1;
 
 typedef struct {
@@ -278,6 +279,8 @@ void ws_lsu_serve_peer(WsSm *sm, const WsEvent *request);
 typedef struct {
   WsEvent message; /* `token` is the operation; `time`, when it reaches the tags */
   bool bypass, last;
+  uint8_t data_cycles; /* of the data array */
+
 } WsLineRequest;
 
 void ws_l1_init(WsL1 *l1, const WsGpu *gpu, const WsReplacementPolicy *replacement);

@@ -59,6 +59,7 @@ template <class Access, int LANE_STRIDE> void add_shared(Probes &probes, const s
   if (returns)
     add(probes, name + "_latency", "access", on_shared<Access, LANE_STRIDE, true>, {1, 32}, 100, UNROLL);
   add(probes, name + "_rate", "access on an SM", on_shared<Access, LANE_STRIDE, false>, {1, 1024}, 40, UNROLL * 32);
+  add(probes, name + "_one_warp_rate", "access", on_shared<Access, LANE_STRIDE, false>, {1, 32}, 100, UNROLL);
 }
 
 // The threads lie LANE_STRIDE apart (those of all CTAs, unless SHARED), and each step moves them all on by their
@@ -90,6 +91,7 @@ void add_l1(Probes &probes) {
   add(probes, "l1_wide_latency", "access", on_global<Cached128, 16, 13, 1>, {1, 32}, 1000, 1);
   add(probes, "l1_scattered_latency", "access", on_global<Cached32, 132, 14, 1>, {1, 32}, 1000, 1);
   add(probes, "l1_rate", "access on an SM", on_global<Cached32, 4, 15, 8>, {1, 1024}, 100, 8 * 32);
+  add(probes, "l1_one_warp_rate", "access", on_global<Cached128, 16, 15, 4>, {1, 32}, 400, 4);
   add(probes, "l1_wide_rate", "access on an SM", on_global<Cached128, 16, 16, 4>, {1, 1024}, 100, 4 * 32);
   add(probes, "l1_scattered_rate", "access on an SM", on_global<Cached32, 132, 15, 8>, {1, 1024}, 20, 8 * 32);
   add(probes, "l1_one_bank_rate", "access on an SM", on_global<Cached32, 128, 15, 8, 4224>, {1, 1024}, 10, 8 * 32);

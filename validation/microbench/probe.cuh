@@ -66,7 +66,7 @@ constexpr size_t STOPWATCH_OFFSET = DATA_BYTES - sizeof(long long);
 struct Stopwatch {
   char *data;
   long long begin;
-  __device__ explicit Stopwatch(char *data) : data(data), begin(clock64()) {}
+  __device__ explicit Stopwatch(char *data) : data(data) { begin = clock64(); }
   __device__ ~Stopwatch() {
     __syncthreads();
     if (threadIdx.x == 0)
