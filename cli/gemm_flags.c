@@ -14,6 +14,7 @@ static const char help[] =
     "  --batch N               So many GEMMs in one launch\n"
     "  --beta B                If it is not 0, C is read and added\n"
     "  --operand-sets N        The timing loop takes N sets of matrices in turns\n"
+    "  --dirty-l2              With --cache cold: L2 was flushed by writing, as with a memset\n"
     "\nThe kernel; what is left out is chosen as a library would:\n"
     "  --kernel NAME           A cutlass_profiler kernel name, 2.x or 3.x\n"
     "  --family FAMILY         mma.sync, wgmma or tcgen05\n"

@@ -127,7 +127,8 @@ static void add_caveats(const WsGemmResult *gemm, double limit) {
 
 static WsGemmResult *simulate_plan(const WsGpu *gpu, const WsGemmRequest *request, const WsGemmPlan *plan,
                                    const WsRunOptions *options, GError **error) {
-  WsGemmJob job = {gpu, plan, options, MAX(request->operand_sets, 1)};
+  WsGemmJob job = {gpu, plan, options, MAX(request->operand_sets, 1),
+                   request->dirty_l2 && options->cache != WS_CACHE_WARM};
   double limit = request->pin_clock
                      ? 0
                      : gpu->power.limit_w * (options->cache == WS_CACHE_WARM ? 1 : gpu->power.burst_factor);

@@ -29,6 +29,15 @@ static void add_copy(GArray *commands, uint64_t address, uint64_t bytes, WsLeftB
   g_array_append_val(commands, command);
 }
 
+/* Old lines, some dirty, for the excerpt's misses to push out. */
+static void add_filler(GArray *commands, uint64_t bytes, double dirty_share) {
+  for (uint64_t offset = 0; offset < bytes; offset += FILLER_CHUNK_BYTES) {
+    bool dirty = ws_mix_below(offset, 1U << 20) < dirty_share * (1U << 20);
+    add_copy(commands, FILLER_ADDRESS + offset, FILLER_CHUNK_BYTES,
+             dirty ? WS_LEFT_BY_WRITES : WS_LEFT_BY_HOST);
+  }
+}
+
 static void add_launch(GArray *commands, const WsGemmPlan *plan) {
   add_kernel(commands, ws_gemm_kernel(plan, NULL));
   if (plan->design.split_k > 1)
@@ -80,6 +89,13 @@ static WsRunOptions detailed(const WsGemmJob *job, WsCacheMode cache) {
   return options;
 }
 
+/* A cold run would empty L2 again, but a first launch differs from a cold one only in its fixed cost. */
+static WsResult *simulate_prepared(const WsGemmJob *job, WsGpu gpu, const GArray *commands, GError **error) {
+  if (job->options->cache == WS_CACHE_COLD)
+    gpu.launch.back_to_back_ns = gpu.launch.cold_ns;
+  return simulate(job, &gpu, commands, detailed(job, WS_CACHE_KEEP), error);
+}
+
 static void measure(WsKernelResult *kernel, WsGemmMeasurement *measurement) {
   *measurement = (WsGemmMeasurement){kernel};
   uint32_t first = 0, end = 0;
@@ -101,9 +117,12 @@ gboolean ws_gemm_run_whole(const WsGemmJob *job, WsGemmMeasurement *measurement,
     WsGemmPlan plan = moved(job->plan, set);
     add_launch(commands, &plan);
   }
+  if (job->dirty_l2)
+    add_filler(commands, job->gpu->l2.size, 1);
   add_launch(commands, job->plan);
   g_autoptr(WsResult) result =
-      simulate(job, job->gpu, commands, detailed(job, loops ? WS_CACHE_KEEP : job->options->cache), error);
+      loops || job->dirty_l2 ? simulate_prepared(job, *job->gpu, commands, error)
+                             : simulate(job, job->gpu, commands, detailed(job, job->options->cache), error);
   if (!result)
     return FALSE;
   if (job->plan->design.split_k > 1)
@@ -146,15 +165,6 @@ static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint3
       (double)plan->wave_size * plan->cluster_size * plan->cta.m * plan->cta.n * plan->output.bits / 8;
 }
 
-/* Old lines, some dirty, for the excerpt's misses to push out. */
-static void add_filler(GArray *commands, uint64_t bytes, double dirty_share) {
-  for (uint64_t offset = 0; offset < bytes; offset += FILLER_CHUNK_BYTES) {
-    bool dirty = ws_mix_below(offset, 1U << 20) < dirty_share * (1U << 20);
-    add_copy(commands, FILLER_ADDRESS + offset, FILLER_CHUNK_BYTES,
-             dirty ? WS_LEFT_BY_WRITES : WS_LEFT_BY_HOST);
-  }
-}
-
 /* The shares already say what L2's capacity does. Here it must only keep what is preloaded until it is read,
  * and be no larger than that takes, as it has to be filled. */
 static uint64_t scene_l2_bytes(const WsGpu *gpu, Footprint footprint) {
@@ -185,10 +195,7 @@ gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGem
   g_array_append_vals(commands, preloads->data, preloads->len);
   add_kernel(commands, ws_gemm_kernel(job->plan, &scene->excerpt));
 
-  /* A cold run would empty L2 again, but a first launch differs from a cold one only in its fixed cost. */
-  if (job->options->cache == WS_CACHE_COLD)
-    gpu.launch.back_to_back_ns = gpu.launch.cold_ns;
-  g_autoptr(WsResult) result = simulate(job, &gpu, commands, detailed(job, WS_CACHE_KEEP), error);
+  g_autoptr(WsResult) result = simulate_prepared(job, gpu, commands, error);
   if (result)
     measure(take_last(result), measurement);
   return result != NULL;

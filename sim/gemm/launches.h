@@ -9,6 +9,7 @@ typedef struct {
   const WsGemmPlan *plan;
   const WsRunOptions *options;
   uint32_t operand_sets; /* at least 1 */
+  bool dirty_l2;         /* at the start of a lone launch */
   WsWarnings *warnings;  /* gets those of the simulations */
 } WsGemmJob;
 

@@ -143,6 +143,7 @@ static bool run_launch(Model *model, GArray *waves) {
   return true;
 }
 
+/* `operand_sets` is 0 for a lone launch. */
 static void run_loop(Model *model, uint32_t operand_sets, GArray *waves) {
   model->set_start = operand_sets ? SET_LINES : 0;
   /* A launch too large to follow to its end leaves nothing of use to the next. */
@@ -157,16 +158,16 @@ static void run_loop(Model *model, uint32_t operand_sets, GArray *waves) {
   run_launch(model, waves);
 }
 
-gboolean ws_gemm_reuse(const WsGpu *gpu, const WsGemmPlan *plan, const WsPolicies *policies,
-                       uint32_t operand_sets, WsGemmReuse *reuse, GError **error) {
+gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error) {
+  const WsGpu *gpu = job->gpu;
   const WsReplacementPolicy *policy =
-      ws_find_replacement(policies, "l2.replacement", gpu->l2.replacement, error);
+      ws_find_replacement(job->options->policies, "l2.replacement", gpu->l2.replacement, error);
   if (!policy)
     return FALSE;
   uint32_t lines = MODEL_LINES / gpu->l2.ways * gpu->l2.ways;
   g_autoptr(GHashTable) panels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
   Model model = {.gpu = gpu,
-                 .plan = plan,
+                 .plan = job->plan,
                  .line_bytes = (double)gpu->l2.size / lines,
                  .panels = panels,
                  .enters_last = g_str_equal(gpu->l2.insertion, "lru"),
@@ -175,7 +176,9 @@ gboolean ws_gemm_reuse(const WsGpu *gpu, const WsGemmPlan *plan, const WsPolicie
                  .keeps_writes = !g_str_equal(gpu->l2.bypass, "writes")};
   ws_cache_init(&model.cache, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways, policy);
   reuse->waves = g_array_new(FALSE, FALSE, sizeof(WsWaveReuse));
-  run_loop(&model, operand_sets, reuse->waves);
+  for (uint32_t line = 0; job->dirty_l2 && line < lines; line++)
+    touch(&model, 2 * OUTPUT_LINES + line, true);
+  run_loop(&model, job->options->cache == WS_CACHE_WARM ? job->operand_sets : 0, reuse->waves);
   reuse->dirty_share = model.insertions ? (double)model.write_backs / (double)model.insertions : 0;
   ws_cache_clear(&model.cache);
   return TRUE;

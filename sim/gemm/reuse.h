@@ -2,7 +2,7 @@
  * its ways and policies, in which one line stands for many. */
 #pragma once
 
-#include "sim/simulate.h"
+#include "sim/gemm/launches.h"
 #include "traces/gemm/tiles.h"
 
 /* The rows of an input that a CTA reads over all its steps; the input after the last is its tile of C. */
@@ -26,8 +26,6 @@ typedef struct {
   double dirty_share; /* of the lines brought in, those that made a dirty one leave */
 } WsGemmReuse;
 
-/* `operand_sets` is 0 for a launch into an empty L2. */
-gboolean ws_gemm_reuse(const WsGpu *gpu, const WsGemmPlan *plan, const WsPolicies *policies,
-                       uint32_t operand_sets, WsGemmReuse *reuse, GError **error);
+gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error);
 void ws_gemm_reuse_clear(WsGemmReuse *reuse);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsGemmReuse, ws_gemm_reuse_clear)

@@ -245,8 +245,7 @@ gboolean ws_gemm_measure(const WsGemmJob *job, double effort, WsGemmMeasurement 
       launches * cost_of(&sampler, (double)plan->items / plan->wave_size, plan->steps) <= effort)
     return ws_gemm_run_whole(job, measurement, reduction, error);
 
-  if (!ws_gemm_reuse(job->gpu, plan, job->options->policies, loops ? job->operand_sets : 0, &sampler.reuse,
-                     error))
+  if (!ws_gemm_reuse(job, &sampler.reuse, error))
     return FALSE;
   choose_terms(&sampler, effort);
   ws_gemm_reuse_clear(&sampler.reuse);

@@ -214,6 +214,7 @@ static const Option known[] = {
     {"raster", parse_choice, DESIGN(raster), ws_gemm_raster_names},
     {"swizzle", parse_positive, DESIGN(swizzle)},
     {"operand_sets", parse_positive, offsetof(Reader, request.operand_sets)},
+    {"dirty_l2", parse_switch, offsetof(Reader, request.dirty_l2)},
 
     {"kernels", parse_kernel},
     {"operation", parse_operation},

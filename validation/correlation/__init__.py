@@ -1,0 +1,1 @@
+"""Compares the simulator with tables of measurements; correlate.py is the command."""

@@ -1,0 +1,65 @@
+"""Runs warpsim on cases."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .case import Case, InputError
+
+
+@dataclass
+class Simulator:
+    program: Path
+    settings: list[str]  # KEY=VALUE
+    gemm_flags: list[str]
+    jobs: int
+
+    def run(self, arguments: Sequence[str]) -> Any:
+        command = [
+            str(self.program),
+            *arguments,
+            "--json",
+            *(f"--set={setting}" for setting in self.settings),
+        ]
+        command += self.gemm_flags if arguments[0] == "gemm" else []
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        except OSError as error:
+            raise InputError(
+                f"{self.program}: {error.strerror}; run ./dev build, or add --warpsim"
+            ) from error
+        if done.returncode:
+            raise InputError(f"warpsim {' '.join(arguments)}: {done.stderr.strip()}")
+        return json.loads(done.stdout)
+
+    def simulate(self, cases: list[Case]) -> None:
+        """Cases with the same arguments share a run."""
+        waiting = [case for case in cases if not case.simulated]
+        commands = list(dict.fromkeys(tuple(case.arguments) for case in waiting))
+        with ThreadPoolExecutor(self.jobs) as pool:
+            results = dict(zip(commands, pool.map(self.run, commands)))
+        for case in waiting:
+            result = results[tuple(case.arguments)]
+            if case.kernel is not None and case.kernel >= len(result["kernels"]):
+                raise InputError(f"{case.name}: the trace has only {len(result['kernels'])} kernels")
+            values = result if case.kernel is None else result["kernels"][case.kernel]
+            case.simulated = {
+                key: values[key] + (case.timer_us if key == "time_us" else 0) for key in case.measured
+            }
+
+    def profiled_cases(self, path: Path, gpu: str) -> list[Case]:
+        """warpsim reads cutlass_profiler's output itself."""
+        cases = []
+        for result in self.run(["gemm", "--gpu", gpu, "--from", str(path)])["results"]:
+            name = (
+                f"{result['kernels'][0]['name']} {'x'.join(str(result['problem'][side]) for side in 'mnk')}"
+            )
+            measured, simulated = {"time_us": result["measured_time_us"]}, {"time_us": result["time_us"]}
+            cases.append(Case(name, f"{gpu} cutlass_profiler", [], measured, simulated=simulated))
+        return cases
