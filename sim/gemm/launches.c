@@ -4,6 +4,7 @@
 #include "sim/gemm/reuse.h"
 
 #define FILLER_ADDRESS (1ULL << 56)
+#define ALL_COPIES_BYTES (1ULL << 40)
 #define FILLER_CHUNK_BYTES (16U << 10)
 #define SMALLEST_L2_BYTES (1U << 20)
 #define LINE_BYTES 128
@@ -133,7 +134,7 @@ gboolean ws_gemm_run_whole(const WsGemmJob *job, WsGemmMeasurement *measurement,
 
 static void add_box(GArray *commands, const WsTransferBox *box, uint32_t rows) {
   uint64_t base = ws_address_get(box->base), pitch = ws_address_get(box->pitch);
-  if (pitch < box->row_bytes + LINE_BYTES)
+  if (pitch == box->row_bytes)
     add_copy(commands, base, rows * pitch, WS_LEFT_BY_READS);
   else
     for (uint32_t row = 0; row < rows; row++)
@@ -144,33 +145,44 @@ typedef struct {
   double preloaded, fetched; /* bytes */
 } Footprint;
 
-/* Whole panels hit or miss, as they do in the full problem. */
+static double box_bytes(WsTransferBox box) {
+  return (double)box.rows * box.row_bytes;
+}
+
+/* Whole panels hit, as they do in the full problem. A slice shares the others with the rest of the wave,
+ * which fetches a part of each for it. */
 static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint32_t index, GArray *commands,
                          Footprint *footprint) {
-  g_autoptr(GArray) panels = ws_gemm_wave_panels(plan, scene->excerpt.waves[index]);
-  double owed = 0;
+  const WsGemmExcerpt *excerpt = &scene->excerpt;
+  uint64_t wave = excerpt->waves[index];
+  g_autoptr(GArray) panels = ws_gemm_wave_panels(plan, excerpt->slice, wave);
+  double items = ws_gemm_slice_items(plan, excerpt->slice, wave), read = 0;
+  for (unsigned i = 0; i < panels->len; i++)
+    read += box_bytes(ws_gemm_panel_box(plan, &g_array_index(panels, WsGemmPanel, i), plan->steps));
+  double miss_share =
+      scene->missed[index] * items / ws_gemm_slice_items(plan, (WsGemmSlice){plan->wave_size}, wave) / read;
+  double panel_share = MAX(scene->missed[index] / scene->read[index], miss_share), owed = 0;
   for (unsigned i = 0; i < panels->len; i++) {
     WsGemmPanel panel = g_array_index(panels, WsGemmPanel, i);
-    panel.tile.offset = ws_gemm_excerpt_offset(index);
-    WsTransferBox box = ws_gemm_panel_box(plan, &panel, scene->excerpt.steps);
-    double bytes = (double)box.rows * box.row_bytes;
-    owed += scene->hit_shares[index] * bytes;
-    uint32_t rows = owed >= bytes || i + 1 == panels->len ? (uint32_t)MIN(owed / box.row_bytes, box.rows) : 0;
-    add_box(commands, &box, rows);
-    owed -= (double)rows * box.row_bytes;
-    footprint->preloaded += (double)rows * box.row_bytes;
-    footprint->fetched += (double)(box.rows - rows) * box.row_bytes;
+    panel.tile.offset = ws_gemm_excerpt_offset(plan, index);
+    WsTransferBox box = ws_gemm_panel_box(plan, &panel, excerpt->steps);
+    owed += miss_share * box_bytes(box);
+    bool misses = owed * panel_share >= miss_share * box_bytes(box) || i + 2 >= panels->len;
+    uint32_t missing = misses ? (uint32_t)CLAMP(owed / box.row_bytes + 0.5, 0, box.rows) : 0;
+    add_box(commands, &box, box.rows - missing);
+    owed -= (double)missing * box.row_bytes;
+    footprint->fetched += (double)missing * box.row_bytes;
+    footprint->preloaded += (double)(box.rows - missing) * box.row_bytes;
   }
-  footprint->fetched +=
-      (double)plan->wave_size * plan->cluster_size * plan->cta.m * plan->cta.n * plan->output.bits / 8;
+  footprint->fetched += items * plan->cluster_size * plan->cta.m * plan->cta.n * plan->output.bits / 8;
 }
 
 /* The shares already say what L2's capacity does. Here it must only keep what is preloaded until it is read,
  * and be no larger than that takes, as it has to be filled. */
 static uint64_t scene_l2_bytes(const WsGpu *gpu, Footprint footprint) {
-  double ample = 2 * gpu->l2.partitions * (footprint.preloaded + footprint.fetched);
+  double ample = 1.5 * gpu->l2.partitions * (footprint.preloaded + footprint.fetched);
   double least = MAX(SMALLEST_L2_BYTES, (double)gpu->l2.slices * gpu->l2.ways * LINE_BYTES);
-  return (uint64_t)MAX(MIN(ample, MAX((double)gpu->l2.size, 3 * gpu->l2.partitions * footprint.preloaded)),
+  return (uint64_t)MAX(MIN(ample, MAX((double)gpu->l2.size, 2 * gpu->l2.partitions * footprint.preloaded)),
                        least);
 }
 
@@ -186,9 +198,13 @@ gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGem
   g_strlcpy(gpu.l2.replacement, "lru", sizeof gpu.l2.replacement);
   g_strlcpy(gpu.l2.insertion, "mru", sizeof gpu.l2.insertion);
 
+  /* The waves' copies of the matrices must not cost TLB misses that the one real copy would not. */
+  gpu.tlb.reach = ALL_COPIES_BYTES;
+
   if (scene->warm_code) {
-    WsGemmPlan other = moved(job->plan, 1);
-    add_kernel(commands, ws_gemm_kernel(&other, &(WsGemmExcerpt){.steps = 1, .wave_count = 1}));
+    WsGemmPlan other = moved(job->plan, scene->excerpt.wave_count);
+    add_kernel(commands,
+               ws_gemm_kernel(&other, &(WsGemmExcerpt){scene->excerpt.slice, .steps = 1, .wave_count = 1}));
   }
   if (scene->dirty_share > 0)
     add_filler(commands, gpu.l2.size * 9 / 8, scene->dirty_share);

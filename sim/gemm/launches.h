@@ -28,11 +28,13 @@ gboolean ws_gemm_run_whole(const WsGemmJob *job, WsGemmMeasurement *measurement,
 /* An excerpt, and the state of L2 and of the instruction caches in which it starts. */
 typedef struct {
   WsGemmExcerpt excerpt;
-  double hit_shares[WS_GEMM_MAX_EXCERPT_WAVES]; /* of what each wave reads, the part that is in L2 already */
-  double dirty_share;                           /* of the other lines in L2 */
+  /* For each whole wave, over all its steps: the bytes that it reads, and those of them that miss L2. */
+  double read[WS_GEMM_MAX_EXCERPT_WAVES], missed[WS_GEMM_MAX_EXCERPT_WAVES];
+  double dirty_share; /* of the lines in L2 that are pushed out */
   bool warm_code;
 } WsGemmScene;
 
+/* The job's GPU is one that the excerpt's slice fills. */
 gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGemmMeasurement *measurement,
                            GError **error);
 /* The second kernel of split-K alone, with the partial results in L2 unless the run is cold. */

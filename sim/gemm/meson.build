@@ -6,4 +6,5 @@ core_sources += files(
   'launches.c',
   'reuse.c',
   'sample.c',
+  'scale_model.c',
 )

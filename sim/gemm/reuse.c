@@ -34,11 +34,11 @@ WsTransferBox ws_gemm_panel_box(const WsGemmPlan *plan, const WsGemmPanel *panel
   return ws_gemm_input_box(plan, panel->input, &panel->tile, panel->rank, 0, steps);
 }
 
-GArray *ws_gemm_wave_panels(const WsGemmPlan *plan, uint64_t wave) {
+GArray *ws_gemm_wave_panels(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave) {
   GArray *panels = g_array_new(FALSE, FALSE, sizeof(WsGemmPanel));
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-  for (uint64_t item = wave * plan->wave_size; item < MIN((wave + 1) * plan->wave_size, plan->items);
-       item++) {
+  for (uint32_t i = 0; i < ws_gemm_slice_items(plan, slice, wave); i++) {
+    uint64_t item = ws_gemm_slice_item(plan, slice, wave, i);
     for (uint32_t rank = 0; rank < plan->cluster_size; rank++) {
       WsGemmPanel panel = {ws_gemm_tile(plan, item, rank), rank};
       for (; panel.input < plan->input_count + plan->reads_source; panel.input++) {
@@ -105,7 +105,7 @@ static void write_tiles(Model *model, uint64_t wave) {
 }
 
 static WsWaveReuse run_wave(Model *model, uint64_t wave) {
-  g_autoptr(GArray) panels = ws_gemm_wave_panels(model->plan, wave);
+  g_autoptr(GArray) panels = ws_gemm_wave_panels(model->plan, (WsGemmSlice){model->plan->wave_size}, wave);
   g_autofree Lines *lines = g_new0(Lines, panels->len);
   WsWaveReuse reuse = {wave};
   for (unsigned i = 0; i < panels->len; i++) {

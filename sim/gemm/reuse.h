@@ -11,8 +11,8 @@ typedef struct {
   uint32_t rank, input;
 } WsGemmPanel;
 
-/* The distinct WsGemmPanel of a wave. */
-GArray *ws_gemm_wave_panels(const WsGemmPlan *plan, uint64_t wave);
+/* The distinct WsGemmPanel of a wave's slice. */
+GArray *ws_gemm_wave_panels(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave);
 /* The part that the first `steps` steps read. */
 WsTransferBox ws_gemm_panel_box(const WsGemmPlan *plan, const WsGemmPanel *panel, uint32_t steps);
 

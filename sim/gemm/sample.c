@@ -2,12 +2,13 @@
 
 #include "sim/gemm/estimate.h"
 #include "sim/gemm/reuse.h"
+#include "sim/gemm/scale_model.h"
 
 #include <math.h>
 
 /* What simulating costs on an ordinary host. Constants, so that a result does not depend on the host. */
-#define SECONDS_PER_INSTRUCTION 70e-9
-#define SECONDS_PER_LINE 130e-9
+#define SECONDS_PER_INSTRUCTION 140e-9
+#define SECONDS_PER_LINE 260e-9
 #define LINE_BYTES 128
 
 #define MAX_STRATA 12
@@ -22,10 +23,11 @@ typedef struct {
 
 typedef struct {
   const WsGemmJob *job;
+  WsScaleModel model;
   WsGemmReuse reuse;
   uint64_t full_waves;
   double last_share;           /* of a wave that the last fills, if it is not full; else 0 */
-  double step_cost, tile_cost; /* host seconds, for a full wave */
+  double step_cost, tile_cost; /* host seconds, for one cluster */
   bool warm_code;
   Term terms[MAX_TERMS]; /* the result is their weighted sum; the first stands for the launch */
   unsigned term_count;
@@ -34,7 +36,7 @@ typedef struct {
 static void find_costs(Sampler *sampler) {
   const WsGemmPlan *plan = sampler->job->plan;
   g_autoptr(WsKernel) kernel = ws_gemm_kernel(plan, NULL);
-  double per_step = 0, per_tile = 0, ctas = (double)plan->wave_size * plan->cluster_size;
+  double per_step = 0, per_tile = 0, ctas = plan->cluster_size;
   ws_gemm_instruction_counts(kernel, &per_step, &per_tile);
   double step_lines = 0;
   for (unsigned i = 0; i < plan->input_count; i++) {
@@ -49,11 +51,12 @@ static void find_costs(Sampler *sampler) {
 }
 
 static double cost_of(const Sampler *sampler, double waves, double steps) {
-  return waves * (sampler->tile_cost + steps * sampler->step_cost);
+  return waves * sampler->model.slice.width * (sampler->tile_cost + steps * sampler->step_cost);
 }
 
-static void add_wave(WsGemmScene *scene, uint64_t wave, double miss_share) {
-  scene->hit_shares[scene->excerpt.wave_count] = 1 - CLAMP(miss_share, 0, 1);
+static void add_wave(WsGemmScene *scene, uint64_t wave, double read, double missed) {
+  scene->read[scene->excerpt.wave_count] = read;
+  scene->missed[scene->excerpt.wave_count] = missed;
   scene->excerpt.waves[scene->excerpt.wave_count++] = wave;
 }
 
@@ -62,7 +65,9 @@ static const WsWaveReuse *reuse_of(const Sampler *sampler, uint64_t wave) {
 }
 
 static void add_own_wave(const Sampler *sampler, WsGemmScene *scene, uint64_t wave) {
-  add_wave(scene, wave, reuse_of(sampler, wave)->missed / reuse_of(sampler, wave)->bytes);
+  /* Past the waves that were followed, the last of them stands in. */
+  double share = wave >= sampler->reuse.waves->len && wave == sampler->full_waves ? sampler->last_share : 1;
+  add_wave(scene, wave, share * reuse_of(sampler, wave)->bytes, share * reuse_of(sampler, wave)->missed);
 }
 
 static void add_last_wave(const Sampler *sampler, WsGemmScene *scene) {
@@ -93,12 +98,13 @@ static void add_strata(const Sampler *sampler, WsGemmScene *scene, uint64_t firs
     unsigned chosen = (unsigned)((begin + end) / 2);
     while (chosen + 1 < sorted->len && waves[chosen].bytes < 0.999 * missed)
       chosen++;
-    add_wave(scene, waves[chosen].wave, missed / waves[chosen].bytes);
+    add_wave(scene, waves[chosen].wave, waves[chosen].bytes, missed);
   }
 }
 
 static void add_term(Sampler *sampler, WsGemmScene scene, uint32_t steps, double weight) {
   scene.excerpt.steps = steps;
+  scene.excerpt.slice = sampler->model.slice;
   scene.dirty_share = sampler->reuse.dirty_share;
   sampler->terms[sampler->term_count++] = (Term){scene, weight};
 }
@@ -138,9 +144,10 @@ static uint32_t fewest_steps(const WsGemmPlan *plan) {
   return MAX(plan->design.stages + 4, overlaps ? 12 : 8);
 }
 
+/* Past ten times the fewest, more steps no longer change the rate. */
 static uint32_t affordable_steps(const Sampler *sampler, double seconds, double waves, uint32_t fewer) {
-  double steps = (seconds / waves - sampler->tile_cost) / sampler->step_cost;
-  return (uint32_t)MIN(MAX(steps, 2 * fewer), sampler->job->plan->steps);
+  double steps = (seconds / waves / sampler->model.slice.width - sampler->tile_cost) / sampler->step_cost;
+  return (uint32_t)MIN(CLAMP(steps, 2 * fewer, 10 * fewer), sampler->job->plan->steps);
 }
 
 static void shorten_both(Sampler *sampler, double effort, uint32_t strata) {
@@ -207,7 +214,13 @@ static void add_up(const Sampler *sampler, WsGemmMeasurement *parts, WsGemmMeasu
   WsKernelResult *kernel = sum->kernel = g_steal_pointer(&parts[0].kernel);
   g_autoptr(WsKernel) whole = ws_gemm_kernel(sampler->job->plan, NULL);
   kernel->launch.grid = whole->launch.grid;
-  kernel->counters = counters;
+  /* From the slices to whole waves, in proportion to the work. */
+  const WsGemmPlan *plan = sampler->job->plan;
+  uint64_t fmas = plan->items * plan->cluster_size * plan->steps * plan->cta.m * plan->cta.n * plan->cta.k;
+  kernel->counters = (WsCounters){0};
+  ws_counters_add_scaled(&kernel->counters, &counters, (double)fmas / (double)counters.tensor_fmas);
+  for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++)
+    sum->loop_stalls[stall] *= (double)fmas / (double)counters.tensor_fmas;
   kernel->counters.ctas = whole->cta_count;
   kernel->cycles = (uint64_t)MAX(cycles + 0.5, (double)kernel->cycles);
   kernel->active_cycles = (uint64_t)MAX(active_cycles + 0.5, (double)kernel->active_cycles);
@@ -216,9 +229,11 @@ static void add_up(const Sampler *sampler, WsGemmMeasurement *parts, WsGemmMeasu
 
 static gboolean run_terms(const Sampler *sampler, WsGemmMeasurement *measurement, GError **error) {
   WsGemmMeasurement parts[MAX_TERMS] = {0};
+  WsGemmJob job = *sampler->job;
+  job.gpu = &sampler->model.gpu;
   gboolean done = TRUE;
   for (unsigned i = 0; done && i < sampler->term_count; i++)
-    done = ws_gemm_run_scene(sampler->job, &sampler->terms[i].scene, &parts[i], error);
+    done = ws_gemm_run_scene(&job, &sampler->terms[i].scene, &parts[i], error);
   for (unsigned i = 0; done && i < sampler->term_count; i++)
     g_debug("excerpt of %u waves and %u steps: %" G_GUINT64_FORMAT " cycles, weight %.2f",
             sampler->terms[i].scene.excerpt.wave_count, sampler->terms[i].scene.excerpt.steps,
@@ -235,18 +250,21 @@ gboolean ws_gemm_measure(const WsGemmJob *job, double effort, WsGemmMeasurement 
   const WsGemmPlan *plan = job->plan;
   bool loops = job->options->cache == WS_CACHE_WARM;
   Sampler sampler = {.job = job,
+                     .model = ws_full_size_model(job->gpu, plan),
                      .full_waves = plan->items / plan->wave_size,
                      .last_share = (double)(plan->items % plan->wave_size) / plan->wave_size,
                      .warm_code =
                          loops && ws_gemm_estimate(job->gpu, plan, true).cycles < LONG_KERNEL_CYCLES};
   find_costs(&sampler);
   double launches = loops ? job->operand_sets + 1 : 1;
-  if (!job->options->sample ||
-      launches * cost_of(&sampler, (double)plan->items / plan->wave_size, plan->steps) <= effort)
+  double one_launch = cost_of(&sampler, (double)plan->items / plan->wave_size, plan->steps);
+  if (!job->options->sample || launches * one_launch <= effort)
     return ws_gemm_run_whole(job, measurement, reduction, error);
 
   if (!ws_gemm_reuse(job, &sampler.reuse, error))
     return FALSE;
+  if (one_launch > effort)
+    sampler.model = ws_scale_model(job->gpu, plan);
   choose_terms(&sampler, effort);
   ws_gemm_reuse_clear(&sampler.reuse);
   if (!run_terms(&sampler, measurement, error))

@@ -65,9 +65,10 @@ static WsGemmSection begin_tile(const Generator *generator, WsGemmPlace *place, 
     return WS_SECTION_FINISH;
   uint64_t item = place->cta / plan->cluster_size + number * generator->clusters, offset = 0;
   if (generator->excerpt.wave_count) {
-    uint32_t index = (uint32_t)(item / plan->wave_size);
-    item = generator->excerpt.waves[index] * plan->wave_size + item % plan->wave_size;
-    offset = ws_gemm_excerpt_offset(index);
+    WsGemmSlice slice = generator->excerpt.slice;
+    uint32_t index = (uint32_t)(item / slice.width);
+    item = ws_gemm_slice_item(plan, slice, generator->excerpt.waves[index], item % slice.width);
+    offset = ws_gemm_excerpt_offset(plan, index);
   }
   place->tile = ws_gemm_tile(plan, item, place->rank);
   place->tile.offset = offset;
@@ -185,11 +186,11 @@ WsKernel *ws_gemm_kernel(const WsGemmPlan *plan, const WsGemmExcerpt *excerpt) {
   generator->items = plan->items;
   if (excerpt) {
     generator->excerpt = *excerpt;
-    uint64_t last = plan->items - excerpt->waves[excerpt->wave_count - 1] * plan->wave_size;
-    generator->items = (uint64_t)(excerpt->wave_count - 1) * plan->wave_size + MIN(last, plan->wave_size);
+    generator->items = (uint64_t)(excerpt->wave_count - 1) * excerpt->slice.width +
+                       ws_gemm_slice_items(plan, excerpt->slice, excerpt->waves[excerpt->wave_count - 1]);
   }
-  generator->clusters =
-      ws_gemm_is_persistent(plan) ? MIN(generator->items, plan->wave_size) : generator->items;
+  uint32_t resident = excerpt ? excerpt->slice.width : plan->wave_size;
+  generator->clusters = ws_gemm_is_persistent(plan) ? MIN(generator->items, resident) : generator->items;
   if (plan->design.family == WS_FAMILY_TCGEN05)
     ws_write_tcgen05_kernel(&generator->code);
   else if (ws_gemm_is_persistent(plan))

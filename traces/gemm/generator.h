@@ -1,21 +1,22 @@
 /* The kernels of a plan, as instruction streams that are generated as they are read. */
 #pragma once
 
-#include "traces/gemm/plan.h"
+#include "traces/gemm/tiles.h"
 #include "traces/kernel.h"
 
 #define WS_GEMM_MAX_EXCERPT_WAVES 16
 
-/* A shortened kernel, for sampling: some waves of tiles, each cut after `steps` steps. Every wave works on a
- * copy of the matrices of its own, so that it finds in L2 only what was put there for it. */
+/* A shortened kernel, for sampling: a slice of some waves of tiles, each cut after `steps` steps. Every wave
+ * works on a copy of the matrices of its own, so that it finds in L2 only what was put there for it. */
 typedef struct {
+  WsGemmSlice slice;
   uint32_t steps, wave_count;
   uint64_t waves[WS_GEMM_MAX_EXCERPT_WAVES]; /* only the last may be the problem's last */
 } WsGemmExcerpt;
 
 /* Added to the addresses of the excerpt's wave number `index`. */
-static inline uint64_t ws_gemm_excerpt_offset(uint32_t index) {
-  return (uint64_t)(index + 1) << 44;
+static inline uint64_t ws_gemm_excerpt_offset(const WsGemmPlan *plan, uint32_t index) {
+  return index * (plan->end_address - plan->inputs[0].base);
 }
 
 /* `excerpt` is NULL for the whole kernel. */

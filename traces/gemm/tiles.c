@@ -16,6 +16,20 @@ WsGemmTile ws_gemm_tile(const WsGemmPlan *plan, uint64_t item, uint32_t rank) {
       .split = (uint32_t)(slab % plan->design.split_k)};
 }
 
+static uint64_t wave_items(const WsGemmPlan *plan, uint64_t wave) {
+  return MIN(plan->items - wave * plan->wave_size, plan->wave_size);
+}
+
+uint32_t ws_gemm_slice_items(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave) {
+  return (uint32_t)ws_ceil_div(wave_items(plan, wave) * slice.width, plan->wave_size);
+}
+
+uint64_t ws_gemm_slice_item(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave, uint32_t index) {
+  uint64_t position =
+      slice.period ? (uint64_t)index / slice.taken * slice.period + index % slice.taken : index;
+  return wave * plan->wave_size + position % wave_items(plan, wave);
+}
+
 static uint64_t bytes_of(const WsGemmMatrix *matrix, uint64_t elements) {
   return (elements * (uint64_t)matrix->bits + 7) / 8;
 }

@@ -13,6 +13,15 @@ typedef struct {
 /* `item` is below `plan->items`; `rank` is the CTA's in its cluster, along m first. */
 WsGemmTile ws_gemm_tile(const WsGemmPlan *plan, uint64_t item, uint32_t rank);
 
+/* A part of each wave: `width` items, the first `taken` of every `period` (all if that is 0). */
+typedef struct {
+  uint32_t width, taken, period;
+} WsGemmSlice;
+
+/* A wave that is not full has a slice that is as full. */
+uint32_t ws_gemm_slice_items(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave);
+uint64_t ws_gemm_slice_item(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave, uint32_t index);
+
 /* `rows` by `columns` elements from (row, column) on, cut at the matrix's edges; it may have no rows. */
 WsTransferBox ws_gemm_box(const WsGemmMatrix *matrix, uint64_t slab_address, uint64_t row, uint32_t rows,
                           uint64_t column, uint32_t columns);

@@ -1,0 +1,15 @@
+/* A smaller GPU that gives each SM what a large one does: two of its GPCs, with their share of L2 and DRAM.
+ */
+#pragma once
+
+#include "traces/gemm/generator.h"
+
+typedef struct {
+  WsGpu gpu;
+  WsGemmSlice slice; /* the tiles of each wave that those GPCs would get */
+} WsScaleModel;
+
+/* The GPU itself, with whole waves. */
+WsScaleModel ws_full_size_model(const WsGpu *gpu, const WsGemmPlan *plan);
+/* The same where the GPU, or the GEMM, is too small to gain from it. */
+WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan);
