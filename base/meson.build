@@ -1,4 +1,5 @@
 core_sources += files(
+  'arena.c',
   'byte_source.c',
   'config_file.c',
   'config_schema.c',

@@ -2,37 +2,46 @@
 
 void ws_wheel_init(WsWheel *wheel) {
   *wheel = (WsWheel){.earliest = WS_NEVER};
-  memset(wheel->spans, 0xff, sizeof wheel->spans);
 }
 
 void ws_wheel_clear(WsWheel *wheel) {
-  g_free(wheel->nodes.items);
+  g_free(wheel->open.items);
+  g_free(wheel->blocks.items);
   ws_wheel_init(wheel);
 }
 
+void ws_wheel_add_block(WsWheel *wheel, unsigned slot) {
+  uint32_t index = ws_pool_take(&wheel->blocks, WsWheelBlock);
+  WsWheelBlock *blocks = wheel->blocks.items;
+  if (wheel->busy_spans >> slot & 1)
+    blocks[wheel->spans[slot].last].next = index;
+  else
+    wheel->spans[slot].first = index;
+  wheel->spans[slot].last = index;
+  wheel->spans[slot].room = WS_WHEEL_BLOCK_EVENTS;
+  wheel->busy_spans |= 1ULL << slot;
+}
+
 void ws_wheel_open_span(WsWheel *wheel) {
-  WsWheelNode *nodes = wheel->nodes.items;
   wheel->open_span = wheel->earliest / WS_WHEEL_SLOTS;
-  unsigned span_slot = wheel->open_span % WS_WHEEL_SLOTS;
-  uint32_t *link = &wheel->spans[span_slot];
-  uint64_t busy = 0;
-  while (*link != WS_NONE) {
-    uint32_t index = *link;
-    WsWheelNode *node = &nodes[index];
-    if (node->event.time / WS_WHEEL_SLOTS != wheel->open_span) { /* due in a later turn of the ring */
-      link = &node->next;
-      continue;
+  unsigned slot = wheel->open_span % WS_WHEEL_SLOTS;
+  WsWheelSpan span = wheel->spans[slot];
+  wheel->spans[slot].room = 0;
+  wheel->busy_spans &= ~(1ULL << slot);
+  ws_queue_clear(&wheel->open);
+  for (uint32_t index = span.first, next; index != WS_NONE; index = next) {
+    const WsWheelBlock *block = ws_pool_at(&wheel->blocks, WsWheelBlock, index);
+    next = index == span.last ? WS_NONE : block->next;
+    if (next != WS_NONE)
+      ws_prefetch_range(ws_pool_at(&wheel->blocks, WsWheelBlock, next), sizeof *block);
+    unsigned count = WS_WHEEL_BLOCK_EVENTS - (next == WS_NONE ? span.room : 0);
+    /* Events that are due in a later turn of the ring go back into it, which may move the blocks. */
+    for (unsigned i = 0; i < count; i++) {
+      WsEvent event = ws_pool_at(&wheel->blocks, WsWheelBlock, index)->events[i];
+      ws_wheel_push(wheel, &event);
     }
-    *link = node->next;
-    unsigned slot = node->event.time % WS_WHEEL_SLOTS;
-    bool taken = busy >> slot & 1;
-    node->next = taken ? wheel->cycles[slot].first : WS_NONE;
-    wheel->cycles[slot].last = taken ? wheel->cycles[slot].last : index;
-    wheel->cycles[slot].first = index;
-    busy |= 1ULL << slot;
+    ws_pool_give(&wheel->blocks, WsWheelBlock, index);
   }
-  wheel->busy_cycles = busy;
-  if (wheel->spans[span_slot] == WS_NONE)
-    wheel->busy_spans &= ~(1ULL << span_slot);
+  wheel->just_opened = true;
   ws_wheel_find_earliest(wheel);
 }

@@ -2,6 +2,7 @@
  * events depends only on their times and on the order in which they were pushed. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/pool.h"
 
 #include <stdbool.h>
@@ -23,21 +24,36 @@ typedef struct {
   WsEvent event;
 } WsWheelNode;
 
+#define WS_WHEEL_BLOCK_EVENTS 8
+
+typedef struct {
+  uint32_t next;
+  WsEvent events[WS_WHEEL_BLOCK_EVENTS];
+} WsWheelBlock;
+
+typedef struct {
+  uint32_t first, last; /* blocks */
+  uint32_t room;        /* in the last */
+} WsWheelSpan;
+
 /* Time is cut into spans of 64 cycles. The open span has a list for each cycle; later ones share a ring. */
 typedef struct {
   uint64_t earliest; /* no event is earlier; WS_NEVER when empty */
   uint64_t open_span;
   uint64_t busy_cycles, busy_spans; /* which lists have events */
-  WsPool nodes;
+  WsQueue open;                     /* WsWheelNode: all of the open span's, those already popped included */
+  bool just_opened;                 /* for a user who wants to prefetch for them, and then resets it */
+  WsPool blocks;
   struct {
     uint32_t first, last;
   } cycles[WS_WHEEL_SLOTS];
-  uint32_t spans[WS_WHEEL_SLOTS]; /* newest first */
+  WsWheelSpan spans[WS_WHEEL_SLOTS];
 } WsWheel;
 
 void ws_wheel_init(WsWheel *wheel);
 void ws_wheel_clear(WsWheel *wheel);
-/* Internal to ws_wheel_pop(). */
+/* Internal to ws_wheel_push() and ws_wheel_pop(). */
+void ws_wheel_add_block(WsWheel *wheel, unsigned slot);
 void ws_wheel_open_span(WsWheel *wheel);
 
 static inline void ws_wheel_find_earliest(WsWheel *wheel) {
@@ -54,24 +70,22 @@ static inline void ws_wheel_find_earliest(WsWheel *wheel) {
 
 /* The event must not be earlier than the last cycle that a pop has covered. */
 static inline void ws_wheel_push(WsWheel *wheel, const WsEvent *event) {
-  uint32_t index = ws_pool_take(&wheel->nodes, WsWheelNode);
-  WsWheelNode *nodes = wheel->nodes.items;
-  nodes[index].event = *event;
   uint64_t span = event->time / WS_WHEEL_SLOTS;
   if (span == wheel->open_span) {
     unsigned slot = event->time % WS_WHEEL_SLOTS;
-    nodes[index].next = WS_NONE;
-    if (wheel->busy_cycles >> slot & 1)
-      nodes[wheel->cycles[slot].last].next = index;
-    else
-      wheel->cycles[slot].first = index;
+    uint32_t index = wheel->open.tail;
+    *ws_queue_push(&wheel->open, WsWheelNode) = (WsWheelNode){WS_NONE, *event};
+    WsWheelNode *nodes = wheel->open.items;
+    *(wheel->busy_cycles >> slot & 1 ? &nodes[wheel->cycles[slot].last].next : &wheel->cycles[slot].first) =
+        index;
     wheel->cycles[slot].last = index;
     wheel->busy_cycles |= 1ULL << slot;
   } else {
-    unsigned slot = span % WS_WHEEL_SLOTS;
-    nodes[index].next = wheel->spans[slot];
-    wheel->spans[slot] = index;
-    wheel->busy_spans |= 1ULL << slot;
+    WsWheelSpan *list = &wheel->spans[span % WS_WHEEL_SLOTS];
+    if (!list->room)
+      ws_wheel_add_block(wheel, span % WS_WHEEL_SLOTS);
+    ws_pool_at(&wheel->blocks, WsWheelBlock, list->last)->events[WS_WHEEL_BLOCK_EVENTS - list->room--] =
+        *event;
   }
   wheel->earliest = MIN(wheel->earliest, event->time);
 }
@@ -85,14 +99,14 @@ static inline bool ws_wheel_pop(WsWheel *wheel, uint64_t limit, WsEvent *event) 
     }
     unsigned slot = (unsigned)__builtin_ctzll(wheel->busy_cycles);
     uint32_t index = wheel->cycles[slot].first;
-    const WsWheelNode *node = ws_pool_at(&wheel->nodes, WsWheelNode, index);
+    const WsWheelNode *node = (WsWheelNode *)wheel->open.items + index;
     *event = node->event;
     wheel->cycles[slot].first = node->next;
     if (node->next == WS_NONE) {
       wheel->busy_cycles &= wheel->busy_cycles - 1;
       ws_wheel_find_earliest(wheel);
     }
-    ws_pool_give(&wheel->nodes, WsWheelNode, index);
+
     return true;
   }
   return false;
@@ -105,4 +119,11 @@ static inline void ws_wheel_collect(WsWheel *wheel, WsQueue *mailbox) {
   for (uint32_t i = mailbox->head; i != mailbox->tail; i++)
     ws_wheel_push(wheel, ws_queue_at(mailbox, WsEvent, i));
   ws_queue_clear(mailbox);
+}
+
+/* Once after each span has been opened: its events, in no order. Otherwise `count` is 0. */
+static inline const WsWheelNode *ws_wheel_preview(WsWheel *wheel, uint32_t *count) {
+  *count = wheel->just_opened ? wheel->open.tail : 0;
+  wheel->just_opened = false;
+  return wheel->open.items;
 }

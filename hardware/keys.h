@@ -30,7 +30,10 @@
   K(launch, cta_interval, REAL, 0.01, 10000, "cycles", "Between two CTAs leaving the work distributor") \
   K(launch, cta_latency, COUNT, 8, 100000, "cycles", "From a CTA's end to the start of the one that takes its place") \
   K(launch, warp_interval, REAL, 0, 1000, "cycles", "Between two warps being set up in one SM") \
+  K(launch, warp_latency, COUNT, 0, 10000, "cycles", "From a warp's set-up to its first instruction") \
+  K(launch, exit_latency, COUNT, 0, 10000, "cycles", "From a warp's last instruction to its end") \
   K(launch, code_preload, BYTES, 0, 1 << 24, "bytes", "The start of a kernel that its launch brings into the GPCs' code caches") \
+  K(launch, preload_latency, COUNT, 0, 100000, "cycles", "How long a GPC's first instruction waits for that, and its first parameter") \
   K(launch, max_kernels, COUNT, 1, 128, "kernels", "Kernels of different streams that may run at once")
 
 #define WS_SM_KEYS(K) \

@@ -8,17 +8,14 @@ static uint32_t sets_in(uint64_t bytes, unsigned ways) {
   return (uint32_t)MAX(bytes / WS_LINE_BYTES / ways, 1);
 }
 
-void ws_cache_init(WsCache *cache, uint64_t bytes, unsigned ways, const WsReplacementPolicy *policy) {
+void ws_cache_init(WsCache *cache, WsArena *arena, uint64_t bytes, unsigned ways,
+                   const WsReplacementPolicy *policy) {
   *cache = (WsCache){.ways = ways, .fingerprint_words = (ways + 7) / 8, .epoch = 1, .policy = policy};
   cache->sets = cache->capacity = sets_in(bytes, ways);
   cache->state_offset = sizeof(WsSet) + cache->fingerprint_words * sizeof(uint64_t);
   cache->lines_offset = cache->state_offset + (ways + ways % 2) * sizeof(uint32_t);
   cache->set_bytes = cache->lines_offset + ways * sizeof(WsLine);
-  cache->memory = g_malloc0_n(cache->sets, cache->set_bytes);
-}
-
-void ws_cache_clear(WsCache *cache) {
-  g_clear_pointer(&cache->memory, g_free);
+  cache->memory = ws_arena_allocate(arena, (size_t)cache->sets * cache->set_bytes);
 }
 
 void ws_cache_flush(WsCache *cache, uint64_t bytes) {
@@ -26,9 +23,17 @@ void ws_cache_flush(WsCache *cache, uint64_t bytes) {
   cache->epoch++;
 }
 
-WsSet *ws_cache_set(WsCache *cache, uint64_t index) {
+static WsSet *locate(const WsCache *cache, uint64_t index) {
   uint64_t round;
-  WsSet *set = (WsSet *)(cache->memory + (size_t)ws_deal(index, cache->sets, &round) * cache->set_bytes);
+  return (WsSet *)(cache->memory + (size_t)ws_deal(index, cache->sets, &round) * cache->set_bytes);
+}
+
+void ws_cache_prefetch(const WsCache *cache, uint64_t index) {
+  ws_prefetch_range(locate(cache, index), MIN(cache->set_bytes + WS_HOST_LINE_BYTES / 2, 512));
+}
+
+WsSet *ws_cache_set(WsCache *cache, uint64_t index) {
+  WsSet *set = locate(cache, index);
   if (G_UNLIKELY(set->epoch != cache->epoch)) {
     memset(set, 0, cache->lines_offset);
     set->epoch = cache->epoch;

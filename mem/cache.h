@@ -24,13 +24,15 @@ typedef struct {
   const WsReplacementPolicy *policy;
 } WsCache;
 
-void ws_cache_init(WsCache *cache, uint64_t bytes, unsigned ways, const WsReplacementPolicy *policy);
-void ws_cache_clear(WsCache *cache);
+void ws_cache_init(WsCache *cache, WsArena *arena, uint64_t bytes, unsigned ways,
+                   const WsReplacementPolicy *policy);
+
 /* Empties it, and from now on uses only `bytes` of its size. */
 void ws_cache_flush(WsCache *cache, uint64_t bytes);
 
 /* `index` numbers the lines that this cache can be asked for, densely. */
 WsSet *ws_cache_set(WsCache *cache, uint64_t index);
+void ws_cache_prefetch(const WsCache *cache, uint64_t index);
 /* NULL on a miss. A hit counts as a use. */
 WsLine *ws_cache_find(const WsCache *cache, WsSet *set, uint64_t address);
 /* Makes room for a line that is absent. `evicted` gets the tag that was there, or 0. */

@@ -9,22 +9,33 @@ static uint64_t line_address(uint64_t address) {
   return address - address % WS_LINE_BYTES;
 }
 
-static void fetch(WsHub *hub, const WsEvent *cause, uint64_t address) {
-  WsCodeLine *line = line_for(hub, address);
-  if (line->address == address)
-    return;
-  *line = (WsCodeLine){.address = address};
-  WsEvent request = *cause;
-  request.address = address;
-  request.mask = WS_ALL_SECTORS;
-  ws_hub_send_to_l2(hub, &request, ws_ticks(cause->time));
+/* When the range that a launch named for this address is there, or WS_NEVER if it named none. */
+static uint64_t preloaded_at(WsHub *hub, const WsEvent *request) {
+  WsPreload *preload = &hub->code.preloads[2 * request->owner + !!(request->flags & WS_MESSAGE_CONSTANT)];
+  if (request->address - preload->address >= preload->bytes)
+    return WS_NEVER;
+  if (!preload->ready)
+    preload->ready = request->time + hub->gpu->launch.preload_latency;
+  return preload->ready;
 }
 
 void ws_code_cache_request(WsHub *hub, const WsEvent *request) {
   uint64_t address = line_address(request->address);
-  fetch(hub, request, address);
-  if (line_for(hub, address)->present)
-    ws_hub_deliver(hub, request, request->time + hub->gpu->gpc.code_cache_latency);
+  WsCodeLine *line = line_for(hub, address);
+  uint64_t preloaded = preloaded_at(hub, request);
+  if (line->address != address) {
+    /* A preloaded line that another of the same kernel has pushed out must come from L2 like any other. */
+    bool replaced = line->address >> 32 == address >> 32;
+    *line = (WsCodeLine){.address = address, .present = preloaded != WS_NEVER && !replaced};
+    WsEvent fetch = *request;
+    fetch.address = address;
+    fetch.mask = WS_ALL_SECTORS;
+    if (!line->present)
+      ws_hub_send_to_l2(hub, &fetch, ws_ticks(request->time));
+  }
+  uint64_t ready = preloaded == WS_NEVER ? request->time : ws_later(request->time, preloaded);
+  if (line->present)
+    ws_hub_deliver(hub, request, ready + hub->gpu->gpc.code_cache_latency);
   else
     ws_post(&hub->code.waiting, request);
 }
@@ -45,7 +56,6 @@ void ws_code_cache_fill(WsHub *hub, const WsEvent *answer, uint64_t tick) {
   }
 }
 
-void ws_hub_preload_code(WsHub *hub, uint64_t address, uint64_t bytes) {
-  for (uint64_t offset = 0; offset < bytes; offset += WS_LINE_BYTES)
-    *line_for(hub, address + offset) = (WsCodeLine){.address = address + offset, .present = true};
+void ws_hub_preload_code(WsHub *hub, unsigned kernel, bool constants, uint64_t address, uint64_t bytes) {
+  hub->code.preloads[2 * kernel + constants] = (WsPreload){.address = address, .bytes = bytes};
 }

@@ -18,14 +18,11 @@ void ws_dram_timing_init(WsDramTiming *timing, const WsGpu *gpu) {
                            .write_batch = gpu->dram.write_batch};
 }
 
-void ws_dram_init(WsDramChannel *channel, const WsDramTiming *timing, unsigned index, unsigned channels) {
+void ws_dram_init(WsDramChannel *channel, WsArena *arena, const WsDramTiming *timing, unsigned index,
+                  unsigned channels) {
   /* Channels take turns to refresh. */
   *channel = (WsDramChannel){.next_refresh_tick = timing->refresh_interval * (index + 1) / channels,
-                             .banks = g_new0(WsDramBank, timing->banks)};
-}
-
-void ws_dram_clear(WsDramChannel *channel) {
-  g_clear_pointer(&channel->banks, g_free);
+                             .banks = ws_arena_array(arena, WsDramBank, timing->banks)};
 }
 
 static uint64_t reserve_bus(WsDramChannel *channel, const WsDramTiming *timing, uint64_t tick,

@@ -3,6 +3,7 @@
  * hold up the bus, and one for a row that is still queued joins that visit. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/port.h"
 #include "hardware/counters.h"
 #include "hardware/gpu.h"
@@ -26,8 +27,8 @@ typedef struct {
 } WsDramChannel;
 
 void ws_dram_timing_init(WsDramTiming *timing, const WsGpu *gpu);
-void ws_dram_init(WsDramChannel *channel, const WsDramTiming *timing, unsigned index, unsigned channels);
-void ws_dram_clear(WsDramChannel *channel);
+void ws_dram_init(WsDramChannel *channel, WsArena *arena, const WsDramTiming *timing, unsigned index,
+                  unsigned channels);
 
 /* `offset` counts bytes within the channel. Returns the tick at which the data is in L2. */
 uint64_t ws_dram_read(WsDramChannel *channel, const WsDramTiming *timing, uint64_t tick, uint64_t offset,

@@ -125,8 +125,13 @@ uint64_t ws_hub_run(WsHub *hub, uint64_t end, WsTally *tallies) {
        i++, sm = sm + 1 < hub->sms ? sm + 1 : 0)
     ws_wheel_collect(&hub->inbox, &hub->ports[sm].link->outbox);
   WsEvent message;
-  while (ws_wheel_pop(&hub->inbox, end, &message))
+  while (ws_wheel_pop(&hub->inbox, end, &message)) {
+    uint32_t count;
+    const WsWheelNode *upcoming = ws_wheel_preview(&hub->inbox, &count);
+    if (count)
+      ws_merger_prefetch(&hub->merger, upcoming, count);
     handle(hub, &message);
+  }
   return MIN(hub->next_due, hub->inbox.earliest);
 }
 
@@ -134,27 +139,28 @@ WsQueue *ws_hub_notices(WsHub *hub) {
   return &hub->notices;
 }
 
-WsHub *ws_hub_new(const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms, WsLink *const *links,
-                  const WsAddressMap *map, WsL2Group *const *l2) {
-  WsHub *hub = g_new(WsHub, 1);
+WsHub *ws_hub_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms,
+                  WsLink *const *links, const WsAddressMap *map, WsL2Group *const *l2) {
+  WsHub *hub = ws_arena_array(arena, WsHub, 1);
   *hub = (WsHub){.gpu = gpu,
                  .map = map,
                  .first_sm = first_sm,
                  .sms = sms,
-                 .ports = g_new0(WsHubPort, sms),
-                 .to_l2 = g_new(WsQueue *, map->groups),
-                 .from_l2 = g_new(WsQueue *, map->groups),
+                 .ports = ws_arena_array(arena, WsHubPort, sms),
+                 .to_l2 = ws_arena_array(arena, WsQueue *, map->groups),
+                 .from_l2 = ws_arena_array(arena, WsQueue *, map->groups),
                  .sm_read_ticks = ws_ticks_of(WS_SECTOR_BYTES / gpu->noc.sm_read_bytes),
                  .sm_write_ticks = ws_ticks_of(WS_SECTOR_BYTES / gpu->noc.sm_write_bytes),
                  .gpc_read_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->noc.gpc_read_bytes),
                  .gpc_write_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->noc.gpc_write_bytes),
-                 .tlb = g_new0(WsTlbEntry, gpu->tlb.entries),
+                 .tlb = ws_arena_array(arena, WsTlbEntry, gpu->tlb.entries),
                  .page_shift = g_bit_storage(gpu->tlb.reach) - 1,
                  .bulk_line_ticks = ws_ticks_of(gpu->tma.line_interval)};
   ws_wheel_init(&hub->inbox);
-  ws_merger_init(&hub->merger, sms);
+  ws_merger_init(&hub->merger, arena, sms);
   hub->code.line_count = (uint32_t)(gpu->gpc.code_cache_size / WS_LINE_BYTES);
-  hub->code.lines = g_new0(WsCodeLine, hub->code.line_count);
+  hub->code.preloads = ws_arena_array(arena, WsPreload, 2 * (size_t)gpu->launch.max_kernels);
+  hub->code.lines = ws_arena_array(arena, WsCodeLine, hub->code.line_count);
   for (unsigned i = 0; i < sms; i++)
     hub->ports[i] = (WsHubPort){.link = links[i], .bulk.credits = gpu->tma.lines_in_flight};
   for (unsigned group = 0; group < map->groups; group++) {
@@ -170,14 +176,8 @@ void ws_hub_free(WsHub *hub) {
   for (unsigned i = 0; i < hub->sms; i++)
     g_free(hub->ports[i].bulk.jobs.items);
   ws_wheel_clear(&hub->inbox);
-  ws_merger_clear(&hub->merger);
-  g_free(hub->tlb);
-  g_free(hub->code.lines);
+  g_free(hub->merger.reads.items);
   g_free(hub->code.waiting.items);
   g_free(hub->bulk_jobs.items);
   g_free(hub->notices.items);
-  g_free(hub->ports);
-  g_free((void *)hub->to_l2);
-  g_free((void *)hub->from_l2);
-  g_free(hub);
 }

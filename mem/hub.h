@@ -9,8 +9,8 @@
 typedef struct WsHub WsHub;
 
 /* `links` belong to the SMs numbered from `first_sm`. All arguments must outlive the hub. */
-WsHub *ws_hub_new(const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms, WsLink *const *links,
-                  const WsAddressMap *map, WsL2Group *const *l2);
+WsHub *ws_hub_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms,
+                  WsLink *const *links, const WsAddressMap *map, WsL2Group *const *l2);
 void ws_hub_free(WsHub *hub);
 
 /* Passes on what was sent before `end`. Returns a time before which nothing that it holds or has sent is due.
@@ -19,7 +19,7 @@ uint64_t ws_hub_run(WsHub *hub, uint64_t end, WsTally *tallies);
 /* Messages for the front end, in order of time. The reader empties it. */
 WsQueue *ws_hub_notices(WsHub *hub);
 
-/* Between runs: a launch brings a kernel's first instructions and its parameters into the code cache. */
-void ws_hub_preload_code(WsHub *hub, uint64_t address, uint64_t bytes);
+/* Between runs: names a range that the code cache fetches as a whole when the kernel first asks for it. */
+void ws_hub_preload_code(WsHub *hub, unsigned kernel, bool constants, uint64_t address, uint64_t bytes);
 /* Between runs: empties the SMs' TLBs, and with `all` the GPC's too. */
 void ws_hub_flush_tlbs(WsHub *hub, bool all);

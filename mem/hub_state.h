@@ -23,6 +23,12 @@ typedef struct {
 } WsCodeLine;
 
 typedef struct {
+  uint64_t address, bytes;
+  uint64_t ready; /* 0 until the first request starts the fetch */
+} WsPreload;
+
+typedef struct {
+  WsPreload *preloads; /* for each running kernel, its code and its parameters */
   WsCodeLine *lines;
   uint32_t line_count;
   WsQueue waiting; /* WsEvent: requests for lines on their way */
@@ -94,8 +100,8 @@ uint64_t ws_hub_enter_sm(WsHub *hub, unsigned sm, unsigned kernel, uint64_t tick
 uint64_t ws_hub_request(WsHub *hub, const WsEvent *request);
 
 /* merger.c */
-void ws_merger_init(WsMerger *merger, unsigned sms);
-void ws_merger_clear(WsMerger *merger);
+void ws_merger_init(WsMerger *merger, WsArena *arena, unsigned sms);
+void ws_merger_prefetch(WsMerger *merger, const WsWheelNode *upcoming, uint32_t count);
 /* Returns the token under which to ask L2, or WS_NONE if the read has joined another. */
 uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, const WsGpu *gpu);
 /* Takes out one read and returns the next that its answer serves, or WS_NONE. */

@@ -60,12 +60,15 @@ static Slice *slice_at(const Visit *visit, unsigned side) {
   return &visit->group->slices[visit->place.pair << visit->group->map->side_shift | side];
 }
 
-static WsSet *set_at(const Visit *visit, unsigned side) {
+static uint64_t line_index(const Visit *visit) {
   const WsAddressMap *map = visit->group->map;
   unsigned line_bits = map->block_shift - 7;
   uint64_t block = visit->place.block << map->side_shift | visit->place.side;
-  uint64_t line = visit->address / WS_LINE_BYTES & ((1U << line_bits) - 1);
-  return ws_cache_set(&slice_at(visit, side)->cache, block << line_bits | line);
+  return block << line_bits | (visit->address / WS_LINE_BYTES & ((1U << line_bits) - 1));
+}
+
+static WsSet *set_at(const Visit *visit, unsigned side) {
+  return ws_cache_set(&slice_at(visit, side)->cache, line_index(visit));
 }
 
 static WsDramChannel *channel_of(const WsL2Group *group, WsPlace place, uint64_t address, uint64_t *offset) {
@@ -199,19 +202,17 @@ static uint64_t write_slice(const Visit *visit, unsigned side, unsigned sectors,
   return done;
 }
 
+/* With two partitions a write updates both, as its measured cost and the early write-backs show. */
 static uint64_t write_through(const Visit *visit, unsigned side, unsigned sectors) {
   bool hit;
   uint64_t done = write_slice(visit, side, sectors, &hit);
   visit->counters->l2_write_sectors += ws_sector_count(sectors);
   visit->counters->l2_write_sector_hits += hit ? ws_sector_count(sectors) : 0;
-  if (side == visit->place.side) {
-    /* The twin slice has to hear of it, whether or not it has a copy. */
-    drop_copy(visit, sectors);
-    return visit->group->map->side_shift ? ws_later(done, use_slice(visit, !side, sectors)) : done;
-  }
-  done = ws_later(done, cross_to(visit, visit->place.side, sectors));
-  return ws_later(done, write_slice(visit, visit->place.side, sectors, &hit)) +
-         visit->group->fabric_latency_ticks;
+  if (visit->group->map->side_shift)
+    done = ws_later(done, write_slice(visit, !side, sectors, &hit));
+  if (side == visit->place.side)
+    return done;
+  return ws_later(done, cross_to(visit, visit->place.side, sectors)) + visit->group->fabric_latency_ticks;
 }
 
 static uint64_t update_atomically(const Visit *visit, unsigned side, unsigned sectors, unsigned passes) {
@@ -260,26 +261,45 @@ static void count_releases(WsL2Group *group, const WsEvent *request, uint64_t ti
   answer_woken(group);
 }
 
-static void serve(WsL2Group *group, const WsEvent *request, WsCounters *counters) {
+/* A request is begun a few places ahead of its turn, to give the host time to fetch its tags. */
+typedef struct {
+  WsEvent request;
+  Visit visit;
+  unsigned side;
+} Begun;
+
+static void begin(WsL2Group *group, Begun *begun, WsTally *tallies) {
+  const WsEvent *request = &begun->request;
+  begun->visit = (Visit){.group = group,
+                         .counters = &tallies[request->owner].counters,
+                         .address = request->address,
+                         .tick = ws_ticks(request->time),
+                         .place = ws_place_of(group->map, request->address),
+                         .flags = request->flags};
+  begun->side = group->gpc_of_sm[request->node] & group->map->side_shift;
+  uint64_t index = line_index(&begun->visit);
+  ws_cache_prefetch(&slice_at(&begun->visit, begun->side)->cache, index);
+  if (group->map->side_shift && (begun->side != begun->visit.place.side || request->kind == WS_MESSAGE_WRITE))
+    ws_cache_prefetch(&slice_at(&begun->visit, !begun->side)->cache, index);
+}
+
+static void serve(WsL2Group *group, const Begun *begun) {
+  const WsEvent *request = &begun->request;
   if (G_UNLIKELY(request->kind == WS_MESSAGE_AWAIT)) {
     ws_releases_await(group->releases, request, &group->woken);
     answer_woken(group);
     return;
   }
-  Visit visit = {.group = group,
-                 .counters = counters,
-                 .address = request->address,
-                 .tick = ws_ticks(request->time),
-                 .place = ws_place_of(group->map, request->address),
-                 .flags = request->flags};
-  unsigned side = group->gpc_of_sm[request->node] & group->map->side_shift;
+  const Visit *visit = &begun->visit;
+  WsCounters *counters = visit->counters;
+  unsigned side = begun->side;
   uint64_t done;
   if (request->kind == WS_MESSAGE_WRITE) {
-    done = write_through(&visit, side, request->mask);
+    done = write_through(visit, side, request->mask);
   } else if (request->kind == WS_MESSAGE_ATOMIC) {
-    done = update_atomically(&visit, side, request->mask, request->value);
+    done = update_atomically(visit, side, request->mask, request->value);
   } else {
-    Lookup lookup = read_through(&visit, side, request->mask);
+    Lookup lookup = read_through(visit, side, request->mask);
     done = lookup.ready;
     if (request->kind == WS_MESSAGE_READ) {
       counters->l2_read_sectors += ws_sector_count(request->mask);
@@ -291,7 +311,7 @@ static void serve(WsL2Group *group, const WsEvent *request, WsCounters *counters
   if (G_UNLIKELY(request->flags & WS_MESSAGE_RELEASES))
     count_releases(group, request, done);
   /* Slices lie at different distances from each GPC. */
-  uint64_t route = (uint64_t)(visit.place.pair * group->map->groups + visit.place.group) << 16 |
+  uint64_t route = (uint64_t)(visit->place.pair * group->map->groups + visit->place.group) << 16 |
                    group->gpc_of_sm[request->node];
   answer(group, request, done + ws_mix_below(route, (uint32_t)group->spread_ticks));
 }
@@ -299,9 +319,17 @@ static void serve(WsL2Group *group, const WsEvent *request, WsCounters *counters
 uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies) {
   for (unsigned gpc = 0; gpc < group->gpcs; gpc++)
     ws_wheel_collect(&group->inbox, &group->mailboxes[gpc].requests);
-  WsEvent request;
-  while (ws_wheel_pop(&group->inbox, end, &request))
-    serve(group, &request, &tallies[request.owner].counters);
+  enum { AHEAD = 4 };
+  Begun ring[AHEAD];
+  unsigned served = 0;
+  unsigned begun = 0;
+  for (; ws_wheel_pop(&group->inbox, end, &ring[begun % AHEAD].request); begun++) {
+    begin(group, &ring[begun % AHEAD], tallies);
+    if (begun - served == AHEAD - 1)
+      serve(group, &ring[served++ % AHEAD]);
+  }
+  while (served < begun)
+    serve(group, &ring[served++ % AHEAD]);
   return group->inbox.earliest;
 }
 
@@ -349,8 +377,9 @@ static int choose(const char *key, const char *value, const char *choices, GErro
   return -1;
 }
 
-WsL2Group *ws_l2_new(const WsGpu *gpu, const WsAddressMap *map, unsigned index, const uint16_t *gpc_of_sm,
-                     unsigned gpcs, const WsReplacementPolicy *replacement, GError **error) {
+WsL2Group *ws_l2_new(WsArena *arena, const WsGpu *gpu, const WsAddressMap *map, unsigned index,
+                     const uint16_t *gpc_of_sm, unsigned gpcs, const WsReplacementPolicy *replacement,
+                     GError **error) {
   int insertion = choose("l2.insertion", gpu->l2.insertion, "mru, lru, bimodal", error);
   int bypass =
       insertion < 0 ? -1 : choose("l2.bypass", gpu->l2.bypass, "none, reads, writes, streaming", error);
@@ -358,12 +387,12 @@ WsL2Group *ws_l2_new(const WsGpu *gpu, const WsAddressMap *map, unsigned index, 
     return NULL;
   uint32_t pairs = map->groups * map->pairs_per_group;
   double spread = MIN(gpu->l2.latency_spread, 2 * gpu->l2.latency);
-  WsL2Group *group = g_new(WsL2Group, 1);
+  WsL2Group *group = ws_arena_array(arena, WsL2Group, 1);
   *group = (WsL2Group){
       .map = map,
       .gpc_of_sm = gpc_of_sm,
       .gpcs = gpcs,
-      .mailboxes = g_new0(Mailboxes, gpcs),
+      .mailboxes = ws_arena_array(arena, Mailboxes, gpcs),
       .slice_count = map->pairs_per_group << map->side_shift,
       .channel_count = map->channels_per_side << map->side_shift,
       .sector_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->l2.slice_bytes),
@@ -382,22 +411,19 @@ WsL2Group *ws_l2_new(const WsGpu *gpu, const WsAddressMap *map, unsigned index, 
   };
   ws_wheel_init(&group->inbox);
   ws_dram_timing_init(&group->dram, gpu);
-  group->slices = g_new0(Slice, group->slice_count);
+  group->slices = ws_arena_array(arena, Slice, group->slice_count);
   for (unsigned i = 0; i < group->slice_count; i++)
-    ws_cache_init(&group->slices[i].cache, group->slice_bytes, gpu->l2.ways, replacement);
-  group->channels = g_new(WsDramChannel, group->channel_count);
+    ws_cache_init(&group->slices[i].cache, arena, group->slice_bytes, gpu->l2.ways, replacement);
+  group->channels = ws_arena_array(arena, WsDramChannel, group->channel_count);
   for (unsigned i = 0; i < group->channel_count; i++)
-    ws_dram_init(&group->channels[i], &group->dram, i * map->groups + index, gpu->dram.channels);
+    ws_dram_init(&group->channels[i], arena, &group->dram, i * map->groups + index, gpu->dram.channels);
   return group;
 }
 
 void ws_l2_free(WsL2Group *group) {
   if (!group)
     return;
-  for (unsigned i = 0; i < group->slice_count; i++)
-    ws_cache_clear(&group->slices[i].cache);
-  for (unsigned i = 0; i < group->channel_count; i++)
-    ws_dram_clear(&group->channels[i]);
+
   for (unsigned gpc = 0; gpc < group->gpcs; gpc++) {
     g_free(group->mailboxes[gpc].requests.items);
     g_free(group->mailboxes[gpc].answers.items);
@@ -405,8 +431,4 @@ void ws_l2_free(WsL2Group *group) {
   ws_releases_free(group->releases);
   ws_wheel_clear(&group->inbox);
   g_free(group->woken.items);
-  g_free(group->mailboxes);
-  g_free(group->slices);
-  g_free(group->channels);
-  g_free(group);
 }

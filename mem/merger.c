@@ -3,19 +3,25 @@
 
 enum { ENTRIES_PER_SM = 512 };
 
-void ws_merger_init(WsMerger *merger, unsigned sms) {
+void ws_merger_init(WsMerger *merger, WsArena *arena, unsigned sms) {
   unsigned bits = g_bit_storage(sms * ENTRIES_PER_SM - 1);
-  *merger = (WsMerger){.recent = g_new(uint32_t, 1U << bits), .recent_shift = 64 - bits};
+  *merger = (WsMerger){.recent = ws_arena_array(arena, uint32_t, 1U << bits), .recent_shift = 64 - bits};
   memset(merger->recent, 0xff, sizeof(uint32_t) << bits);
-}
-
-void ws_merger_clear(WsMerger *merger) {
-  g_free(merger->reads.items);
-  g_free(merger->recent);
 }
 
 static uint32_t *entry_for(WsMerger *merger, const WsEvent *request) {
   return &merger->recent[(request->address | request->mask) * 0x9e3779b97f4a7c15ULL >> merger->recent_shift];
+}
+
+void ws_merger_prefetch(WsMerger *merger, const WsWheelNode *upcoming, uint32_t count) {
+  for (uint32_t i = 0; i < count; i++) {
+    const WsEvent *message = &upcoming[i].event;
+    if (message->kind != WS_MESSAGE_READ)
+      continue;
+    __builtin_prefetch(entry_for(merger, message));
+    if (message->flags & WS_MESSAGE_ANSWER)
+      ws_prefetch_range(ws_pool_at(&merger->reads, WsMergedRead, message->token), WS_HOST_LINE_BYTES + 1);
+  }
 }
 
 uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, const WsGpu *gpu) {

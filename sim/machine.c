@@ -69,8 +69,7 @@ static gboolean find_failure(const WsMachine *machine, GError **error) {
 }
 
 gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
-  machine->now =
-      ws_later(machine->now, machine->next_time - machine->next_time % machine->window) + machine->window;
+  machine->now = ws_later(machine->now, machine->next_time) + machine->window;
   for (unsigned i = 0; i < machine->thread_count; i++) {
     machine->threads[i].next_time = WS_NEVER;
     machine->threads[i].busy_sms = 0;
@@ -117,10 +116,10 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   const WsGpu *gpu = machine->gpu;
   for (unsigned i = 0; i < machine->gpc_count; i++) {
     ws_hub_flush_tlbs(machine->gpcs[i].hub, false);
-    ws_hub_preload_code(machine->gpcs[i].hub, program->constant_address,
-                        MIN(PRELOADED_CONSTANT_BYTES, gpu->gpc.code_cache_size / 4));
-    ws_hub_preload_code(machine->gpcs[i].hub, program->code_address,
-                        MIN(gpu->launch.code_preload, gpu->gpc.code_cache_size / 2));
+    ws_hub_preload_code(machine->gpcs[i].hub, program->owner, true, program->constant_address,
+                        PRELOADED_CONSTANT_BYTES);
+    ws_hub_preload_code(machine->gpcs[i].hub, program->owner, false, program->code_address,
+                        gpu->launch.code_preload);
   }
 }
 
@@ -177,7 +176,7 @@ void ws_machine_describe_waits(const WsMachine *machine, GString *text) {
 static uint64_t window_of(const WsGpu *gpu) {
   uint32_t shortest = MIN(MIN(gpu->noc.latency, gpu->gpc.sm_to_sm_latency),
                           MIN(gpu->gpc.code_cache_latency, gpu->launch.cta_latency));
-  return 1ULL << (g_bit_storage(shortest) - 1);
+  return shortest;
 }
 
 static void lay_out_gpcs(WsMachine *machine) {
@@ -203,18 +202,19 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
     return FALSE;
   machine->l2 = g_new0(WsL2Group *, machine->map.groups);
   for (unsigned i = 0; i < machine->map.groups; i++) {
-    machine->l2[i] = ws_l2_new(gpu, &machine->map, i, machine->gpc_of_sm, machine->gpc_count, l2, error);
+    machine->l2[i] =
+        ws_l2_new(machine->arena, gpu, &machine->map, i, machine->gpc_of_sm, machine->gpc_count, l2, error);
     if (!machine->l2[i])
       return FALSE;
   }
   for (unsigned i = 0; i < gpu->sm.count; i++) {
-    machine->sms[i] = ws_sm_new(gpu, i, scheduler, l1);
+    machine->sms[i] = ws_sm_new(machine->arena, gpu, i, scheduler, l1);
     machine->links[i] = ws_sm_link(machine->sms[i]);
   }
   for (unsigned i = 0; i < machine->gpc_count; i++) {
     WsGpc *gpc = &machine->gpcs[i];
-    gpc->hub = ws_hub_new(gpu, i, gpc->first_sm, gpc->sms, machine->links + gpc->first_sm, &machine->map,
-                          machine->l2);
+    gpc->hub = ws_hub_new(machine->arena, gpu, i, gpc->first_sm, gpc->sms, machine->links + gpc->first_sm,
+                          &machine->map, machine->l2);
   }
   return TRUE;
 }
@@ -222,6 +222,7 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
 WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned threads, GError **error) {
   WsMachine *machine = g_new(WsMachine, 1);
   *machine = (WsMachine){.gpu = gpu,
+                         .arena = ws_arena_new(),
                          .window = window_of(gpu),
                          .next_time = WS_NEVER,
                          .sms = g_new0(WsSm *, gpu->sm.count),
@@ -260,6 +261,7 @@ void ws_machine_free(WsMachine *machine) {
     ws_sm_free(machine->sms[i]);
   for (unsigned i = 0; machine->l2 && i < machine->map.groups; i++)
     ws_l2_free(machine->l2[i]);
+  ws_arena_free(machine->arena);
   g_free(machine->threads);
   g_free((void *)machine->l2);
   g_free((void *)machine->links);

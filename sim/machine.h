@@ -19,6 +19,7 @@ typedef struct WsMachineThread WsMachineThread;
 
 typedef struct {
   const WsGpu *gpu;
+  WsArena *arena;
   uint64_t now; /* everything before it has been simulated */
   uint64_t window;
   uint64_t next_time; /* nothing is due before it; WS_NEVER if nothing is due at all */

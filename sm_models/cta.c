@@ -113,7 +113,8 @@ void ws_cta_start(WsSm *sm, WsCta *cta) {
   for (uint32_t i = 0; i < cta->warp_count; i++)
     start_warp(sm, cta, i);
   for (uint32_t i = 0; i < cta->warp_count; i++)
-    ws_warp_resume(sm, cta->warps[i], sm->now, WS_STALL_no_instruction);
+    ws_warp_resume(sm, cta->warps[i], cta->warps[i]->started + sm->gpu->launch.warp_latency,
+                   WS_STALL_no_instruction);
 }
 
 static void finish_warp(WsSm *sm, WsWarp *warp) {
@@ -139,6 +140,7 @@ static void finish_warp(WsSm *sm, WsWarp *warp) {
 }
 
 void ws_warp_end_of_stream(WsSm *sm, WsWarp *warp) {
+  ws_warp_hold(sm, warp, warp->accounted + sm->gpu->launch.exit_latency, WS_STALL_branch_resolving);
   warp->block = WS_BLOCK_DRAIN;
   warp->cta->live_warps--;
   warp->outstanding++; /* so that what follows cannot finish it */

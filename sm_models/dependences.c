@@ -29,7 +29,7 @@ typedef struct {
   /* A hash of the instructions that set each entry, 0 for none. Equal ones share a slot. */
   uint64_t setters[VIEW_COUNT][WS_REGISTER_COUNT];
   uint16_t slots[VIEW_COUNT][WS_REGISTER_COUNT];
-  bool written_late[WS_REGISTER_COUNT];
+  bool written_late[WS_REGISTER_COUNT], ever_read[WS_REGISTER_COUNT];
 } Linker;
 
 /* Adds to the list that began at `first`, unless it is there. */
@@ -83,16 +83,20 @@ static void note_setters(Linker *linker, uint32_t index) {
       linker->written_late[r] |= !step->fixed || step->result_stall != WS_STALL_wait;
     }
   }
-  for (unsigned i = 0; reads_late(step) && i < instruction->read_count; i++)
-    for (unsigned r = instruction->reads[i].first; r < MIN(range_end(instruction->reads[i]), WS_REGISTER_UR0);
-         r++)
-      linker->setters[VIEW_SOURCE][r] = ws_mix(~(uint64_t)(r / SOURCE_GROUP));
+  for (unsigned i = 0; i < instruction->read_count; i++) {
+    for (unsigned r = instruction->reads[i].first; r < range_end(instruction->reads[i]); r++) {
+      linker->ever_read[r] = true;
+      if (reads_late(step) && r < WS_REGISTER_UR0)
+        linker->setters[VIEW_SOURCE][r] = ws_mix(~(uint64_t)(r / SOURCE_GROUP));
+    }
+  }
 }
 
 static void number_slots(Linker *linker) {
   for (unsigned view = 0; view < VIEW_COUNT; view++) {
-    const uint64_t *setters = linker->setters[view];
+    uint64_t *setters = linker->setters[view];
     for (unsigned r = 0, last = 0; r < WS_REGISTER_COUNT; r++) {
+      setters[r] *= linker->ever_read[r];
       if (!setters[r])
         continue;
       bool as_last = last != r && setters[last] == setters[r];

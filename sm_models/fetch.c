@@ -96,6 +96,8 @@ void ws_load_constant(WsSm *sm, WsWarp *warp) {
                      WS_STALL_short_scoreboard);
     return;
   }
+  if (!warp->step->results)
+    return;
   *ws_queue_push(&sm->constant_loads, ConstantLoad) = (ConstantLoad){address, warp, warp->step};
   ws_defer_results(warp);
   warp->outstanding++;

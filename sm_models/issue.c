@@ -294,6 +294,7 @@ void ws_issue_until(WsSm *sm, uint64_t end) {
     for (unsigned i = 0; i < count; i++)
       due |= (unsigned)(sub_cores[i].next_issue == now) << i;
     sm->now = now;
+    sm->issues++;
     for (; due; due &= due - 1)
       issue(sm, &sub_cores[__builtin_ctz(due)]);
   }

@@ -15,19 +15,23 @@ typedef struct {
   uint32_t next, operation;
 } Waiter;
 
-void ws_l1_init(WsL1 *l1, const WsGpu *gpu, const WsReplacementPolicy *replacement) {
+void ws_l1_init(WsL1 *l1, WsArena *arena, const WsGpu *gpu, const WsReplacementPolicy *replacement) {
   *l1 = (WsL1){.read_credits = gpu->l1.misses,
                .write_credits = gpu->l1.writes,
                .data_ticks = ws_ticks_of(WS_LINE_BYTES / (gpu->shared.banks * 4.0)),
                .tag_ticks = ws_ticks_of(1.0 / gpu->l1.tags_per_cycle)};
-  ws_cache_init(&l1->cache, gpu->l1.size, gpu->l1.ways, replacement);
+  ws_cache_init(&l1->cache, arena, gpu->l1.size, gpu->l1.ways, replacement);
 }
 
 void ws_l1_clear(WsL1 *l1) {
-  ws_cache_clear(&l1->cache);
+
   g_free(l1->requests.items);
   g_free(l1->misses.items);
   g_free(l1->waiters.items);
+}
+
+void ws_l1_prefetch(const WsL1 *l1) {
+  ws_prefetch_range(l1->misses.items, MIN(l1->misses.used, 256) * sizeof(Miss));
 }
 
 static uint32_t send_miss(WsSm *sm, const WsEvent *request, unsigned sectors) {

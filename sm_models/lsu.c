@@ -184,6 +184,8 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   const WsKernel *kernel = warp->program->kernel;
   WsFootprint footprint;
   ws_access_footprint(sm, warp, access, width, &footprint);
+  for (unsigned i = 0; i < footprint.count && !(instruction->flags & WS_FLAG_BYPASS_L1); i++)
+    ws_cache_prefetch(&sm->l1.cache, footprint.lines[i] / WS_LINE_BYTES);
   WsPurpose purpose = purpose_of(instruction);
   bool atomic = instruction->op == WS_OP_ATOMIC;
   uint32_t access_words = ws_access_words(access, warp->mask);

@@ -1,28 +1,28 @@
 #include "base/error.h"
 #include "sm_models/tensor.h"
 
-static void init_tags(WsCodeTags *tags, uint64_t lines) {
+static void init_tags(WsArena *arena, WsCodeTags *tags, uint64_t lines) {
   tags->count = (uint32_t)MAX(lines, 1);
-  tags->lines = g_new0(uint64_t, tags->count);
+  tags->lines = ws_arena_array(arena, uint64_t, tags->count);
 }
 
-static void init_sub_core(WsSm *sm, unsigned index) {
+static void init_sub_core(WsArena *arena, WsSm *sm, unsigned index) {
   WsSubCore *sub_core = &sm->sub_cores[index];
   sub_core->next_issue = WS_NEVER;
-  sub_core->l0_lines = g_new0(uint64_t, sm->l0_count);
+  sub_core->l0_lines = ws_arena_array(arena, uint64_t, sm->l0_count);
   for (size_t i = 0; i < G_N_ELEMENTS(sub_core->queues); i++)
-    sub_core->queues[i].leave_times = g_new0(uint64_t, sm->gpu->sm.memory_queue);
-  sub_core->warps = g_new0(WsWarp, sm->warps_per_sub_core);
+    sub_core->queues[i].leave_times = ws_arena_array(arena, uint64_t, sm->gpu->sm.memory_queue);
+  sub_core->warps = ws_arena_array(arena, WsWarp, sm->warps_per_sub_core);
   for (uint32_t i = 0; i < sm->warps_per_sub_core; i++)
     sub_core->warps[i] =
         (WsWarp){.sub_core = sub_core, .index = i * sm->sub_core_count + index, .position = i};
 }
 
-WsSm *ws_sm_new(const WsGpu *gpu, unsigned index, const WsSchedulerPolicy *scheduler,
+WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsSchedulerPolicy *scheduler,
                 const WsReplacementPolicy *replacement) {
-  WsSm *sm = g_new(WsSm, 1);
+  WsSm *sm = ws_arena_array(arena, WsSm, 1);
   *sm = (WsSm){.next_issue = WS_NEVER,
-               .sub_cores = g_new0(WsSubCore, gpu->sm.schedulers),
+               .sub_cores = ws_arena_array(arena, WsSubCore, gpu->sm.schedulers),
                .sub_core_count = gpu->sm.schedulers,
                .gpu = gpu,
                .scheduler = scheduler,
@@ -31,14 +31,14 @@ WsSm *ws_sm_new(const WsGpu *gpu, unsigned index, const WsSchedulerPolicy *sched
                .sub_core_lsu_ticks = ws_ticks_of(gpu->sm.sub_core_memory_interval),
                .l0_count = (uint32_t)(gpu->fetch.l0_size / WS_LINE_BYTES),
                .free_tmem_columns = gpu->tmem.columns,
-               .ctas = g_new0(WsCta, gpu->sm.max_ctas),
+               .ctas = ws_arena_array(arena, WsCta, gpu->sm.max_ctas),
                .warps_per_sub_core = (gpu->sm.max_warps + gpu->sm.schedulers - 1) / gpu->sm.schedulers,
-               .residences = g_new0(WsResidence, gpu->launch.max_kernels)};
+               .residences = ws_arena_array(arena, WsResidence, gpu->launch.max_kernels)};
   for (unsigned i = 0; i < sm->sub_core_count; i++)
-    init_sub_core(sm, i);
-  init_tags(&sm->code, gpu->fetch.l1_size / WS_LINE_BYTES);
-  init_tags(&sm->constants, gpu->fetch.constant_size / 64);
-  ws_l1_init(&sm->l1, gpu, replacement);
+    init_sub_core(arena, sm, i);
+  init_tags(arena, &sm->code, gpu->fetch.l1_size / WS_LINE_BYTES);
+  init_tags(arena, &sm->constants, gpu->fetch.constant_size / 64);
+  ws_l1_init(&sm->l1, arena, gpu, replacement);
   ws_wheel_init(&sm->link.inbox);
   return sm;
 }
@@ -58,26 +58,12 @@ void ws_sm_free(WsSm *sm) {
     WsSubCore *sub_core = &sm->sub_cores[i];
     for (uint32_t warp = 0; warp < sm->warps_per_sub_core; warp++)
       g_free(sub_core->warps[warp].groups.items);
-    for (size_t queue = 0; queue < G_N_ELEMENTS(sub_core->queues); queue++)
-      g_free(sub_core->queues[queue].leave_times);
-    g_free(sub_core->warps);
-    g_free(sub_core->l0_lines);
   }
   ws_l1_clear(&sm->l1);
   ws_wheel_clear(&sm->link.inbox);
   g_clear_error(&sm->error);
-  void *owned[] = {sm->link.outbox.items,
-                   sm->link.transfers.items,
-                   sm->link.boxes.items,
-                   sm->operations.items,
-                   sm->constant_loads.items,
-                   sm->tensor_queue.items,
-                   sm->code.lines,
-                   sm->constants.lines,
-                   sm->residences,
-                   sm->ctas,
-                   sm->sub_cores,
-                   sm};
+  void *owned[] = {sm->link.outbox.items, sm->link.transfers.items, sm->link.boxes.items,
+                   sm->operations.items,  sm->constant_loads.items, sm->tensor_queue.items};
   for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
     g_free(owned[i]);
 }
@@ -144,9 +130,25 @@ static void handle(WsSm *sm, const WsEvent *event) {
   }
 }
 
+/* Other SMs have had the host's cache since the last run. What a busy one needs is better fetched in bulk. */
+static void prefetch_state(const WsSm *sm) {
+  ws_prefetch_range(sm, offsetof(WsSm, link));
+  ws_prefetch_range(sm->sub_cores, sm->sub_core_count * sizeof *sm->sub_cores);
+  for (unsigned i = 0; i < sm->sub_core_count; i++)
+    ws_prefetch_range(sm->sub_cores[i].warps, g_bit_storage(sm->sub_cores[i].occupied) * sizeof(WsWarp));
+  ws_prefetch_range(sm->operations.items, MIN(sm->operations.used, 256) * sizeof(WsOperation));
+  ws_l1_prefetch(&sm->l1);
+  for (uint32_t slot = 0; slot < sm->resident_ctas; slot++)
+    ws_prefetch_range(sm->ctas[slot].slot_memory, MIN(sm->ctas[slot].slot_capacity * sizeof(uint64_t), 2048));
+}
+
 void ws_sm_run(WsSm *sm, uint64_t end, WsWorker *worker) {
   sm->tallies = worker->tallies;
   sm->memo = worker->memo;
+  enum { BUSY_ISSUES = 12 };
+  if (sm->issues >= BUSY_ISSUES)
+    prefetch_state(sm);
+  sm->issues = 0;
   WsWheel *inbox = &sm->link.inbox;
   for (;;) {
     ws_issue_until(sm, end);

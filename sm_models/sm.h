@@ -18,7 +18,7 @@ typedef struct {
 WsAccessMemo *ws_access_memo_new(void); /* free with g_free() */
 
 /* `gpu` must outlive the SM. */
-WsSm *ws_sm_new(const WsGpu *gpu, unsigned index, const WsSchedulerPolicy *scheduler,
+WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsSchedulerPolicy *scheduler,
                 const WsReplacementPolicy *replacement);
 void ws_sm_free(WsSm *sm);
 WsLink *ws_sm_link(WsSm *sm);

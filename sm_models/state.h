@@ -174,6 +174,7 @@ struct WsSm {
   WsWarp *issuing;
   WsAccessMemo *memo;
   unsigned index;
+  unsigned issues; /* cycles with any, in this run */
   GError *error;
 
   WsPort lsu, data, operands; /* `operands`: shared memory, as the tensor core sees it */
@@ -283,8 +284,9 @@ typedef struct {
 
 } WsLineRequest;
 
-void ws_l1_init(WsL1 *l1, const WsGpu *gpu, const WsReplacementPolicy *replacement);
+void ws_l1_init(WsL1 *l1, WsArena *arena, const WsGpu *gpu, const WsReplacementPolicy *replacement);
 void ws_l1_clear(WsL1 *l1);
+void ws_l1_prefetch(const WsL1 *l1);
 /* Serves the queued WsLineRequest for as long as there are credits. */
 void ws_l1_drain(WsSm *sm);
 void ws_l1_answer(WsSm *sm, const WsEvent *answer);

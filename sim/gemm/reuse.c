@@ -174,13 +174,14 @@ gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error)
                  .bimodal = g_str_equal(gpu->l2.insertion, "bimodal"),
                  .keeps_reads = !g_str_equal(gpu->l2.bypass, "reads"),
                  .keeps_writes = !g_str_equal(gpu->l2.bypass, "writes")};
-  ws_cache_init(&model.cache, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways, policy);
+  WsArena *arena = ws_arena_new();
+  ws_cache_init(&model.cache, arena, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways, policy);
   reuse->waves = g_array_new(FALSE, FALSE, sizeof(WsWaveReuse));
   for (uint32_t line = 0; job->dirty_l2 && line < lines; line++)
     touch(&model, 2 * OUTPUT_LINES + line, true);
   run_loop(&model, job->options->cache == WS_CACHE_WARM ? job->operand_sets : 0, reuse->waves);
   reuse->dirty_share = model.insertions ? (double)model.write_backs / (double)model.insertions : 0;
-  ws_cache_clear(&model.cache);
+  ws_arena_free(arena);
   return TRUE;
 }
 
