@@ -91,13 +91,16 @@ def main() -> int:
     )
     try:
         cases = collect(options, simulator)
-        simulator.simulate(cases)
+        faults = simulator.simulate(cases)
+        cases = [case for case in cases if case.simulated]
         print((case_lines(cases) + "\n" if options.cases else "") + summary_table(cases), end="", flush=True)
         if options.out:
             options.out.mkdir(parents=True, exist_ok=True)
             (options.out / "summary.md").write_text(summary_table(cases), encoding="utf-8")
             write_cases(cases, options.out / "cases.csv")
             write_plots(cases, options.out)
+        if faults:
+            raise InputError("\n".join(faults))
         if options.max_error is not None:
             check_limit(cases, options.max_error)
     except (InputError, OSError) as error:

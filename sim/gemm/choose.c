@@ -21,6 +21,7 @@ typedef struct {
 } Search;
 
 /* Each list ends with 0, and its first entry gives the error when nothing fits. */
+static const uint32_t plain_sides[] = {128, 256, 64, 32, 16, 0};
 static const uint32_t warp_level_sides[] = {128, 256, 192, 160, 96, 64, 32, 16, 0};
 static const uint32_t asynchronous_sides[] = {128, 256, 224, 208, 192, 176, 160, 144, 112,
                                               96,  80,  64,  48,  32,  24,  16,  0};
@@ -29,10 +30,21 @@ static bool names_tile(const WsGemmDesign *design) {
   return design->tile.m && design->tile.n;
 }
 
+/* More would fit, but the rest of a real kernel needs registers too. */
+static uint32_t most_accumulators(const WsGemmPlan *plan) {
+  static const uint32_t most[] = {
+      [WS_FAMILY_MMA_SYNC] = 128, [WS_FAMILY_WGMMA] = 176, [WS_FAMILY_TCGEN05] = UINT32_MAX};
+  return most[plan->design.family] /
+         (plan->problem.half_accumulator && plan->design.family != WS_FAMILY_TCGEN05 ? 2 : 1);
+}
+
 static bool try_design(Search *search, const WsGemmDesign *design, WsGemmPlan *plan) {
   const WsGemmRequest *request = search->request;
   if (!ws_gemm_plan(search->gpu, &request->problem, design, plan,
                     search->first_error ? NULL : &search->first_error))
+    return false;
+  if (!request->design.tile.m && !request->design.tile.n && !request->design.warp.m &&
+      plan->accumulators > most_accumulators(plan))
     return false;
   /* A named tile stands for a CUTLASS kernel, which keeps CUTLASS's defaults. */
   if (!names_tile(&request->design) && !request->design.raster && !request->design.swizzle)
@@ -100,7 +112,12 @@ static void try_depths(Search *search, WsGemmDesign design) {
 
 static void try_tiles(Search *search) {
   WsGemmDesign design = search->settled;
-  const uint32_t *sides = design.family == WS_FAMILY_MMA_SYNC ? warp_level_sides : asynchronous_sides;
+  WsType type = search->request->problem.type;
+  /* Libraries have finely graded tiles only for the types that matter most to them. */
+  bool graded = (ws_type_bits(type) == 16 || type == WS_TYPE_FP8) && !search->request->problem.sparse;
+  const uint32_t *sides = !graded                               ? plain_sides
+                          : design.family == WS_FAMILY_MMA_SYNC ? warp_level_sides
+                                                                : asynchronous_sides;
   const uint32_t given_m[] = {design.tile.m, 0}, given_n[] = {design.tile.n, 0};
   for (const uint32_t *m = *given_m ? given_m : sides; *m; m++) {
     for (const uint32_t *n = *given_n ? given_n : sides; *n; n++) {
@@ -137,6 +154,9 @@ static GArray *search_menu(const WsGpu *gpu, const WsGemmRequest *request, unsig
     return NULL;
   try_tiles(&search);
   if (!candidates->len) {
+    if (!search.first_error)
+      search.first_error = g_error_new(WS_ERROR, WS_ERROR_INPUT,
+                                       "no usual tile goes with these choices; name one with --tile");
     g_propagate_error(error, search.first_error);
     return NULL;
   }

@@ -149,7 +149,8 @@ static gboolean take_tmem(const WsGpu *gpu, WsGemmPlan *plan, GError **error) {
 static uint32_t other_shared_bytes(WsGemmPlan *plan) {
   if (!ws_gemm_is_persistent(plan))
     return 0;
-  bool wide = plan->design.family == WS_FAMILY_TCGEN05 || plan->consumer_warps == 8;
+  bool wide = plan->design.family == WS_FAMILY_TCGEN05 ||
+              (plan->design.family == WS_FAMILY_WGMMA && plan->consumer_warps == 8);
   plan->subtile_rows = MIN(plan->cta.m, wide ? 128 : 64);
   uint32_t bytes = (uint32_t)(plan->subtile_rows * WS_GEMM_SUBTILE_COLUMNS * plan->output.bits / 8);
   /* sm_120's stages leave room for only one. */

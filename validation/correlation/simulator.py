@@ -38,20 +38,30 @@ class Simulator:
             raise InputError(f"warpsim {' '.join(arguments)}: {done.stderr.strip()}")
         return json.loads(done.stdout)
 
-    def simulate(self, cases: list[Case]) -> None:
-        """Cases with the same arguments share a run."""
+    def attempt(self, arguments: Sequence[str]) -> Any:
+        try:
+            return self.run(arguments)
+        except InputError as error:
+            return error
+
+    def simulate(self, cases: list[Case]) -> list[str]:
+        """Cases with the same arguments share a run. Returns what went wrong with those left unsimulated."""
         waiting = [case for case in cases if not case.simulated]
         commands = list(dict.fromkeys(tuple(case.arguments) for case in waiting))
         with ThreadPoolExecutor(self.jobs) as pool:
-            results = dict(zip(commands, pool.map(self.run, commands)))
+            results = dict(zip(commands, pool.map(self.attempt, commands)))
         for case in waiting:
             result = results[tuple(case.arguments)]
+            if isinstance(result, InputError):
+                continue
             if case.kernel is not None and case.kernel >= len(result["kernels"]):
                 raise InputError(f"{case.name}: the trace has only {len(result['kernels'])} kernels")
             values = result if case.kernel is None else result["kernels"][case.kernel]
             case.simulated = {
                 key: values[key] + (case.timer_us if key == "time_us" else 0) for key in case.measured
             }
+
+        return list(dict.fromkeys(str(fault) for fault in results.values() if isinstance(fault, InputError)))
 
     def profiled_cases(self, path: Path, gpu: str) -> list[Case]:
         """warpsim reads cutlass_profiler's output itself."""
