@@ -113,8 +113,9 @@ static void try_depths(Search *search, WsGemmDesign design) {
 static void try_tiles(Search *search) {
   WsGemmDesign design = search->settled;
   WsType type = search->request->problem.type;
-  /* Libraries have finely graded tiles only for the types that matter most to them. */
-  bool graded = (ws_type_bits(type) == 16 || type == WS_TYPE_FP8) && !search->request->problem.sparse;
+  /* Libraries have finely graded tiles only in their TMA kernels, for the types that matter most. */
+  bool graded = (ws_type_bits(type) == 16 || type == WS_TYPE_FP8) && !search->request->problem.sparse &&
+                design.schedule != WS_SCHEDULE_MULTISTAGE;
   const uint32_t *sides = !graded                               ? plain_sides
                           : design.family == WS_FAMILY_MMA_SYNC ? warp_level_sides
                                                                 : asynchronous_sides;

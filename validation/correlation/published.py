@@ -10,7 +10,7 @@ from .table import Row
 # The first pattern found in "gpu variant" gives the group and the flags.
 BOARDS = [
     ("orin.*Nano Super", "Orin", "--gpu orin-nano-super"),
-    ("orin.*Nano", "Orin", "--gpu orin-nano-super"),
+    ("orin.*Nano", "Orin", "--gpu orin-nano-super --power-mode 25W"),  # the mode that it ships in
     ("orin.*NX", "Orin", "--gpu orin-nx-16gb --power-mode MAXN"),
     ("orin", "Orin", "--gpu orin-agx"),
     ("a100.*PCIE-40GB", "A100", "--gpu a100 --set dram.clock_mhz=1215 --power-limit 250"),
