@@ -1,21 +1,21 @@
 #!/usr/bin/env python3
-"""Time and peak memory of reading large text traces and long kernel lists, at one and ten times a size.
+"""Time and peak memory of large text traces, long kernel lists and large GPUs, at one and ten times a size.
 
 Usage: trace_scale.py WARPSIM [MEGABYTES [KERNELS]]; the defaults are 100 and 10000.
 Traces are generated into a pipe, so none of their text touches the disk.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from measuring import measure
 
 WARPS = 8
 TRIPS = 100
 RESIDENT_BLOCKS = 64
+FULL_GPU_BLOCKS = 132 * 8
 LOOP = [
     "0010 ffffffff 1 R4 IMAD.WIDE 2 R0 R2 0 4",
     "0020 ffffffff 1 R6 LDG.E 1 R4 4 1 0x7f0000100000 4 0",
@@ -50,20 +50,21 @@ def raw(blocks: int) -> Iterator[bytes]:
         yield "".join(f"{place} {EXIT}\n" for place in places).encode()
 
 
-def measure(label: str, command: list[str], pieces: Iterator[bytes], items: int, unit: str) -> None:
-    started = time.monotonic()
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
-        assert process.stdin
-        process.stdin.writelines(pieces)
-        process.stdin.close()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{label}: warpsim failed")
-    cpu = usage.ru_utime + usage.ru_stime
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def long_warps(trips: int) -> Iterator[bytes]:
+    yield header(FULL_GPU_BLOCKS, WARPS)
+    body = "\n".join([*LOOP * trips, EXIT]).encode()
+    for block in range(FULL_GPU_BLOCKS):
+        yield f"#BEGIN_TB\nthread block = {block},0,0\n".encode()
+        for warp in range(WARPS):
+            yield f"warp = {warp}\ninsts = {len(LOOP) * trips + 1}\n".encode() + body + b"\n"
+        yield b"#END_TB\n"
+
+
+def report(label: str, command: list[str], pieces: Iterator[bytes], items: int, unit: str) -> None:
+    usage = measure(command, pieces)
     print(
-        f"{label:24} {time.monotonic() - started:7.1f} s {cpu:7.1f} CPU s {megabytes:6.0f} MB"
-        f" {items / cpu:12,.0f} {unit} a CPU second",
+        f"{label:28} {usage.seconds:7.1f} s {usage.cpu_seconds:7.1f} CPU s {usage.megabytes:6.0f} MB"
+        f" {items / usage.cpu_seconds:12,.0f} {unit} a CPU second",
         flush=True,
     )
 
@@ -75,17 +76,29 @@ def main() -> None:
     megabytes = int(sys.argv[2]) if len(sys.argv) > 2 else 100
     kernels = int(sys.argv[3]) if len(sys.argv) > 3 else 10000
     block_bytes = WARPS * sum(len(line) + 1 for line in CODE)
-    for form in (grouped, raw):
-        for size in (megabytes, 10 * megabytes):
-            blocks = max(1, size * 10**6 // block_bytes)
-            command = [program, "info", "/dev/stdin"]
-            measure(f"{form.__name__}, {size} MB", command, form(blocks), blocks * WARPS * len(CODE), "lines")
+    command = [program, "run", "--gpu", "h100", "/dev/stdin"]
+    for size in (megabytes, 10 * megabytes):
+        blocks = max(1, size * 10**6 // block_bytes)
+        for form in (grouped, raw):
+            report(f"{form.__name__}, {size} MB", command, form(blocks), blocks * WARPS * len(CODE), "lines")
+    for trips in (TRIPS, 10 * TRIPS):
+        lines_in_all = FULL_GPU_BLOCKS * WARPS * len(LOOP) * trips
+        report(f"warps of {len(LOOP) * trips} lines", command, long_warps(trips), lines_in_all, "lines")
+    for sms in (100, 1000):
+        blocks = 8 * sms
+        report(
+            f"{sms} SMs",
+            [*command, f"--set=sm.count={sms}"],
+            grouped(blocks),
+            blocks * WARPS * len(CODE),
+            "lines",
+        )
     with tempfile.TemporaryDirectory() as folder:
         lines = "".join(f"0 0 0 0 {line}\n" for line in [*LOOP, EXIT])
         Path(folder, "kernel-1.trace").write_bytes(header(1, 1) + lines.encode())
         for count in (kernels, 10 * kernels):
             Path(folder, "kernelslist").write_text("kernel-1.trace\n" * count)
-            measure(
+            report(
                 f"run, {count} kernels", [program, "run", "--gpu", "h100", folder], iter([]), count, "kernels"
             )
 

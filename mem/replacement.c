@@ -15,7 +15,9 @@ static void stamp(WsCacheSet set, unsigned way) {
 }
 
 static void stamp_arrival(WsCacheSet set, unsigned way, bool distant) {
-  set.state[way] = distant ? set.clock - UINT32_MAX / 2 : set.clock;
+  /* A distant line is dated before the cache began, the later the further, so that it is the oldest of all.
+   */
+  set.state[way] = distant ? -set.clock : set.clock;
 }
 
 static unsigned oldest(WsCacheSet set) {

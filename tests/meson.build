@@ -6,6 +6,12 @@ test_environment = environment({
 
 # Each name is a GLib test program, tests/NAME.c.
 unit_tests = [
+  'base/test_wheel',
+  'mem/test_memory',
+  'sm_models/test_async',
+  'sm_models/test_pipelines',
+  'sim/test_launches',
+  'sim/test_properties',
   'hardware/test_config',
   'sim/test_gemm',
   'isa/test_decode',
@@ -31,3 +37,9 @@ endforeach
 subdir('fuzz')
 
 benchmark('trace_scale', python, args: [files('../benchmarks/trace_scale.py'), warpsim], timeout: 900)
+benchmark(
+  'speed',
+  python,
+  args: [files('../benchmarks/speed.py'), warpsim, meson.project_source_root() / '../shared/h100/traces'],
+  timeout: 1800,
+)

@@ -1,0 +1,183 @@
+/* Caches, the interconnect and DRAM. */
+#include "mem/address_map.h"
+#include "mem/dram.h"
+#include "tests/builder.h"
+
+#define LATENCIES \
+  "l1.latency=30 noc.latency=100 l2.latency=50 noc.sm_read_bytes=4096 noc.sm_write_bytes=4096 "
+
+typedef struct {
+  const char *text;
+  uint32_t ctas, warps, lane_stride;
+  uint64_t step;
+} Stream;
+
+/* Every warp has addresses of its own. */
+static Builder make_stream(unsigned times, const void *data) {
+  const Stream *stream = data;
+  Builder builder = builder_new(stream->ctas, stream->warps);
+  uint32_t index = declare(&builder, stream->text, NULL);
+  uint64_t warps = (uint64_t)stream->ctas * stream->warps;
+  for (uint64_t i = 0; i < times * warps; i++) {
+    WsAccess access = strided(WS_SPACE_GLOBAL, DATA + i * stream->step, stream->lane_stride);
+    builder.only_cta = i % warps / stream->warps;
+    play(&builder, 1U << i % stream->warps, index, &access, sizeof access);
+  }
+  return builder;
+}
+
+static void test_latencies(void) {
+  WsGpu gpu = test_gpu(LATENCIES "dram.latency_ns=400 dram.activate_ns=20 dram.row_cycle_ns=40");
+  assert_near(slope(&gpu, make_stream, &(Stream){"LDG.E R2, [R2.64]", 1, 1, 0, 0}), 30);
+  assert_near(slope(&gpu, make_stream, &(Stream){"LDG.E.STRONG.GPU R2, [R2.64]", 1, 1, 0, 0}), 30 + 200 + 50);
+  assert_near(slope(&gpu, make_stream, &(Stream){"LDG.E R2, [R2.64]", 1, 1, 0, 131072}), 280 + 420);
+}
+
+static void test_clocks(void) {
+  WsGpu gpu = test_gpu(LATENCIES "sm.clock_mhz=2000");
+  assert_near(slope(&gpu, make_stream, &(Stream){"LDG.E.STRONG.GPU R2, [R2.64]", 1, 1, 0, 0}),
+              30 + 200 + 2 * 50);
+}
+
+static void test_bandwidths(void) {
+  const Stream reads = {"LDG.E.128 R4, [R2.64]", 4, 32, 16, 512};
+  const Stream writes = {"STG.E.128 [R2.64], R4", 4, 32, 16, 512};
+  const double bytes = 4 * 32 * 512;
+  WsGpu gpu = test_gpu("dram.channels=2 dram.clock_mhz=1000 dram.channel_bits=64 dram.transfers_per_clock=2");
+  assert_near(slope(&gpu, make_stream, &reads), bytes / 32);
+  gpu = test_gpu("noc.gpc_read_bytes=20");
+  assert_near(slope(&gpu, make_stream, &reads), bytes / 20);
+  gpu = test_gpu("noc.sm_write_bytes=8");
+  assert_near(slope(&gpu, make_stream, &writes), bytes / 4 / 8);
+  gpu = test_gpu("l2.slices=2 l2.slice_bytes=8");
+  assert_near(slope(&gpu, make_stream, &writes), bytes / 16);
+}
+
+/* Little's law: four lines in flight, each for a round trip. */
+static void test_finite_misses(void) {
+  WsGpu gpu = test_gpu(LATENCIES "l1.misses=4");
+  assert_near(slope(&gpu, make_stream, &(Stream){"LDG.E.STRONG.GPU R4, [R2.64]", 1, 32, 0, 0}),
+              32 * 250 / 4.0);
+}
+
+static void test_atomics_on_one_word(void) {
+  WsGpu gpu = test_gpu("l2.atomic_latency=3");
+  assert_near(slope(&gpu, make_stream, &(Stream){"REDG.E.ADD.F32.FTZ.RN.STRONG.GPU [R2.64], R0", 4, 1, 0, 0}),
+              4 * 32 * 3);
+}
+
+static void test_coalescing(void) {
+  static const struct {
+    uint64_t offset;
+    uint32_t stride, sectors;
+  } cases[] = {{0, 4, 4}, {4, 4, 5}, {0, 0, 1}, {0, 8, 8}, {0, 32, 32}, {0, 4096, 32}, {124, -4U, 4}};
+  WsGpu gpu = test_gpu("");
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    Builder builder = builder_new(1, 1);
+    sweep(&builder, 1, 2, "LDG.E R0, [R2.64]",
+          strided(WS_SPACE_GLOBAL, DATA + cases[i].offset, cases[i].stride), 0);
+    WsCounters counters = run(&gpu, &builder).counters;
+    g_assert_cmpuint(counters.l1_read_sectors, ==, 2ULL * cases[i].sectors);
+    g_assert_cmpuint(counters.l2_read_sectors, ==, cases[i].sectors);
+  }
+}
+
+static void test_local_memory(void) {
+  WsGpu gpu = test_gpu("");
+  Builder builder = builder_new(1, 2);
+  sweep(&builder, ALL_WARPS, 1, "STL [R1], R0", strided(WS_SPACE_LOCAL, 0xfff0, 0), 0);
+  sweep(&builder, ALL_WARPS, 1, "LDL R0, [R1]", strided(WS_SPACE_LOCAL, 0xfff0, 0), 0);
+  WsCounters counters = run(&gpu, &builder).counters;
+  g_assert_cmpuint(counters.l2_write_sectors, ==, 8); /* a line for each warp */
+  g_assert_cmpuint(counters.l1_write_hits, ==, 0);
+  g_assert_cmpuint(counters.l1_read_hits, ==, 8);
+}
+
+static void test_merging(void) {
+  for (unsigned limit = 1; limit <= 4; limit *= 2) {
+    WsGpu gpu = test_gpu("");
+    gpu.gpc.merge_limit = limit;
+    Builder builder = builder_new(4, 1);
+    sweep(&builder, 1, 1, "LDG.E R0, [R2.64]", strided(WS_SPACE_GLOBAL, DATA, 4), 0);
+    g_assert_cmpuint(run(&gpu, &builder).counters.l2_read_sectors, ==, 4 * 4 / limit);
+  }
+}
+
+/* A loop over one line more than the cache's only set holds. */
+static uint64_t hits_in_cycle(const char *policy) {
+  g_autofree char *settings = g_strconcat("l2.size=4096 l2.slices=1 l2.ways=32 ", policy, NULL);
+  WsGpu gpu = test_gpu(settings);
+  Builder builder = builder_new(1, 1);
+  for (unsigned pass = 0; pass < 10; pass++)
+    sweep(&builder, 1, 33, "LDG.E.STRONG.GPU R2, [R2.64]", strided(WS_SPACE_GLOBAL, DATA, 0), 128);
+  return run(&gpu, &builder).counters.l2_read_sector_hits;
+}
+
+static void test_cache_policies(void) {
+  g_assert_cmpuint(hits_in_cycle("l2.replacement=lru"), ==, 0);
+  g_assert_cmpuint(hits_in_cycle("l2.replacement=fifo"), ==, 0);
+  g_assert_cmpuint(hits_in_cycle("l2.replacement=random"), >, 200);
+  g_assert_cmpuint(hits_in_cycle("l2.insertion=lru"), >, 200);
+  g_assert_cmpuint(hits_in_cycle("l2.insertion=bimodal l2.replacement=srrip"), >, 200);
+  g_assert_cmpuint(hits_in_cycle("l2.replacement=random l2.bypass=reads"), ==, 0);
+}
+
+static void test_any_count_maps_evenly(void) {
+  static const uint32_t counts[] = {1, 7, 80, 96, 144, 1000};
+  for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+    WsGpu gpu = test_gpu("");
+    gpu.l2.slices = gpu.dram.channels = counts[i];
+    WsAddressMap map;
+    g_assert_true(ws_address_map_init(&map, &gpu, NULL));
+    g_autofree uint32_t *blocks = g_new0(uint32_t, counts[i]);
+    for (uint64_t block = 0; block < 50ULL * counts[i]; block++) {
+      WsPlace place = ws_place_of(&map, block * gpu.l2.interleave);
+      blocks[place.pair * map.groups + place.group]++;
+    }
+    for (uint32_t slice = 0; slice < counts[i]; slice++)
+      g_assert_cmpuint(blocks[slice], ==, 50);
+  }
+}
+
+static void test_dram_timing(void) {
+  const WsDramTiming timing = {.sector = 10,
+                               .latency = 1000,
+                               .activate = 100,
+                               .row_cycle = 400,
+                               .turnaround = 70,
+                               .refresh_interval = 100000,
+                               .refresh = 5000,
+                               .banks = 1,
+                               .row_bytes = 1024,
+                               .write_batch = 2};
+  WsArena *arena = ws_arena_new();
+  WsDramChannel channel;
+  WsCounters counters = {0};
+  ws_dram_init(&channel, arena, &timing, 0, 1);
+  g_assert_cmpuint(ws_dram_read(&channel, &timing, 0, 0, 1, &counters), ==, 100 + 10 + 1000);
+  g_assert_cmpuint(ws_dram_read(&channel, &timing, 0, 1024, 1, &counters), ==,
+                   500 + 10 + 1000); /* another row */
+  g_assert_cmpuint(ws_dram_read(&channel, &timing, 2000, 1056, 2, &counters), ==, 2000 + 20 + 1000);
+  ws_dram_write(&channel, &timing, 3000, 1024, 2, &counters);
+  g_assert_cmpuint(ws_dram_read(&channel, &timing, 3000, 1024, 1, &counters), ==, 3000 + 90 + 10 + 1000);
+  g_assert_cmpuint(ws_dram_read(&channel, &timing, 301000, 1024, 1, &counters), ==,
+                   305000 + 10 + 1000); /* refresh */
+  g_assert_cmpuint(counters.dram_row_misses, ==, 2);
+  ws_arena_free(arena);
+}
+
+int main(int argc, char **argv) {
+  g_test_init(&argc, &argv, NULL);
+  g_test_add_func("/latencies", test_latencies);
+  g_test_add_func("/clocks", test_clocks);
+  g_test_add_func("/bandwidths", test_bandwidths);
+  g_test_add_func("/finite-misses", test_finite_misses);
+  g_test_add_func("/atomics", test_atomics_on_one_word);
+  g_test_add_func("/coalescing", test_coalescing);
+  g_test_add_func("/local-memory", test_local_memory);
+  g_test_add_func("/merging", test_merging);
+  g_test_add_func("/cache-policies", test_cache_policies);
+  g_test_add_func("/address-map", test_any_count_maps_evenly);
+  g_test_add_func("/dram", test_dram_timing);
+  return g_test_run();
+}

@@ -1,0 +1,209 @@
+/* What must hold for any kernel on any GPU, tried on seeded random ones. */
+#include "tests/builder.h"
+
+enum { SEEDS = 60, MBARRIER = 0x400 };
+
+static const char *any_of(GRand *random, const char *const *choices, size_t count) {
+  return choices[g_rand_int_range(random, 0, (gint32)count)];
+}
+
+static WsGpu random_gpu(GRand *random) {
+  static const char *const settings[] = {"sm.count=1",
+                                         "sm.count=7 gpc.sizes=3",
+                                         "sm.count=24 gpc.sizes=6",
+                                         "sm.schedulers=1",
+                                         "sm.schedulers=3",
+                                         "sm.scheduler=gto",
+                                         "sm.scheduler=lrr",
+                                         "sm.scheduler=two-level",
+                                         "sm.max_ctas=2",
+                                         "sm.memory_queue=1",
+                                         "sm.register_banks=1",
+                                         "l1.misses=1",
+                                         "l1.writes=1",
+                                         "l1.ways=1",
+                                         "l1.replacement=random",
+                                         "noc.latency=8",
+                                         "noc.sm_read_bytes=3",
+                                         "noc.gpc_write_bytes=5",
+                                         "gpc.merge_window=0",
+                                         "gpc.sm_to_sm_latency=9",
+                                         "gpc.code_cache_size=4096",
+                                         "fetch.l1_size=1024",
+                                         "fetch.constant_size=256",
+                                         "l2.partitions=2",
+                                         "l2.size=64KiB",
+                                         "l2.slices=6",
+                                         "l2.ways=3",
+                                         "l2.hash=modulo",
+                                         "l2.bypass=writes",
+                                         "l2.bypass=reads",
+                                         "l2.replacement=srrip",
+                                         "l2.fill=128",
+                                         "l2.clock_mhz=333",
+                                         "l2.interleave=4096",
+                                         "dram.channels=2",
+                                         "dram.banks=1",
+                                         "dram.refresh_ns=300",
+                                         "tma.lines_in_flight=1",
+                                         "wgmma.queue=1",
+                                         "shared.banks=16",
+                                         "launch.back_to_back_ns=0",
+                                         "launch.cta_latency=8",
+                                         "tlb.entries=1 tlb.reach=4096"};
+  g_autoptr(GString) text = g_string_new(NULL);
+  for (int count = g_rand_int_range(random, 0, 10); count > 0; count--)
+    g_string_append_printf(text, "%s ", any_of(random, settings, G_N_ELEMENTS(settings)));
+  return test_gpu(text->str);
+}
+
+static void add_access(Builder *builder, GRand *random, uint32_t warps) {
+  static const char *const global[] = {"LDG.E R0, [R2.64]",
+                                       "LDG.E.128 R4, [R2.64]",
+                                       "LDG.E.STRONG.GPU R2, [R2.64]",
+                                       "STG.E.64 [R2.64], R4",
+                                       "ATOMG.E.ADD PT, R1, [R2.64], R5",
+                                       "REDG.E.ADD [R2.64], R5",
+                                       "LDGSTS.E.BYPASS.128 [R0], [R2.64]"};
+  static const char *const shared[] = {"LDS R3, [R0]", "STS.128 [R1], R4", "LDSM.16.M88.4 R8, [R0]"};
+  bool is_global = g_rand_int(random) % 3;
+  uint32_t index = declare(builder,
+                           is_global ? any_of(random, global, G_N_ELEMENTS(global))
+                                     : any_of(random, shared, G_N_ELEMENTS(shared)),
+                           NULL);
+  uint32_t stride = 16U << g_rand_int_range(random, 0, 6) >> 1 & ~15U;
+  uint64_t cta_step = 4096ULL * (g_rand_int(random) % 3);
+  builder->mask = g_rand_boolean(random) ? WS_ALL_LANES : g_rand_int(random) | 1;
+  for (uint32_t cta = builder->only_cta = 0; cta < builder->ctas; builder->only_cta = ++cta) {
+    WsAccess access = is_global
+                          ? strided(WS_SPACE_GLOBAL, DATA + cta * cta_step + index % 5 * 4112ULL, stride)
+                          : strided(WS_SPACE_SHARED, 0, stride);
+    play(builder, warps, index, &access, sizeof access);
+  }
+  builder->only_cta = UINT32_MAX;
+  builder->mask = WS_ALL_LANES;
+}
+
+static void add_tma(Builder *builder, uint32_t *phase) {
+  typedef struct {
+    WsTransfer transfer;
+    WsTransferBox box;
+  } Tile;
+  repeat(builder, ALL_WARPS, 1, "BAR.SYNC 0x0");
+  line(builder, 1, "SYNCS.ARRIVE.TRANS64 RZ, [UR4], R0", WsMbarrierUpdate, MBARRIER, 1, 2000);
+  line(builder, 1, "UTMALDG.2D [UR8], [UR4]", Tile, {MBARRIER, 0, 2000}, {{DATA + 48, 0}, 200, 9, {1024, 0}});
+  line(builder, ALL_WARPS, "SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R0", WsMbarrierWait, MBARRIER,
+       (*phase)++ % 2);
+  repeat(builder, ALL_WARPS, 1, "@!P0 BRA 0x0");
+  line(builder, 1, "UTMASTG.2D [UR8], [UR4]", Tile, {WS_NO_MBARRIER, 0, 512}, {{DATA, 0}, 128, 4, {256, 0}});
+}
+
+static WsKernel *random_kernel(GRand *random) {
+  static const char *const free_running[] = {"FFMA R0, R1, R2, R3",
+                                             "IMAD.WIDE R2, R0, R4, R2",
+                                             "DFMA R4, R4, R6, R8",
+                                             "MUFU.RCP R5, R0",
+                                             "S2R R0, SR_TID.X",
+                                             "FADD R1, R4, c[0x3][0x800]",
+                                             "LDC R6, c[0x0][0x210]",
+                                             "SHFL.BFLY PT, R1, R1, 0x1, 0x1f",
+                                             "LDGDEPBAR",
+                                             "DEPBAR.LE SB0, 0x1",
+                                             "HMMA.16816.F32 R12, R8, R4, R12",
+                                             "MEMBAR.SC.GPU",
+                                             "BRA 0x0"};
+  static const char *const collective[] = {"BAR.SYNC 0x0", "HGMMA.64x16x16.F32 R24, gdesc[UR4], R24, gsb0",
+                                           "WARPGROUP.DEPBAR.LE gsb0, 0x0"};
+  Builder builder = builder_new(g_rand_int_range(random, 1, 40), g_rand_int_range(random, 1, 9));
+  ws_recorder_launch(builder.recorder)->stream = g_rand_int(random) % 3;
+  line(&builder, 1, "SYNCS.EXCH.64 URZ, [UR4], UR6", WsMbarrierUpdate, MBARRIER, 1, 0);
+  uint32_t phase = 0;
+  for (int length = g_rand_int_range(random, 0, 40); length > 0; length--) {
+    uint32_t warps = g_rand_boolean(random) ? ALL_WARPS : g_rand_int(random);
+    unsigned kind = g_rand_int(random) % 16;
+    builder.next_pc += kind == 1 ? 8192 : 0;
+    if (kind < 7)
+      repeat(&builder, warps, g_rand_int_range(random, 1, 4),
+             any_of(random, free_running, G_N_ELEMENTS(free_running)));
+    else if (kind < 13)
+      add_access(&builder, random, warps);
+    else if (kind < 15)
+      repeat(&builder, ALL_WARPS, 1, any_of(random, collective, G_N_ELEMENTS(collective)));
+    else
+      add_tma(&builder, &phase);
+  }
+  return finish(&builder);
+}
+
+static uint64_t sum(const uint64_t stalls[WS_STALL_COUNT]) {
+  uint64_t total = 0;
+  for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++)
+    total += stalls[stall];
+  return total;
+}
+
+static void check_kernel(const WsKernel *kernel, const WsKernelResult *result) {
+  const WsCounters *counters = &result->counters;
+  g_assert_cmpuint(counters->warp_instructions, ==, kernel->warp_instructions);
+  g_assert_cmpuint(counters->ctas, ==, kernel->cta_count);
+  g_assert_cmpuint(sum(counters->warp_stalls), ==, counters->warp_cycles);
+  uint64_t executed = 0;
+  for (uint32_t i = 0; i < kernel->instruction_count; i++)
+    executed += result->detail->instructions[i].warp_stalls[WS_STALL_selected];
+  g_assert_cmpuint(executed, ==, kernel->warp_instructions);
+  g_assert_cmpuint(counters->l1_read_sectors - counters->l1_read_hits + counters->tma_read_sectors, ==,
+                   counters->l2_read_sectors + counters->merged_sectors);
+  g_assert_cmpuint(counters->l1_write_sectors + counters->tma_write_sectors, ==,
+                   counters->l2_write_sectors + counters->l2_atomic_sectors);
+}
+
+static void check_totals(const WsResult *result) {
+  const WsCounters *counters = &result->total.counters;
+  g_assert_cmpuint(sum(counters->slot_stalls), ==, counters->active_slots);
+  g_assert_cmpuint(counters->active_slots, <=,
+                   result->cycles * result->gpu.sm.count * result->gpu.sm.schedulers);
+  g_assert_cmpuint(counters->l2_read_sector_hits, <=, counters->l2_read_sectors);
+  for (unsigned unit = 0; unit < WS_UNIT_COUNT; unit++)
+    g_assert_cmpfloat(ws_unit_utilisation(&result->gpu, counters->busy_ticks, result->cycles, unit), <=, 1);
+}
+
+static WsResult *run_commands(const WsGpu *gpu, const WsCommand *commands, size_t count,
+                              WsRunOptions options) {
+  g_autoptr(WsWorkload) workload = ws_workload_from_commands(commands, count);
+  g_autoptr(GError) error = NULL;
+  WsResult *result = ws_simulate(gpu, workload, &options, &error);
+  g_assert_no_error(error);
+  return result;
+}
+
+static void test_random(gconstpointer seed) {
+  g_autoptr(GRand) random = g_rand_new_with_seed(*(const guint32 *)seed);
+  WsGpu gpu = random_gpu(random);
+  WsCommand commands[] = {{WS_COMMAND_COPY, NULL, DATA, 20000},
+                          {WS_COMMAND_KERNEL, random_kernel(random)},
+                          {WS_COMMAND_KERNEL, random_kernel(random)},
+                          {WS_COMMAND_KERNEL, random_kernel(random)}};
+  WsCacheMode cache = g_rand_int_range(random, 0, 3);
+  g_autoptr(WsResult) alone =
+      run_commands(&gpu, commands, 4, (WsRunOptions){.cache = cache, .detail = true, .timeline_spans = 500});
+  g_autoptr(WsResult) shared = run_commands(&gpu, commands, 4, (WsRunOptions){.cache = cache, .threads = 3});
+  check_totals(alone);
+  for (unsigned i = 0; i < 3; i++) {
+    const WsKernelResult *a = alone->kernels->pdata[i];
+    const WsKernelResult *b = shared->kernels->pdata[i];
+    check_kernel(commands[i + 1].kernel, a);
+    g_assert_cmpuint(a->start_cycle, ==, b->start_cycle);
+    g_assert_cmpuint(a->cycles, ==, b->cycles);
+    g_assert_cmpmem(&a->counters, sizeof a->counters, &b->counters, sizeof b->counters);
+    ws_kernel_unref(commands[i + 1].kernel);
+  }
+}
+
+int main(int argc, char **argv) {
+  g_test_init(&argc, &argv, NULL);
+  for (guint32 seed = 1; seed <= (g_test_thorough() ? 50 * SEEDS : SEEDS); seed++) {
+    g_autofree char *path = g_strdup_printf("/random/%u", seed);
+    g_test_add_data_func_full(path, g_memdup2(&seed, sizeof seed), test_random, g_free);
+  }
+  return g_test_run();
+}
