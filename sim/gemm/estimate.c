@@ -62,7 +62,7 @@ void ws_gemm_choose_raster(const WsGpu *gpu, WsGemmPlan *plan) {
   }
 }
 
-static double tensor_cycles(const WsGpu *gpu, const WsGemmPlan *plan) {
+double ws_gemm_tensor_cycles(const WsGpu *gpu, const WsGemmPlan *plan) {
   const WsGemmProblem *problem = &plan->problem;
   double rate = ws_family_rate(gpu, plan->design.family, problem->type, problem->half_accumulator) *
                 (problem->sparse ? ws_family_sparse_speedup(gpu, plan->design.family) : 1);
@@ -108,7 +108,7 @@ static double step_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas,
   /* A multistage CTA's barrier leaves the tensor cores idle unless another CTA fills the gap. */
   double bubble = persistent ? 0 : per_sm > 1 ? 30 : 80;
   double limits[] = {
-      per_sm * (tensor_cycles(gpu, plan) + bubble),
+      per_sm * (ws_gemm_tensor_cycles(gpu, plan) + bubble),
       per_sm * (operand_wavefronts(plan) + (persistent ? 0 : filled * 16 / plan->access_bytes)),
       per_sm * plan->stage_bytes / gpu->noc.sm_read_bytes,
       ctas * l2_bytes(plan) / (0.85 * l2_rate),

@@ -14,6 +14,8 @@ typedef struct {
 /* `warm`: the operands may be in L2 from the launch before. */
 WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm);
 
+/* The least that one step of one CTA takes. */
+double ws_gemm_tensor_cycles(const WsGpu *gpu, const WsGemmPlan *plan);
 /* Of all the matrices. */
 double ws_gemm_footprint_bytes(const WsGemmPlan *plan);
 /* Sets the order of tiles that keeps most of their operands in L2. */

@@ -12,6 +12,7 @@
 #define LINE_BYTES 128
 
 #define MAX_STRATA 12
+#define MOST_STEPS_TO_DRAIN 48
 #define MAX_TERMS 6
 /* Beyond this many cycles, cold instruction caches make no difference worth a launch to warm them. */
 #define LONG_KERNEL_CYCLES 1e6
@@ -138,10 +139,17 @@ static WsGemmScene all_waves(const Sampler *sampler) {
   return scene;
 }
 
-/* Enough to fill the pipeline, and to hide an epilogue where a long main loop would. */
-static uint32_t fewest_steps(const WsGemmPlan *plan) {
+/* Enough to fill the pipeline, and to hide an epilogue and the writing of its output where a long main loop
+ * would. */
+static uint32_t fewest_steps(const Sampler *sampler) {
+  const WsGemmPlan *plan = sampler->job->plan;
+  const WsGpu *gpu = sampler->job->gpu;
+  double output =
+      (double)plan->wave_size * plan->cluster_size * plan->cta.m * plan->cta.n * plan->output.bits / 8;
+  double drain_cycles = output / ws_gpu_dram_bytes_per_second(gpu) * gpu->sm.clock_mhz * 1e6;
+  double to_drain = MIN(3 * drain_cycles / ws_gemm_tensor_cycles(gpu, plan), MOST_STEPS_TO_DRAIN);
   bool overlaps = plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->design.family == WS_FAMILY_TCGEN05;
-  return MAX(plan->design.stages + 4, overlaps ? 12 : 8);
+  return MAX(plan->design.stages + 4, MAX((uint32_t)to_drain, overlaps ? 12 : 8));
 }
 
 /* Past ten times the fewest, more steps no longer change the rate. */
@@ -151,7 +159,7 @@ static uint32_t affordable_steps(const Sampler *sampler, double seconds, double 
 }
 
 static void shorten_both(Sampler *sampler, double effort, uint32_t strata) {
-  uint32_t fewer = fewest_steps(sampler->job->plan);
+  uint32_t fewer = fewest_steps(sampler);
   double ends = 1 + sampler->last_share;
   /* Waves differ in their misses; with time to spare, more of them stand for the rest. */
   while (2 * strata <= MIN(MAX_STRATA, sampler->full_waves - 1) &&
@@ -175,7 +183,7 @@ static void shorten_both(Sampler *sampler, double effort, uint32_t strata) {
 
 static void choose_terms(Sampler *sampler, double effort) {
   const WsGemmPlan *plan = sampler->job->plan;
-  uint32_t steps = plan->steps, fewer = fewest_steps(plan);
+  uint32_t steps = plan->steps, fewer = fewest_steps(sampler);
   /* Teams or co-resident CTAs settle into a rhythm of two tiles. */
   uint32_t least_strata = plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->ctas_per_sm > 1 ? 2 : 1;
   double waves = (double)sampler->full_waves + sampler->last_share, ends = 1 + sampler->last_share;

@@ -55,6 +55,8 @@ static gboolean read_version_2(const GMatchInfo *match, WsGemmProblem *problem, 
   design->family = WS_FAMILY_MMA_SYNC;
   design->schedule = WS_SCHEDULE_MULTISTAGE;
   design->alignment = number(match, "align");
+  /* The library builds them all with GemmIdentityThreadblockSwizzle<8>. */
+  design->swizzle = 8;
   if (number(match, "k") != 4 || number(match, "m") != 8)
     design->instruction = (WsGemmShape){number(match, "m"), 8, number(match, "k")};
   return parse_input(*in ? in : accumulator, &problem->type, error) &&

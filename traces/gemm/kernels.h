@@ -14,13 +14,14 @@ void ws_write_tcgen05_kernel(WsGemmCode *code);
 uint64_t ws_write_reduction_kernel(WsGemmCode *code);
 
 /* warp_mma.c. A step is `ws_mma_groups()` groups, each one instruction deep. While a group multiplies, it
- * loads the next one's fragments and emits the deferred instructions. */
+ * loads the next one's fragments and emits the deferred instructions: evenly, or `late`, among its last
+ * quarter. */
 static inline uint32_t ws_mma_groups(const WsGemmPlan *plan) {
   return plan->cta.k / plan->instruction.k;
 }
 void ws_write_clear_accumulators(WsGemmCode *code);
 void ws_write_first_fragments(WsGemmCode *code);
-void ws_write_mma_group(WsGemmCode *code, uint32_t group);
+void ws_write_mma_group(WsGemmCode *code, uint32_t group, bool late);
 /* The first register that is neither accumulator nor fragment. */
 uint32_t ws_mma_free_register(const WsGemmPlan *plan);
 

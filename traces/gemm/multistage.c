@@ -62,7 +62,7 @@ static void write_copy(const Writer *writer, uint32_t index, uint32_t ahead, uin
   for (uint32_t shift = 0; shift < LANE_BYTES; shift += bytes) {
     WsGemmAction action = {fill_load, (int32_t)(copy.input | writer->patterns[copy.input] << 8 | ahead << 16),
                            (int32_t)copy.piece, (int32_t)shift, (int32_t)pieces_per_warp(plan, copy.input)};
-    ws_code_filler(code, WS_FILLER_LOOP, shift ? 2 : scalars);
+    ws_code_filler(code, WS_FILLER_LOOP, shift ? 3 : scalars);
     if (!plan->through_registers)
       ws_code_with(code, action, "LDGSTS.E%s.LTC128B%s [R4+0x%x], [R2.64]",
                    bytes == LANE_BYTES ? ".BYPASS" : "", ws_size_modifier(bytes), index * 0x200 + shift);
@@ -79,9 +79,7 @@ static void write_staging_stores(const Writer *writer) {
 }
 
 static void write_stage_wait(const Writer *writer) {
-  if (writer->code->plan->through_registers)
-    write_staging_stores(writer);
-  else
+  if (!writer->code->plan->through_registers)
     ws_code(writer->code, "DEPBAR.LE SB0, 0x%x", writer->code->plan->design.stages - 2);
   ws_code(writer->code, "BAR.SYNC.DEFER_BLOCKING 0x0");
 }
@@ -101,35 +99,52 @@ static void write_prologue(const Writer *writer) {
       ws_code(code, "LDGDEPBAR");
   }
   ws_code_filler(code, WS_FILLER_LOOP, 16);
+  if (code->plan->through_registers)
+    write_staging_stores(writer);
   write_stage_wait(writer);
   ws_write_first_fragments(code);
   ws_code_filler(code, WS_FILLER_SETUP, 20);
 }
 
-/* The next stage must be there before the last group, which loads that stage's first fragments. */
-static void write_step(const Writer *writer) {
+/* In both kinds of step, the next stage must be there before the last group, which loads its first fragments.
+ */
+static void write_asynchronous_step(const Writer *writer) {
   WsGemmCode *code = writer->code;
-  const WsGemmPlan *plan = code->plan;
-  uint32_t groups = ws_mma_groups(plan), copied = 0;
-  uint32_t per_group =
-      plan->through_registers ? writer->copies : (uint32_t)ws_ceil_div(writer->copies, groups);
+  uint32_t groups = ws_mma_groups(code->plan), copied = 0;
+  uint32_t per_group = (uint32_t)ws_ceil_div(writer->copies, groups);
   for (uint32_t group = 0; group < groups; group++) {
     bool waits = group + 2 == groups;
     code->deferring = true;
-    ws_code_filler(code, WS_FILLER_LOOP, plan->through_registers ? 3 : waits ? 20 : 6);
+    ws_code_filler(code, WS_FILLER_LOOP, group == 0 ? 24 : 5);
     for (; copied < writer->copies && (waits || copied < (group + 1) * per_group); copied++)
-      write_copy(writer, copied, plan->design.stages - 1, plan->through_registers ? 3 : 5);
-    if (waits && !plan->through_registers)
+      write_copy(writer, copied, code->plan->design.stages - 1, 5);
+    if (waits)
       ws_code(code, "LDGDEPBAR");
     code->deferring = false;
-    /* Loads into registers come first, as they have only this one step in which to land. */
-    if (plan->through_registers)
-      ws_code_release(code, 1);
-    ws_write_mma_group(code, group);
+    ws_write_mma_group(code, group, false);
     if (waits)
       write_stage_wait(writer);
   }
-  ws_code(code, "@P0 BRA 0x0");
+}
+
+/* The loads come early and the stores late, as the data has only this one step in which to land. */
+static void write_step_through_registers(const Writer *writer) {
+  WsGemmCode *code = writer->code;
+  uint32_t groups = ws_mma_groups(code->plan);
+  for (uint32_t i = 0; i < writer->copies; i++)
+    write_copy(writer, i, 1, 2);
+  for (uint32_t group = 0; group < groups; group++) {
+    bool waits = group + 2 == groups;
+    code->deferring = true;
+    if (waits)
+      write_staging_stores(writer);
+    else
+      ws_code_filler(code, WS_FILLER_LOOP, 40 / (groups - 1));
+    code->deferring = false;
+    ws_write_mma_group(code, group, waits);
+    if (waits)
+      write_stage_wait(writer);
+  }
 }
 
 void ws_write_multistage_kernel(WsGemmCode *code) {
@@ -145,7 +160,8 @@ void ws_write_multistage_kernel(WsGemmCode *code) {
   ws_code_section(code, WS_SECTION_TILE_BEGIN);
   write_prologue(&writer);
   ws_code_section(code, WS_SECTION_STEP);
-  write_step(&writer);
+  (plan->through_registers ? write_step_through_registers : write_asynchronous_step)(&writer);
+  ws_code(code, "@P0 BRA 0x0");
   ws_code_section(code, WS_SECTION_TILE_END);
   if (!plan->through_registers) {
     ws_code(code, "LDGDEPBAR");

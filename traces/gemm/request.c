@@ -10,7 +10,7 @@ typedef struct {
   WsGemmRequest request;
   /* cutlass_profiler's flags select among its kernels, so they only fill what a kernel's name leaves open. */
   WsGemmShape cta, cluster, warps, instruction;
-  uint32_t min_cc;
+  uint32_t min_cc, swizzle;
   bool serial_split;
 } Reader;
 
@@ -230,7 +230,7 @@ static const Option known[] = {
     {"split_k_slices", parse_positive, DESIGN(split_k)},
     {"split_k_mode", parse_split_mode},
     {"raster_order", parse_choice, DESIGN(raster), ws_gemm_raster_names},
-    {"swizzle_size", parse_count, DESIGN(swizzle)},
+    {"swizzle_size", parse_count, PROFILER(swizzle)},
     {"workspace_count", parse_count, offsetof(Reader, request.operand_sets)},
     {"cta_m", parse_count, PROFILER(cta.m)},
     {"cta_n", parse_count, PROFILER(cta.n)},
@@ -322,6 +322,10 @@ static void apply_profiler_geometry(Reader *reader) {
     design->cluster = (WsGemmShape){MAX(reader->cluster.m, 1), MAX(reader->cluster.n, 1), 0};
   if (reader->min_cc && reader->min_cc < 90 && !design->schedule)
     design->schedule = WS_SCHEDULE_MULTISTAGE;
+  /* The profiler's 2.x kernels ignore its --swizzle_size. */
+  bool older = design->schedule == WS_SCHEDULE_MULTISTAGE ||
+               (!design->schedule && reader->instruction.m && !asynchronous);
+  fill_gap(&design->swizzle, older && reader->cta.m ? 8 : reader->swizzle);
   if (asynchronous || design->schedule > WS_SCHEDULE_MULTISTAGE)
     return;
   if (!design->warp.m && reader->warps.m && reader->warps.n)

@@ -100,7 +100,7 @@ static void write_mma_sync_step(WsGemmCode *code) {
     code->deferring = true;
     ws_code_filler(code, WS_FILLER_LOOP, 5);
     code->deferring = false;
-    ws_write_mma_group(code, group);
+    ws_write_mma_group(code, group, false);
   }
 }
 

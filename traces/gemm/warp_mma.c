@@ -70,7 +70,7 @@ static char *mma_opcode(const WsGemmPlan *plan) {
                          spellings[problem->type][1]);
 }
 
-void ws_write_mma_group(WsGemmCode *code, uint32_t group) {
+void ws_write_mma_group(WsGemmCode *code, uint32_t group, bool late) {
   const WsGemmPlan *plan = code->plan;
   uint32_t down = plan->design.warp.m / plan->instruction.m,
            across = plan->design.warp.n / plan->instruction.n;
@@ -90,6 +90,7 @@ void ws_write_mma_group(WsGemmCode *code, uint32_t group) {
             fragment_register(plan, buffer, 1) + column * b_size, sum, scales->str);
     for (; loaded < loads && loaded * count < 2 * (i + 1) * loads; loaded++)
       write_fragment_load(code, !buffer, loaded);
-    ws_code_release(code, count - i);
+    if (!late || 4 * (i + 1) > 3 * count)
+      ws_code_release(code, count - i);
   }
 }
