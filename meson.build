@@ -47,6 +47,7 @@ subdir('mem')
 subdir('sm_models')
 subdir('sim')
 subdir('report')
+subdir('sweep')
 
 core = static_library('warpsim-core', core_sources, include_directories: root_include, dependencies: dependencies)
 core_dep = declare_dependency(link_with: core, include_directories: root_include, dependencies: dependencies)

@@ -1,15 +1,13 @@
 #include "base/config_file.h"
 
+#include "base/config_tree.h"
 #include "base/error.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <libconfig.h>
 #include <string.h>
 
 #define INHERIT "inherit"
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(config_t, config_destroy)
 
 typedef struct {
   const WsConfigReader *reader;
@@ -40,42 +38,6 @@ static char *read_text(const char *path, GError **error) {
   return g_utf8_make_valid(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text, -1);
 }
 
-/* libconfig before 1.7 wraps integers at 32 bits without a word, so long ones are passed to it as strings. */
-static char *quote_long_integers(const char *text) {
-  g_autoptr(GRegex) long_integer =
-      g_regex_new("(?:\"(?:\\\\.|[^\"\\\\\n])*+\"|(?:#|//"
-                  ").*)(*SKIP)(*F)|(?<![\\w.])(-?\\d{10,}+|0[xX][[:xdigit:]]{8,}+)L*+(?![\\w.])",
-                  0, 0, NULL);
-  return g_regex_replace(long_integer, text, -1, 0, "\"\\1\"", 0, NULL);
-}
-
-static void append_scalar(GString *text, const config_setting_t *setting) {
-  char buffer[G_ASCII_DTOSTR_BUF_SIZE];
-  switch (config_setting_type(setting)) {
-  case CONFIG_TYPE_STRING: g_string_append(text, config_setting_get_string(setting)); break;
-  case CONFIG_TYPE_BOOL: g_string_append(text, config_setting_get_bool(setting) ? "true" : "false"); break;
-  case CONFIG_TYPE_FLOAT:
-    g_string_append(text, g_ascii_formatd(buffer, sizeof buffer, "%.15g", config_setting_get_float(setting)));
-    break;
-  case CONFIG_TYPE_INT:
-  case CONFIG_TYPE_INT64: g_string_append_printf(text, "%lld", config_setting_get_int64(setting)); break;
-  default: g_string_append(text, "{...}"); break;
-  }
-}
-
-static char *setting_text(const config_setting_t *setting) {
-  GString *text = g_string_new(NULL);
-  if (config_setting_is_array(setting) || config_setting_is_list(setting)) {
-    for (int i = 0; i < config_setting_length(setting); i++) {
-      g_string_append(text, i ? "," : "");
-      append_scalar(text, config_setting_get_elem(setting, i));
-    }
-  } else {
-    append_scalar(text, setting);
-  }
-  return g_string_free(text, FALSE);
-}
-
 static const char *line_comment(const File *file, unsigned line) {
   char *mark = line >= 1 && line <= file->lines->len ? strstr(file->lines->pdata[line - 1], " # ") : NULL;
   return mark ? g_strchomp(mark + 3) : "";
@@ -86,7 +48,7 @@ static gboolean apply_value(const File *file, const char *name, const config_set
   const WsConfigReader *reader = file->reader;
   unsigned line = config_setting_source_line(setting);
   const WsConfigKey *key = ws_config_find(reader->schema, name, error);
-  g_autofree char *text = setting_text(setting);
+  g_autofree char *text = ws_setting_text(setting);
   if (!key || !ws_config_set(key, file->config, text, error)) {
     g_prefix_error(error, "%s:%u: ", file->path, line);
     return FALSE;
@@ -129,7 +91,7 @@ static gboolean read_file(const WsConfigReader *reader, const char *path, void *
 static gboolean apply_parent(const File *file, const config_setting_t *inherit, unsigned depth,
                              GError **error) {
   unsigned line = config_setting_source_line(inherit);
-  g_autofree char *name = setting_text(inherit);
+  g_autofree char *name = ws_setting_text(inherit);
   g_autofree char *parent = find_parent(file, name);
   if (!parent)
     return ws_fail(error, WS_ERROR_INPUT,
@@ -140,17 +102,6 @@ static gboolean apply_parent(const File *file, const config_setting_t *inherit, 
                    "%s:%u: more than %d levels of inherit; do two files inherit from each other?", file->path,
                    line, WS_CONFIG_MAX_DEPTH);
   return read_file(file->reader, parent, file->config, depth + 1, error);
-}
-
-/* libconfig's own @include ends the process if its file cannot be read. */
-static gboolean refuse_includes(const File *file, GError **error) {
-  for (unsigned i = 0; i < file->lines->len; i++) {
-    const char *line = file->lines->pdata[i];
-    if (g_str_has_prefix(line + strspn(line, " \t\r"), "@include"))
-      return ws_fail(error, WS_ERROR_INPUT, "%s:%u: use inherit = \"FILE\"; in place of @include", file->path,
-                     i + 1);
-  }
-  return TRUE;
 }
 
 static GPtrArray *split_lines(const char *text) {
@@ -169,17 +120,10 @@ static gboolean read_file(const WsConfigReader *reader, const char *path, void *
     return FALSE;
   g_autoptr(GPtrArray) lines = split_lines(text);
   File file = {reader, path, lines, config};
-  if (!refuse_includes(&file, error))
-    return FALSE;
-
-  g_autofree char *quoted = quote_long_integers(text);
-  g_autofree char *source = g_strconcat(quoted ? quoted : text, "\n", NULL);
   g_auto(config_t) tree;
   config_init(&tree);
-  if (!config_read_string(&tree, source))
-    return ws_fail(error, WS_ERROR_INPUT,
-                   "%s:%d: %s; settings look like l2 = { size = \"32MiB\"; ways = 16; };", path,
-                   config_error_line(&tree), config_error_text(&tree));
+  if (!ws_config_parse(&tree, text, path, "l2 = { size = \"32MiB\"; ways = 16; };", error))
+    return FALSE;
 
   const config_setting_t *root = config_root_setting(&tree);
   const config_setting_t *inherit = config_setting_get_member(root, INHERIT);

@@ -21,7 +21,9 @@ static void put_quoted(FILE *out, const char *text) {
 }
 
 static void begin_value(WsJson *json, const char *key) {
-  if (json->depth)
+  if (json->one_line)
+    fputs(json->has_items && json->depth ? ", " : "", json->out);
+  else if (json->depth)
     fprintf(json->out, "%s\n%*s", json->has_items ? "," : "", (int)json->depth * 2, "");
   json->has_items = true;
   if (key) {
@@ -39,7 +41,7 @@ static void begin_group(WsJson *json, const char *key, char bracket) {
 
 static void end_group(WsJson *json, char bracket) {
   json->depth--;
-  if (json->has_items)
+  if (json->has_items && !json->one_line)
     fprintf(json->out, "\n%*s", (int)json->depth * 2, "");
   fputc(bracket, json->out);
   json->has_items = true;
@@ -85,4 +87,12 @@ void ws_json_real(WsJson *json, const char *key, double value) {
 void ws_json_bool(WsJson *json, const char *key, bool value) {
   begin_value(json, key);
   fputs(value ? "true" : "false", json->out);
+}
+
+void ws_json_counts(WsJson *json, const char *key, const uint64_t *values, size_t count) {
+  begin_value(json, key);
+  fputc('[', json->out);
+  for (size_t i = 0; i < count; i++)
+    fprintf(json->out, "%s%" PRIu64, i ? "," : "", values[i]);
+  fputc(']', json->out);
 }

@@ -8,6 +8,7 @@
 /* Start with `WsJson json = {.out = stream}`. */
 typedef struct {
   FILE *out;
+  bool one_line;
   unsigned depth;
   bool has_items; /* in the innermost open object or array */
 } WsJson;
@@ -23,3 +24,5 @@ void ws_json_string(WsJson *json, const char *key, const char *value);
 void ws_json_count(WsJson *json, const char *key, uint64_t value);
 void ws_json_real(WsJson *json, const char *key, double value);
 void ws_json_bool(WsJson *json, const char *key, bool value);
+/* An array of whole numbers on one line. */
+void ws_json_counts(WsJson *json, const char *key, const uint64_t *values, size_t count);

@@ -3,6 +3,7 @@ core_sources += files(
   'byte_source.c',
   'config_file.c',
   'config_schema.c',
+  'config_tree.c',
   'csv.c',
   'error.c',
   'json.c',

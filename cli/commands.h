@@ -11,6 +11,7 @@ WsCommandMain ws_gemm_main;
 WsCommandMain ws_gpus_main;
 WsCommandMain ws_info_main;
 WsCommandMain ws_run_main;
+WsCommandMain ws_sweep_main;
 
 /* Parses the flags of `context`, leaving the other arguments in `argv`; any fault is a WS_ERROR_USAGE. */
 gboolean ws_parse_flags(GOptionContext *context, int *argc, char ***argv, GError **error);

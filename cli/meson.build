@@ -8,5 +8,6 @@ cli_sources = files(
   'progress.c',
   'run.c',
   'run_flags.c',
+  'sweep.c',
   'trace_flags.c',
 )

@@ -10,6 +10,10 @@ typedef struct {
 } WsProgressBar;
 
 void ws_progress_bar_update(WsProgressBar *bar, const WsProgress *progress);
+/* For a sweep, with the time left. */
+void ws_progress_bar_count(WsProgressBar *bar, unsigned done, unsigned total);
 /* Wipes the bar off its line. */
 void ws_progress_bar_clear(WsProgressBar *bar);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsProgressBar, ws_progress_bar_clear)
+
+unsigned ws_terminal_columns(int descriptor);

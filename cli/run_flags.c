@@ -50,19 +50,9 @@ gboolean ws_run_flags_load_gpu(const WsRunFlags *flags, WsGpu *gpu, GError **err
 }
 
 gboolean ws_run_flags_apply(const WsRunFlags *flags, WsRunOptions *options, GError **error) {
-  static const char *const modes[] = {
-      [WS_CACHE_KEEP] = "keep", [WS_CACHE_COLD] = "cold", [WS_CACHE_WARM] = "warm"};
   if (flags->threads < 1 || flags->threads > MAX_THREADS)
     return ws_fail(error, WS_ERROR_USAGE, "--threads takes 1 to %d, not %d", MAX_THREADS, flags->threads);
   options->threads = (unsigned)flags->threads;
   options->sample = options->sample && !flags->exact;
-  if (!flags->cache)
-    return TRUE;
-  for (unsigned mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
-    if (g_ascii_strcasecmp(flags->cache, modes[mode]) == 0) {
-      options->cache = (WsCacheMode)mode;
-      return TRUE;
-    }
-  }
-  return ws_fail(error, WS_ERROR_USAGE, "--cache takes keep, cold or warm, not '%s'", flags->cache);
+  return !flags->cache || ws_cache_mode_parse(flags->cache, &options->cache, error);
 }

@@ -17,7 +17,7 @@ const WsGpuAlias ws_gpu_aliases[] = {
     {"sm_100", "b200"}, {"sm_110", "thor"}, {"sm_120", "rtx5090"}, {"sm_121", "gb10"},    {NULL, NULL},
 };
 
-static char *executable_path(void) {
+char *ws_executable_path(void) {
 #ifdef __APPLE__
   char path[4096];
   uint32_t size = sizeof path;
@@ -34,7 +34,7 @@ static gboolean holds_configs(const char *folder) {
 
 static char *folder_near_executable(void) {
   static const char *const places[] = {"share/warpsim/configs", "configs"};
-  g_autofree char *path = executable_path();
+  g_autofree char *path = ws_executable_path();
   for (int level = 0; path && level < LEVELS_ABOVE_EXECUTABLE; level++) {
     char *parent = g_path_get_dirname(path);
     g_free(path);

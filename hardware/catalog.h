@@ -17,3 +17,5 @@ char *ws_catalog_folder(GError **error);
 GStrv ws_catalog_names(const char *folder);
 /* The file for a shipped name, an alias or a path. The caller frees it. */
 char *ws_catalog_resolve(const char *folder, const char *name, GError **error);
+/* The running program's file, or NULL if the system does not tell. The caller frees it. */
+char *ws_executable_path(void);

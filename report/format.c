@@ -1,5 +1,7 @@
 #include "report/format.h"
 
+#include "base/csv.h"
+
 #include <inttypes.h>
 
 #define NAME_COLUMNS 60
@@ -64,4 +66,19 @@ void ws_json_launch(WsJson *json, const WsLaunch *launch) {
   json_dim3(json, "cluster", launch->cluster);
   ws_json_count(json, "registers", launch->registers);
   ws_json_count(json, "shared_bytes", launch->shared_bytes);
+}
+
+void ws_json_row(WsJson *json, char **names, char **cells) {
+  ws_json_begin_object(json, NULL);
+  for (; *names && *cells; names++, cells++) {
+    if (ws_csv_is_number(*cells) && !(*cells)[strspn(*cells, "0123456789")] && strlen(*cells) < 20)
+      ws_json_count(json, *names, g_ascii_strtoull(*cells, NULL, 10));
+    else if (ws_csv_is_number(*cells))
+      ws_json_real(json, *names, g_ascii_strtod(*cells, NULL));
+    else if (g_ascii_strcasecmp(*cells, "true") == 0 || g_ascii_strcasecmp(*cells, "false") == 0)
+      ws_json_bool(json, *names, g_ascii_tolower(**cells) == 't');
+    else
+      ws_json_string(json, *names, **cells ? *cells : NULL);
+  }
+  ws_json_end_object(json);
 }

@@ -21,3 +21,5 @@ void ws_print_warnings(FILE *out, const WsWarnings *warnings);
 void ws_json_warnings(WsJson *json, const WsWarnings *warnings);
 /* The members that describe a launch, from `name` on. */
 void ws_json_launch(WsJson *json, const WsLaunch *launch);
+/* A table's row as an object: numbers and truth values as such, and empty cells as null. */
+void ws_json_row(WsJson *json, char **names, char **cells);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'cache_mode.c',
   'caveats.c',
   'distributor.c',
   'launch.c',

@@ -12,6 +12,8 @@ typedef enum {
                   */
 } WsCacheMode;
 
+gboolean ws_cache_mode_parse(const char *name, WsCacheMode *mode, GError **error);
+
 typedef struct {
   uint64_t kernels_done, kernel_count; /* the count is 0 if unknown */
   double kernel_fraction;              /* of the oldest running kernel */

@@ -2,6 +2,7 @@
 fuzz_targets = [
   'disassembly',
   'sass',
+  'sweep',
   'text_trace',
   'wst',
 ]

@@ -16,6 +16,7 @@ typedef struct {
   WsTextOptions options;
   GArray *items;
   GStringChunk *paths;
+  GPtrArray *files; /* lists and kernels, out of `paths` */
   guint played;
   uint32_t launches, launches_played;
   uint64_t wanted;
@@ -24,6 +25,7 @@ typedef struct {
 static void add_kernel(TextWorkload *text, const char *path) {
   Item item = {{WS_COMMAND_KERNEL}, g_string_chunk_insert(text->paths, path)};
   g_array_append_val(text->items, item);
+  g_ptr_array_add(text->files, (char *)item.path);
   text->wanted += ws_selection_wants_number(text->options.selection, ++text->launches);
 }
 
@@ -90,6 +92,7 @@ static gboolean add_file(TextWorkload *text, const char *path, GError **error) {
     add_kernel(text, path);
     return TRUE;
   }
+  g_ptr_array_add(text->files, g_string_chunk_insert(text->paths, path));
   /* Nothing orders one context against another, so each has the GPU to itself. */
   Item sync = {{WS_COMMAND_SYNC}};
   if (text->launches) {
@@ -135,6 +138,7 @@ static void free_text(WsWorkload *workload) {
   ws_selection_free(text->options.selection);
   ws_compiled_code_free(text->options.compiled);
   g_array_unref(text->items);
+  g_ptr_array_unref(text->files);
   g_string_chunk_free(text->paths);
   g_free(text->path);
   g_free(text);
@@ -146,7 +150,8 @@ WsWorkload *ws_text_open(const char *path, const WsOpenOptions *options, GError 
                          .path = g_strdup(path),
                          .options = {ws_selection_new(options, error), NULL, options->threads > 1},
                          .items = g_array_new(FALSE, FALSE, sizeof(Item)),
-                         .paths = g_string_chunk_new(4096)};
+                         .files = g_ptr_array_new(),
+.paths = g_string_chunk_new(4096)};
   g_autoptr(WsWorkload) workload = &text->workload;
   if (!text->options.selection || !add_path(text, path, error))
     return NULL;
@@ -163,4 +168,13 @@ WsWorkload *ws_text_open(const char *path, const WsOpenOptions *options, GError 
   }
   workload->kernel_count = ws_selection_expected(text->options.selection, text->wanted);
   return g_steal_pointer(&workload);
+}
+
+GStrv ws_text_files(const char *path, const WsOpenOptions *options, GError **error) {
+  g_autoptr(WsWorkload) workload = ws_text_open(path, options, error);
+  if (!workload)
+    return NULL;
+  GPtrArray *files = ((TextWorkload *)workload)->files;
+  g_ptr_array_add(files, NULL);
+  return g_strdupv((char **)files->pdata);
 }

@@ -1,0 +1,134 @@
+#define _GNU_SOURCE
+#include "sweep/runner.h"
+
+#include "base/error.h"
+#include "sweep/cache.h"
+
+#include <sched.h>
+
+#define TICK_MICROSECONDS 100000
+
+typedef struct {
+  WsSweepRun *run;
+  GAsyncQueue *finished; /* of Outcome */
+  int stopping;
+} Pool;
+
+typedef struct {
+  GError *error; /* that ends the sweep */
+} Outcome;
+
+WsSweepRun *ws_sweep_run_new(const WsGrid *grid, unsigned first, unsigned count) {
+  WsSweepRun *run = g_new(WsSweepRun, 1);
+  *run = (WsSweepRun){grid, g_new0(GStrv, grid->count), g_array_new(FALSE, FALSE, sizeof(unsigned))};
+  for (unsigned index = first; index < grid->count && index - first < count; index++)
+    if (ws_grid_has_point(grid, index))
+      g_array_append_val(run->open, index);
+  ws_sweep_run_collect(run);
+  return run;
+}
+
+void ws_sweep_run_free(WsSweepRun *run) {
+  for (unsigned i = 0; i < run->grid->count; i++)
+    g_strfreev(run->rows[i]);
+  g_free((void *)run->rows);
+  g_array_unref(run->open);
+  g_free(run);
+}
+
+static GStrv load(const WsGrid *grid, const WsPoint *point) {
+  return grid->cache ? ws_cache_load(grid->cache, point->key, WS_CELL_COUNT) : NULL;
+}
+
+void ws_sweep_run_collect(WsSweepRun *run) {
+  unsigned kept = 0;
+  for (unsigned i = 0; i < run->open->len; i++) {
+    unsigned index = g_array_index(run->open, unsigned, i);
+    g_autoptr(GError) fault = NULL;
+    WsPoint point;
+    run->rows[index] = ws_grid_point(run->grid, index, &point, &fault) ? load(run->grid, &point) : ws_error_cells(fault->message);
+    run->cached += run->rows[index] && !fault;
+    if (!run->rows[index])
+      g_array_index(run->open, unsigned, kept++) = index;
+  }
+  g_array_set_size(run->open, kept);
+}
+
+void ws_sweep_run_give_up(WsSweepRun *run, const char *reason) {
+  for (unsigned i = 0; i < run->open->len; i++)
+    run->rows[g_array_index(run->open, unsigned, i)] = ws_error_cells(reason);
+  g_array_set_size(run->open, 0);
+}
+
+static gboolean keep_going(const WsProgress *progress G_GNUC_UNUSED, void *pool, GError **error) {
+  return !g_atomic_int_get(&((Pool *)pool)->stopping) || ws_fail(error, WS_ERROR_INTERRUPTED, "interrupted");
+}
+
+/* Whether the same point would fail the same way again. With --cubin, a missing tool may be the cause. */
+static bool is_lasting(const WsPoint *point, const GError *fault) {
+  return fault->domain == WS_ERROR && fault->code != WS_ERROR_IO && fault->code != WS_ERROR_INTERRUPTED && !point->workload->cubin;
+}
+
+static gboolean settle_point(Pool *pool, unsigned index, GError **error) {
+  const WsGrid *grid = pool->run->grid;
+  GStrv *row = &pool->run->rows[index];
+  WsPoint point;
+  if (!keep_going(NULL, pool, error) || !ws_grid_point(grid, index, &point, error))
+    return FALSE;
+  /* An equal point, or another process, may have got there since the start. */
+  if ((*row = load(grid, &point)))
+    return TRUE;
+  point.options.on_progress = keep_going;
+  point.options.data = pool;
+  g_autoptr(GError) fault = NULL;
+  if (!(*row = ws_measure_point(&point, &fault)))
+    *row = ws_error_cells(fault->message);
+  return !grid->cache || (fault && (!is_lasting(&point, fault) || g_atomic_int_get(&pool->stopping))) || ws_cache_store(grid->cache, point.key, *row, error);
+}
+
+static void work(void *index, void *data) {
+  Pool *pool = data;
+  Outcome *outcome = g_new0(Outcome, 1);
+  settle_point(pool, *(unsigned *)index, &outcome->error);
+  g_async_queue_push(pool->finished, outcome);
+}
+
+static void free_outcome(void *outcome) {
+  g_clear_error(&((Outcome *)outcome)->error);
+  g_free(outcome);
+}
+
+static unsigned usable_cores(void) {
+#ifdef CPU_COUNT
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    return (unsigned)CPU_COUNT(&allowed);
+#endif
+  return g_get_num_processors();
+}
+
+gboolean ws_sweep_run_simulate(WsSweepRun *run, unsigned jobs, WsSweepWatcher watcher, GError **error) {
+  g_autoptr(GAsyncQueue) finished = g_async_queue_new_full(free_outcome);
+  Pool pool = {run, finished};
+  unsigned total = run->open->len;
+  GThreadPool *threads = g_thread_pool_new(work, &pool, (int)CLAMP(total, 1, jobs ? jobs : usable_cores()), TRUE, error);
+  if (!threads)
+    return FALSE;
+  for (unsigned i = 0; i < total; i++)
+    g_thread_pool_push(threads, &g_array_index(run->open, unsigned, i), NULL);
+  gboolean going = TRUE;
+  for (unsigned done = 0; going && done < total;) {
+    g_autofree Outcome *outcome = g_async_queue_timeout_pop(finished, TICK_MICROSECONDS);
+    done += outcome != NULL;
+    if (outcome && outcome->error) {
+      g_propagate_error(error, outcome->error);
+      going = FALSE;
+    }
+    going = going && watcher.tick(done, total, watcher.data, error);
+  }
+  g_atomic_int_set(&pool.stopping, TRUE);
+  g_thread_pool_free(threads, TRUE, TRUE);
+  if (going)
+    g_array_set_size(run->open, 0);
+  return going;
+}

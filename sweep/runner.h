@@ -1,0 +1,29 @@
+/* Fills in a sweep's rows: from the cache, and by simulating on this machine's cores. */
+#pragma once
+
+#include "sweep/measure.h"
+
+typedef struct {
+  const WsGrid *grid;
+  GStrv *rows;     /* by point; NULL while it is open, and where the grid has no point */
+  GArray *open;    /* the numbers of the points that have no row yet */
+  unsigned cached; /* rows that were in the cache at the start */
+} WsSweepRun;
+
+/* Called a few times a second on the calling thread. Returning FALSE, with `error` set, stops the work. */
+typedef struct {
+  gboolean (*tick)(unsigned done, unsigned total, void *data, GError **error);
+  void *data;
+} WsSweepWatcher;
+
+/* Covers `count` points from `first` on, and starts with what the cache has. */
+WsSweepRun *ws_sweep_run_new(const WsGrid *grid, unsigned first, unsigned count);
+void ws_sweep_run_free(WsSweepRun *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsSweepRun, ws_sweep_run_free)
+
+/* Looks in the cache again for the open points. */
+void ws_sweep_run_collect(WsSweepRun *run);
+/* `jobs` is 0 for every core that the process may use. */
+gboolean ws_sweep_run_simulate(WsSweepRun *run, unsigned jobs, WsSweepWatcher watcher, GError **error);
+/* Closes the open points as errors. */
+void ws_sweep_run_give_up(WsSweepRun *run, const char *reason);

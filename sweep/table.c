@@ -1,0 +1,109 @@
+#include "sweep/table.h"
+
+#include "base/csv.h"
+#include "report/format.h"
+#include "sweep/sensitivity.h"
+
+#define BAR_COLUMNS 30
+
+typedef struct {
+  unsigned index;
+  double speedup; /* 0 if unknown */
+} Entry;
+
+/* Sizes are written in bytes, so that the column is a number. */
+static void add_value(GStrvBuilder *row, const WsKnob *knob, const char *value) {
+  WsGpu scratch;
+  bool is_size = knob->key && knob->key->type == WS_CONFIG_BYTES && ws_config_set(knob->key, &scratch, value, NULL);
+  g_autofree char *bytes = is_size ? g_strdup_printf("%.0f", ws_config_get_number(knob->key, &scratch)) : NULL;
+  g_strv_builder_add(row, bytes ? bytes : value);
+}
+
+/* Without an entry, the column names. */
+static GStrv make_row(const WsSweepRun *run, const Entry *entry) {
+  const WsGrid *grid = run->grid;
+  const WsSweep *sweep = grid->sweep;
+  WsPlace place = ws_grid_place(grid, entry ? entry->index : 0);
+  const WsSweepWorkload *workload = &g_array_index(sweep->workloads, WsSweepWorkload, place.workload);
+  g_autoptr(GStrvBuilder) row = g_strv_builder_new();
+  g_strv_builder_add(row, entry ? workload->name : "workload");
+  g_strv_builder_add(row, entry ? sweep->gpus->pdata[place.gpu] : "gpu");
+  for (unsigned i = 0; i < sweep->knobs->len; i++) {
+    const WsKnob *knob = &g_array_index(sweep->knobs, WsKnob, i);
+    if (knob->axis && entry)
+      add_value(row, knob, ws_grid_value(grid, place, knob));
+    else if (knob->axis)
+      g_strv_builder_add(row, knob->name);
+  }
+  if (sweep->sensitivity) {
+    char speedup[G_ASCII_DTOSTR_BUF_SIZE] = "";
+    if (entry && entry->speedup > 0)
+      g_ascii_formatd(speedup, sizeof speedup, "%.4f", entry->speedup);
+    g_strv_builder_add(row, entry ? ws_resource_name(place.resource) : "doubled");
+    g_strv_builder_add(row, entry ? speedup : "speedup");
+  }
+  for (unsigned i = 0; i < WS_CELL_COUNT; i++)
+    g_strv_builder_add(row, entry ? run->rows[entry->index][i] : ws_cell_names[i]);
+  return g_strv_builder_end(row);
+}
+
+static int compare_speedups(const void *a, const void *b) {
+  const Entry *first = a, *second = b;
+  int order = (first->speedup < second->speedup) - (first->speedup > second->speedup);
+  return order ? order : (int)first->index - (int)second->index;
+}
+
+static double time_of(const WsSweepRun *run, unsigned index) {
+  return run->rows[index] ? g_ascii_strtod(run->rows[index][WS_CELL_time_us], NULL) : 0;
+}
+
+GPtrArray *ws_sweep_table(const WsSweepRun *run) {
+  GPtrArray *table = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+  g_ptr_array_add(table, make_row(run, NULL));
+  unsigned group = run->grid->sweep->sensitivity ? ws_resource_count : 1;
+  g_autofree Entry *entries = g_new(Entry, group);
+  for (unsigned first = 0; first < run->grid->count; first += group) {
+    for (unsigned i = 0; i < group; i++)
+      entries[i] = (Entry){first + i, time_of(run, first + i) > 0 ? time_of(run, first) / time_of(run, first + i) : 0};
+    qsort(entries + 1, group - 1, sizeof *entries, compare_speedups);
+    for (unsigned i = 0; i < group; i++)
+      if (run->rows[entries[i].index])
+        g_ptr_array_add(table, make_row(run, &entries[i]));
+  }
+  return table;
+}
+
+void ws_write_table_csv(FILE *out, const GPtrArray *table) {
+  for (unsigned i = 0; i < table->len; i++)
+    ws_csv_write(out, table->pdata[i]);
+}
+
+void ws_write_table_json_lines(FILE *out, const GPtrArray *table) {
+  for (unsigned i = 1; i < table->len; i++) {
+    WsJson json = {.out = out, .one_line = true};
+    ws_json_row(&json, table->pdata[0], table->pdata[i]);
+  }
+}
+
+void ws_write_table_ranking(FILE *out, const GPtrArray *table) {
+  char **names = table->pdata[0];
+  unsigned results = g_strv_length(names) - WS_CELL_COUNT, speedup = results - 1, doubled = results - 2;
+  for (unsigned i = 1; i < table->len; i++) {
+    char **row = table->pdata[i], **cells = row + results;
+    const char *fault = cells[WS_CELL_error];
+    if (g_str_equal(row[doubled], ws_resource_name(0))) {
+      fprintf(out, "%s%s on %s", i > 1 ? "\n" : "", ws_format_name(row[0]).text, ws_format_name(row[1]).text);
+      for (unsigned knob = 2; knob < doubled; knob++)
+        fprintf(out, ", %s=%s", names[knob], ws_format_name(row[knob]).text);
+      fprintf(out, ": %s%s\n", *fault ? fault : cells[WS_CELL_time_us], *fault ? "" : " us. The speed-up if one resource is doubled:");
+      if (*cells[WS_CELL_warnings])
+        fprintf(out, "  warning: %s\n", cells[WS_CELL_warnings]);
+    } else if (*row[speedup]) {
+      double factor = g_ascii_strtod(row[speedup], NULL);
+      g_autofree char *bar = g_strnfill((gsize)(CLAMP(factor - 1, 0, 1) * BAR_COLUMNS + 0.5), '#');
+      fprintf(out, "  %-29s %5.2fx%s%s\n", row[doubled], factor, *bar ? "  " : "", bar);
+    } else {
+      fprintf(out, "  %-29s      -  %s\n", row[doubled], fault);
+    }
+  }
+}
