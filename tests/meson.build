@@ -14,6 +14,7 @@ unit_tests = [
   'sim/test_properties',
   'hardware/test_config',
   'sim/test_gemm',
+  'sim/test_tcgen05_rates',
   'isa/test_decode',
   'traces/test_storage',
   'traces/test_text',
@@ -26,7 +27,9 @@ endforeach
 
 # Each name is a Python unittest program, tests/NAME.py.
 command_tests = [
+  'cli/test_gemm',
   'cli/test_traces',
+  'validation/test_correlate',
 ]
 
 python = find_program('python3')

@@ -1,0 +1,97 @@
+"""validation/correlate.py: its readers, its arithmetic, and a subset of the measurements as a guard."""
+
+import csv
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(os.environ["WS_SOURCE_DIR"])
+PROGRAM = os.environ["WS_PROGRAM"]
+DATA = SOURCE / "validation/data"
+SAMPLES = SOURCE / "traces/samples"
+
+
+def correlate(*arguments):
+    command = [sys.executable, SOURCE / "validation/correlate.py", "--warpsim", PROGRAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
+
+
+class Correlate(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def succeed(self, *arguments):
+        done = correlate(*arguments)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def table(self, text, name="table.csv", encoding="utf-8"):
+        (self.folder / name).write_text(text, encoding=encoding)
+        return self.folder / name
+
+    def test_errors_are_those_of_the_simulated_times(self):
+        gemm = [PROGRAM, "gemm", "--gpu", "orin-nano", "-m", "64", "-n", "64", "-k", "64", "--json"]
+        time_us = json.loads(subprocess.check_output(gemm))["time_us"]
+        text = f"m,n,k,time_us\n64,64,64,{time_us / 1.3:.6f}\n64,64,64,{time_us / 0.9:.6f}\n"
+        summary = self.succeed("--gpu", "orin-nano", self.table(text))
+        self.assertRegex(summary, r"\| time_us \| 2 \| 20\.0% \|.*\| \+10\.0% \| \+30\.0% \|")
+        saved = (
+            "My timings\n\n"
+            + text.upper().replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+            + ";;;\n"
+        )
+        self.assertEqual(self.succeed("--gpu", "orin-nano", self.table(saved, encoding="utf-16")), summary)
+        done = correlate("--gpu", "orin-nano", self.table(text), "--max-error", 19)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("20.0%, above 19%", done.stderr)
+
+    def test_bad_number_names_its_line(self):
+        done = correlate("--gpu", "h100", self.table("m,n,k,time_us\n1,1,1,2\n1,1,1,fast\n"))
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("table.csv:3: time_us is 'fast'", done.stderr)
+
+    def test_nsight_pages_agree_with_our_own_table(self):
+        own = "name,cycles,time_ns,dram_read_bytes\nmma_f16_256,15913,8064,293376\n"
+        raw = (
+            '==PROF== Connected to process 1\n"ID","Kernel Name","gpc__cycles_elapsed.max",'
+            '"gpu__time_duration.sum",'
+            '"dram__bytes_read.sum"\n"","","cycle","ns","byte"\n"0","f<a, b>","15,913","8,064","293,376"\n'
+        )
+        details = (
+            '"ID","Kernel Name","Metric Name","Metric Unit","Metric Value"\n'
+            '"0","f","Elapsed Cycles","cycle","15,913"\n'
+            '"0","f","Duration","usecond","8.064"\n"0","f","dram__bytes_read.sum","Kbyte","293.376"\n'
+        )
+        summaries = {
+            self.succeed("--gpu", "h100", "--traces", SAMPLES, self.table(text, "mma_f16_256.csv"))
+            for text in (own, raw, details)
+        }
+        self.assertEqual(len(summaries), 1)
+        self.assertIn("| dram_read_bytes | 1 |", summaries.pop())
+
+    @unittest.skipUnless(importlib.util.find_spec("matplotlib"), "needs matplotlib")
+    def test_files_and_plots(self):
+        self.succeed("--gpu", "orin-nano", SOURCE / "tests/fixtures/profiler.txt", "--out", self.folder)
+        with (self.folder / "cases.csv").open() as file:
+            self.assertEqual([row["measured"] for row in csv.DictReader(file)], ["62.5"])
+        self.assertEqual((self.folder / "orin-nano-cutlass-profiler.png").read_bytes()[1:4], b"PNG")
+
+    def test_gemm_errors_have_not_grown(self):
+        self.succeed(DATA / "h100_counters.csv", "--generated", "--quick", "--max-error", 10)
+        self.succeed(
+            DATA / "h100_cublas.csv", "--only", r" \d{1,4}x\d{4}x\d{3}$", "--quick", "--max-error", 12
+        )
+        self.succeed(
+            DATA / "published_gemms.csv", "--only", "SUPER.*align(8|16)", "--quick", "--max-error", 10
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()
