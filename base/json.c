@@ -96,3 +96,13 @@ void ws_json_counts(WsJson *json, const char *key, const uint64_t *values, size_
     fprintf(json->out, "%s%" PRIu64, i ? "," : "", values[i]);
   fputc(']', json->out);
 }
+
+void ws_json_verbatim(WsJson *json, const char *key, const char *text, size_t length) {
+  begin_value(json, key);
+  for (size_t i = 0; i < length; i++) {
+    if (text[i] == '<')
+      fputs("\\u003c", json->out);
+    else
+      fputc(text[i], json->out);
+  }
+}

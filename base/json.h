@@ -26,3 +26,5 @@ void ws_json_real(WsJson *json, const char *key, double value);
 void ws_json_bool(WsJson *json, const char *key, bool value);
 /* An array of whole numbers on one line. */
 void ws_json_counts(WsJson *json, const char *key, const uint64_t *values, size_t count);
+/* A value that is valid JSON already. */
+void ws_json_verbatim(WsJson *json, const char *key, const char *text, size_t length);

@@ -7,6 +7,7 @@ core_sources += files(
   'csv.c',
   'error.c',
   'json.c',
+  'json_check.c',
   'line_reader.c',
   'nearest.c',
   'output_file.c',

@@ -10,6 +10,7 @@ WsCommandMain ws_convert_main;
 WsCommandMain ws_gemm_main;
 WsCommandMain ws_gpus_main;
 WsCommandMain ws_info_main;
+WsCommandMain ws_report_main;
 WsCommandMain ws_run_main;
 WsCommandMain ws_sweep_main;
 

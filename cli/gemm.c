@@ -2,6 +2,7 @@
 #include "report/gemm.h"
 #include "cli/commands.h"
 #include "cli/gemm_flags.h"
+#include "cli/pictures.h"
 #include "cli/progress.h"
 #include "sim/gemm/launches.h"
 #include "traces/gemm/printout.h"
@@ -41,6 +42,8 @@ static gboolean simulate(Command *command, const WsGemmRequest *request, const W
       ws_gemm_tune(&command->gpu, request, &options, command->tune ? TUNED_CANDIDATES : 1, error);
   if (!ranking)
     return FALSE;
+  /* Pictures show the first GEMM only. */
+  command->options.timeline_spans = 0;
   ws_warnings_merge(((WsGemmResult *)ranking->pdata[0])->result->warnings, warnings);
   WsGemmReport report = {ranking, command->tune, measured_us};
   g_array_append_val(command->reports, report);
@@ -100,6 +103,7 @@ static gboolean save_trace(const GArray *reports, const char *path, GError **err
 gboolean ws_gemm_main(int argc, char **argv, GError **error) {
   g_auto(WsRunFlags) run = {0};
   g_auto(WsGemmFlags) flags = {0};
+  g_auto(WsPictures) pictures = {0};
   g_autofree char *from = NULL, *output = NULL;
   gboolean quick = FALSE;
   g_autoptr(GArray) reports = g_array_new(FALSE, FALSE, sizeof(WsGemmReport));
@@ -116,6 +120,7 @@ gboolean ws_gemm_main(int argc, char **argv, GError **error) {
   g_autoptr(GOptionContext) context =
       g_option_context_new("--gpu GPU -m M -n N -k K - simulate a GEMM, with no trace");
   ws_run_flags_add(&run, context);
+  ws_pictures_add_flags(&pictures, context);
   g_option_context_add_main_entries(context, entries, NULL);
   if (!ws_gemm_flags_parse(&flags, context, &argc, &argv, error))
     return FALSE;
@@ -124,10 +129,15 @@ gboolean ws_gemm_main(int argc, char **argv, GError **error) {
   command.request.effort = quick ? WS_GEMM_QUICK_EFFORT : WS_GEMM_DEFAULT_EFFORT;
   if (!ws_run_flags_apply(&run, &command.options, error) ||
       !ws_gemm_flags_load_gpu(&flags, &run, &command.gpu, &command.request, error) ||
+      !ws_pictures_prepare(&pictures, &run, &command.gpu, &command.options, error) ||
       !(from ? simulate_printout(&command, from, error) : simulate_flags(&command, error)) ||
       (output && !save_trace(reports, output, error)))
     return FALSE;
+  const WsGemmResult *first = g_array_index(reports, WsGemmReport, 0).ranking->pdata[0];
+  if (!ws_pictures_save(&pictures, first->result, first, error))
+    return FALSE;
   (run.json ? ws_report_gemms_json : ws_report_gemms_text)(stdout, &g_array_index(reports, WsGemmReport, 0),
                                                            reports->len);
+  ws_pictures_print(&pictures, first->result);
   return TRUE;
 }

@@ -17,6 +17,7 @@ static const Subcommand subcommands[] = {
     {"run", ws_run_main, "Simulate a trace"},
     {"gemm", ws_gemm_main, "Simulate a matrix multiplication, with no trace"},
     {"sweep", ws_sweep_main, "Run traces and GEMMs over GPUs and config values"},
+    {"report", ws_report_main, "Draw a saved run, two runs or a sweep as a web page"},
     {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
     {"convert", ws_convert_main, "Turn a trace into a compact .wst, or into Accel-Sim text"},
     {"info", ws_info_main, "Check and summarise a trace"},

@@ -1,5 +1,6 @@
 #include "base/hash.h"
 #include "cli/commands.h"
+#include "cli/pictures.h"
 #include "cli/progress.h"
 #include "cli/run_flags.h"
 #include "cli/trace_flags.h"
@@ -15,6 +16,7 @@ typedef struct {
   WsResult *result;     /* the kernels of earlier attempts, then those of this one */
   uint64_t first_cycle; /* where this attempt starts */
   WsJournal *journal;   /* may be NULL */
+  WsPictures *pictures;
   WsProgressBar bar;
 } Run;
 
@@ -25,6 +27,7 @@ static gboolean on_progress(const WsProgress *progress, void *data, GError **err
 
 static gboolean on_kernel(const WsKernelResult *finished, void *data, GError **error) {
   Run *run = data;
+  ws_pictures_note_kernel(run->pictures, (WsKernelResult *)finished); /* the result keeps it, and is ours */
   WsKernelResult kernel = *finished;
   kernel.start_cycle += run->first_cycle;
   return !run->journal || ws_journal_add(run->journal, &kernel, error);
@@ -95,6 +98,7 @@ static gboolean simulate(Run *run, const char *path, WsOpenOptions trace, WsRunO
 gboolean ws_run_main(int argc, char **argv, GError **error) {
   g_auto(WsRunFlags) flags = {0};
   g_auto(WsTraceFlags) trace_flags = {0};
+  g_auto(WsPictures) pictures = {0};
   g_autofree char *results = NULL;
   gboolean sample = FALSE, resume = FALSE;
   const GOptionEntry entries[] = {{"sample", 0, 0, G_OPTION_ARG_NONE, &sample,
@@ -107,6 +111,7 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   g_autoptr(GOptionContext) context = g_option_context_new("--gpu GPU TRACE - replay a trace");
   ws_run_flags_add(&flags, context);
   ws_trace_flags_add(&trace_flags, context);
+  ws_pictures_add_flags(&pictures, context);
   g_option_context_add_main_entries(context, entries, NULL);
   const char *path =
       ws_parse_flags(context, &argc, &argv, error) ? ws_trace_argument(argc, argv, error) : NULL;
@@ -117,16 +122,19 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
                    "--resume needs the --results FILE of the run that was interrupted");
   WsRunOptions options = {.cache = WS_CACHE_KEEP, .sample = sample};
   WsGpu gpu = {0};
-  if (!ws_run_flags_apply(&flags, &options, error) || !ws_run_flags_load_gpu(&flags, &gpu, error))
+  if (!ws_run_flags_apply(&flags, &options, error) || !ws_run_flags_load_gpu(&flags, &gpu, error) ||
+      !ws_pictures_prepare(&pictures, &flags, &gpu, &options, error))
     return FALSE;
   WsOpenOptions trace = ws_trace_flags_options(&trace_flags, options.threads);
   g_autoptr(WsResult) result = ws_result_new(&gpu);
-  Run run = {.result = result};
+  Run run = {.result = result, .pictures = &pictures};
   gboolean done =
       (!results || open_journal(&run, results, identify_run(path, &gpu, &trace, &options), resume, error)) &&
-      simulate(&run, path, trace, options, error);
+      simulate(&run, path, trace, options, error) && ws_pictures_save(&pictures, result, NULL, error);
   ws_journal_free(run.journal);
   if (done)
     (flags.json ? ws_report_json : ws_report_text)(stdout, result);
+  if (done)
+    ws_pictures_print(&pictures, result);
   return done;
 }

@@ -145,6 +145,7 @@ static void write_explanation(WsJson *json, const WsGemmResult *gemm) {
     ws_json_string(json, "name", step->name);
     ws_json_real(json, "factor", step->factor);
     ws_json_real(json, "tflops", step->tflops);
+    ws_json_string(json, "text", step->text);
     ws_json_end_object(json);
   }
   ws_json_end_array(json);

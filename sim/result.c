@@ -1,9 +1,7 @@
 #include "sim/result.h"
 
-void ws_kernel_result_free(WsKernelResult *kernel) {
-  if (!kernel)
-    return;
-  WsKernelDetail *detail = kernel->detail;
+void ws_kernel_result_drop_detail(WsKernelResult *kernel) {
+  WsKernelDetail *detail = g_steal_pointer(&kernel->detail);
   if (detail) {
     ws_kernel_unref(detail->kernel);
     g_free(detail->instructions);
@@ -11,6 +9,12 @@ void ws_kernel_result_free(WsKernelResult *kernel) {
     g_clear_pointer(&detail->timeline, g_array_unref);
     g_free(detail);
   }
+}
+
+void ws_kernel_result_free(WsKernelResult *kernel) {
+  if (!kernel)
+    return;
+  ws_kernel_result_drop_detail(kernel);
   g_free((char *)kernel->launch.name);
   g_free(kernel);
 }
