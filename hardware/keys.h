@@ -100,8 +100,7 @@
 #define WS_TLB_KEYS(K) \
   K(tlb, reach, BYTES, 4096, 1ULL << 40, "bytes", "What one entry covers; rounded down to a power of two") \
   K(tlb, entries, COUNT, 1, 1 << 16, "", "Entries in a GPC's TLB") \
-  K(tlb, miss_latency, COUNT, 0, 100000, "cycles", "An SM's first use of an entry in a kernel") \
-  K(tlb, walk_latency, COUNT, 0, 100000, "cycles", "What a miss in the GPC's TLB adds to that")
+  K(tlb, walk_latency, COUNT, 0, 100000, "cycles", "A miss; an entry's first use is free, as the copies that filled memory have made it")
 
 #define WS_NOC_KEYS(K) \
   K(noc, latency, COUNT, 8, 10000, "cycles", "One way between an SM and the near L2") \

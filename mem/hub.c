@@ -25,6 +25,15 @@ void ws_hub_send_to_l2(WsHub *hub, const WsEvent *request, uint64_t tick) {
   hub->next_due = MIN(hub->next_due, message->time);
 }
 
+/* A walk of the page table is a fixed delay, shared by all who wait for that entry. */
+static uint64_t translate(WsHub *hub, uint64_t address, uint64_t time) {
+  uint64_t page = (address >> hub->page_shift) + 1;
+  WsTlbEntry *entry = &hub->tlb[(uint32_t)page % hub->gpu->tlb.entries];
+  if (G_UNLIKELY(entry->page != page))
+    *entry = (WsTlbEntry){page, entry->page ? time + hub->gpu->tlb.walk_latency : 0};
+  return ws_ticks(entry->ready);
+}
+
 /* A request without data takes a link for as long as one sector does, and one with data at least twice that.
  * Links in series are reserved for the same moment: the slower one decides. */
 uint64_t ws_hub_request(WsHub *hub, const WsEvent *request) {
@@ -44,8 +53,8 @@ uint64_t ws_hub_request(WsHub *hub, const WsEvent *request) {
   }
   uint64_t sent =
       use_link(&hub->out, &counters->busy_ticks[WS_UNIT_gpc_write], tick, flits * hub->gpc_write_ticks);
-  uint64_t translated = ws_tlb_translate(hub, request->node, request->address, request->time);
-  ws_hub_send_to_l2(hub, &onward, ws_later(ws_later(left, sent), ws_ticks(translated)));
+  ws_hub_send_to_l2(hub, &onward,
+                    ws_later(ws_later(left, sent), translate(hub, request->address, request->time)));
   return left;
 }
 

@@ -21,5 +21,3 @@ WsQueue *ws_hub_notices(WsHub *hub);
 
 /* Between runs: names a range that the code cache fetches as a whole when the kernel first asks for it. */
 void ws_hub_preload_code(WsHub *hub, unsigned kernel, bool constants, uint64_t address, uint64_t bytes);
-/* Between runs: empties the SMs' TLBs, and with `all` the GPC's too. */
-void ws_hub_flush_tlbs(WsHub *hub, bool all);

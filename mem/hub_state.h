@@ -50,8 +50,6 @@ typedef struct {
   bool begun, step_due;
 } WsBulkEngine;
 
-#define WS_SM_TLB_ENTRIES 16
-
 typedef struct {
   uint64_t page; /* plus one */
   uint64_t ready;
@@ -60,7 +58,6 @@ typedef struct {
 typedef struct {
   WsLink *link;
   WsPort in, out;
-  WsTlbEntry tlb[WS_SM_TLB_ENTRIES];
   WsBulkEngine bulk;
 } WsHubPort;
 
@@ -78,7 +75,7 @@ struct WsHub {
   WsTally *tallies;
   WsMerger merger;
   WsCodeCache code;
-  WsTlbEntry *tlb;
+  WsTlbEntry *tlb; /* direct-mapped */
   unsigned page_shift;
   WsPool bulk_jobs; /* WsBulkJob */
   WsQueue notices;
@@ -106,9 +103,6 @@ void ws_merger_prefetch(WsMerger *merger, const WsWheelNode *upcoming, uint32_t 
 uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, const WsGpu *gpu);
 /* Takes out one read and returns the next that its answer serves, or WS_NONE. */
 uint32_t ws_merger_take(WsMerger *merger, uint32_t token, WsEvent *request);
-
-/* tlb.c: returns the cycle from which the address is translated. */
-uint64_t ws_tlb_translate(WsHub *hub, unsigned sm, uint64_t address, uint64_t time);
 
 /* code_cache.c */
 void ws_code_cache_request(WsHub *hub, const WsEvent *request);

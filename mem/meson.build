@@ -11,5 +11,4 @@ core_sources += files(
   'merger.c',
   'releases.c',
   'replacement.c',
-  'tlb.c',
 )

@@ -115,7 +115,7 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   }
   const WsGpu *gpu = machine->gpu;
   for (unsigned i = 0; i < machine->gpc_count; i++) {
-    ws_hub_flush_tlbs(machine->gpcs[i].hub, false);
+
     ws_hub_preload_code(machine->gpcs[i].hub, program->owner, true, program->constant_address,
                         PRELOADED_CONSTANT_BYTES);
     ws_hub_preload_code(machine->gpcs[i].hub, program->owner, false, program->code_address,
@@ -149,9 +149,8 @@ WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram
   return sum;
 }
 
-void ws_machine_flush(WsMachine *machine) {
-  for (unsigned i = 0; i < machine->gpc_count; i++)
-    ws_hub_flush_tlbs(machine->gpcs[i].hub, true);
+void ws_machine_flush_l2(WsMachine *machine) {
+
   for (unsigned i = 0; i < machine->map.groups; i++)
     ws_l2_flush(machine->l2[i]);
 }

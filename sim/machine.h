@@ -51,8 +51,7 @@ void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program
 /* Returns the per-instruction counters, if the program was observed. */
 WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program);
 
-/* Empties L2 and the TLBs. */
-void ws_machine_flush(WsMachine *machine);
+void ws_machine_flush_l2(WsMachine *machine);
 /* Leaves the range in L2, or its end if it is too long. */
 void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes, WsLeftBy left_by);
 void ws_machine_describe_waits(const WsMachine *machine, GString *text);

@@ -160,7 +160,7 @@ static void launch_kernels(FrontEnd *front) {
     if (running->started || owner == gpu->launch.max_kernels || !may_launch(front, item))
       continue;
     if (cold)
-      ws_machine_flush(front->machine);
+      ws_machine_flush_l2(front->machine);
     uint64_t time = ws_later(front->clock, front->next_launch);
     front->next_launch = time + cost;
     front->owners[owner] = running;

@@ -18,10 +18,11 @@ static uint32_t enter_queue(const WsSm *sm, WsWarp *warp, uint64_t leave_time) {
   return entry;
 }
 
-/* An instruction takes its turn in the unit, and its data crosses the sub-core's own, narrower bus. */
+/* An instruction takes its turn in the unit, and its data crosses the sub-core's own, narrower bus. Its
+ * addresses alone take that bus for two wavefronts' time. */
 static uint64_t take_turn(WsSm *sm, WsWarp *warp, unsigned wavefronts) {
   uint64_t tick = ws_port_reserve(&warp->sub_core->pipes[WS_PIPE_SHARED], ws_ticks(sm->now),
-                                  wavefronts * sm->sub_core_lsu_ticks);
+                                  MAX(wavefronts, 2) * sm->sub_core_lsu_ticks);
   ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_lsu] += sm->lsu_ticks;
   return ws_later(tick, ws_port_reserve(&sm->lsu, ws_ticks(sm->now), sm->lsu_ticks));
 }
