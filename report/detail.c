@@ -31,7 +31,8 @@ static void write_listing(WsJson *json, const WsKernelDetail *detail) {
 }
 
 /* Utilisation in thousandths, in each stretch of time. */
-static void write_activity(WsJson *json, const WsGpu *gpu, const GArray *activity) {
+static void write_activity(WsJson *json, const WsKernelDetail *detail) {
+  const GArray *activity = detail->activity;
   static const char *const units[] = {WS_UNITS(UNIT_NAME)};
   const WsActivitySample *samples = (void *)activity->data;
   g_autofree uint64_t *values = g_new(uint64_t, activity->len);
@@ -42,7 +43,9 @@ static void write_activity(WsJson *json, const WsGpu *gpu, const GArray *activit
   for (unsigned unit = 0; unit < WS_UNIT_COUNT; unit++) {
     for (unsigned i = 0; i < activity->len; i++) {
       uint64_t cycles = samples[i].end_cycle - (i ? samples[i - 1].end_cycle : 0);
-      values[i] = (uint64_t)(1000 * ws_unit_utilisation(gpu, samples[i].busy_ticks, cycles, unit) + 0.5);
+      values[i] = (uint64_t)(1000 * detail->utilisation_per_tick[unit] * (double)samples[i].busy_ticks[unit] /
+                                 (double)MAX(cycles, 1) +
+                             0.5);
     }
     ws_json_counts(json, units[unit], values, activity->len);
   }
@@ -61,7 +64,7 @@ static void write_spans(WsJson *json, const GArray *timeline) {
   ws_json_counts(json, "spans", (void *)numbers->data, numbers->len);
 }
 
-void ws_report_detail_json(WsJson *json, const WsGpu *gpu, const WsKernelDetail *detail) {
+void ws_report_detail_json(WsJson *json, const WsKernelDetail *detail) {
   static const char *const stalls[] = {WS_STALLS(STALL_NAME)};
   ws_json_begin_object(json, "detail");
   ws_json_begin_array(json, "stall_names");
@@ -69,7 +72,7 @@ void ws_report_detail_json(WsJson *json, const WsGpu *gpu, const WsKernelDetail 
     ws_json_string(json, NULL, stalls[i]);
   ws_json_end_array(json);
   write_listing(json, detail);
-  write_activity(json, gpu, detail->activity);
+  write_activity(json, detail);
   write_spans(json, detail->timeline);
   ws_json_bool(json, "spans_truncated", detail->timeline_truncated);
   ws_json_end_object(json);

@@ -5,7 +5,7 @@
 #include "sim/result.h"
 
 /* The object "detail", for the page. */
-void ws_report_detail_json(WsJson *json, const WsGpu *gpu, const WsKernelDetail *detail);
+void ws_report_detail_json(WsJson *json, const WsKernelDetail *detail);
 /* The timelines of all kernels that have one, in the Trace Event Format that Perfetto opens. */
 void ws_report_perfetto(FILE *out, const WsResult *result);
 

@@ -41,7 +41,7 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
   }
   write_breakdowns(json, gpu, kernel);
   if (kernel->detail && kernel->detail->timeline)
-    ws_report_detail_json(json, gpu, kernel->detail);
+    ws_report_detail_json(json, kernel->detail);
   ws_json_end_object(json);
 }
 

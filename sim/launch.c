@@ -107,7 +107,8 @@ bool ws_running_kernel_retire(WsRunningKernel *running, const WsEvent *notice) {
   return running->retired_ctas >= running->program->kernel->cta_count;
 }
 
-static WsKernelDetail *make_detail(WsRunningKernel *running, WsInstructionCounters *instructions) {
+static WsKernelDetail *make_detail(WsRunningKernel *running, const WsGpu *gpu,
+                                   WsInstructionCounters *instructions) {
   WsProgram *program = running->program;
   sample_activity(running, &running->result->counters, ws_later(running->end, last_sample_time(running) + 1));
   WsActivitySample *samples = (WsActivitySample *)running->activity->data;
@@ -125,6 +126,11 @@ static WsKernelDetail *make_detail(WsRunningKernel *running, WsInstructionCounte
                              .timeline_truncated =
                                  program->timeline && program->timeline->len >= program->timeline_limit};
   detail->timeline = g_steal_pointer(&program->timeline);
+  uint64_t one_tick[WS_UNIT_COUNT];
+  for (unsigned unit = 0; unit < WS_UNIT_COUNT; unit++) {
+    one_tick[unit] = 1;
+    detail->utilisation_per_tick[unit] = ws_unit_utilisation(gpu, one_tick, 1, unit);
+  }
   return detail;
 }
 
@@ -144,6 +150,6 @@ void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_
   ws_machine_read_counters(machine, program, &result->counters);
   WsInstructionCounters *instructions = ws_machine_end_kernel(machine, program);
   if (program->observed)
-    result->detail = make_detail(running, instructions);
+    result->detail = make_detail(running, machine->gpu, instructions);
   ws_wave_sampler_extend(&running->sampler, program, result);
 }

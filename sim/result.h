@@ -18,6 +18,8 @@ typedef struct {
   GArray *activity;                    /* WsActivitySample: a few hundred at most */
   GArray *timeline;                    /* WsSpan on one SM, in cycles from the kernel's start */
   bool timeline_truncated;
+  double
+      utilisation_per_tick[WS_UNIT_COUNT]; /* of one cycle, on the machine that ran: perhaps a scale model */
 } WsKernelDetail;
 
 typedef struct {

@@ -43,7 +43,8 @@ GStrv ws_cache_load(const char *cache, const char *key, unsigned count) {
 gboolean ws_cache_store(const char *cache, const char *key, char **cells, GError **error) {
   g_autofree char *path = entry_path(cache, key), *folder = g_path_get_dirname(path);
   if (g_mkdir_with_parents(folder, 0777) != 0)
-    return ws_fail(error, WS_ERROR_IO, "cannot make %s: %s; name another --cache-dir", folder, g_strerror(errno));
+    return ws_fail(error, WS_ERROR_IO, "cannot make %s: %s; name another --cache-dir", folder,
+                   g_strerror(errno));
   g_autoptr(GString) text = g_string_new(NULL);
   for (; *cells; cells++) {
     g_autofree char *line = g_strescape(*cells, NULL);
@@ -60,7 +61,8 @@ static char *read_digest(const char *path, GError **error) {
   guchar buffer[1 << 16];
   for (size_t size = 0; file && (size = fread(buffer, 1, sizeof buffer, file)) > 0;)
     g_checksum_update(digest, buffer, (gssize)size);
-  gboolean read = (file && !ferror(file)) || ws_fail(error, WS_ERROR_IO, "cannot read %s: %s", path, g_strerror(errno));
+  gboolean read =
+      (file && !ferror(file)) || ws_fail(error, WS_ERROR_IO, "cannot read %s: %s", path, g_strerror(errno));
   if (file)
     (void)fclose(file);
   return read ? g_strdup(g_checksum_get_string(digest)) : NULL;
@@ -74,7 +76,9 @@ gboolean ws_digest_file(GChecksum *digest, const char *cache, const char *path, 
     return ws_fail(error, WS_ERROR_INPUT, "%s is not a regular file, and a sweep reads it many times", path);
   /* The change time cannot be set back, unlike the modification time. Device numbers differ between nodes. */
   g_autofree char *full_path = g_canonicalize_filename(path, NULL);
-  g_autofree char *stamp = g_strdup_printf("file %llu %lld %lld %lld %s", (unsigned long long)status.st_ino, (long long)status.st_size, (long long)status.st_mtime, (long long)status.st_ctime, full_path);
+  g_autofree char *stamp = g_strdup_printf("file %llu %lld %lld %lld %s", (unsigned long long)status.st_ino,
+                                           (long long)status.st_size, (long long)status.st_mtime,
+                                           (long long)status.st_ctime, full_path);
   g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, stamp, -1);
   gboolean remember = cache && time(NULL) - status.st_ctime >= SETTLING_SECONDS;
   g_auto(GStrv) known = remember ? ws_cache_load(cache, key, 1) : NULL;

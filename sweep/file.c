@@ -57,13 +57,18 @@ static gboolean read_gpu(Reader *reader, const config_setting_t *item, GError **
 static gboolean read_workload(Reader *reader, const config_setting_t *item, GError **error) {
   bool group = config_setting_is_group(item);
   g_autofree char *trace = group ? member_text(item, "trace") : ws_setting_text(item);
-  g_autofree char *gemm = member_text(item, "gemm"), *name = member_text(item, "name"), *cubin = member_text(item, "cubin");
+  g_autofree char *gemm = member_text(item, "gemm"), *name = member_text(item, "name"),
+                  *cubin = member_text(item, "cubin");
   if (!trace == !gemm)
     return ws_fail(error, WS_ERROR_INPUT, "a workload has either trace = \"PATH\"; or gemm = \"FLAGS\";");
-  if (group && !check_members(item, gemm ? (const char *[]){"name", "gemm", NULL} : (const char *[]){"name", "trace", "cubin", "kernel", "launches", NULL}, error))
+  if (group && !check_members(item,
+                              gemm ? (const char *[]){"name", "gemm", NULL}
+                                   : (const char *[]){"name", "trace", "cubin", "kernel", "launches", NULL},
+                              error))
     return FALSE;
   g_autofree char *path = trace ? resolve(reader, trace) : NULL;
-  WsSweepWorkload *workload = trace ? ws_sweep_add_trace(reader->sweep, path) : ws_sweep_add_gemm(reader->sweep, gemm, error);
+  WsSweepWorkload *workload =
+      trace ? ws_sweep_add_trace(reader->sweep, path) : ws_sweep_add_gemm(reader->sweep, gemm, error);
   if (!workload)
     return FALSE;
   if (name || trace) {
@@ -99,7 +104,9 @@ static gboolean read_axis_member(Reader *reader, const config_setting_t *item, G
 }
 
 static gboolean read_axis(Reader *reader, const config_setting_t *item, GError **error) {
-  return config_setting_is_list(item) || config_setting_is_array(item) ? read_items(reader, item, read_axis_member, error) : read_knob(reader, WS_SWEEP_VARY, item, error);
+  return config_setting_is_list(item) || config_setting_is_array(item)
+             ? read_items(reader, item, read_axis_member, error)
+             : read_knob(reader, WS_SWEEP_VARY, item, error);
 }
 
 static gboolean read_setting(Reader *reader, const config_setting_t *setting, GError **error) {
@@ -111,7 +118,11 @@ static gboolean read_setting(Reader *reader, const config_setting_t *setting, GE
   const struct {
     const char *name;
     gboolean *value;
-  } switches[] = {{"tune", &sweep->tune}, {"exact", &sweep->exact}, {"sample", &sweep->sample}, {"thorough", &sweep->thorough}, {"sensitivity", &sweep->sensitivity}};
+  } switches[] = {{"tune", &sweep->tune},
+                  {"exact", &sweep->exact},
+                  {"sample", &sweep->sample},
+                  {"thorough", &sweep->thorough},
+                  {"sensitivity", &sweep->sensitivity}};
   const char *name = config_setting_name(setting);
   reader->line = config_setting_source_line(setting);
   for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -120,15 +131,21 @@ static gboolean read_setting(Reader *reader, const config_setting_t *setting, GE
   for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
     if (g_str_equal(name, switches[i].name)) {
       *switches[i].value |= config_setting_get_bool(setting);
-      return config_setting_type(setting) == CONFIG_TYPE_BOOL || ws_fail(error, WS_ERROR_INPUT, "%s takes true or false", name);
+      return config_setting_type(setting) == CONFIG_TYPE_BOOL ||
+             ws_fail(error, WS_ERROR_INPUT, "%s takes true or false", name);
     }
   }
   g_autofree char *text = ws_setting_text(setting);
   if (g_str_equal(name, "cache"))
     return ws_sweep_set_cache_mode(sweep, text, error);
   if (g_str_equal(name, "version"))
-    return g_str_equal(text, G_STRINGIFY(FORMAT_VERSION)) || ws_fail(error, WS_ERROR_INPUT, "this warpsim reads version %d of sweep files, not %.20s", FORMAT_VERSION, text);
-  return ws_fail(error, WS_ERROR_INPUT, "unknown setting '%.60s'; a sweep has gpus, workloads, set, vary, cache, tune, exact, sample, thorough and sensitivity", name);
+    return g_str_equal(text, G_STRINGIFY(FORMAT_VERSION)) ||
+           ws_fail(error, WS_ERROR_INPUT, "this warpsim reads version %d of sweep files, not %.20s",
+                   FORMAT_VERSION, text);
+  return ws_fail(error, WS_ERROR_INPUT,
+                 "unknown setting '%.60s'; a sweep has gpus, workloads, set, vary, cache, tune, exact, "
+                 "sample, thorough and sensitivity",
+                 name);
 }
 
 gboolean ws_sweep_read(WsSweep *sweep, const char *path, GError **error) {

@@ -58,7 +58,8 @@ static GStrv result_cells(const WsResult *result) {
   cells[WS_CELL_ipc] = ratio(counters->warp_instructions, counters->sm_active_cycles);
   cells[WS_CELL_l1_hit_rate] = ratio(counters->l1_read_hits, counters->l1_read_sectors);
   cells[WS_CELL_l2_hit_rate] = ratio(counters->l2_read_sector_hits, counters->l2_read_sectors);
-  cells[WS_CELL_dram_bytes] = real((double)(counters->dram_read_sectors + counters->dram_write_sectors) * SECTOR_BYTES, "%.0f");
+  cells[WS_CELL_dram_bytes] =
+      real((double)(counters->dram_read_sectors + counters->dram_write_sectors) * SECTOR_BYTES, "%.0f");
   cells[WS_CELL_sampled] = g_strdup(result->sampled ? "true" : "false");
   GString *warnings = g_string_new(NULL);
   for (unsigned i = 0; i < ws_warnings_count(result->warnings); i++)
@@ -69,7 +70,8 @@ static GStrv result_cells(const WsResult *result) {
 }
 
 static GStrv measure_gemm(const WsPoint *point, GError **error) {
-  g_autoptr(GPtrArray) ranking = ws_gemm_tune(&point->gpu, &point->request, &point->options, point->tune ? TUNED_CANDIDATES : 1, error);
+  g_autoptr(GPtrArray) ranking =
+      ws_gemm_tune(&point->gpu, &point->request, &point->options, point->tune ? TUNED_CANDIDATES : 1, error);
   if (!ranking)
     return NULL;
   const WsGemmResult *gemm = ranking->pdata[0];

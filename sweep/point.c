@@ -16,7 +16,8 @@ WsOpenOptions ws_workload_open_options(const WsSweepWorkload *workload) {
   return (WsOpenOptions){.cubin = workload->cubin, .name = workload->kernel, .numbers = workload->launches};
 }
 
-static gboolean digest_trace(GChecksum *digest, const char *cache, const WsSweepWorkload *workload, GError **error) {
+static gboolean digest_trace(GChecksum *digest, const char *cache, const WsSweepWorkload *workload,
+                             GError **error) {
   const char *path = workload->trace;
   if (!g_file_test(path, G_FILE_TEST_IS_DIR) && !ws_digest_file(digest, cache, path, error))
     return FALSE;
@@ -35,15 +36,22 @@ static gboolean digest_trace(GChecksum *digest, const char *cache, const WsSweep
 }
 
 static gboolean digest_program(GChecksum *digest, GError **error) {
-  g_autofree char *path = g_file_test(LINUX_SELF, G_FILE_TEST_EXISTS) ? g_strdup(LINUX_SELF) : ws_executable_path();
+  g_autofree char *path =
+      g_file_test(LINUX_SELF, G_FILE_TEST_EXISTS) ? g_strdup(LINUX_SELF) : ws_executable_path();
   if (!path)
-    return ws_fail(error, WS_ERROR_IO, "cannot find the program's own file, which the cache needs; add --no-cache");
+    return ws_fail(error, WS_ERROR_IO,
+                   "cannot find the program's own file, which the cache needs; add --no-cache");
   return ws_digest_file(digest, NULL, path, error);
 }
 
 WsGrid *ws_grid_new(const WsSweep *sweep, const char *cache, GError **error) {
   g_autoptr(WsGrid) grid = g_new(WsGrid, 1);
-  *grid = (WsGrid){sweep, cache, (unsigned)ws_sweep_size(sweep), g_new0(WsGpu, sweep->gpus->len), g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)};
+  *grid = (WsGrid){sweep,
+                   cache,
+                   (unsigned)ws_sweep_size(sweep),
+                   g_new0(WsGpu, sweep->gpus->len),
+                   g_ptr_array_new_with_free_func(g_free),
+                   g_ptr_array_new_with_free_func(g_free)};
   for (unsigned i = 0; i < sweep->gpus->len; i++)
     if (!ws_gpu_load(&grid->gpus[i], sweep->gpus->pdata[i], error))
       return NULL;
@@ -73,7 +81,10 @@ WsPlace ws_grid_place(const WsGrid *grid, unsigned index) {
   const WsSweep *sweep = grid->sweep;
   unsigned resources = sweep->sensitivity ? ws_resource_count : 1;
   unsigned per_workload = grid->count / sweep->workloads->len, per_gpu = per_workload / sweep->gpus->len;
-  return (WsPlace){.workload = index / per_workload, .gpu = index % per_workload / per_gpu, .combination = index % per_gpu / resources, .resource = index % resources};
+  return (WsPlace){.workload = index / per_workload,
+                   .gpu = index % per_workload / per_gpu,
+                   .combination = index % per_gpu / resources,
+                   .resource = index % resources};
 }
 
 const char *ws_grid_value(const WsGrid *grid, WsPlace place, const WsKnob *knob) {
@@ -88,7 +99,8 @@ bool ws_grid_has_point(const WsGrid *grid, unsigned index) {
   return ws_resource_exists(place.resource, &grid->gpus[place.gpu]);
 }
 
-static gboolean turn_knob(WsPoint *point, const WsKnob *knob, const char *value, GArray *options, GError **error) {
+static gboolean turn_knob(WsPoint *point, const WsKnob *knob, const char *value, GArray *options,
+                          GError **error) {
   if (knob->kind == WS_KNOB_POWER_MODE)
     return ws_gpu_set_power_mode(&point->gpu, value, error);
   point->request.pin_clock |= knob->kind == WS_KNOB_CLOCK;
@@ -101,13 +113,17 @@ static gboolean turn_knob(WsPoint *point, const WsKnob *knob, const char *value,
 }
 
 /* A power mode comes before the rest, and what is varied overrides what is set. */
-static gboolean turn_knobs(const WsGrid *grid, WsPlace place, WsPoint *point, GArray *options, GError **error) {
+static gboolean turn_knobs(const WsGrid *grid, WsPlace place, WsPoint *point, GArray *options,
+                           GError **error) {
   enum { MODES, SET, VARIED };
   const GArray *knobs = grid->sweep->knobs;
   for (int turn = MODES; turn <= VARIED; turn++) {
     for (unsigned i = 0; i < knobs->len; i++) {
       const WsKnob *knob = &g_array_index(knobs, WsKnob, i);
-      if (turn == (knob->kind == WS_KNOB_POWER_MODE ? MODES : knob->axis ? VARIED : SET) && !turn_knob(point, knob, ws_grid_value(grid, place, knob), options, error))
+      if (turn == (knob->kind == WS_KNOB_POWER_MODE ? MODES
+                   : knob->axis                     ? VARIED
+                                                    : SET) &&
+          !turn_knob(point, knob, ws_grid_value(grid, place, knob), options, error))
         return FALSE;
     }
   }
@@ -116,7 +132,9 @@ static gboolean turn_knobs(const WsGrid *grid, WsPlace place, WsPoint *point, GA
 
 static void name_point(WsPoint *point, const char *workload_digest, const GArray *options) {
   g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
-  g_autofree char *manner = g_strdup_printf("%s %d %d %d %d %g", workload_digest, point->options.cache, point->options.sample, point->tune, point->request.pin_clock, point->request.effort);
+  g_autofree char *manner =
+      g_strdup_printf("%s %d %d %d %d %g", workload_digest, point->options.cache, point->options.sample,
+                      point->tune, point->request.pin_clock, point->request.effort);
   ws_digest_text(digest, manner);
   ws_digest_text(digest, point->gpu.name);
   for (size_t i = 0; i < ws_gpu_schema.count; i++) {
@@ -135,9 +153,16 @@ gboolean ws_grid_point(const WsGrid *grid, unsigned index, WsPoint *point, GErro
   WsPlace place = ws_grid_place(grid, index);
   const WsSweepWorkload *workload = &g_array_index(sweep->workloads, WsSweepWorkload, place.workload);
   bool gemm = !workload->trace;
-  *point = (WsPoint){.workload = workload, .gpu = grid->gpus[place.gpu], .tune = gemm && sweep->tune,
-      .request = {.effort = gemm && sweep->thorough ? WS_GEMM_DEFAULT_EFFORT : WS_GEMM_QUICK_EFFORT, .pin_clock = sweep->sensitivity},
-      .options = {.cache = sweep->has_cache_mode ? sweep->cache_mode : gemm ? WS_CACHE_WARM : WS_CACHE_KEEP, .sample = !sweep->exact && (gemm || sweep->sample)}};
+  *point =
+      (WsPoint){.workload = workload,
+                .gpu = grid->gpus[place.gpu],
+                .tune = gemm && sweep->tune,
+                .request = {.effort = gemm && sweep->thorough ? WS_GEMM_DEFAULT_EFFORT : WS_GEMM_QUICK_EFFORT,
+                            .pin_clock = sweep->sensitivity},
+                .options = {.cache = sweep->has_cache_mode ? sweep->cache_mode
+                                     : gemm                ? WS_CACHE_WARM
+                                                           : WS_CACHE_KEEP,
+                            .sample = !sweep->exact && (gemm || sweep->sample)}};
   if (grid->faults->pdata[place.workload])
     return ws_fail(error, WS_ERROR_INPUT, "%s", (const char *)grid->faults->pdata[place.workload]);
   g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(WsGemmOption));
@@ -145,7 +170,8 @@ gboolean ws_grid_point(const WsGrid *grid, unsigned index, WsPoint *point, GErro
     WsGemmOption option = {pair[0], pair[1]};
     g_array_append_val(options, option);
   }
-  if (!turn_knobs(grid, place, point, options, error) || !ws_resource_double(place.resource, &point->gpu, error) || !ws_gpu_check(&point->gpu, error) ||
+  if (!turn_knobs(grid, place, point, options, error) ||
+      !ws_resource_double(place.resource, &point->gpu, error) || !ws_gpu_check(&point->gpu, error) ||
       !ws_gemm_apply_options(&point->request, (void *)options->data, options->len, NULL, error))
     return FALSE;
   const WsGemmProblem *problem = &point->request.problem;

@@ -46,7 +46,8 @@ void ws_sweep_run_collect(WsSweepRun *run) {
     unsigned index = g_array_index(run->open, unsigned, i);
     g_autoptr(GError) fault = NULL;
     WsPoint point;
-    run->rows[index] = ws_grid_point(run->grid, index, &point, &fault) ? load(run->grid, &point) : ws_error_cells(fault->message);
+    run->rows[index] = ws_grid_point(run->grid, index, &point, &fault) ? load(run->grid, &point)
+                                                                       : ws_error_cells(fault->message);
     run->cached += run->rows[index] && !fault;
     if (!run->rows[index])
       g_array_index(run->open, unsigned, kept++) = index;
@@ -66,7 +67,8 @@ static gboolean keep_going(const WsProgress *progress G_GNUC_UNUSED, void *pool,
 
 /* Whether the same point would fail the same way again. With --cubin, a missing tool may be the cause. */
 static bool is_lasting(const WsPoint *point, const GError *fault) {
-  return fault->domain == WS_ERROR && fault->code != WS_ERROR_IO && fault->code != WS_ERROR_INTERRUPTED && !point->workload->cubin;
+  return fault->domain == WS_ERROR && fault->code != WS_ERROR_IO && fault->code != WS_ERROR_INTERRUPTED &&
+         !point->workload->cubin;
 }
 
 static gboolean settle_point(Pool *pool, unsigned index, GError **error) {
@@ -83,7 +85,8 @@ static gboolean settle_point(Pool *pool, unsigned index, GError **error) {
   g_autoptr(GError) fault = NULL;
   if (!(*row = ws_measure_point(&point, &fault)))
     *row = ws_error_cells(fault->message);
-  return !grid->cache || (fault && (!is_lasting(&point, fault) || g_atomic_int_get(&pool->stopping))) || ws_cache_store(grid->cache, point.key, *row, error);
+  return !grid->cache || (fault && (!is_lasting(&point, fault) || g_atomic_int_get(&pool->stopping))) ||
+         ws_cache_store(grid->cache, point.key, *row, error);
 }
 
 static void work(void *index, void *data) {
@@ -111,7 +114,8 @@ gboolean ws_sweep_run_simulate(WsSweepRun *run, unsigned jobs, WsSweepWatcher wa
   g_autoptr(GAsyncQueue) finished = g_async_queue_new_full(free_outcome);
   Pool pool = {run, finished};
   unsigned total = run->open->len;
-  GThreadPool *threads = g_thread_pool_new(work, &pool, (int)CLAMP(total, 1, jobs ? jobs : usable_cores()), TRUE, error);
+  GThreadPool *threads =
+      g_thread_pool_new(work, &pool, (int)CLAMP(total, 1, jobs ? jobs : usable_cores()), TRUE, error);
   if (!threads)
     return FALSE;
   for (unsigned i = 0; i < total; i++)

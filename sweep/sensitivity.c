@@ -12,7 +12,10 @@ static const struct {
     {"SM clock", "sm.clock_mhz"},
     {"resident warps and registers", "sm.max_warps sm.max_ctas sm.registers"},
     {"arithmetic lanes", "sm.fp32_lanes sm.imad_lanes sm.fp16_lanes sm.alu_lanes sm.fp64_lanes sm.sfu_lanes"},
-    {"tensor rate", "mma.f16_rate mma.f16_half_rate mma.tf32_rate mma.f64_rate mma.s8_rate mma.s4_rate mma.b1_rate mma.fp8_rate mma.fp8_half_rate mma.mxfp8_rate mma.fp4_rate wgmma.f16_rate tcgen05.f16_rate", "mma.min_interval", "mma.enabled"},
+    {"tensor rate",
+     "mma.f16_rate mma.f16_half_rate mma.tf32_rate mma.f64_rate mma.s8_rate mma.s4_rate mma.b1_rate "
+     "mma.fp8_rate mma.fp8_half_rate mma.mxfp8_rate mma.fp4_rate wgmma.f16_rate tcgen05.f16_rate",
+     "mma.min_interval", "mma.enabled"},
     {"load/store rate", "l1.tags_per_cycle", "sm.memory_interval sm.sub_core_memory_interval"},
     {"shared memory banks", "shared.banks"},
     {"L1 and shared memory size", "l1.size shared.carveouts"},
@@ -52,5 +55,6 @@ static gboolean scale(WsGpu *gpu, const char *names, bool halve, GError **error)
 }
 
 gboolean ws_resource_double(unsigned resource, WsGpu *gpu, GError **error) {
-  return scale(gpu, resources[resource].doubled, false, error) && scale(gpu, resources[resource].halved, true, error);
+  return scale(gpu, resources[resource].doubled, false, error) &&
+         scale(gpu, resources[resource].halved, true, error);
 }

@@ -47,9 +47,11 @@ static char *array_option(const GArray *open, unsigned per_task) {
 }
 
 /* The user's options come after ours, and so override them. */
-static GStrv sbatch_command(const WsSweepRun *run, char **extra, unsigned per_task, const char *logs, const char *script, GError **error) {
+static GStrv sbatch_command(const WsSweepRun *run, char **extra, unsigned per_task, const char *logs,
+                            const char *script, GError **error) {
   g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-  g_autofree char *array = array_option(run->open, per_task), *output = g_strconcat("--output=", logs, "/%A_%a.log", NULL);
+  g_autofree char *array = array_option(run->open, per_task),
+                  *output = g_strconcat("--output=", logs, "/%A_%a.log", NULL);
   const char *ours[] = {"sbatch", "--parsable", "--job-name=warpsim-sweep", array, output};
   for (size_t i = 0; i < G_N_ELEMENTS(ours); i++)
     g_strv_builder_add(words, ours[i]);
@@ -69,8 +71,10 @@ static char *ask(char **command, GError **error) {
   g_autofree char *output = NULL, *complaint = NULL;
   g_autoptr(GError) fault = NULL;
   int status = 0;
-  if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaint, &status, &fault))
-    g_set_error(error, WS_ERROR, WS_ERROR_IO, "cannot run %s (%s); --slurm needs Slurm's commands on PATH", command[0], fault->message);
+  if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaint, &status,
+                    &fault))
+    g_set_error(error, WS_ERROR, WS_ERROR_IO, "cannot run %s (%s); --slurm needs Slurm's commands on PATH",
+                command[0], fault->message);
   else if (status != 0)
     g_set_error(error, WS_ERROR, WS_ERROR_IO, "%s failed: %s", command[0], g_strstrip(complaint));
   else
@@ -81,13 +85,16 @@ static char *ask(char **command, GError **error) {
 /* A controller that does not answer has not said that the job is over. */
 static bool has_ended(char *job) {
   g_autoptr(GError) fault = NULL;
-  g_autofree char *tasks = ask((char *[]){"squeue", "--noheader", "--format=%i", "--jobs", job, NULL}, &fault);
-  return tasks ? !*tasks : strstr(fault->message, "Invalid job id") || g_str_has_prefix(fault->message, "cannot run");
+  g_autofree char *tasks =
+      ask((char *[]){"squeue", "--noheader", "--format=%i", "--jobs", job, NULL}, &fault);
+  return tasks ? !*tasks
+               : strstr(fault->message, "Invalid job id") || g_str_has_prefix(fault->message, "cannot run");
 }
 
 static gboolean await_job(WsSweepRun *run, char *job, WsSweepWatcher watcher, GError **error) {
   unsigned total = run->open->len, cached = run->cached, ended = 0;
-  for (unsigned pause = FIRST_POLL_TICKS; run->open->len && ended < POLLS_AFTER_THE_END; pause = MIN(pause + 1, LAST_POLL_TICKS)) {
+  for (unsigned pause = FIRST_POLL_TICKS; run->open->len && ended < POLLS_AFTER_THE_END;
+       pause = MIN(pause + 1, LAST_POLL_TICKS)) {
     for (unsigned tick = 0; tick < pause; tick++) {
       g_usleep(TICK_MICROSECONDS);
       if (!watcher.tick(total - run->open->len, total, watcher.data, error)) {
@@ -102,24 +109,30 @@ static gboolean await_job(WsSweepRun *run, char *job, WsSweepWatcher watcher, GE
   return TRUE;
 }
 
-gboolean ws_sweep_run_on_slurm(WsSweepRun *run, const WsSlurmOptions *options, WsSweepWatcher watcher, FILE *out, FILE *log, GError **error) {
+gboolean ws_sweep_run_on_slurm(WsSweepRun *run, const WsSlurmOptions *options, WsSweepWatcher watcher,
+                               FILE *out, FILE *log, GError **error) {
   if (!run->open->len)
     return TRUE;
-  unsigned per_task = options->points_per_task ? options->points_per_task : MAX(DEFAULT_POINTS_PER_TASK, (run->grid->count + MAX_TASKS - 1) / MAX_TASKS);
+  unsigned per_task = options->points_per_task
+                          ? options->points_per_task
+                          : MAX(DEFAULT_POINTS_PER_TASK, (run->grid->count + MAX_TASKS - 1) / MAX_TASKS);
   g_autofree char *script = make_script(run, options->command, per_task);
   g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, script, -1);
-  g_autofree char *logs = g_build_filename(run->grid->cache, "slurm", NULL), *path = g_strdup_printf("%s/%.16s.sh", logs, name);
+  g_autofree char *logs = g_build_filename(run->grid->cache, "slurm", NULL),
+                  *path = g_strdup_printf("%s/%.16s.sh", logs, name);
   g_auto(GStrv) sbatch = sbatch_command(run, options->sbatch_options, per_task, logs, path, error);
   if (!sbatch)
     return FALSE;
   if (options->dry_run) {
     g_autoptr(GString) line = g_string_new(NULL);
     append_quoted(line, sbatch);
-    fprintf(out, "%s# This script would be submitted with:\n#%s\n", script, g_strdelimit(line->str, "\n", ' '));
+    fprintf(out, "%s# This script would be submitted with:\n#%s\n", script,
+            g_strdelimit(line->str, "\n", ' '));
     return TRUE;
   }
   if (g_mkdir_with_parents(logs, 0777) != 0)
-    return ws_fail(error, WS_ERROR_IO, "cannot make %s: %s; name another --cache-dir", logs, g_strerror(errno));
+    return ws_fail(error, WS_ERROR_IO, "cannot make %s: %s; name another --cache-dir", logs,
+                   g_strerror(errno));
   g_autofree char *job = ws_write_file(path, script, strlen(script), error) ? ask(sbatch, error) : NULL;
   if (!job)
     return FALSE;
@@ -131,7 +144,9 @@ gboolean ws_sweep_run_on_slurm(WsSweepRun *run, const WsSlurmOptions *options, W
     return TRUE;
   if (!await_job(run, job, watcher, error))
     return FALSE;
-  g_autofree char *reason = g_strdup_printf("Slurm job %s ended without this result; see %s/%s_*.log, and check that the nodes share that folder", job, logs, job);
+  g_autofree char *reason = g_strdup_printf(
+      "Slurm job %s ended without this result; see %s/%s_*.log, and check that the nodes share that folder",
+      job, logs, job);
   ws_sweep_run_give_up(run, reason);
   return TRUE;
 }

@@ -82,7 +82,8 @@ WsSweepWorkload *ws_sweep_add_gemm(WsSweep *sweep, const char *flags, GError **e
   for (char **word = words; *word; word++)
     if (!take_option(&word, options, name, error))
       return NULL;
-  return add_workload(sweep, (WsSweepWorkload){.name = g_strdup(name->str), .gemm = g_strv_builder_end(options)});
+  return add_workload(sweep,
+                      (WsSweepWorkload){.name = g_strdup(name->str), .gemm = g_strv_builder_end(options)});
 }
 
 gboolean ws_sweep_set_cache_mode(WsSweep *sweep, const char *name, GError **error) {
@@ -99,7 +100,8 @@ static gboolean identify_knob(WsKnob *knob, GError **error) {
     knob->kind = WS_KNOB_GEMM;
   if (knob->kind == WS_KNOB_GEMM || knob->kind == WS_KNOB_POWER_MODE)
     return TRUE;
-  knob->key = ws_config_find(&ws_gpu_schema, knob->kind == WS_KNOB_CLOCK ? "sm.clock_mhz" : knob->name, error);
+  knob->key =
+      ws_config_find(&ws_gpu_schema, knob->kind == WS_KNOB_CLOCK ? "sm.clock_mhz" : knob->name, error);
   return knob->key != NULL;
 }
 
@@ -111,7 +113,9 @@ static gboolean check_knob(const WsSweep *sweep, const WsKnob *knob, GError **er
     if (other->axis && g_str_equal(other->name, knob->name))
       return ws_fail(error, WS_ERROR_INPUT, "%s is varied twice; list its values in one place", knob->name);
     if (other->axis == knob->axis && other->count != knob->count)
-      return ws_fail(error, WS_ERROR_INPUT, "%s has %u values and %s has %u; keys that move together need as many", other->name, other->count, knob->name, knob->count);
+      return ws_fail(error, WS_ERROR_INPUT,
+                     "%s has %u values and %s has %u; keys that move together need as many", other->name,
+                     other->count, knob->name, knob->count);
   }
   return TRUE;
 }
@@ -119,16 +123,21 @@ static gboolean check_knob(const WsSweep *sweep, const WsKnob *knob, GError **er
 gboolean ws_sweep_add_knobs(WsSweep *sweep, WsSweepVerb verb, const char *assignment, GError **error) {
   g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
   if (!sides[0] || !sides[1] || !*sides[0])
-    return ws_fail(error, WS_ERROR_INPUT, "expected KEY=VALUES, as in l2.size=32MiB,64MiB, not '%.60s'", assignment);
+    return ws_fail(error, WS_ERROR_INPUT, "expected KEY=VALUES, as in l2.size=32MiB,64MiB, not '%.60s'",
+                   assignment);
   if (verb == WS_SWEEP_WITH && !sweep->axes)
     return ws_fail(error, WS_ERROR_USAGE, "--with goes after the --vary that it moves with");
-  g_auto(GStrv) values = verb == WS_SWEEP_SET ? g_strdupv((char *[]){g_strstrip(sides[1]), NULL}) : ws_expand_values(sides[1], error);
+  g_auto(GStrv) values = verb == WS_SWEEP_SET ? g_strdupv((char *[]){g_strstrip(sides[1]), NULL})
+                                              : ws_expand_values(sides[1], error);
   if (!values)
     return FALSE;
   sweep->axes += verb == WS_SWEEP_VARY;
   g_auto(GStrv) names = g_strsplit(sides[0], "+", -1);
   for (char **name = names; *name; name++) {
-    WsKnob knob = {.name = g_strdelimit(g_ascii_strdown(g_strstrip(*name), -1), "-", '_'), .values = g_strdupv(values), .count = g_strv_length(values), .axis = verb == WS_SWEEP_SET ? 0 : sweep->axes};
+    WsKnob knob = {.name = g_strdelimit(g_ascii_strdown(g_strstrip(*name), -1), "-", '_'),
+                   .values = g_strdupv(values),
+                   .count = g_strv_length(values),
+                   .axis = verb == WS_SWEEP_SET ? 0 : sweep->axes};
     if (!identify_knob(&knob, error) || !check_knob(sweep, &knob, error)) {
       clear_knob(&knob);
       return FALSE;
@@ -146,7 +155,8 @@ unsigned ws_sweep_axis_length(const WsSweep *sweep, unsigned axis) {
 }
 
 double ws_sweep_size(const WsSweep *sweep) {
-  double points = (double)sweep->workloads->len * sweep->gpus->len * (sweep->sensitivity ? ws_resource_count : 1);
+  double points =
+      (double)sweep->workloads->len * sweep->gpus->len * (sweep->sensitivity ? ws_resource_count : 1);
   for (unsigned axis = 1; axis <= sweep->axes; axis++)
     points *= ws_sweep_axis_length(sweep, axis);
   return points;
@@ -165,9 +175,11 @@ gboolean ws_sweep_finish(WsSweep *sweep, GError **error) {
   if (!sweep->workloads->len)
     return ws_fail(error, WS_ERROR_USAGE, "name a trace, or a GEMM as in --gemm 4096x4096x4096");
   if (gemm_knob && !has_gemm)
-    return ws_fail(error, WS_ERROR_USAGE, "%s is an option of GEMMs, but the sweep has only traces", gemm_knob);
+    return ws_fail(error, WS_ERROR_USAGE, "%s is an option of GEMMs, but the sweep has only traces",
+                   gemm_knob);
   if (!sweep->gpus->len)
     return ws_fail(error, WS_ERROR_USAGE, "name the GPUs, as in --gpu h100,b200; `warpsim gpus` lists them");
   return ws_sweep_size(sweep) <= WS_SWEEP_MAX_POINTS ||
-         ws_fail(error, WS_ERROR_INPUT, "the sweep has %.6g points, and the limit is %d; split it up", ws_sweep_size(sweep), WS_SWEEP_MAX_POINTS);
+         ws_fail(error, WS_ERROR_INPUT, "the sweep has %.6g points, and the limit is %d; split it up",
+                 ws_sweep_size(sweep), WS_SWEEP_MAX_POINTS);
 }

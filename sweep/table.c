@@ -14,8 +14,10 @@ typedef struct {
 /* Sizes are written in bytes, so that the column is a number. */
 static void add_value(GStrvBuilder *row, const WsKnob *knob, const char *value) {
   WsGpu scratch;
-  bool is_size = knob->key && knob->key->type == WS_CONFIG_BYTES && ws_config_set(knob->key, &scratch, value, NULL);
-  g_autofree char *bytes = is_size ? g_strdup_printf("%.0f", ws_config_get_number(knob->key, &scratch)) : NULL;
+  bool is_size =
+      knob->key && knob->key->type == WS_CONFIG_BYTES && ws_config_set(knob->key, &scratch, value, NULL);
+  g_autofree char *bytes =
+      is_size ? g_strdup_printf("%.0f", ws_config_get_number(knob->key, &scratch)) : NULL;
   g_strv_builder_add(row, bytes ? bytes : value);
 }
 
@@ -64,7 +66,8 @@ GPtrArray *ws_sweep_table(const WsSweepRun *run) {
   g_autofree Entry *entries = g_new(Entry, group);
   for (unsigned first = 0; first < run->grid->count; first += group) {
     for (unsigned i = 0; i < group; i++)
-      entries[i] = (Entry){first + i, time_of(run, first + i) > 0 ? time_of(run, first) / time_of(run, first + i) : 0};
+      entries[i] =
+          (Entry){first + i, time_of(run, first + i) > 0 ? time_of(run, first) / time_of(run, first + i) : 0};
     qsort(entries + 1, group - 1, sizeof *entries, compare_speedups);
     for (unsigned i = 0; i < group; i++)
       if (run->rows[entries[i].index])
@@ -95,7 +98,8 @@ void ws_write_table_ranking(FILE *out, const GPtrArray *table) {
       fprintf(out, "%s%s on %s", i > 1 ? "\n" : "", ws_format_name(row[0]).text, ws_format_name(row[1]).text);
       for (unsigned knob = 2; knob < doubled; knob++)
         fprintf(out, ", %s=%s", names[knob], ws_format_name(row[knob]).text);
-      fprintf(out, ": %s%s\n", *fault ? fault : cells[WS_CELL_time_us], *fault ? "" : " us. The speed-up if one resource is doubled:");
+      fprintf(out, ": %s%s\n", *fault ? fault : cells[WS_CELL_time_us],
+              *fault ? "" : " us. The speed-up if one resource is doubled:");
       if (*cells[WS_CELL_warnings])
         fprintf(out, "  warning: %s\n", cells[WS_CELL_warnings]);
     } else if (*row[speedup]) {

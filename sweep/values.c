@@ -14,7 +14,8 @@ static char *format_number(double value) {
 
 /* A plain number, or a size with its unit. */
 static gboolean parse_bound(const char *text, double *value) {
-  static const WsConfigKey real = {"", WS_CONFIG_REAL, 0, -1e15, 1e15, ""}, size = {"", WS_CONFIG_BYTES, 0, 0, 1e15, ""};
+  static const WsConfigKey real = {"", WS_CONFIG_REAL, 0, -1e15, 1e15, ""},
+                           size = {"", WS_CONFIG_BYTES, 0, 0, 1e15, ""};
   WsConfigBYTES bytes = 0;
   if (ws_config_set(&real, value, text, NULL))
     return TRUE;
@@ -25,7 +26,9 @@ static gboolean parse_bound(const char *text, double *value) {
 
 static gboolean add_value(GPtrArray *values, char *value, GError **error) {
   g_ptr_array_add(values, value);
-  return values->len <= WS_MAX_VALUES || ws_fail(error, WS_ERROR_INPUT, "a key takes at most %d values; is a range's step missing?", WS_MAX_VALUES);
+  return values->len <= WS_MAX_VALUES ||
+         ws_fail(error, WS_ERROR_INPUT, "a key takes at most %d values; is a range's step missing?",
+                 WS_MAX_VALUES);
 }
 
 static gboolean add_range(GPtrArray *values, const char *range, GError **error) {
@@ -33,8 +36,11 @@ static gboolean add_range(GPtrArray *values, const char *range, GError **error) 
   const char *stride = parts[2] ? g_strstrip(parts[2]) : "1";
   gboolean geometric = *stride && strchr("xX*", *stride);
   double first = 0, last = 0, step = 0;
-  if (!parse_bound(parts[0], &first) || !parse_bound(parts[1], &last) || !parse_bound(stride + geometric, &step) || last < first || step <= geometric || (geometric && first <= 0))
-    return ws_fail(error, WS_ERROR_INPUT, "'%.60s' is not a rising range such as 2:5, 0:100:25 or 1MiB:64MiB:x2", range);
+  if (!parse_bound(parts[0], &first) || !parse_bound(parts[1], &last) ||
+      !parse_bound(stride + geometric, &step) || last < first || step <= geometric ||
+      (geometric && first <= 0))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "'%.60s' is not a rising range such as 2:5, 0:100:25 or 1MiB:64MiB:x2", range);
   for (unsigned i = 0;; i++) {
     double value = geometric ? first * pow(step, i) : first + step * i;
     if (value > last + SLACK * MIN(fabs(last), step))
@@ -47,7 +53,8 @@ static gboolean add_range(GPtrArray *values, const char *range, GError **error) 
 static gboolean add_item(GPtrArray *values, char *item, GError **error) {
   if (!*g_strstrip(item))
     return ws_fail(error, WS_ERROR_INPUT, "a value is missing; write them as in l2.size=32MiB,64MiB");
-  return g_ascii_isdigit(*item) && strchr(item, ':') ? add_range(values, item, error) : add_value(values, g_strdup(item), error);
+  return g_ascii_isdigit(*item) && strchr(item, ':') ? add_range(values, item, error)
+                                                     : add_value(values, g_strdup(item), error);
 }
 
 GStrv ws_expand_values(const char *text, GError **error) {
@@ -74,7 +81,8 @@ gboolean ws_set_value(const WsConfigKey *key, void *config, const char *text, GE
   if (end == text || !g_str_equal(end, "x") || key->type == WS_CONFIG_TEXT || key->type == WS_CONFIG_FLAG)
     return ws_config_set(key, config, text, error);
   g_autoptr(GString) scaled = g_string_new(NULL);
-  const WsConfigLIST *list = key->type == WS_CONFIG_LIST ? (const void *)((char *)config + key->offset) : NULL;
+  const WsConfigLIST *list =
+      key->type == WS_CONFIG_LIST ? (const void *)((char *)config + key->offset) : NULL;
   for (uint32_t i = 0; i < (list ? list->count : 1); i++) {
     double value = factor * (list ? list->items[i] : ws_config_get_number(key, config));
     g_autofree char *number = format_number(key->type == WS_CONFIG_REAL ? value : round(value));

@@ -28,6 +28,8 @@ endforeach
 # Each name is a Python unittest program, tests/NAME.py.
 command_tests = [
   'cli/test_gemm',
+  'cli/test_pictures',
+  'cli/test_sweep',
   'cli/test_traces',
   'validation/test_correlate',
 ]
@@ -36,6 +38,15 @@ python = find_program('python3')
 foreach name : command_tests
   test(name, python, args: files(name + '.py'), env: test_environment, depends: warpsim, timeout: 900)
 endforeach
+
+test(
+  'cli/test_slurm',
+  find_program('sweep/with_slurm.sh'),
+  args: [python.full_path(), files('cli/test_slurm.py')],
+  env: test_environment,
+  depends: warpsim,
+  timeout: 600,
+)
 
 subdir('fuzz')
 
@@ -46,3 +57,4 @@ benchmark(
   args: [files('../benchmarks/speed.py'), warpsim, meson.project_source_root() / '../shared/h100/traces'],
   timeout: 1800,
 )
+benchmark('sweep_speed', python, args: [files('../benchmarks/sweep_speed.py'), warpsim], timeout: 1800)

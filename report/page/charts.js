@@ -31,7 +31,7 @@ function plot(width, height, across, up, draw, keys = []) {
   const x = (value) => left + across.share(value) * (right - left), y = (value) => bottom - up.share(value) * (bottom - top);
   let keyX = left, keyY = height + 10;
   const entries = keys.map(([name, colour]) => {
-    const text = clip(name, Math.floor(width / 7.5)), length = 30 + 6.2 * text.length;
+    const text = clip(name, Math.floor(width / 7.5)), length = 30 + 6.6 * text.length;
     if (keyX > left && keyX + length > width) [keyX, keyY] = [left, keyY + 17];
     keyX += length;
     return [box(keyX - length, keyY - 9, 10, 10, colour), label(keyX - length + 15, keyY, text)];

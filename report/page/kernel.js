@@ -40,10 +40,12 @@ function roofline(run, kernel) {
     ["DRAM", SECTOR * (counters.dram_read_sectors + counters.dram_write_sectors), run.dram_peak_bytes_per_second, PALETTE[1]],
     ["L2", SECTOR * (counters.l2_read_sectors + counters.l2_write_sectors), l2Peak, PALETTE[0]],
   ].filter((level) => level[2]).map(([name, moved, speed, colour]) => ({ name, speed, colour, ridge: (peak * 1e12) / speed, intensity: moved && operations / moved }));
+  // A level with next to no traffic would stretch the axis and say nothing.
+  for (const level of levels) if (level.intensity > 300 * level.ridge) level.intensity = 0;
   const marks = levels.flatMap((level) => [level.ridge, level.intensity || level.ridge]);
   if (!marks.length) return card("Roofline", "This result does not hold the GPU's bandwidths.");
   const low = smallest(marks) / 12, high = largest(marks) * 6, floor = Math.min(rate / 4, peak / 40);
-  return card("Roofline", `The flat roof is the ${DATA.units[pipe]} at this clock and instruction mix. A multiply-add counts as two.`,
+  return card("Roofline", `The flat roof is the ${DATA.units[pipe]} at this clock and instruction mix.`,
     plot(540, 270, logAxis("operations per byte", low, high), logAxis("tera-operations per second", floor, peak * 2.5), (x, y) => [
       levels.map(({ ridge, colour }) => {
         const start = Math.max(low, (ridge * floor) / peak);
@@ -52,19 +54,19 @@ function roofline(run, kernel) {
       curve([[x(smallest(levels.map((level) => level.ridge))), y(peak)], [x(high), y(peak)]], INK), label(x(high), y(peak) - 8, `peak ${number(peak)}`, "end"),
       levels.filter((level) => level.intensity).map(({ name, intensity, colour }) => svg("circle",
         { cx: x(intensity), cy: y(rate), r: 6, fill: colour, stroke: "white", "data-tip": `${number(rate)} Top/s at ${number(intensity)} per byte of ${name}` })),
-    ], levels.map((level) => [`${level.name}, ${bytes(level.speed)}/s${level.intensity ? "" : " (no traffic)"}`, level.colour])));
+    ], levels.map((level) => [`${level.name}, ${bytes(level.speed)}/s${level.intensity ? "" : " (hardly used)"}`, level.colour])));
 }
 
 function hierarchy(kernel) {
   const { counters: c, utilisation: u } = kernel;
-  const hits = (part, whole) => (whole ? `, ${percent(part / whole)} hits` : "");
+  const hits = (part, whole, what = "hits") => (whole ? `, ${percent(part / whole)} ${what}` : "");
   const inward = c.l2_read_sectors + c.merged_sectors + c.multicast_sectors;
   const levels = [
     ["Registers and cores", `issue ${percent(u.issue)}, tensor ${percent(u.tensor)}`, Math.max(u.issue, u.tensor)],
     ["L1 and shared memory", `${percent(u.shared)} busy${hits(c.l1_read_hits, c.l1_read_sectors)}`, u.shared],
     ["GPCs", `${bytes(SECTOR * (c.merged_sectors + c.multicast_sectors))} merged or multicast`, Math.max(u.gpc_read, u.gpc_write)],
     ["L2", `${percent(u.l2)} busy${hits(c.l2_read_sector_hits, c.l2_read_sectors)}${c.l2_fabric_sectors ? `, fabric ${percent(u.fabric)}` : ""}`, u.l2],
-    ["DRAM", `${percent(u.dram)} busy${hits(c.dram_row_hits, c.dram_row_hits + c.dram_row_misses).replace("hits", "row hits")}`, u.dram],
+    ["DRAM", `${percent(u.dram)} busy${hits(c.dram_row_hits, c.dram_row_hits + c.dram_row_misses, "row hits")}`, u.dram],
   ];
   const dram = c.dram_read_sectors + c.dram_write_sectors || 1, written = c.l2_write_sectors + c.l2_atomic_sectors;
   const links = [
@@ -92,7 +94,7 @@ function overTime(kernel) {
   const { end_cycle: ends, ...units } = kernel.detail.activity;
   const shown = distinct([...ranked(kernel.utilisation).slice(0, 4).map(([name]) => name), "l2", "dram"]).filter((name) => largest(units[name]) > 0);
   // Work is counted when it is booked, so single samples overshoot; a few together do not.
-  const group = Math.ceil(ends.length / 70), stretches = [];
+  const group = Math.ceil(ends.length / 50), stretches = [];
   for (let i = 0; i < ends.length; i += group) stretches.push([i, Math.min(i + group, ends.length)]);
   const start = (i) => ends[i - 1] ?? 0;
   const mean = (values, [from, to]) => sum(values.slice(from, to).map((value, i) => value * (ends[from + i] - start(from + i)))) / (start(to) - start(from)) / 10;

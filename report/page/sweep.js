@@ -30,7 +30,7 @@ function curves(rows, { metric, across, by }) {
 
 function heatMap(rows, { metric, across, by }) {
   const columns = levelsOf(rows, across), lines = levelsOf(rows, by), values = rows.map((row) => row[metric]);
-  const low = smallest(values), high = largest(values), left = 120, width = 410 / columns.length, height = Math.min(60, 270 / lines.length), bottom = height * lines.length;
+  const low = smallest(values), high = largest(values), left = 120, width = 410 / columns.length, height = Math.min(90, 270 / lines.length), bottom = height * lines.length;
   const every = (levels, room) => levels.map((value, i) => [value, i]).filter(([, i]) => i % Math.ceil(room) === 0);
   return card(`${metric} by ${across} and ${by}`, `From ${number(low)} (light) to ${number(high)} (dark). A gap is a point that failed.`, picture(540, bottom + 42,
     rows.map((row) => {
@@ -91,7 +91,7 @@ function sweepPage(rows) {
   const score = (row) => (metrics[0] === "time_us" ? -row.time_us : row[metrics[0]]), best = good.length && good.reduce((a, b) => (score(b) > score(a) ? b : a));
   const range = (name) => `${number(smallest(good.map((row) => row[name] ?? Infinity)))} to ${number(largest(good.map((row) => row[name])))}`;
   const shown = parameters.filter((name) => levelsOf(rows, name).length > 1);
-  const columns = distinct([...parameters, ...metrics.slice(0, 1), ...(good.length < rows.length ? ["error"] : []), ...results]).filter((name) => rows.some((row) => row[name] != null));
+  const columns = distinct([...shown, ...metrics.slice(0, 1), ...(good.length < rows.length ? ["error"] : []), ...results]).filter((name) => rows.some((row) => row[name] != null));
   return [heading(`A sweep of ${number(rows.length)} points`, describePoint(rows[0], parameters.filter((name) => !shown.includes(name))),
     best ? `${metrics[0]} ranges from ${range(metrics[0])}; the best point is ${describePoint(best, shown) || "the only one"}.` : "Every point failed.",
     [...shown.map((name) => [number(levelsOf(rows, name).length), `values of ${name}`]), good.length < rows.length && [number(rows.length - good.length), "failed"]]),

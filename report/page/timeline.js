@@ -30,7 +30,7 @@ function layOut(spans) {
   for (const [kind, name, colour] of TRACKS) {
     const lanes = packLanes(spans.filter((span) => span.kind === kind));
     if (!lanes.length) continue;
-    const height = Math.max(2.5, Math.min(16, 32 / lanes.length));
+    const height = Math.max(3, Math.min(16, 40 / lanes.length));
     titles.push({ name, y: y + (lanes.length * height) / 2 });
     lanes.forEach((lane, i) => rows.push({ y: y + i * height, height, spans: lane, colour }));
     y += lanes.length * height + 8;

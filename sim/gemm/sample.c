@@ -219,7 +219,14 @@ static void add_up(const Sampler *sampler, WsGemmMeasurement *parts, WsGemmMeasu
     for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++)
       sum->loop_stalls[stall] += weight * part->loop_stalls[stall];
   }
+  /* Pictures show the longest excerpt. */
+  WsKernelResult *longest = parts[0].kernel;
+  for (unsigned i = 1; i < sampler->term_count; i++)
+    longest = parts[i].kernel->cycles > longest->cycles ? parts[i].kernel : longest;
+  WsKernelDetail *detail = longest->detail;
   WsKernelResult *kernel = sum->kernel = g_steal_pointer(&parts[0].kernel);
+  longest->detail = kernel->detail;
+  kernel->detail = detail;
   g_autoptr(WsKernel) whole = ws_gemm_kernel(sampler->job->plan, NULL);
   kernel->launch.grid = whole->launch.grid;
   /* From the slices to whole waves, in proportion to the work. */
