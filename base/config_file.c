@@ -2,6 +2,7 @@
 
 #include "base/config_tree.h"
 #include "base/error.h"
+#include "base/text_file.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -25,17 +26,16 @@ static char *read_text(const char *path, GError **error) {
     problem = "not a regular file";
   else if (status.st_size > WS_CONFIG_MAX_FILE_BYTES)
     problem = "a config file is at most 1 MiB long";
-  g_autofree char *text = NULL;
-  gsize length = 0;
-  if (!problem && !g_file_get_contents(path, &text, &length, error))
-    return NULL;
-  if (!problem && strlen(text) != length)
-    problem = "not a text file; save it as UTF-8";
   if (problem) {
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s: %s", path, problem);
     return NULL;
   }
-  return g_utf8_make_valid(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text, -1);
+  g_autofree char *text = ws_read_text_file(path, error);
+  if (!text)
+    return NULL;
+  /* Text copied from a web page has no-break spaces. */
+  g_auto(GStrv) pieces = g_strsplit(text, "\xc2\xa0", -1);
+  return g_strjoinv(" ", pieces);
 }
 
 static const char *line_comment(const File *file, unsigned line) {

@@ -8,7 +8,7 @@
 #include "traces/gemm/request.h"
 
 /* Seconds of host time, for WsGemmRequest.effort. The quick one suits sweeps. */
-#define WS_GEMM_DEFAULT_EFFORT 1.6
+#define WS_GEMM_DEFAULT_EFFORT 2.0
 #define WS_GEMM_QUICK_EFFORT 0.4
 
 /* One step on the way from the advertised rate to the simulated one. */

@@ -6,7 +6,11 @@
 #define FILLER_ADDRESS (1ULL << 56)
 #define ALL_COPIES_BYTES (1ULL << 40)
 #define FILLER_CHUNK_BYTES (16U << 10)
-#define SMALLEST_L2_BYTES (1U << 20)
+#define L2_HEADROOM 1.5
+#define L2_WAYS 32
+#define FEWEST_L2_SETS 16
+#define LARGEST_L2_BYTES 400e6
+#define NEGLIGIBLE_SHARE 0.02
 #define LINE_BYTES 128
 
 static void clear_command(void *command) {
@@ -177,13 +181,18 @@ static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint3
   footprint->fetched += items * plan->cluster_size * plan->cta.m * plan->cta.n * plan->output.bits / 8;
 }
 
-/* The shares already say what L2's capacity does. Here it must only keep what is preloaded until it is read,
- * and be no larger than that takes, as it has to be filled. */
-static uint64_t scene_l2_bytes(const WsGpu *gpu, Footprint footprint) {
-  double ample = 1.5 * gpu->l2.partitions * (footprint.preloaded + footprint.fetched);
-  double least = MAX(SMALLEST_L2_BYTES, (double)gpu->l2.slices * gpu->l2.ways * LINE_BYTES);
-  return (uint64_t)MAX(MIN(ample, MAX((double)gpu->l2.size, 2 * gpu->l2.partitions * footprint.preloaded)),
-                       least);
+/* The scene already says what L2's capacity and policies do. Here it must keep what is preloaded until it is
+ * read, and be no larger than that takes, as it has to be filled. */
+static void size_l2(WsGpu *gpu, Footprint footprint) {
+  double room = L2_HEADROOM * gpu->l2.partitions;
+  double most =
+      footprint.preloaded < NEGLIGIBLE_SHARE * footprint.fetched ? (double)gpu->l2.size : LARGEST_L2_BYTES;
+  double bytes =
+      MIN(room * (footprint.preloaded + footprint.fetched), MAX(most, 2 * room * footprint.preloaded));
+  gpu->l2.ways = L2_WAYS;
+  gpu->l2.size = MAX((uint64_t)bytes, (uint64_t)gpu->l2.slices * L2_WAYS * LINE_BYTES * FEWEST_L2_SETS);
+  g_strlcpy(gpu->l2.replacement, "lru", sizeof gpu->l2.replacement);
+  g_strlcpy(gpu->l2.insertion, "mru", sizeof gpu->l2.insertion);
 }
 
 gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGemmMeasurement *measurement,
@@ -193,10 +202,7 @@ gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGem
   for (uint32_t i = 0; i < scene->excerpt.wave_count; i++)
     preload_wave(job->plan, scene, i, preloads, &footprint);
   WsGpu gpu = *job->gpu;
-  gpu.l2.size = scene_l2_bytes(job->gpu, footprint);
-  /* Its replacement, too, has had its say. */
-  g_strlcpy(gpu.l2.replacement, "lru", sizeof gpu.l2.replacement);
-  g_strlcpy(gpu.l2.insertion, "mru", sizeof gpu.l2.insertion);
+  size_l2(&gpu, footprint);
 
   /* The waves' copies of the matrices must not cost TLB misses that the one real copy would not. */
   gpu.tlb.reach = ALL_COPIES_BYTES;

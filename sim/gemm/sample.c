@@ -13,6 +13,7 @@
 
 #define MAX_STRATA 12
 #define MOST_STEPS_TO_DRAIN 48
+#define MOSTLY_WRITES 0.5
 #define MAX_TERMS 6
 /* Beyond this many cycles, cold instruction caches make no difference worth a launch to warm them. */
 #define LONG_KERNEL_CYCLES 1e6
@@ -46,7 +47,8 @@ static void find_costs(Sampler *sampler) {
         MIN((double)matrix->rows / matrix->tile_rows, 1) * (ws_gemm_is_persistent(plan) ? 1 : 1.5);
     step_lines += inside * matrix->tile_bytes / MIN(ws_gemm_full_row_bytes(plan, i), LINE_BYTES);
   }
-  double tile_lines = plan->cta.m * plan->cta.n * plan->output.bits / 8 / (LINE_BYTES / 2.0);
+  /* Output goes in half lines, and as much again is spent on the lines that it pushes out. */
+  double tile_lines = 4 * plan->cta.m * plan->cta.n * plan->output.bits / 8 / LINE_BYTES;
   sampler->step_cost = ctas * (per_step * SECONDS_PER_INSTRUCTION + step_lines * SECONDS_PER_LINE);
   sampler->tile_cost = ctas * (per_tile * SECONDS_PER_INSTRUCTION + tile_lines * SECONDS_PER_LINE);
 }
@@ -149,7 +151,7 @@ static uint32_t fewest_steps(const Sampler *sampler) {
   double drain_cycles = output / ws_gpu_dram_bytes_per_second(gpu) * gpu->sm.clock_mhz * 1e6;
   double to_drain = MIN(3 * drain_cycles / ws_gemm_tensor_cycles(gpu, plan), MOST_STEPS_TO_DRAIN);
   bool overlaps = plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->design.family == WS_FAMILY_TCGEN05;
-  return MAX(plan->design.stages + 4, MAX((uint32_t)to_drain, overlaps ? 12 : 8));
+  return MAX(plan->design.stages + 3, MAX((uint32_t)to_drain, overlaps ? 10 : 6));
 }
 
 /* Past ten times the fewest, more steps no longer change the rate. */
@@ -181,26 +183,38 @@ static void shorten_both(Sampler *sampler, double effort, uint32_t strata) {
                    0);
 }
 
+/* The fewest waves whose added time can stand for the rest. */
+static uint32_t fewest_strata(const Sampler *sampler) {
+  const WsGemmPlan *plan = sampler->job->plan;
+  /* CTAs that all wait for their output to be written take a few waves to fall out of step. */
+  if (sampler->reuse.dirty_share > MOSTLY_WRITES && plan->steps <= 4 * fewest_steps(sampler))
+    return 4;
+  /* Teams or co-resident CTAs settle into a rhythm of two tiles. */
+  return plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->ctas_per_sm > 1 ? 2 : 1;
+}
+
+/* Waves are left out before steps are, since a whole main loop needs no extending. */
 static void choose_terms(Sampler *sampler, double effort) {
   const WsGemmPlan *plan = sampler->job->plan;
-  uint32_t steps = plan->steps, fewer = fewest_steps(sampler);
-  /* Teams or co-resident CTAs settle into a rhythm of two tiles. */
-  uint32_t least_strata = plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->ctas_per_sm > 1 ? 2 : 1;
+  uint32_t steps = plan->steps, fewer = fewest_steps(sampler), least = fewest_strata(sampler);
   double waves = (double)sampler->full_waves + sampler->last_share, ends = 1 + sampler->last_share;
-  double affordable = effort / cost_of(sampler, 1, steps);
-  bool few_steps = steps <= 4 * fewer,
-       listable = ws_gemm_waves(plan) <= MIN(WS_GEMM_MAX_EXCERPT_WAVES, sampler->reuse.waves->len);
-  bool few_waves = listable && waves <= 2 * ends + least_strata;
-  if (listable && (waves <= affordable || (few_waves && few_steps))) {
+  double affordable = effort / cost_of(sampler, 1, steps), needed = MIN(waves, 2 * ends + least);
+  bool listable = ws_gemm_waves(plan) <= MIN(WS_GEMM_MAX_EXCERPT_WAVES, sampler->reuse.waves->len);
+  bool few_waves = listable && waves <= needed;
+  double shortened = cost_of(sampler, needed, fewer) + cost_of(sampler, few_waves ? waves : ends, 2 * fewer) +
+                     (few_waves ? 0 : cost_of(sampler, ends, fewer));
+  bool whole_loops =
+      needed <= affordable || steps <= 2 * fewer || cost_of(sampler, needed, steps) <= 1.25 * shortened;
+  if (listable && (waves <= affordable || (few_waves && whole_loops))) {
     add_term(sampler, all_waves(sampler), steps, 1);
   } else if (few_waves) {
     uint32_t more = affordable_steps(sampler, effort - cost_of(sampler, waves, fewer), waves, fewer);
     add_step_terms(sampler, all_waves(sampler), fewer, more, 1, 1);
-  } else if (few_steps || affordable >= 2 * ends + least_strata) {
+  } else if (whole_loops) {
     double strata = MIN(MIN(affordable - 2 * ends, MAX_STRATA), (double)sampler->full_waves - 1);
-    add_wave_terms(sampler, steps, MAX((uint32_t)MAX(strata, 0) / least_strata, 1) * least_strata);
+    add_wave_terms(sampler, steps, MAX((uint32_t)MAX(strata, 0) / least, 1) * least);
   } else {
-    shorten_both(sampler, effort, least_strata);
+    shorten_both(sampler, effort, least);
   }
 }
 
@@ -250,9 +264,11 @@ static gboolean run_terms(const Sampler *sampler, WsGemmMeasurement *measurement
   for (unsigned i = 0; done && i < sampler->term_count; i++)
     done = ws_gemm_run_scene(&job, &sampler->terms[i].scene, &parts[i], error);
   for (unsigned i = 0; done && i < sampler->term_count; i++)
-    g_debug("excerpt of %u waves and %u steps: %" G_GUINT64_FORMAT " cycles, weight %.2f",
+    g_debug("excerpt of %u waves and %u steps: %" G_GUINT64_FORMAT
+            " cycles, %.2f MB from DRAM and %.2f to it, weight %.2f",
             sampler->terms[i].scene.excerpt.wave_count, sampler->terms[i].scene.excerpt.steps,
-            (guint64)parts[i].kernel->cycles, sampler->terms[i].weight);
+            (guint64)parts[i].kernel->cycles, 32e-6 * (double)parts[i].kernel->counters.dram_read_sectors,
+            32e-6 * (double)parts[i].kernel->counters.dram_write_sectors, sampler->terms[i].weight);
   if (done)
     add_up(sampler, parts, measurement);
   for (unsigned i = 0; i < sampler->term_count; i++)
@@ -278,7 +294,7 @@ gboolean ws_gemm_measure(const WsGemmJob *job, double effort, WsGemmMeasurement 
 
   if (!ws_gemm_reuse(job, &sampler.reuse, error))
     return FALSE;
-  if (one_launch > effort)
+  if (one_launch > effort || ws_gemm_waves(plan) > WS_GEMM_MAX_EXCERPT_WAVES)
     sampler.model = ws_scale_model(job->gpu, plan);
   choose_terms(&sampler, effort);
   ws_gemm_reuse_clear(&sampler.reuse);

@@ -26,7 +26,8 @@ static void add_option(Reader *reader, const char *name, const char *value) {
   if (!*value || !ws_gemm_option_kind(name))
     return;
   if (!reader->gemm.options)
-    reader->gemm = (WsProfiledGemm){reader->line, g_array_new(FALSE, FALSE, sizeof(WsGemmOption))};
+    reader->gemm = (WsProfiledGemm){reader->line, g_array_new(FALSE, FALSE, sizeof(WsGemmOption)),
+                                    reader->gemm.runtime_us};
   WsGemmOption option = {g_string_chunk_insert_const(reader->printout->texts, name),
                          g_string_chunk_insert_const(reader->printout->texts, value)};
   g_array_append_val(reader->gemm.options, option);
@@ -45,8 +46,10 @@ static char *identity(const WsProfiledGemm *gemm) {
 }
 
 static void end_gemm(Reader *reader) {
-  if (!reader->gemm.options)
+  if (!reader->gemm.options) {
+    reader->gemm.runtime_us = 0;
     return;
+  }
   bool usable = reader->gemm.runtime_us > 0 && !reader->other_provider;
   reader->printout->skipped += !usable;
   if (usable && g_hash_table_add(reader->seen, identity(&reader->gemm)))

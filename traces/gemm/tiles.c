@@ -25,9 +25,13 @@ uint32_t ws_gemm_slice_items(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t
 }
 
 uint64_t ws_gemm_slice_item(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave, uint32_t index) {
-  uint64_t position =
-      slice.period ? (uint64_t)index / slice.taken * slice.period + index % slice.taken : index;
-  return wave * plan->wave_size + position % wave_items(plan, wave);
+  uint64_t items = wave_items(plan, wave), position = index;
+  if (slice.period > slice.taken && items >= slice.period) {
+    /* After the last whole period, it starts again with the next items of each. */
+    uint64_t periods = items / slice.period, turn = index / slice.taken;
+    position = turn % periods * slice.period + turn / periods * slice.taken + index % slice.taken;
+  }
+  return wave * plan->wave_size + position % items;
 }
 
 static uint64_t bytes_of(const WsGemmMatrix *matrix, uint64_t elements) {

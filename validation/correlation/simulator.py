@@ -34,8 +34,11 @@ class Simulator:
             raise InputError(
                 f"{self.program}: {error.strerror}; run ./dev build, or add --warpsim"
             ) from error
+        except ValueError as error:
+            raise InputError(f"{arguments!r}: {error}") from error
         if done.returncode:
-            raise InputError(f"warpsim {' '.join(arguments)}: {done.stderr.strip()}")
+            reason = done.stderr.split("\nTry ")[0].strip()
+            raise InputError(f"warpsim {' '.join(arguments)}: {reason}")
         return json.loads(done.stdout)
 
     def attempt(self, arguments: Sequence[str]) -> Any:
