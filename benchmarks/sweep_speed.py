@@ -49,9 +49,7 @@ def main() -> int:
     cpu = os.times().children_user + os.times().children_system
     seconds = cpu * len(grid) / len(points) / CORES if sample else time.monotonic() - start
     print(f"{done} of {len(points)} points in {cpu:.1f} s of CPU time")
-    print(
-        f"{len(grid)} points on {CORES} cores: {seconds:.0f} s{' (projected)' * sample}; the target is {TARGET_SECONDS} s"
-    )
+    print(f"{len(grid)} points on {CORES} cores: {seconds:.0f} s{' (projected)' * sample}")
     return done < len(points) or seconds > TARGET_SECONDS
 
 

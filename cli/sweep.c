@@ -13,7 +13,8 @@
 #define MAX_JOBS 4096
 
 static const char help[] =
-    "VALUES are a list with ranges in it: 32MiB,64MiB  2:5  0:100:25  1MiB:64MiB:x2  0.5x,2x (of the GPU's own)\n"
+    "VALUES are a list with ranges in it: 32MiB,64MiB  2:5  0:100:25  1MiB:64MiB:x2  0.5x,2x (of the GPU's "
+    "own)\n"
     "A KEY is a config key, an option of `warpsim gemm` (m, type, tile, stages...), clock or power_mode.\n"
     "KEY+KEY=VALUES gives several keys the same value.\n\n"
     "  warpsim sweep --gpu h100,b200 --gemm '4096x4096x4096 type=bf16' --vary l2.size=32MiB,64MiB -o l2.csv\n"
@@ -50,8 +51,10 @@ static gboolean note_flag(const char *flag, const char *value, void *command, GE
 
 static gboolean parse(Command *command, int *argc, char ***argv, GError **error) {
   WsSweep *sweep = command->sweep;
-#define ORDERED(name, text, value) {name, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, note_flag, text, value}
-#define SWITCH(name, field, text) {name, 0, 0, G_OPTION_ARG_NONE, &(field), text, NULL}
+#define ORDERED(name, text, value) \
+  { name, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, note_flag, text, value }
+#define SWITCH(name, field, text) \
+  { name, 0, 0, G_OPTION_ARG_NONE, &(field), text, NULL }
   const GOptionEntry entries[] = {
       ORDERED("gpu", "Names or config files, with commas between them", "GPUS"),
       ORDERED("gemm", "A workload: the flags of `warpsim gemm`, or '512x512x64 type=s8'", "GEMM"),
@@ -65,14 +68,17 @@ static gboolean parse(Command *command, int *argc, char ***argv, GError **error)
       SWITCH("sample", sweep->sample, "Sample traces, as `run --sample`"),
       SWITCH("exact", sweep->exact, "Sample nothing"),
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output, "Where the table goes", "FILE"},
-      {"format", 0, 0, G_OPTION_ARG_FILENAME, &command->format, "csv or jsonl; by default, as FILE ends", "FORMAT"},
-      {"html", 0, 0, G_OPTION_ARG_FILENAME, &command->html, "Also write a page of curves and heat maps", "FILE"},
+      {"format", 0, 0, G_OPTION_ARG_FILENAME, &command->format, "csv or jsonl; by default, as FILE ends",
+       "FORMAT"},
+      {"html", 0, 0, G_OPTION_ARG_FILENAME, &command->html, "Also write a page of curves and heat maps",
+       "FILE"},
       {"jobs", 'j', 0, G_OPTION_ARG_INT, &command->jobs, "Points at once; by default one for each core", "N"},
       {"cache-dir", 0, 0, G_OPTION_ARG_FILENAME, &command->cache_dir, "Where results are kept", "FOLDER"},
       SWITCH("no-cache", command->no_cache, "Neither read nor keep results"),
       SWITCH("dry-run", command->cluster.dry_run, "Count the points; with --slurm, also print the job"),
       SWITCH("slurm", command->slurm, "Run as a Slurm job array, and wait for it"),
-      {"sbatch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->cluster.sbatch_options, "Options for sbatch, as in --sbatch='-p short -c 8'", "OPTIONS"},
+      {"sbatch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->cluster.sbatch_options,
+       "Options for sbatch, as in --sbatch='-p short -c 8'", "OPTIONS"},
       {"points-per-task", 0, 0, G_OPTION_ARG_INT, &command->points_per_task, "For --slurm", "N"},
       SWITCH("detach", command->cluster.detach, "With --slurm: submit, and do not wait"),
       SWITCH("collect", command->collect, "Write the table from the cache, and simulate nothing"),
@@ -91,7 +97,11 @@ static gboolean add_flag(WsSweep *sweep, const char *flag, const char *value, GE
   if (g_str_equal(flag, "--cache"))
     return ws_sweep_set_cache_mode(sweep, value, error);
   if (!g_str_equal(flag, "--gpu"))
-    return ws_sweep_add_knobs(sweep, g_str_equal(flag, "--set") ? WS_SWEEP_SET : g_str_equal(flag, "--vary") ? WS_SWEEP_VARY : WS_SWEEP_WITH, value, error);
+    return ws_sweep_add_knobs(sweep,
+                              g_str_equal(flag, "--set")    ? WS_SWEEP_SET
+                              : g_str_equal(flag, "--vary") ? WS_SWEEP_VARY
+                                                            : WS_SWEEP_WITH,
+                              value, error);
   g_auto(GStrv) names = g_strsplit(value, ",", -1);
   for (char **name = names; *name; name++)
     g_ptr_array_add(sweep->gpus, g_strdup(g_strstrip(*name)));
@@ -100,6 +110,8 @@ static gboolean add_flag(WsSweep *sweep, const char *flag, const char *value, GE
 
 static gboolean describe_sweep(Command *command, int argc, char **argv, GError **error) {
   for (int i = 1; i < argc; i++) {
+    if (g_str_equal(argv[i], "--"))
+      continue;
     if (!g_regex_match_simple("\\.(cfg|conf|sweep)$", argv[i], G_REGEX_CASELESS | G_REGEX_RAW, 0))
       ws_sweep_add_trace(command->sweep, argv[i]);
     else if (!ws_sweep_read(command->sweep, argv[i], error))
@@ -119,8 +131,10 @@ static gboolean check_flags(Command *command, GError **error) {
   if (command->format && !g_strv_contains((const char *[]){"csv", "jsonl", NULL}, command->format))
     return ws_fail(error, WS_ERROR_USAGE, "--format takes csv or jsonl, not '%.40s'", command->format);
   if (command->no_cache && (command->slurm || command->collect))
-    return ws_fail(error, WS_ERROR_USAGE, "--slurm and --collect get their results from the cache; drop --no-cache");
-  if (!command->slurm && (command->cluster.sbatch_options || command->cluster.detach || command->points_per_task))
+    return ws_fail(error, WS_ERROR_USAGE,
+                   "--slurm and --collect get their results from the cache; drop --no-cache");
+  if (!command->slurm &&
+      (command->cluster.sbatch_options || command->cluster.detach || command->points_per_task))
     return ws_fail(error, WS_ERROR_USAGE, "--sbatch, --points-per-task and --detach go with --slurm");
   command->cluster.points_per_task = (unsigned)command->points_per_task;
   g_autofree char *folder = command->cache_dir ? command->cache_dir : ws_cache_default_folder();
@@ -139,7 +153,9 @@ static gboolean on_tick(unsigned done, unsigned total, void *data, GError **erro
   g_main_context_iteration(NULL, FALSE);
   if (command->interrupted)
     ws_progress_bar_clear(&command->bar);
-  return !command->interrupted || ws_fail(error, WS_ERROR_INTERRUPTED, "interrupted after %u of %u points%s", done, total, command->cache_dir ? "; the same command goes on from there" : "");
+  return !command->interrupted ||
+         ws_fail(error, WS_ERROR_INTERRUPTED, "interrupted after %u of %u points%s", done, total,
+                 command->cache_dir ? "; the same command goes on from there" : "");
 }
 
 static gboolean fill_rows(Command *command, WsSweepRun *run, GError **error) {
@@ -149,7 +165,9 @@ static gboolean fill_rows(Command *command, WsSweepRun *run, GError **error) {
     return TRUE;
   }
   guint handler = g_unix_signal_add(SIGINT, on_signal, command);
-  gboolean done = command->slurm && command->task < 0 ? ws_sweep_run_on_slurm(run, &command->cluster, watcher, stdout, stderr, error) : ws_sweep_run_simulate(run, (unsigned)command->jobs, watcher, error);
+  gboolean done = command->slurm && command->task < 0
+                      ? ws_sweep_run_on_slurm(run, &command->cluster, watcher, stdout, stderr, error)
+                      : ws_sweep_run_simulate(run, (unsigned)command->jobs, watcher, error);
   g_source_remove(handler);
   ws_progress_bar_clear(&command->bar);
   return done;
@@ -177,7 +195,8 @@ static gboolean summarise(const WsSweepRun *run, GError **error) {
   if (failed == points)
     return ws_fail(error, WS_ERROR_INPUT, "every point failed; the first: %s", fault);
   (void)fflush(stdout);
-  fprintf(stderr, "%u points: %u from the cache, %u failed%s%s\n", points, run->cached, failed, fault ? "; the first: " : "", fault ? fault : "");
+  fprintf(stderr, "%u points: %u from the cache, %u failed%s%s\n", points, run->cached, failed,
+          fault ? "; the first: " : "", fault ? fault : "");
   return TRUE;
 }
 
@@ -191,7 +210,8 @@ static gboolean run_and_write(Command *command, WsSweepRun *run, GError **error)
   write_table(command, ws_output_file_stream(file), table);
   if (page)
     ws_page_of_table(ws_output_file_stream(page), table);
-  return ws_output_file_commit(file, error) && (!page || ws_output_file_commit(page, error)) && summarise(run, error);
+  return ws_output_file_commit(file, error) && (!page || ws_output_file_commit(page, error)) &&
+         summarise(run, error);
 }
 
 /* What a Slurm task runs: this very program, with these arguments. */
@@ -205,8 +225,12 @@ static GStrv own_command(int argc, char **argv) {
 }
 
 gboolean ws_sweep_main(int argc, char **argv, GError **error) {
-  g_auto(Command) command = {.sweep = ws_sweep_new(), .additions = g_ptr_array_new_with_free_func(g_free), .task = -1, .cluster.command = own_command(argc, argv)};
-  if (!parse(&command, &argc, &argv, error) || !check_flags(&command, error) || !describe_sweep(&command, argc, argv, error))
+  g_auto(Command) command = {.sweep = ws_sweep_new(),
+                             .additions = g_ptr_array_new_with_free_func(g_free),
+                             .task = -1,
+                             .cluster.command = own_command(argc, argv)};
+  if (!parse(&command, &argc, &argv, error) || !check_flags(&command, error) ||
+      !describe_sweep(&command, argc, argv, error))
     return FALSE;
   g_autoptr(WsGrid) grid = ws_grid_new(command.sweep, command.cache_dir, error);
   if (!grid)

@@ -26,9 +26,12 @@ static char *make_script(const WsSweepRun *run, char **command, unsigned per_tas
   GString *script = g_string_new("#!/bin/sh\ncd");
   append_quoted(script, (char *[]){folder, NULL});
   g_string_append(script, " || exit 1\nexec");
-  append_quoted(script, command);
-  append_quoted(script, (char *[]){"--cache-dir", (char *)run->grid->cache, "--points-per-task", size, NULL});
-  g_string_append(script, " --jobs \"${SLURM_CPUS_PER_TASK:-1}\" --task \"$SLURM_ARRAY_TASK_ID\"\n");
+  /* Ours go first: after a "--" they would not be flags, and each task would submit the sweep again. */
+  append_quoted(script, (char *[]){command[0], command[1], "--cache-dir", (char *)run->grid->cache,
+                                   "--points-per-task", size, NULL});
+  g_string_append(script, " --jobs \"${SLURM_CPUS_PER_TASK:-1}\" --task \"$SLURM_ARRAY_TASK_ID\"");
+  append_quoted(script, command + 2);
+  g_string_append_c(script, '\n');
   return g_string_free(script, FALSE);
 }
 

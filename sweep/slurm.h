@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 typedef struct {
-  char **command;           /* the program and the sweep's arguments */
+  char **command;           /* the program, "sweep" and its arguments */
   char **sbatch_options;    /* each may hold several words; may be NULL */
   unsigned points_per_task; /* 0 to choose */
   gboolean dry_run;         /* only print what would be submitted */

@@ -13,7 +13,7 @@ function pairedBars([before, after], meanings) {
 }
 
 function changeTable(what, rows) {
-  const change = (row) => (typeof row.before === "number" && row.before && row.after != null ? row.after / row.before - 1 : null);
+  const change = (row) => (typeof row.before === "number" && row.before && row.after != null && row.name !== "gpu.arch" ? row.after / row.before - 1 : null);
   return table([{ name: what, value: (row) => row.name },
     ...["before", "after"].map((side) => ({ name: side, value: (row) => row[side], show: (row) => setting(row.name, row[side]) })),
     { name: "change", value: change, show: (row) => (change(row) == null ? "" : `${change(row) < 0 ? "−" : "+"}${percent(Math.abs(change(row)))}`) }], rows);

@@ -20,7 +20,7 @@ function diagnosis(run, kernel) {
   const sms = run.config?.["sm.count"], launch = kernel.launch_cycles / kernel.cycles;
   if (share >= 0.6) return `limited by ${busiest}`;
   if (launch >= 0.5) return `limited by its launch, which takes ${percent(launch)} of the time`;
-  if (kernel.counters.ctas < sms / 2) return `too small for the GPU: ${number(kernel.counters.ctas)} CTAs for ${sms} SMs`;
+  if (kernel.counters.ctas < sms / 2) return `too small for the GPU, with work for ${kernel.counters.ctas} of its ${sms} SMs`;
   return `held up more by waiting than by any unit: the busiest is ${busiest}, and warps spend ${percent(waiting)} of theirs in ${stall} (${DATA.stalls[stall]})`;
 }
 
@@ -87,7 +87,7 @@ function hierarchy(kernel) {
     links.map(([read, write], i) => [arrow(read, 66 * i + 30, true), arrow(write, 66 * i + 30, false)])));
 }
 
-const shareBars = (shares, meanings, colour) => bars(ranked(shares).filter(([, share], i) => i < 9 && share >= 0.002)
+const shareBars = (shares, meanings, colour) => bars(ranked(shares).filter(([, share], i) => i < 4 || (i < 9 && share >= 0.002))
   .map(([name, value]) => ({ name, tip: meanings[name], parts: [{ value, text: percent(value), colour: colour(name) }] })), 1);
 
 function overTime(kernel) {
@@ -98,8 +98,9 @@ function overTime(kernel) {
   for (let i = 0; i < ends.length; i += group) stretches.push([i, Math.min(i + group, ends.length)]);
   const start = (i) => ends[i - 1] ?? 0;
   const mean = (values, [from, to]) => sum(values.slice(from, to).map((value, i) => value * (ends[from + i] - start(from + i)))) / (start(to) - start(from)) / 10;
+  const peak = largest(shown.flatMap((name) => stretches.map((stretch) => mean(units[name], stretch))));
   return card("Utilisation over time", `All SMs together.${excerptNote(kernel)}`,
-    plot(1120, 210, linearAxis("cycle", 0, ends.at(-1)), linearAxis("% busy", 0, 100), (x, y) => shown.map((name, i) =>
+    plot(1120, 210, linearAxis("cycle", 0, ends.at(-1)), linearAxis("% busy", 0, [1, 5, 20].find((top) => peak <= top) ?? 100), (x, y) => shown.map((name, i) =>
       curve(stretches.map((stretch) => [x((start(stretch[0]) + start(stretch[1])) / 2), y(Math.min(mean(units[name], stretch), 100))]), PALETTE[i], { "data-tip": DATA.units[name] })),
     shown.map((name, i) => [DATA.units[name], PALETTE[i]])), true);
 }

@@ -118,6 +118,7 @@ function timeline(kernel) {
   new ResizeObserver(() => zoom(1)).observe(canvas);
   const stalls = distinct(spans.filter((span) => span.kind === STALL).map((span) => detail.stall_names[span.stall]));
   const keys = legend([["issue", INK], ...stalls.map((name) => [name, stallColour(name), DATA.stalls[name]])]);
-  fill(keys, {}, [["Zoom in", 0.5], ["Zoom out", 2], ["All", 1e12]].map(([name, factor]) => html("button", { onclick: () => zoom(factor) }, name)));
+  fill(keys, {}, [html("span", { class: "zoom" },
+    [["Zoom in", 0.5], ["Zoom out", 2], ["All", 1e12]].map(([name, factor]) => html("button", { onclick: () => zoom(factor) }, name)))]);
   return card("Timeline of one SM", `Scroll to zoom, and drag to move.${excerptNote(kernel)}${detail.spans_truncated ? " The recording stops early; --spans lengthens it." : ""}`, [canvas, keys], true);
 }

@@ -116,7 +116,8 @@ class Pages(test_traces.TraceCase):
     def test_a_gemm(self):
         self.succeed(*GEMM, "--html", self.page)
         self.assertNotRegex(self.page.read_text(), r"(src|href)=|https?://(?!www.w3.org/2000/svg)")
-        press = "name => ([...document.querySelectorAll('button')].find(b => b.textContent == name).click(), document.querySelector('canvas').dataset.cycles.split(':').map(Number))"
+        press = "name => ([...document.querySelectorAll('button')].find(b => b.textContent == name).click(),"
+        press += " document.querySelector('canvas').dataset.cycles.split(':').map(Number))"
         text, whole, zoomed = self.browse(f"[document.body.innerText, ...['All', 'Zoom in'].map({press})]")
         for part in (
             "of the peak",
@@ -158,7 +159,8 @@ class Pages(test_traces.TraceCase):
         )
         self.succeed("report", self.save("t.csv", "sweep", *grid, "--no-cache"), "-o", self.page)
         counts = "['polyline', 'circle', 'g > rect'].map(tag => document.querySelectorAll(tag).length)"
-        order = "(document.querySelector('th').click(), [...document.querySelectorAll('td:first-child')].map(cell => +cell.textContent))"
+        order = "(document.querySelector('th').click(),"
+        order += " [...document.querySelectorAll('td:first-child')].map(cell => +cell.textContent))"
         self.assertEqual(self.browse(f"[{counts}, {order}]"), [[2, 6, 6], [512] * 3 + [256] * 3 + [64] * 3])
 
 

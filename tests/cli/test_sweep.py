@@ -37,13 +37,10 @@ class SweepCase(test_traces.TraceCase):
 
     def start(self, *arguments, **options):
         command = [os.environ["WS_PROGRAM"], "sweep", *map(str, arguments)]
-        process = self.enter(subprocess.Popen(command, text=True, **options))
+        process = subprocess.Popen(command, text=True, **options)
+        self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
-
-    def enter(self, manager):
-        self.addCleanup(manager.__exit__, None, None, None)
-        return manager
 
 
 class Grids(SweepCase):
@@ -103,7 +100,8 @@ class Grids(SweepCase):
         shutil.copy(CLUSTER, self.folder)
         text = (
             'gpus = ["h100"];\nworkloads = ({ name = "=1,\\"x"; trace = "cluster.traceg"; });\n'
-            'set = ["l2.ways=8"];\nvary = (["sm.count=8,16", "l2.latency=50,90"], { key = "l1.ways"; values = [2, 4]; });'
+            'set = ["l2.ways=8"];\nvary = (["sm.count=8,16", "l2.latency=50,90"],\n'
+            '{ key = "l1.ways"; values = [2, 4]; });'
         )
         flags = (
             "--set",
@@ -207,6 +205,7 @@ class DryRun(SweepCase):
         grid = (*GEMM, "--vary", "l2.latency=1:7", "--slurm", "--points-per-task", 2)
         script = self.succeed("sweep", *grid, "--sbatch", "-p short --comment 'a b'", "--dry-run")
         self.assertRegex(script, "'--array=0,2-3' .* '-p' 'short' '--comment' 'a b'")
+        self.assertRegex(script, "--task .* '--slurm'")
         self.assertFalse((self.cache / "slurm").exists())
 
 

@@ -1,6 +1,7 @@
 # Each name is a libFuzzer target, tests/fuzz/fuzz_NAME.c, with its first inputs in seeds/NAME.
 fuzz_targets = [
   'disassembly',
+  'report',
   'sass',
   'sweep',
   'text_trace',
