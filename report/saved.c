@@ -52,6 +52,16 @@ static void restore_points(char **cells) {
   }
 }
 
+/* Thousands separators show in `cycles`, which is large and whole; elsewhere they could pass for points. */
+static const char *find_bad_number(char **names, char **cells) {
+  for (; *names; names++, cells++)
+    if (**cells &&
+        (g_str_equal(*names, "cycles") ? (*cells)[strspn(*cells, "0123456789")] != 0
+                                       : g_str_equal(*names, "time_us") && !ws_csv_is_number(*cells)))
+      return *names;
+  return NULL;
+}
+
 static gboolean copy_csv(WsJson *json, const char *path, const char *text, GError **error) {
   g_auto(GStrv) lines = g_strsplit_set(text, "\n", -1), names = NULL;
   char separator = ',';
@@ -66,6 +76,11 @@ static gboolean copy_csv(WsJson *json, const char *path, const char *text, GErro
                        g_strv_length(cells), g_strv_length(names));
       if (separator != ',')
         restore_points(cells);
+      const char *bad = find_bad_number(names, cells);
+      if (bad)
+        return ws_fail(error, WS_ERROR_INPUT,
+                       "%s:%u: %s is not a plain number; save it without units or thousands separators", path,
+                       i + 1, bad);
       ws_json_row(json, names, cells);
       rows++;
     }

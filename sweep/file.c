@@ -123,7 +123,7 @@ static gboolean read_setting(Reader *reader, const config_setting_t *setting, GE
                   {"sample", &sweep->sample},
                   {"thorough", &sweep->thorough},
                   {"sensitivity", &sweep->sensitivity}};
-  const char *name = config_setting_name(setting);
+  g_autofree char *name = g_ascii_strdown(config_setting_name(setting), -1);
   reader->line = config_setting_source_line(setting);
   for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
     if (g_str_equal(name, lists[i].name))

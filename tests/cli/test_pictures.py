@@ -67,6 +67,7 @@ class Files(test_traces.TraceCase):
             ("a,b\n1,2\n", "header"),
             ('{"a": 1}', "expected"),
             ("", "header"),
+            ("workload;cycles;time_us\na;1.980;1,5\n", "r.json:2: cycles is not a plain number"),
             ('{"a":' * 9999, "not valid"),
         ):
             saved.write_text(content)

@@ -7,6 +7,11 @@ const char *__lsan_default_suppressions(void) {
   return "leak:libconfig.so\n";
 }
 
+const char *__lsan_default_options(void);
+const char *__lsan_default_options(void) {
+  return "print_suppressions=0";
+}
+
 /* A sweep file is either refused with a message, or each of its keys has a value at the last point. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   g_autofree char *path = fuzz_file(data, size);
@@ -18,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   WsGrid grid = {.sweep = sweep, .count = valid ? (unsigned)ws_sweep_size(sweep) : 0};
   for (unsigned i = 0; valid && i < sweep->knobs->len; i++) {
     const WsKnob *knob = &g_array_index(sweep->knobs, WsKnob, i);
-    g_assert_true(ws_grid_value(&grid, ws_grid_place(&grid, grid.count - 1), knob) == knob->values[knob->count - 1]);
+    g_assert_true(ws_grid_value(&grid, ws_grid_place(&grid, grid.count - 1), knob) ==
+                  knob->values[knob->count - 1]);
   }
   return 0;
 }
