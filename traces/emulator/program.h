@@ -1,0 +1,29 @@
+/* A kernel's code, with every function that it may call, decoded once for all its launches. */
+#pragma once
+
+#include "traces/emulator/module.h"
+#include "traces/emulator/operation.h"
+
+#define WS_NO_TARGET UINT32_MAX
+
+typedef struct {
+  const uint8_t *bytes;
+  uint32_t size;
+} WsConstantBank;
+
+typedef struct {
+  WsKernelInfo info;
+  WsDisassembly *disassembly; /* NULL if the module's is used */
+  uint32_t count;
+  WsOperation *operations;     /* by ascending pc, and one more that faults */
+  WsInstruction *instructions; /* the same, as a trace has them */
+  WsConstantBank banks[WS_CONSTANT_BANKS]; /* bank 0 is each launch's own */
+  bool polls_global_memory, claims_tiles;
+} WsProgram;
+
+/* The module keeps it. */
+WsProgram *ws_module_program(WsModule *module, const char *kernel, GError **error);
+void ws_program_free(WsProgram *program);
+
+/* The index of the instruction at `pc`, or WS_NO_TARGET. */
+uint32_t ws_program_find(const WsProgram *program, uint64_t pc);

@@ -1,0 +1,144 @@
+/* Allocations, copies and fills. */
+#include "traces/runtime/runtime.h"
+
+enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2, DEVICE_TO_DEVICE = 3, PITCH_ALIGNMENT = 512 };
+
+static int allocate(uint64_t *pointer, size_t bytes, WsMemoryKind kind) {
+  WS_ENTER;
+  *pointer = bytes ? ws_device_allocate(runtime->device.memory, bytes, kind) : 0;
+  return *pointer || !bytes ? WS_CUDA_OK : ws_runtime_fail(runtime, WS_CUDA_OUT_OF_MEMORY);
+}
+
+static int release(uint64_t address) {
+  WS_ENTER;
+  return !address || ws_device_release(runtime->device.memory, address) ? WS_CUDA_OK : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
+}
+
+#define ALLOCATOR(name, kind) WS_API(int, name, uint64_t *pointer, size_t bytes) { return allocate(pointer, bytes, kind); }
+#define RELEASER(name) WS_API(int, name, uint64_t address) { return release(address); }
+
+ALLOCATOR(cudaMalloc, WS_MEMORY_DEVICE)
+ALLOCATOR(cudaMallocAsync, WS_MEMORY_DEVICE)
+ALLOCATOR(cudaMallocManaged, WS_MEMORY_MANAGED)
+ALLOCATOR(cudaMallocHost, WS_MEMORY_HOST)
+ALLOCATOR(cudaHostAlloc, WS_MEMORY_HOST)
+RELEASER(cudaFree)
+RELEASER(cudaFreeAsync)
+RELEASER(cudaFreeHost)
+RELEASER(cudaHostUnregister)
+
+WS_API(int, cudaMallocPitch, uint64_t *pointer, size_t *pitch, size_t width, size_t height) {
+  *pitch = ws_align(width, PITCH_ALIGNMENT);
+  return allocate(pointer, *pitch * height, WS_MEMORY_DEVICE);
+}
+
+WS_API(int, cudaHostRegister, uint64_t address, size_t bytes) {
+  WS_ENTER;
+  ws_device_register(runtime->device.memory, address, bytes);
+  return WS_CUDA_OK;
+}
+
+WS_API(int, cudaHostGetDevicePointer, void **device, void *host) {
+  *device = host;
+  return WS_CUDA_OK;
+}
+
+WS_API(int, cudaMemGetInfo, size_t *available, size_t *total) {
+  WS_ENTER;
+  *total = runtime->device.gpu.dram.capacity;
+  *available = *total - ws_device_bytes_used(runtime->device.memory);
+  return WS_CUDA_OK;
+}
+
+static const WsAllocation *holder(const WsRuntime *runtime, uint64_t address) {
+  const WsAllocation *nearest = ws_device_nearest(runtime->device.memory, address);
+  return ws_allocation_holds(nearest, address, 1) ? nearest : NULL;
+}
+
+/* The start of cudaPointerAttributes. */
+typedef struct {
+  int32_t kind, device;
+  uint64_t on_device, on_host;
+} PointerAttributes;
+
+WS_API(int, cudaPointerGetAttributes, PointerAttributes *attributes, uint64_t address) {
+  WS_ENTER;
+  const WsAllocation *allocation = holder(runtime, address);
+  int32_t kind = allocation ? (int32_t)allocation->kind : 0;
+  *attributes = (PointerAttributes){kind, 0, kind ? address : 0, kind == WS_MEMORY_DEVICE ? 0 : address};
+  return WS_CUDA_OK;
+}
+
+/* What is on the device must lie within one allocation. Returns whether it is there. */
+static bool check(const WsRuntime *runtime, uint64_t address, uint64_t bytes, bool must_be_device) {
+  const WsAllocation *allocation = holder(runtime, address);
+  if (allocation ? !ws_allocation_holds(allocation, address, bytes) : must_be_device)
+    ws_runtime_stop("out-of-bounds copy or memset after %u launches: no allocation holds %" G_GUINT64_FORMAT " bytes at 0x%" G_GINT64_MODIFIER "x. Check its size and direction", runtime->launches, bytes, address);
+  return allocation && allocation->kind != WS_MEMORY_HOST;
+}
+
+/* With a `fill` of 0 to 255 there is no source. */
+static int move(uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height, int kind, int fill, bool waits) {
+  WS_ENTER;
+  if (!width || !height)
+    return WS_CUDA_OK;
+  uint64_t span = (height - 1) * to_pitch + width;
+  bool to_device = check(runtime, to, span, kind == HOST_TO_DEVICE || kind == DEVICE_TO_DEVICE);
+  if (fill < 0)
+    check(runtime, from, (height - 1) * from_pitch + width, kind == DEVICE_TO_HOST || kind == DEVICE_TO_DEVICE);
+  for (size_t row = 0; row < height; row++) {
+    if (fill < 0)
+      memmove(ws_device_pointer(to + row * to_pitch), ws_device_pointer(from + row * from_pitch), width);
+    else
+      memset(ws_device_pointer(to + row * to_pitch), fill, width);
+  }
+  if (waits)
+    ws_runtime_record(runtime, (WsCommand){WS_COMMAND_SYNC});
+  if (to_device)
+    ws_runtime_record(runtime, (WsCommand){WS_COMMAND_COPY, NULL, to, span});
+  return WS_CUDA_OK;
+}
+
+static const WsSymbol *find_variable(const void *shadow, uint64_t *address) {
+  WS_ENTER;
+  const WsRegistered *variable = ws_runtime_find(runtime, shadow);
+  const WsModule *module = variable ? ws_runtime_module(runtime, variable->fatbin) : NULL;
+  const WsSymbol *symbol = module ? ws_cubin_symbol(ws_module_cubin(module), variable->name) : NULL;
+  if (symbol)
+    *address = ws_module_address(module, symbol);
+  else
+    ws_runtime_fail(runtime, WS_CUDA_INVALID_SYMBOL);
+  return symbol;
+}
+
+WS_API(int, cudaGetSymbolAddress, uint64_t *address, const void *shadow) {
+  return find_variable(shadow, address) ? WS_CUDA_OK : WS_CUDA_INVALID_SYMBOL;
+}
+
+WS_API(int, cudaGetSymbolSize, size_t *size, const void *shadow) {
+  const WsSymbol *symbol = find_variable(shadow, &(uint64_t){0});
+  *size = symbol ? symbol->size : 0;
+  return symbol ? WS_CUDA_OK : WS_CUDA_INVALID_SYMBOL;
+}
+
+static int move_variable(const void *shadow, uint64_t other, size_t bytes, size_t offset, int kind, bool waits) {
+  uint64_t address = 0;
+  if (!find_variable(shadow, &address))
+    return WS_CUDA_INVALID_SYMBOL;
+  return kind == HOST_TO_DEVICE ? move(address + offset, 0, other, 0, bytes, 1, kind, -1, waits) : move(other, 0, address + offset, 0, bytes, 1, kind, -1, waits);
+}
+
+#define COPIES(suffix, waits) \
+  WS_API(int, cudaMemcpy##suffix, uint64_t to, uint64_t from, size_t bytes, int kind) { return move(to, 0, from, 0, bytes, 1, kind, -1, waits); } \
+  WS_API(int, cudaMemcpy2D##suffix, uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height, int kind) { return move(to, to_pitch, from, from_pitch, width, height, kind, -1, waits); } \
+  WS_API(int, cudaMemset##suffix, uint64_t to, int value, size_t bytes) { return move(to, 0, 0, 0, bytes, 1, HOST_TO_DEVICE, value & 255, false); } \
+  WS_API(int, cudaMemset2D##suffix, uint64_t to, size_t pitch, int value, size_t width, size_t height) { return move(to, pitch, 0, 0, width, height, HOST_TO_DEVICE, value & 255, false); } \
+  WS_API(int, cudaMemcpyToSymbol##suffix, const void *shadow, uint64_t from, size_t bytes, size_t offset) { return move_variable(shadow, from, bytes, offset, HOST_TO_DEVICE, waits); } \
+  WS_API(int, cudaMemcpyFromSymbol##suffix, uint64_t to, const void *shadow, size_t bytes, size_t offset) { return move_variable(shadow, to, bytes, offset, DEVICE_TO_HOST, waits); }
+
+COPIES(, true)
+COPIES(Async, false)
+
+WS_API_IDLE(cudaMemPrefetchAsync)
+WS_API_IDLE(cudaMemAdvise)
+WS_API_IDLE(cudaStreamAttachMemAsync)
