@@ -141,6 +141,7 @@
   K(dram, latency_ns, REAL, 0, 10000, "ns", "What a read of an open row adds to an L2 hit") \
   K(dram, activate_ns, REAL, 0, 1000, "ns", "Opening a row (tRCD)") \
   K(dram, row_cycle_ns, REAL, 0, 1000, "ns", "Between opening two rows of one bank (tRC)") \
+  K(dram, activate_interval_ns, REAL, 0, 1000, "ns", "Between opening two rows of one channel (tRRD, tFAW)") \
   K(dram, turnaround_ns, REAL, 0, 1000, "ns", "Bus time lost in going from reads to writes and back") \
   K(dram, write_batch, COUNT, 1, 4096, "sectors", "Writes that a channel gathers before it turns the bus round") \
   K(dram, refresh_interval_ns, REAL, 100, 1e6, "ns", "Between refreshes (tREFI)") \

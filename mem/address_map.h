@@ -23,10 +23,20 @@ typedef struct {
 
 gboolean ws_address_map_init(WsAddressMap *map, const WsGpu *gpu, GError **error);
 
+#define WS_SHUFFLED_BLOCKS 4096U
+
+/* Reorders each run of blocks. Dealt in order, a stream would visit the slices in strict rotation and never
+ * queue; on hardware it is even only over a long stretch. */
+static inline uint64_t ws_shuffle_block(uint64_t block) {
+  uint32_t low = (uint32_t)block * 2531 % WS_SHUFFLED_BLOCKS;
+  low = (low ^ low >> 6) * 1381 % WS_SHUFFLED_BLOCKS;
+  return block - block % WS_SHUFFLED_BLOCKS + (low ^ low >> 5);
+}
+
 static inline WsPlace ws_place_of(const WsAddressMap *map, uint64_t address) {
   WsPlace place;
   uint64_t block = address >> map->block_shift;
-  uint32_t slice = ws_deal(block, map->slices, &place.block);
+  uint32_t slice = ws_deal(map->hashed ? ws_shuffle_block(block) : block, map->slices, &place.block);
   if (G_UNLIKELY(!map->hashed))
     slice = (uint32_t)(block % map->slices);
   uint32_t pair = slice >> map->side_shift;

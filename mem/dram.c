@@ -9,6 +9,7 @@ void ws_dram_timing_init(WsDramTiming *timing, const WsGpu *gpu) {
   *timing = (WsDramTiming){.sector = ws_ns_ticks(gpu, WS_SECTOR_BYTES / bytes_per_ns),
                            .latency = ws_ns_ticks(gpu, gpu->dram.latency_ns),
                            .activate = ws_ns_ticks(gpu, gpu->dram.activate_ns),
+                           .activate_interval = ws_ns_ticks(gpu, gpu->dram.activate_interval_ns),
                            .row_cycle = ws_ns_ticks(gpu, gpu->dram.row_cycle_ns),
                            .turnaround = ws_ns_ticks(gpu, gpu->dram.turnaround_ns),
                            .refresh_interval = ws_ns_ticks(gpu, gpu->dram.refresh_interval_ns),
@@ -40,9 +41,8 @@ static uint64_t reserve_bus(WsDramChannel *channel, const WsDramTiming *timing, 
 /* Returns the tick from which the row that holds `offset` can be read. */
 static uint64_t open_row(WsDramChannel *channel, const WsDramTiming *timing, uint64_t tick, uint64_t offset,
                          WsCounters *counters) {
-  uint64_t row;
-  WsDramBank *bank = &channel->banks[ws_deal(offset / timing->row_bytes, timing->banks, &row)];
-  row++;
+  uint64_t row = offset / timing->row_bytes + 1;
+  WsDramBank *bank = &channel->banks[ws_mix_below(row, timing->banks)];
   bool queued = bank->rows[1] == row && tick + timing->activate <= bank->open_tick[0];
   if (bank->rows[0] == row || queued) {
     counters->dram_row_hits++;
@@ -53,13 +53,15 @@ static uint64_t open_row(WsDramChannel *channel, const WsDramTiming *timing, uin
   bank->rows[1] = bank->rows[0];
   bank->open_tick[1] = bank->open_tick[0];
   bank->rows[0] = row;
-  bank->open_tick[0] = ws_later(tick + timing->activate, after_last);
+  bank->open_tick[0] = ws_later(
+      ws_port_reserve(&channel->activates, tick, timing->activate_interval) + timing->activate, after_last);
   return bank->open_tick[0];
 }
 
 uint64_t ws_dram_read(WsDramChannel *channel, const WsDramTiming *timing, uint64_t tick, uint64_t offset,
                       unsigned sectors, WsCounters *counters) {
   uint64_t duration = sectors * timing->sector;
+  channel->reading = true;
   counters->dram_read_sectors += sectors;
   counters->busy_ticks[WS_UNIT_dram] += duration;
   uint64_t row_ready = open_row(channel, timing, tick, offset, counters);
@@ -73,7 +75,10 @@ uint64_t ws_dram_write(WsDramChannel *channel, const WsDramTiming *timing, uint6
   open_row(channel, timing, tick, offset, counters);
   uint64_t batch = timing->write_batch * timing->sector + timing->turnaround;
   for (channel->waiting_writes += sectors; channel->waiting_writes >= timing->write_batch;
-       channel->waiting_writes -= timing->write_batch)
-    reserve_bus(channel, timing, tick, batch);
+       channel->waiting_writes -= timing->write_batch) {
+    /* The bus turns only if there were reads since the last batch. */
+    reserve_bus(channel, timing, tick, batch - (channel->reading ? 0 : timing->turnaround));
+    channel->reading = false;
+  }
   return ws_later(tick + batch, channel->bus.free_tick) - batch;
 }

@@ -9,7 +9,8 @@
 #include "hardware/gpu.h"
 
 typedef struct {
-  uint64_t sector, latency, activate, row_cycle, turnaround, refresh_interval, refresh; /* ticks */
+  uint64_t sector, latency, activate, activate_interval, row_cycle, turnaround, refresh_interval,
+      refresh; /* ticks */
   uint32_t banks, row_bytes, write_batch;
 } WsDramTiming;
 
@@ -20,9 +21,10 @@ typedef struct {
 } WsDramBank;
 
 typedef struct {
-  WsPort bus;
+  WsPort bus, activates;
   uint64_t next_refresh_tick;
   uint32_t waiting_writes; /* sectors */
+  bool reading;
   WsDramBank *banks;
 } WsDramChannel;
 

@@ -99,11 +99,16 @@ static WsLine *allocate(const Visit *visit, unsigned side, WsSet *set) {
   return line;
 }
 
-static uint64_t use_slice(const Visit *visit, unsigned side, unsigned sectors) {
-  uint64_t duration =
-      ws_later(ws_sector_count(sectors) * visit->group->sector_ticks, visit->group->cycle_ticks);
+static uint64_t hold_slice(const Visit *visit, unsigned side, uint64_t duration) {
   visit->counters->busy_ticks[WS_UNIT_l2] += duration;
-  return ws_port_reserve(&slice_at(visit, side)->data, visit->tick, duration);
+  return ws_port_reserve(&slice_at(visit, side)->data, visit->tick, duration) + duration;
+}
+
+/* Returns the start of the access's last cycle. */
+static uint64_t use_slice(const Visit *visit, unsigned side, unsigned sectors) {
+  uint64_t cycle = visit->group->cycle_ticks;
+  return hold_slice(visit, side, ws_later(ws_sector_count(sectors) * visit->group->sector_ticks, cycle)) -
+         cycle;
 }
 
 static uint64_t cross_to(const Visit *visit, unsigned side, unsigned sectors) {
@@ -156,6 +161,8 @@ static void fill(const Visit *visit, unsigned side, Lookup *lookup, uint64_t arr
 static Lookup read_home(const Visit *visit, unsigned sectors) {
   Lookup lookup = look_up(visit, visit->place.side, sectors);
   if (lookup.fetch) {
+    /* The fill takes the banks too, which are twice as wide as the slice's port. */
+    hold_slice(visit, visit->place.side, ws_sector_count(lookup.fetch) * visit->group->sector_ticks / 2);
     uint64_t offset;
     WsDramChannel *channel = channel_of(visit->group, visit->place, visit->address, &offset);
     fill(visit, visit->place.side, &lookup,

@@ -118,7 +118,7 @@ void ws_cta_start(WsSm *sm, WsCta *cta) {
 }
 
 static void finish_warp(WsSm *sm, WsWarp *warp) {
-  uint64_t end = sm->now;
+  uint64_t end = ws_later(sm->now, warp->operations_done);
   for (uint32_t i = 0; i < warp->program->slots; i++)
     end = ws_later(end, warp->slots[i] >> WS_SLOT_STALL_BITS);
   ws_warp_hold(sm, warp, end, WS_STALL_drain);
@@ -152,10 +152,8 @@ void ws_warp_end_of_stream(WsSm *sm, WsWarp *warp) {
 
 void ws_warp_operation_done(WsSm *sm, WsWarp *warp, uint64_t cycle) {
   warp->outstanding--;
-  if (warp->block != WS_BLOCK_DRAIN)
-    return;
-  ws_warp_hold(sm, warp, cycle, WS_STALL_drain);
-  if (!warp->outstanding)
+  warp->operations_done = ws_later(warp->operations_done, cycle);
+  if (warp->block == WS_BLOCK_DRAIN && !warp->outstanding)
     finish_warp(sm, warp);
 }
 

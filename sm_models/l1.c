@@ -34,6 +34,13 @@ void ws_l1_prefetch(const WsL1 *l1) {
   ws_prefetch_range(l1->misses.items, MIN(l1->misses.used, 256) * sizeof(Miss));
 }
 
+/* What comes from L2 or goes there is both written to the data array and read from it. */
+static void pass_array_again(WsSm *sm, WsCounters *counters, unsigned sectors) {
+  uint64_t duration = ws_sector_count(sectors) * sm->l1.data_ticks / ws_sector_count(WS_ALL_SECTORS);
+  counters->busy_ticks[WS_UNIT_shared] += duration;
+  ws_port_reserve(&sm->data, ws_ticks(sm->now), duration);
+}
+
 static uint32_t send_miss(WsSm *sm, const WsEvent *request, unsigned sectors) {
   WsL1 *l1 = &sm->l1;
   uint32_t index = ws_pool_take(&l1->misses, Miss);
@@ -97,6 +104,7 @@ static void read_line(WsSm *sm, const WsLineRequest *request, WsCounters *counte
     ws_port_reserve(&sm->data, ws_ticks(sm->now), ticks);
     counters->busy_ticks[WS_UNIT_shared] += ticks;
   }
+  pass_array_again(sm, counters, missing);
   uint64_t noted = send_miss(sm, message, missing) + 1;
   line->tag |= missing;
   for (; missing; missing &= missing - 1) {
@@ -110,6 +118,7 @@ static void write_line(WsSm *sm, const WsLineRequest *request, WsCounters *count
   WsCache *cache = &sm->l1.cache;
   WsSet *set = ws_cache_set(cache, message->address / WS_LINE_BYTES);
   WsLine *line = ws_cache_find(cache, set, message->address);
+  pass_array_again(sm, counters, message->mask);
   counters->l1_write_sectors += ws_sector_count(message->mask);
   if (message->kind == WS_MESSAGE_ATOMIC || request->bypass) {
     if (line)

@@ -112,7 +112,9 @@ void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle) {
     mark_operation(sm, &operation);
   switch ((WsPurpose)operation.purpose) {
   case WS_FOR_RESULT:
-    ws_settle_results(sm, operation.warp, operation.step, operation.done + operation.return_cycles,
+    ws_settle_results(sm, operation.warp, operation.step,
+                      operation.done + operation.return_cycles +
+                          (operation.missed ? operation.array_cycles : 0),
                       WS_STALL_long_scoreboard);
     break;
   case WS_FOR_COPY: ws_group_leave(sm, operation.warp, operation.group, operation.done); break;
@@ -227,6 +229,7 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
     if (releases && is_awaited(kernel, footprint.lines[i]))
       request->message.flags |= WS_MESSAGE_RELEASES;
   }
+  ws_operation_at(sm, common.message.token)->array_cycles = columns.deepest - 1;
   ws_l1_drain(sm);
 }
 

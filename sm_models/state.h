@@ -68,7 +68,7 @@ typedef struct {
   WsQueue groups;       /* of async copies: see groups.c */
   uint32_t open_copies; /* unfinished ones that are in no group yet */
   uint32_t closed_groups;
-  uint64_t copies_done, groups_done; /* cycles */
+  uint64_t operations_done, copies_done, groups_done; /* cycles */
 } WsWarp;
 
 /* When each of the last few instructions leaves the queue: the oldest decides when another may enter. */
@@ -139,7 +139,8 @@ typedef struct {
   WsWarp *warp;
   uint8_t purpose; /* WsPurpose */
   uint8_t queue_entry;
-  uint16_t return_cycles;
+  uint16_t return_cycles; /* on the sub-core's bus */
+  uint8_t array_cycles;   /* in the data array, once its misses are in */
   bool missed;
 } WsOperation;
 

@@ -130,12 +130,12 @@ static void test_any_count_maps_evenly(void) {
     WsAddressMap map;
     g_assert_true(ws_address_map_init(&map, &gpu, NULL));
     g_autofree uint32_t *blocks = g_new0(uint32_t, counts[i]);
-    for (uint64_t block = 0; block < 50ULL * counts[i]; block++) {
+    for (uint64_t block = 0; block < (uint64_t)WS_SHUFFLED_BLOCKS * counts[i]; block++) {
       WsPlace place = ws_place_of(&map, block * gpu.l2.interleave);
       blocks[place.pair * map.groups + place.group]++;
     }
     for (uint32_t slice = 0; slice < counts[i]; slice++)
-      g_assert_cmpuint(blocks[slice], ==, 50);
+      g_assert_cmpuint(blocks[slice], ==, WS_SHUFFLED_BLOCKS);
   }
 }
 
