@@ -15,7 +15,7 @@ function parameterAxis(name, levels) {
   return { title: name, share: axis.share, ticks, format: (value) => clip(setting(name, value), Math.max(9, Math.floor(70 / ticks.length))) };
 }
 
-const describePoint = (row, names) => names.map((name) => (name === "gpu" || name === "workload" ? row[name] : `${name} ${setting(name, row[name])}`)).join(", ");
+const describePoint = (row, names) => names.map((name) => (["gpu", "workload", "doubled"].includes(name) ? row[name] : `${name} ${setting(name, row[name])}`)).join(", ");
 
 function curves(rows, { metric, across, by }) {
   const levels = levelsOf(rows, across), groups = by ? levelsOf(rows, by) : [null], shown = groups.slice(0, MOST_CURVES);
