@@ -48,15 +48,18 @@ static gboolean refuse_includes(const char *text, const char *path, GError **err
   unsigned number = 1;
   for (const char *line = text; line; line = next_line(line), number++)
     if (strncmp(line + strspn(line, " \t\r"), "@include", strlen("@include")) == 0)
-      return ws_fail(error, WS_ERROR_INPUT, "%s:%u: use inherit = \"FILE\"; in place of @include", path, number);
+      return ws_fail(error, WS_ERROR_INPUT, "%s:%u: use inherit = \"FILE\"; in place of @include", path,
+                     number);
   return TRUE;
 }
 
-gboolean ws_config_parse(config_t *tree, const char *text, const char *path, const char *example, GError **error) {
+gboolean ws_config_parse(config_t *tree, const char *text, const char *path, const char *example,
+                         GError **error) {
   if (!refuse_includes(text, path, error))
     return FALSE;
   g_autofree char *quoted = quote_long_integers(text);
   g_autofree char *source = g_strconcat(quoted ? quoted : text, "\n", NULL);
   return config_read_string(tree, source) ||
-         ws_fail(error, WS_ERROR_INPUT, "%s:%d: %s; settings look like %s", path, config_error_line(tree), config_error_text(tree), example);
+         ws_fail(error, WS_ERROR_INPUT, "%s:%d: %s; settings look like %s", path, config_error_line(tree),
+                 config_error_text(tree), example);
 }

@@ -43,8 +43,12 @@ unsigned ws_terminal_columns(int descriptor) {
 void ws_progress_bar_update(WsProgressBar *bar, const WsProgress *progress) {
   if (!is_due(bar))
     return;
-  double done = progress->kernel_count ? ((double)progress->kernels_done + progress->kernel_fraction) / (double)progress->kernel_count : progress->kernel_fraction;
-  g_autofree char *text = g_strdup_printf("kernel %s  cycle %s  %.0f s", ws_format_count(progress->kernels_done + 1).text, ws_format_count(progress->cycles).text, elapsed_seconds(bar));
+  double done = progress->kernel_count ? ((double)progress->kernels_done + progress->kernel_fraction) /
+                                             (double)progress->kernel_count
+                                       : progress->kernel_fraction;
+  g_autofree char *text =
+      g_strdup_printf("kernel %s  cycle %s  %.0f s", ws_format_count(progress->kernels_done + 1).text,
+                      ws_format_count(progress->cycles).text, elapsed_seconds(bar));
   draw(done, text);
 }
 

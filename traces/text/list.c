@@ -151,7 +151,7 @@ WsWorkload *ws_text_open(const char *path, const WsOpenOptions *options, GError 
                          .options = {ws_selection_new(options, error), NULL, options->threads > 1},
                          .items = g_array_new(FALSE, FALSE, sizeof(Item)),
                          .files = g_ptr_array_new(),
-.paths = g_string_chunk_new(4096)};
+                         .paths = g_string_chunk_new(4096)};
   g_autoptr(WsWorkload) workload = &text->workload;
   if (!text->options.selection || !add_path(text, path, error))
     return NULL;
