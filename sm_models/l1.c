@@ -34,11 +34,11 @@ void ws_l1_prefetch(const WsL1 *l1) {
   ws_prefetch_range(l1->misses.items, MIN(l1->misses.used, 256) * sizeof(Miss));
 }
 
-/* What comes from L2 or goes there is both written to the data array and read from it. */
-static void pass_array_again(WsSm *sm, WsCounters *counters, unsigned sectors) {
-  uint64_t duration = ws_sector_count(sectors) * sm->l1.data_ticks / ws_sector_count(WS_ALL_SECTORS);
+/* Returns the cycle in which the data array is free for it. */
+static uint64_t use_array(WsSm *sm, WsCounters *counters, unsigned cycles) {
+  uint64_t duration = cycles * sm->l1.data_ticks;
   counters->busy_ticks[WS_UNIT_shared] += duration;
-  ws_port_reserve(&sm->data, ws_ticks(sm->now), duration);
+  return ws_cycle_of(ws_port_reserve(&sm->data, ws_ticks(sm->now), duration));
 }
 
 static uint32_t send_miss(WsSm *sm, const WsEvent *request, unsigned sectors) {
@@ -104,7 +104,7 @@ static void read_line(WsSm *sm, const WsLineRequest *request, WsCounters *counte
     ws_port_reserve(&sm->data, ws_ticks(sm->now), ticks);
     counters->busy_ticks[WS_UNIT_shared] += ticks;
   }
-  pass_array_again(sm, counters, missing);
+
   uint64_t noted = send_miss(sm, message, missing) + 1;
   line->tag |= missing;
   for (; missing; missing &= missing - 1) {
@@ -118,7 +118,7 @@ static void write_line(WsSm *sm, const WsLineRequest *request, WsCounters *count
   WsCache *cache = &sm->l1.cache;
   WsSet *set = ws_cache_set(cache, message->address / WS_LINE_BYTES);
   WsLine *line = ws_cache_find(cache, set, message->address);
-  pass_array_again(sm, counters, message->mask);
+
   counters->l1_write_sectors += ws_sector_count(message->mask);
   if (message->kind == WS_MESSAGE_ATOMIC || request->bypass) {
     if (line)
@@ -153,13 +153,10 @@ void ws_l1_drain(WsSm *sm) {
       return;
     l1->requests.head++;
     WsCounters *counters = &sm->tallies[message->owner].counters;
-    uint64_t now = ws_ticks(sm->now);
-    uint64_t data_ticks = request.data_cycles * l1->data_ticks;
-    counters->busy_ticks[WS_UNIT_shared] += data_ticks;
     counters->busy_ticks[WS_UNIT_tags] += l1->tag_ticks;
-    uint64_t start =
-        ws_later(ws_port_reserve(&l1->tags, now, l1->tag_ticks), ws_port_reserve(&sm->data, now, data_ticks));
-    message->time = ws_later(message->time, ws_cycle_of(start));
+    uint64_t looked_up = ws_cycle_of(ws_port_reserve(&l1->tags, ws_ticks(sm->now), l1->tag_ticks));
+    message->time =
+        ws_later(message->time, ws_later(looked_up, use_array(sm, counters, request.data_cycles)));
     if (message->kind == WS_MESSAGE_READ)
       read_line(sm, &request, counters);
     else
@@ -179,7 +176,7 @@ void ws_l1_answer(WsSm *sm, const WsEvent *answer) {
     entry->sectors = 0;
     ws_pool_give(&l1->misses, Miss, answer->token);
     l1->read_credits++;
-    uint64_t done = sm->now + sm->gpu->l1.latency;
+    uint64_t done = use_array(sm, &sm->tallies[answer->owner].counters, 1) + sm->gpu->l1.latency;
     ws_operation_answer(sm, miss.operation, done);
     while (miss.waiters != WS_NONE) {
       Waiter waiter = *ws_pool_at(&l1->waiters, Waiter, miss.waiters);
