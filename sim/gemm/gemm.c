@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#define MAX_CLOCK_ROUNDS 3
+#define MAX_CLOCK_ROUNDS 2
 /* A change of clock that would move the cycle count by less than this needs no new simulation. */
 #define CYCLE_TOLERANCE 0.01
 
@@ -94,13 +94,13 @@ static WsResult *run_within_limit(const WsGemmJob *job, double limit, double eff
   Activity guess = {&estimate.counters, job->gpu->sm.clock_mhz, estimate.cycles, 0, estimate.memory_share};
   double clock = sustained_clock(job->gpu, job->plan, &guess, limit);
   for (unsigned round = 1;; round++) {
-    WsResult *result = run_at_clock(*job, clock, round == 1 ? effort : effort * 0.6, loop_stalls, error);
+    WsResult *result = run_at_clock(*job, clock, round == 1 ? effort : effort / 2, loop_stalls, error);
     if (!result)
       return NULL;
     Activity activity = activity_of(result);
     clock = sustained_clock(job->gpu, job->plan, &activity, limit);
     if (round == MAX_CLOCK_ROUNDS ||
-        fabs(cycles_at(&activity, clock) / activity.cycles - 1) < CYCLE_TOLERANCE * round * round) {
+        fabs(cycles_at(&activity, clock) / activity.cycles - 1) < CYCLE_TOLERANCE) {
       result->gpu.sm.clock_mhz = clock;
       return result;
     }

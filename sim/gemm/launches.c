@@ -212,8 +212,10 @@ gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGem
     add_kernel(commands,
                ws_gemm_kernel(&other, &(WsGemmExcerpt){scene->excerpt.slice, .steps = 1, .wave_count = 1}));
   }
+  /* A little more than is free, as lines do not spread quite evenly. */
   if (scene->dirty_share > 0)
-    add_filler(commands, gpu.l2.size * 9 / 8, scene->dirty_share);
+    add_filler(commands, (uint64_t)(1.15 * (double)gpu.l2.size - gpu.l2.partitions * footprint.preloaded),
+               scene->dirty_share);
   g_array_append_vals(commands, preloads->data, preloads->len);
   add_kernel(commands, ws_gemm_kernel(job->plan, &scene->excerpt));
 

@@ -14,6 +14,8 @@
 #define MAX_STRATA 12
 #define MOST_STEPS_TO_DRAIN 48
 #define MOSTLY_WRITES 0.5
+#define LONG_KERNEL_STEPS 2000
+#define TOLERATED_OVERRUN 1.8
 #define MAX_TERMS 6
 /* Beyond this many cycles, cold instruction caches make no difference worth a launch to warm them. */
 #define LONG_KERNEL_CYCLES 1e6
@@ -157,7 +159,9 @@ static uint32_t fewest_steps(const Sampler *sampler) {
 /* Past ten times the fewest, more steps no longer change the rate. */
 static uint32_t affordable_steps(const Sampler *sampler, double seconds, double waves, uint32_t fewer) {
   double steps = (seconds / waves / sampler->model.slice.width - sampler->tile_cost) / sampler->step_cost;
-  return (uint32_t)MIN(CLAMP(steps, 2 * fewer, 10 * fewer), sampler->job->plan->steps);
+  uint32_t more = (uint32_t)CLAMP(steps, 2 * fewer + 1, 10 * fewer);
+  /* Rows of half a line miss on every other step. */
+  return MIN(more - (more - fewer) % 2, sampler->job->plan->steps);
 }
 
 static void shorten_both(Sampler *sampler, double effort, uint32_t strata) {
@@ -216,6 +220,28 @@ static void choose_terms(Sampler *sampler, double effort) {
   } else {
     shorten_both(sampler, effort, least);
   }
+}
+
+static double cost_of_terms(const Sampler *sampler) {
+  double seconds = 0;
+  for (const Term *term = sampler->terms; term < sampler->terms + sampler->term_count; term++)
+    seconds += cost_of(sampler, term->scene.excerpt.wave_count, term->scene.excerpt.steps);
+  return seconds;
+}
+
+static void fit_to_budget(Sampler *sampler, double one_launch, double effort) {
+  const WsGemmJob *job = sampler->job;
+  if (one_launch > effort || ws_gemm_waves(job->plan) > WS_GEMM_MAX_EXCERPT_WAVES)
+    sampler->model = ws_scale_model(job->gpu, job->plan, false);
+  /* A long kernel is nearly all steady state, which takes less to measure. */
+  if (ws_gemm_waves(job->plan) * job->plan->steps > LONG_KERNEL_STEPS)
+    effort /= 2;
+  choose_terms(sampler, effort);
+  if (cost_of_terms(sampler) <= TOLERATED_OVERRUN * effort)
+    return;
+  sampler->model = ws_scale_model(job->gpu, job->plan, true);
+  sampler->term_count = 0;
+  choose_terms(sampler, effort);
 }
 
 static void add_up(const Sampler *sampler, WsGemmMeasurement *parts, WsGemmMeasurement *sum) {
@@ -294,9 +320,7 @@ gboolean ws_gemm_measure(const WsGemmJob *job, double effort, WsGemmMeasurement 
 
   if (!ws_gemm_reuse(job, &sampler.reuse, error))
     return FALSE;
-  if (one_launch > effort || ws_gemm_waves(plan) > WS_GEMM_MAX_EXCERPT_WAVES)
-    sampler.model = ws_scale_model(job->gpu, plan);
-  choose_terms(&sampler, effort);
+  fit_to_budget(&sampler, one_launch, effort);
   ws_gemm_reuse_clear(&sampler.reuse);
   if (!run_terms(&sampler, measurement, error))
     return FALSE;

@@ -32,10 +32,11 @@ static uint32_t model_gpc_sms(const GArray *sizes, const WsGpu *gpu, const WsGem
   return sms - sms % plan->cluster_size;
 }
 
-WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan) {
+WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan, bool halved) {
   WsScaleModel model = ws_full_size_model(gpu, plan);
   g_autoptr(GArray) sizes = ws_gpu_gpc_sizes(gpu);
-  uint32_t sms = model_gpc_sms(sizes, gpu, plan);
+  uint32_t whole = model_gpc_sms(sizes, gpu, plan), granule = MAX(plan->cluster_size, 2);
+  uint32_t sms = halved && whole >= 2 * granule ? whole / 2 / granule * granule : whole;
   uint32_t width = MODEL_GPCS * sms * plan->ctas_per_sm / plan->cluster_size;
   if (!width || 2 * width > plan->wave_size || 3 * plan->items < plan->wave_size)
     return model;
@@ -44,6 +45,8 @@ WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan) {
   model.gpu.sm.count = MODEL_GPCS * sms;
   model.gpu.gpc.sizes = (WsConfigLIST){1, {sms}};
   model.gpu.gpc.singletons = 0;
+  model.gpu.noc.gpc_read_bytes *= (double)sms / whole;
+  model.gpu.noc.gpc_write_bytes *= (double)sms / whole;
   scale_memory(&model.gpu,
                (double)ws_gemm_slice_items(plan, model.slice, 0) / (double)MIN(plan->items, plan->wave_size));
   return model;

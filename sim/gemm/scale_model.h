@@ -11,5 +11,6 @@ typedef struct {
 
 /* The GPU itself, with whole waves. */
 WsScaleModel ws_full_size_model(const WsGpu *gpu, const WsGemmPlan *plan);
-/* The same where the GPU, or the GEMM, is too small to gain from it. */
-WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan);
+/* The same where the GPU, or the GEMM, is too small to gain from it. With `halved`, the two GPCs have about
+ * half their SMs, and links to match. */
+WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan, bool halved);

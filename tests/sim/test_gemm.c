@@ -128,6 +128,31 @@ static void test_random_kernels(void) {
   }
 }
 
+/* With next to no budget, every way of shortening is taken, on scale models too. */
+static void test_random_samples(void) {
+  static const char *const names[] = {"a100", "h100", "b200", "rtx5090"};
+  g_autoptr(GRand) random = g_rand_new_with_seed(2);
+  for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+    WsGpu gpu = small_gpu(names[i], "sm.count=18 gpc.sizes=4 gpc.singletons=0 l2.size=1MiB l2.slices=8");
+    for (unsigned done = 0; done < (g_test_thorough() ? 150U : 12U);) {
+      WsGemmRequest request = random_request(random);
+      request.problem.m *= PICK(random, 1, 8, 30);
+      request.problem.k *= PICK(random, 1, 16);
+      request.operand_sets = PICK(random, 1, 3);
+      request.effort = 1e-4;
+      g_autoptr(GArray) plans = ws_gemm_candidates(&gpu, &request, 1, NULL);
+      if (!plans)
+        continue;
+      g_autoptr(WsGemmResult) gemm =
+          simulate(&gpu, &request, PICK(random, WS_CACHE_WARM, WS_CACHE_COLD), true);
+      g_assert_true(gemm->result->sampled);
+      g_assert_cmpfloat(gemm->tflops, >, 0);
+      g_assert_cmpfloat(gemm->tflops, <, gemm->peak_tflops);
+      done++;
+    }
+  }
+}
+
 static void test_large_tiles_reach_the_peak(void) {
   static const char *const names[] = {"a100", "h100", "b200", "rtx-pro-6000"};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -161,7 +186,7 @@ static void test_pairs_gain_from_the_model(void) {
 
 static void test_sampling_agrees(void) {
   static const char *const cases[][3] = {
-      {"h100", "l2.size=4MiB", "m=1280 n=1280 k=4096 tile=128x256x64"},
+      {"h100", "l2.size=4MiB", "m=640 n=768 k=32768 tile=128x256x64"},
       {"h100", "l2.size=1MiB dram.channels=2", "m=1024 n=2048 k=512 tile=64x128x64"},
       {"thor", "l2.size=1MiB dram.channels=4", "m=1536 n=1024 k=4096 tile=256x256x64"},
       {"orin-nano", "", "m=1024 n=1280 k=2048 tile=256x128x32"},
@@ -169,7 +194,7 @@ static void test_sampling_agrees(void) {
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     WsGpu gpu = small_gpu(cases[i][0], cases[i][1]);
     WsGemmRequest request = request_of(cases[i][2]);
-    request.effort = 0.1;
+    request.effort = WS_GEMM_QUICK_EFFORT;
     g_autoptr(WsGemmResult) sampled = simulate(&gpu, &request, WS_CACHE_WARM, true),
                             exact = simulate(&gpu, &request, WS_CACHE_WARM, false);
     g_assert_true(sampled->result->sampled && !exact->result->sampled);
@@ -221,6 +246,7 @@ static void test_refusals_name_a_way_out(void) {
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/gemm/random-kernels", test_random_kernels);
+  g_test_add_func("/gemm/random-samples", test_random_samples);
   g_test_add_func("/gemm/large-tiles-reach-the-peak", test_large_tiles_reach_the_peak);
   g_test_add_func("/gemm/old-int8-shape-runs-at-half-rate", test_old_int8_shape_runs_at_half_rate);
   g_test_add_func("/gemm/pairs-gain-from-the-model", test_pairs_gain_from_the_model);
