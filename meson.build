@@ -22,6 +22,7 @@ add_project_arguments(
   '-DWS_VERSION="@0@"'.format(meson.project_version()),
   '-DWS_SOURCE_CONFIGS="@0@"'.format(meson.project_source_root() / 'configs'),
   '-DWS_INSTALLED_CONFIGS="@0@"'.format(get_option('prefix') / get_option('datadir') / 'warpsim/configs'),
+  '-DWS_INSTALLED_RUNTIME="@0@"'.format(get_option('prefix') / get_option('libdir') / 'warpsim'),
   '-D_FILE_OFFSET_BITS=64',
   language: 'c',
 )
@@ -51,6 +52,18 @@ subdir('sweep')
 
 core = static_library('warpsim-core', core_sources, include_directories: root_include, dependencies: dependencies)
 core_dep = declare_dependency(link_with: core, include_directories: root_include, dependencies: dependencies)
+
+if host_machine.system() == 'linux'
+  shared_library(
+    'warpsim-cuda',
+    runtime_sources,
+    dependencies: [core_dep, cc.find_library('dl', required: false)],
+    link_args: ['-Wl,--version-script=' + runtime_exports, '-Wl,-Bsymbolic'],
+    override_options: ['b_lundef=false'],
+    install: true,
+    install_dir: get_option('libdir') / 'warpsim',
+  )
+endif
 
 subdir('cli')
 warpsim = executable('warpsim', cli_sources, dependencies: core_dep, install: true)

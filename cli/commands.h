@@ -12,6 +12,7 @@ WsCommandMain ws_gpus_main;
 WsCommandMain ws_info_main;
 WsCommandMain ws_report_main;
 WsCommandMain ws_run_main;
+WsCommandMain ws_trace_main;
 WsCommandMain ws_sweep_main;
 
 /* Parses the flags of `context`, leaving the other arguments in `argv`; any fault is a WS_ERROR_USAGE. */

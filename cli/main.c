@@ -18,6 +18,7 @@ static const Subcommand subcommands[] = {
     {"gemm", ws_gemm_main, "Simulate a matrix multiplication, with no trace"},
     {"sweep", ws_sweep_main, "Run traces and GEMMs over GPUs and config values"},
     {"report", ws_report_main, "Draw a saved run, two runs or a sweep as a web page"},
+    {"trace", ws_trace_main, "Trace a CUDA program with no GPU"},
     {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
     {"convert", ws_convert_main, "Turn a trace into a compact .wst, or into Accel-Sim text"},
     {"info", ws_info_main, "Check and summarise a trace"},

@@ -11,5 +11,6 @@ cli_sources = files(
   'run.c',
   'run_flags.c',
   'sweep.c',
+  'trace.c',
   'trace_flags.c',
 )

@@ -3,6 +3,7 @@
 #include "cli/pictures.h"
 #include "cli/progress.h"
 #include "cli/run_flags.h"
+#include "cli/trace.h"
 #include "cli/trace_flags.h"
 #include "report/journal.h"
 #include "report/json.h"
@@ -100,21 +101,26 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   g_auto(WsTraceFlags) trace_flags = {0};
   g_auto(WsPictures) pictures = {0};
   g_autofree char *results = NULL;
-  gboolean sample = FALSE, resume = FALSE;
+  gboolean sample = FALSE, resume = FALSE, skip_math = FALSE;
   const GOptionEntry entries[] = {{"sample", 0, 0, G_OPTION_ARG_NONE, &sample,
                                    "Skip waves of large kernels, and reuse repeated kernels", NULL},
                                   {"results", 0, 0, G_OPTION_ARG_FILENAME, &results,
                                    "Add a tab-separated row for each kernel as it ends", "FILE"},
                                   {"resume", 0, 0, G_OPTION_ARG_NONE, &resume,
                                    "Go on after the kernels that --results already holds", NULL},
+                                  {"skip-tensor-math", 0, 0, G_OPTION_ARG_NONE, &skip_math,
+                                   "With -- PROGRAM: do not compute tensor-core products", NULL},
                                   {NULL}};
-  g_autoptr(GOptionContext) context = g_option_context_new("--gpu GPU TRACE - replay a trace");
+  g_autoptr(GOptionContext) context =
+      g_option_context_new("--gpu GPU (TRACE | -- PROGRAM [ARGS]) - replay a trace");
   ws_run_flags_add(&flags, context);
   ws_trace_flags_add(&trace_flags, context);
   ws_pictures_add_flags(&pictures, context);
   g_option_context_add_main_entries(context, entries, NULL);
-  const char *path =
-      ws_parse_flags(context, &argc, &argv, error) ? ws_trace_argument(argc, argv, error) : NULL;
+  char **program = ws_split_program(&argc, argv);
+  if (!ws_parse_flags(context, &argc, &argv, error))
+    return FALSE;
+  const char *path = program && argc == 1 ? program[0] : ws_trace_argument(program ? 0 : argc, argv, error);
   if (!path)
     return FALSE;
   if (resume && !results)
@@ -125,12 +131,17 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   if (!ws_run_flags_apply(&flags, &options, error) || !ws_run_flags_load_gpu(&flags, &gpu, error) ||
       !ws_pictures_prepare(&pictures, &flags, &gpu, &options, error))
     return FALSE;
+  g_autoptr(WsTemporaryTrace) traced =
+      program ? ws_trace_temporarily(&gpu, program, skip_math, flags.json, error) : NULL;
+  if (program && !traced)
+    return FALSE;
   WsOpenOptions trace = ws_trace_flags_options(&trace_flags, options.threads);
   g_autoptr(WsResult) result = ws_result_new(&gpu);
   Run run = {.result = result, .pictures = &pictures};
   gboolean done =
       (!results || open_journal(&run, results, identify_run(path, &gpu, &trace, &options), resume, error)) &&
-      simulate(&run, path, trace, options, error) && ws_pictures_save(&pictures, result, NULL, error);
+      simulate(&run, traced ? traced : path, trace, options, error) &&
+      ws_pictures_save(&pictures, result, NULL, error);
   ws_journal_free(run.journal);
   if (done)
     (flags.json ? ws_report_json : ws_report_text)(stdout, result);

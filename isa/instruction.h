@@ -20,7 +20,7 @@ typedef enum {
   WS_OP_FP64,            /* DADD, DMUL, DFMA, DSETP, and conversions from or to 64 bits */
   WS_OP_SFU,             /* MUFU, F2I, I2F, F2F, FRND, POPC, FLO, BREV, FCHK */
   WS_OP_UNIFORM,         /* the uniform datapath: UIADD3, UMOV, ULDC, R2UR, VOTEU... */
-  WS_OP_SPECIAL,         /* S2R, S2UR, B2R, BMOV, UGETNEXTWORKID: variable latency, no memory */
+  WS_OP_SPECIAL,         /* S2R, S2UR, B2R, BMOV: variable latency, no memory */
   WS_OP_BRANCH,          /* BRA, BRX, JMP, CALL, RET, BSYNC, WARPSYNC, BREAK */
   WS_OP_CONVERGE,        /* BSSY, SSY, PBK, ENDCOLLECTIVE: the branch unit, never a jump */
   WS_OP_EXIT,            /* a warp ends with its stream, not with this */
@@ -39,7 +39,7 @@ typedef enum {
   WS_OP_CLUSTER_ARRIVE,  /* UCGABAR_ARV */
   WS_OP_CLUSTER_WAIT,    /* UCGABAR_WAIT */
   WS_OP_MBARRIER_INIT,   /* SYNCS.EXCH [mbarrier updates: `arrivals` is the count to expect] */
-  WS_OP_MBARRIER_ARRIVE, /* SYNCS.ARRIVE, ATOMS.ARRIVE [mbarrier updates] */
+  WS_OP_MBARRIER_ARRIVE, /* SYNCS.ARRIVE, ATOMS.ARRIVE, UGETNEXTWORKID [mbarrier updates] */
   WS_OP_MBARRIER_WAIT,   /* SYNCS.PHASECHK [mbarrier wait]: its result is ready when the phase has ended */
   WS_OP_TMA_LOAD,        /* UTMALDG, UBLKCP.S.G, UBLKCP.S.S [transfer] */
   WS_OP_TMA_STORE,       /* UTMASTG, UBLKCP.G.S [transfer] */

@@ -19,6 +19,8 @@ core_sources += files(
   'text/raw.c',
   'text/synchronisation.c',
   'text/tracez.c',
+  'trace_cubin.c',
+  'trace_program.c',
   'walk.c',
   'workload.c',
   'wst/frames.c',
@@ -27,3 +29,5 @@ core_sources += files(
   'wst/writer.c',
 )
 subdir('gemm')
+subdir('emulator')
+subdir('runtime')

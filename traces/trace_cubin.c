@@ -29,7 +29,8 @@ static gboolean make_buffer(Session *session, const char *text, uint64_t *addres
   if (g_str_has_prefix(text, "in:") && !g_file_get_contents(rest, &contents, &bytes, error))
     return FALSE;
   if (!bytes || !(contents || saves || (g_str_has_prefix(text, "zeros:") && !*end)))
-    return ws_fail(error, WS_ERROR_USAGE, "'%s' is no buffer: write zeros:BYTES, in:FILE or out:BYTES:FILE", text);
+    return ws_fail(error, WS_ERROR_USAGE, "'%s' is no buffer: write zeros:BYTES, in:FILE or out:BYTES:FILE",
+                   text);
   *address = ws_device_allocate(session->device.memory, bytes, WS_MEMORY_DEVICE);
   if (!*address)
     return ws_fail(error, WS_ERROR_INPUT, "'%s' does not fit in dram.capacity", text);
@@ -37,10 +38,12 @@ static gboolean make_buffer(Session *session, const char *text, uint64_t *addres
     memcpy(ws_device_pointer(*address), contents, bytes);
   if (saves)
     g_array_append_vals(session->saved, &(Saved){end + 1, *address, bytes}, 1);
-  return saves || ws_wst_writer_add(session->writer, &(WsCommand){WS_COMMAND_COPY, NULL, *address, bytes}, error);
+  return saves ||
+         ws_wst_writer_add(session->writer, &(WsCommand){WS_COMMAND_COPY, NULL, *address, bytes}, error);
 }
 
-static gboolean read_argument(Session *session, const char *text, unsigned size, uint64_t *value, GError **error) {
+static gboolean read_argument(Session *session, const char *text, unsigned size, uint64_t *value,
+                              GError **error) {
   bool is_buffer = strchr(text, ':'), is_float = strchr(text, '.');
   if (size > 8 || (is_buffer && size != 8))
     return ws_fail(error, WS_ERROR_USAGE, "'%s' does not fit a parameter of %u bytes", text, size);
@@ -49,11 +52,14 @@ static gboolean read_argument(Session *session, const char *text, unsigned size,
   char *end;
   if (is_float) {
     double real = g_ascii_strtod(text, &end);
-    *value = size == 8 ? ws_double_bits(real) : ws_format_round(size == 4 ? WS_F32 : WS_F16, real, WS_NEAREST, false);
+    *value = size == 8 ? ws_double_bits(real)
+                       : ws_format_round(size == 4 ? WS_F32 : WS_F16, real, WS_NEAREST, false);
   } else {
     *value = g_ascii_strtoull(text, &end, 0);
   }
-  return (*text && !*end) || ws_fail(error, WS_ERROR_USAGE, "'%s' is no argument: write 42, 0.5, zeros:BYTES, in:FILE or out:BYTES:FILE", text);
+  return (*text && !*end) ||
+         ws_fail(error, WS_ERROR_USAGE,
+                 "'%s' is no argument: write 42, 0.5, zeros:BYTES, in:FILE or out:BYTES:FILE", text);
 }
 
 static const char *choose_kernel(const WsCubin *cubin, const WsOpenOptions *chosen, GError **error) {
@@ -71,13 +77,16 @@ static const char *choose_kernel(const WsCubin *cubin, const WsOpenOptions *chos
     }
   }
   if (selection && matches != 1)
-    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "choose one kernel with --kernel; the cubin has:%.2000s", names->str);
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "choose one kernel with --kernel; the cubin has:%.2000s",
+                names->str);
   return matches == 1 ? name : NULL;
 }
 
-static gboolean run_kernel(Session *session, WsEmulation emulation, const WsKernelInfo *info, char **arguments, GError **error) {
+static gboolean run_kernel(Session *session, WsEmulation emulation, const WsKernelInfo *info,
+                           char **arguments, GError **error) {
   if (g_strv_length(arguments) != info->parameters->len)
-    return ws_fail(error, WS_ERROR_USAGE, "kernel %.300s takes %u arguments, not %u; give each with --arg", emulation.launch.name, info->parameters->len, g_strv_length(arguments));
+    return ws_fail(error, WS_ERROR_USAGE, "kernel %.300s takes %u arguments, not %u; give each with --arg",
+                   emulation.launch.name, info->parameters->len, g_strv_length(arguments));
   g_autofree uint8_t *parameters = g_malloc0(info->parameter_bytes + 1);
   for (unsigned i = 0; arguments[i]; i++) {
     WsParameter parameter = g_array_index(info->parameters, WsParameter, i);
@@ -91,7 +100,8 @@ static gboolean run_kernel(Session *session, WsEmulation emulation, const WsKern
   if (!emulation.launch.block.x)
     memcpy(&emulation.launch.block, info->block, sizeof info->block);
   g_autoptr(WsKernel) kernel = NULL;
-  if (!ws_emulate(&emulation, &kernel, error) || !ws_wst_writer_add(session->writer, &(WsCommand){WS_COMMAND_KERNEL, kernel}, error))
+  if (!ws_emulate(&emulation, &kernel, error) ||
+      !ws_wst_writer_add(session->writer, &(WsCommand){WS_COMMAND_KERNEL, kernel}, error))
     return FALSE;
   for (unsigned i = 0; i < session->saved->len; i++) {
     Saved saved = g_array_index(session->saved, Saved, i);
@@ -101,7 +111,8 @@ static gboolean run_kernel(Session *session, WsEmulation emulation, const WsKern
   return ws_wst_writer_finish(session->writer, NULL, error);
 }
 
-gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *launch, const char *output, GError **error) {
+gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *launch, const char *output,
+                        GError **error) {
   g_autoptr(GMappedFile) file = g_mapped_file_new(launch->path, FALSE, error);
   g_autoptr(WsDeviceMemory) memory = file ? ws_device_memory_new(request->gpu->dram.capacity, error) : NULL;
   g_autoptr(WsWstWriter) writer = memory ? ws_wst_writer_new(output, error) : NULL;
@@ -122,9 +133,13 @@ gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *laun
   WsKernelInfo info;
   if (!emulation.launch.name)
     return FALSE;
-  if (!ws_arch_runs(request->gpu->gpu.arch, cubin->arch) || !ws_cubin_kernel(cubin, emulation.launch.name, &info))
-    return ws_fail(error, WS_ERROR_INPUT, "%s was built for sm_%u, but %s is sm_%u. Rebuild it, or choose another --gpu", launch->path, cubin->arch, request->gpu->name, request->gpu->gpu.arch);
-  gboolean done = run_kernel(&session, emulation, &info, launch->arguments ? launch->arguments : (char *[]){NULL}, error);
+  if (!ws_arch_runs(request->gpu->gpu.arch, cubin->arch) ||
+      !ws_cubin_kernel(cubin, emulation.launch.name, &info))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "%s was built for sm_%u, but %s is sm_%u. Rebuild it, or choose another --gpu",
+                   launch->path, cubin->arch, request->gpu->name, request->gpu->gpu.arch);
+  gboolean done =
+      run_kernel(&session, emulation, &info, launch->arguments ? launch->arguments : (char *[]){NULL}, error);
   ws_kernel_info_clear(&info);
   return done;
 }

@@ -23,7 +23,9 @@ static char *find_runtime(GError **error) {
     if (path && g_file_test(path, G_FILE_TEST_EXISTS))
       return g_canonicalize_filename(path, NULL);
   }
-  g_set_error(error, WS_ERROR, WS_ERROR_UNSUPPORTED, "cannot find " RUNTIME_LIBRARY ", which only Linux builds have. Keep it beside warpsim, or set WARPSIM_RUNTIME_DIR");
+  g_set_error(error, WS_ERROR, WS_ERROR_UNSUPPORTED,
+              "cannot find " RUNTIME_LIBRARY
+              ", which only Linux builds have. Keep it beside warpsim, or set WARPSIM_RUNTIME_DIR");
   return NULL;
 }
 
@@ -35,9 +37,12 @@ static gboolean prepare_folder(const char *folder, const WsTraceRequest *request
     return FALSE;
   settings->gpu = *request->gpu;
   settings->options = request->emulator;
-  if (g_strlcpy(settings->name, request->chosen.name ? request->chosen.name : "", sizeof settings->name) >= sizeof settings->name ||
-      g_strlcpy(settings->numbers, request->chosen.numbers ? request->chosen.numbers : "", sizeof settings->numbers) >= sizeof settings->numbers)
-    return ws_fail(error, WS_ERROR_USAGE, "--kernel and --launches take at most %zu characters", sizeof settings->name - 1);
+  if (g_strlcpy(settings->name, request->chosen.name ? request->chosen.name : "", sizeof settings->name) >=
+          sizeof settings->name ||
+      g_strlcpy(settings->numbers, request->chosen.numbers ? request->chosen.numbers : "",
+                sizeof settings->numbers) >= sizeof settings->numbers)
+    return ws_fail(error, WS_ERROR_USAGE, "--kernel and --launches take at most %zu characters",
+                   sizeof settings->name - 1);
   for (const char *const *name = (const char *[]){"libcudart.so.13", "libcuda.so.1", NULL}; *name; name++) {
     g_autofree char *link = g_build_filename(folder, *name, NULL);
     if (symlink(runtime, link))
@@ -57,38 +62,55 @@ static void set_up_child(void *request) {
     dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-static gboolean run(const WsTraceRequest *request, char **command, const char *folder, const char *nvdisasm, int *status, GError **error) {
+static gboolean run(const WsTraceRequest *request, char **command, const char *folder, const char *nvdisasm,
+                    int *status, GError **error) {
   g_autofree char *library = g_build_filename(folder, "libcudart.so.13", NULL);
   g_autofree char *tools = g_path_get_dirname(nvdisasm);
   g_autofree char *path = g_strjoin(":", g_getenv("PATH") ? g_getenv("PATH") : "/usr/bin:/bin", tools, NULL);
-  g_auto(GStrv) environment = prepend(prepend(g_get_environ(), "LD_PRELOAD", library), "LD_LIBRARY_PATH", folder);
-  environment = g_environ_setenv(g_environ_setenv(environment, "PATH", path, TRUE), WS_TRACE_FOLDER_VARIABLE, folder, TRUE);
+  g_auto(GStrv) environment =
+      prepend(prepend(g_get_environ(), "LD_PRELOAD", library), "LD_LIBRARY_PATH", folder);
+  environment = g_environ_setenv(g_environ_setenv(environment, "PATH", path, TRUE), WS_TRACE_FOLDER_VARIABLE,
+                                 folder, TRUE);
 #ifdef __SANITIZE_ADDRESS__
   environment = prepend(prepend(environment, "LD_PRELOAD", "libasan.so.8"), "ASAN_OPTIONS", "detect_leaks=0");
 #endif
   /* Ctrl-C ends the program, and we live to clear up. */
   void (*previous)(int) = signal(SIGINT, SIG_IGN);
   g_autoptr(GError) fault = NULL;
-  g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN, set_up_child, (void *)request, NULL, NULL, status, &fault);
+  g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN, set_up_child,
+               (void *)request, NULL, NULL, status, &fault);
   (void)signal(SIGINT, previous);
-  return !fault || ws_fail(error, WS_ERROR_INPUT, "%s. Name the program with its path, as in ./app", fault->message);
+  return !fault ||
+         ws_fail(error, WS_ERROR_INPUT, "%s. Name the program with its path, as in ./app", fault->message);
 }
 
-static gboolean collect(const char *folder, const char *program, int status, WsOutputFile *output, GError **error) {
+static gboolean collect(const char *folder, const char *program, int status, WsOutputFile *output,
+                        GError **error) {
   g_autofree char *error_path = g_build_filename(folder, WS_ERROR_FILE, NULL);
   g_autofree char *trace_path = g_build_filename(folder, WS_TRACE_FILE, NULL);
   g_autofree char *message = NULL;
   if (g_file_get_contents(error_path, &message, NULL, NULL))
     return ws_fail(error, WS_ERROR_INPUT, "%s", message);
   if (WIFSIGNALED(status))
-    return ws_fail(error, WTERMSIG(status) == SIGINT ? WS_ERROR_INTERRUPTED : WS_ERROR_INPUT, "%s ended with signal %d (%s); no trace was written", program, WTERMSIG(status), g_strsignal(WTERMSIG(status)));
+    return ws_fail(error, WTERMSIG(status) == SIGINT ? WS_ERROR_INTERRUPTED : WS_ERROR_INPUT,
+                   "%s ended with signal %d (%s); no trace was written", program, WTERMSIG(status),
+                   g_strsignal(WTERMSIG(status)));
   if (WEXITSTATUS(status))
-    return ws_fail(error, WS_ERROR_INPUT, "%s exited with status %d; no trace was written%s", program, WEXITSTATUS(status),
-                   WEXITSTATUS(status) == LOADER_FAILURE ? ". An undefined symbol above is a CUDA call that the tracer does not support: avoid it, or see the NVBit route in docs/tracing.md" : "");
+    return ws_fail(error, WS_ERROR_INPUT, "%s exited with status %d; no trace was written%s", program,
+                   WEXITSTATUS(status),
+                   WEXITSTATUS(status) == LOADER_FAILURE
+                       ? ". An undefined symbol above is a CUDA call that the tracer does not support: avoid "
+                         "it, or see the NVBit route in docs/tracing.md"
+                       : "");
   g_autoptr(GMappedFile) trace = g_mapped_file_new(trace_path, FALSE, NULL);
   if (!trace)
-    return ws_fail(error, WS_ERROR_INPUT, "%s launched no kernel that the tracer saw. It must be built with CUDA 13, best with nvcc -cudart shared, and end by returning from main or calling exit", program);
-  return ws_output_file_write(output, g_mapped_file_get_contents(trace), g_mapped_file_get_length(trace), error) && ws_output_file_commit(output, error);
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "%s launched no kernel that the tracer saw. It must be built with CUDA 13, best with nvcc "
+                   "-cudart shared, and end by returning from main or calling exit",
+                   program);
+  return ws_output_file_write(output, g_mapped_file_get_contents(trace), g_mapped_file_get_length(trace),
+                              error) &&
+         ws_output_file_commit(output, error);
 }
 
 gboolean ws_trace_program(const WsTraceRequest *request, char **command, const char *output, GError **error) {
@@ -99,7 +121,9 @@ gboolean ws_trace_program(const WsTraceRequest *request, char **command, const c
   if (!folder)
     return FALSE;
   int status = 0;
-  gboolean done = prepare_folder(folder, request, error) && run(request, command, folder, nvdisasm, &status, error) && collect(folder, command[0], status, file, error);
+  gboolean done = prepare_folder(folder, request, error) &&
+                  run(request, command, folder, nvdisasm, &status, error) &&
+                  collect(folder, command[0], status, file, error);
   g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
   for (const char *name; listing && (name = g_dir_read_name(listing));) {
     g_autofree char *path = g_build_filename(folder, name, NULL);

@@ -11,7 +11,8 @@ typedef struct {
   bool output_to_stderr; /* the program's standard output */
 } WsTraceRequest;
 
-/* Runs `command` (NULL-terminated). `output` appears only if the program launches a kernel and exits with 0. */
+/* Runs `command` (NULL-terminated). `output` appears only if the program launches a kernel and exits with 0.
+ */
 gboolean ws_trace_program(const WsTraceRequest *request, char **command, const char *output, GError **error);
 
 typedef struct {
@@ -20,4 +21,5 @@ typedef struct {
   char **arguments; /* one for each parameter, as docs/tracing.md spells them */
 } WsCubinLaunch;
 
-gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *launch, const char *output, GError **error);
+gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *launch, const char *output,
+                        GError **error);

@@ -23,10 +23,15 @@ uint8_t *ws_global_range(WsEmuWarp *warp, uint64_t address, uint64_t bytes) {
     run->recent = *nearest;
     return ws_device_pointer(address);
   }
-  g_autofree char *where = nearest && address - nearest->address - nearest->bytes + bytes < (1U << 30)
-          ? g_strdup_printf("at offset %" G_GUINT64_FORMAT " of an allocation of %" G_GUINT64_FORMAT " bytes", address - nearest->address, nearest->bytes)
+  g_autofree char *where =
+      nearest && address - nearest->address - nearest->bytes + bytes < (1U << 30)
+          ? g_strdup_printf("at offset %" G_GUINT64_FORMAT " of an allocation of %" G_GUINT64_FORMAT " bytes",
+                            address - nearest->address, nearest->bytes)
           : g_strdup("in no allocation (a null, freed or host pointer?)");
-  ws_fault(warp, WS_ERROR_INPUT, "out-of-bounds access of %" G_GUINT64_FORMAT " bytes at 0x%" G_GINT64_MODIFIER "x, %s. Fix the kernel's indexing; nvcc -lineinfo shows the source line here", bytes, address, where);
+  ws_fault(warp, WS_ERROR_INPUT,
+           "out-of-bounds access of %" G_GUINT64_FORMAT " bytes at 0x%" G_GINT64_MODIFIER
+           "x, %s. Fix the kernel's indexing; nvcc -lineinfo shows the source line here",
+           bytes, address, where);
   return NULL;
 }
 
@@ -35,14 +40,20 @@ uint8_t *ws_cluster_range(WsEmuWarp *warp, uint32_t address, uint32_t bytes) {
   uint32_t rank = address >> WS_RANK_SHIFT, offset = address & WS_SHARED_OFFSET_MASK;
   if (rank < run->cluster_size && (uint64_t)offset + bytes <= run->shared_limit)
     return warp->cta->cluster->ctas[rank].shared + offset;
-  ws_fault(warp, WS_ERROR_INPUT, "out-of-bounds access of %u bytes at 0x%x in shared memory, which ends at 0x%x. Fix the kernel's indexing, or launch it with more dynamic shared memory", bytes, address, run->shared_limit);
+  ws_fault(warp, WS_ERROR_INPUT,
+           "out-of-bounds access of %u bytes at 0x%x in shared memory, which ends at 0x%x. Fix the kernel's "
+           "indexing, or launch it with more dynamic shared memory",
+           bytes, address, run->shared_limit);
   return NULL;
 }
 
 static uint8_t *local_range(WsEmuWarp *warp, unsigned lane, uint32_t offset, unsigned bytes) {
   uint32_t size = warp->run->stack_bytes;
   if ((uint64_t)offset + bytes > size) {
-    ws_fault(warp, WS_ERROR_INPUT, "out-of-bounds access at offset %d of a stack of %u bytes. Fix the indexing of a local array or, for deep recursion, raise cudaLimitStackSize", (int32_t)offset, size);
+    ws_fault(warp, WS_ERROR_INPUT,
+             "out-of-bounds access at offset %d of a stack of %u bytes. Fix the indexing of a local array "
+             "or, for deep recursion, raise cudaLimitStackSize",
+             (int32_t)offset, size);
     return NULL;
   }
   if (!warp->local)
@@ -51,10 +62,13 @@ static uint8_t *local_range(WsEmuWarp *warp, unsigned lane, uint32_t offset, uns
 }
 
 /* One lane. Turns its address into the recorded one, and `space` into the one it is in. */
-static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint64_t *address, unsigned bytes) {
+static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint64_t *address,
+                            unsigned bytes) {
   if (*space == WS_SPACE_GENERIC) {
     uint64_t window = *address >> 32 << 32;
-    *space = window == WS_SHARED_WINDOW ? WS_SPACE_CLUSTER : window == WS_LOCAL_WINDOW ? WS_SPACE_LOCAL : WS_SPACE_GLOBAL;
+    *space = window == WS_SHARED_WINDOW  ? WS_SPACE_CLUSTER
+             : window == WS_LOCAL_WINDOW ? WS_SPACE_LOCAL
+                                         : WS_SPACE_GLOBAL;
   }
   if (*space == WS_SPACE_GLOBAL)
     return ws_global_range(warp, *address, bytes);
@@ -99,14 +113,19 @@ bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
     WsSpace found = space;
     access->pointers[lane] = locate_lane(warp, lane, &found, &access->addresses[lane], access->bytes);
     if (access->addresses[lane] & (access->bytes - 1))
-      ws_fault(warp, WS_ERROR_INPUT, "misaligned access of %u bytes at 0x%" G_GINT64_MODIFIER "x. Align the pointer to that size", access->bytes, access->addresses[lane]);
+      ws_fault(warp, WS_ERROR_INPUT,
+               "misaligned access of %u bytes at 0x%" G_GINT64_MODIFIER "x. Align the pointer to that size",
+               access->bytes, access->addresses[lane]);
     if (warp->run->error)
       return false;
     lanes_in[found] |= 1U << lane;
   }
   /* A record has one space. Where lanes differ, the slowest stands for them. */
   lanes_in[WS_SPACE_CLUSTER] |= lanes_in[WS_SPACE_CLUSTER] ? lanes_in[WS_SPACE_SHARED] : 0;
-  access->space = lanes_in[WS_SPACE_GLOBAL] ? WS_SPACE_GLOBAL : lanes_in[WS_SPACE_LOCAL] ? WS_SPACE_LOCAL : lanes_in[WS_SPACE_CLUSTER] ? WS_SPACE_CLUSTER : WS_SPACE_SHARED;
+  access->space = lanes_in[WS_SPACE_GLOBAL]    ? WS_SPACE_GLOBAL
+                  : lanes_in[WS_SPACE_LOCAL]   ? WS_SPACE_LOCAL
+                  : lanes_in[WS_SPACE_CLUSTER] ? WS_SPACE_CLUSTER
+                                               : WS_SPACE_SHARED;
   uint64_t typical = access->addresses[__builtin_ctz(lanes_in[access->space])];
   WS_EACH_BIT(lane, access->lanes) {
     access->addresses[lane] = ws_in(lanes_in[access->space], lane) ? access->addresses[lane] : typical;
@@ -115,7 +134,8 @@ bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
   return true;
 }
 
-bool ws_emu_access(WsEmuWarp *warp, const WsOperand *operand, WsSpace space, unsigned bytes, WsEmuAccess *access) {
+bool ws_emu_access(WsEmuWarp *warp, const WsOperand *operand, WsSpace space, unsigned bytes,
+                   WsEmuAccess *access) {
   access->lanes = warp->mask;
   access->bytes = bytes;
   ws_addresses(warp, operand, space, access->addresses);
@@ -128,6 +148,7 @@ void ws_add_access(WsEmuWarp *warp, WsEmuAccess *access) {
   WS_EACH_BIT(lane, warp->mask & ~access->lanes)
     access->addresses[lane] = access->addresses[__builtin_ctz(access->lanes)];
   uint32_t words[WS_MAX_ACCESS_WORDS];
-  size_t count = ws_recorder_encode_access(warp->run->recorder, access->space, warp->mask, access->addresses, words);
+  size_t count =
+      ws_recorder_encode_access(warp->run->recorder, access->space, warp->mask, access->addresses, words);
   ws_add_payload(warp, words, count * 4);
 }

@@ -20,13 +20,19 @@ static uint64_t combine(const WsOperation *op, WsFormat format, uint64_t old, ui
     return old >= operand ? 0 : old + 1;
   if (WS_HAS(op, DEC))
     return !old || old > operand ? operand : old - 1;
-  return WS_HAS(op, ADD) ? old + operand : WS_HAS(op, AND) ? old & operand : WS_HAS(op, OR) ? old | operand : WS_HAS(op, XOR) ? old ^ operand : operand;
+  return WS_HAS(op, ADD)   ? old + operand
+         : WS_HAS(op, AND) ? old & operand
+         : WS_HAS(op, OR)  ? old | operand
+         : WS_HAS(op, XOR) ? old ^ operand
+                           : operand;
 }
 
-void ws_reduce(const WsOperation *op, WsFormat format, uint8_t *memory, const uint8_t *operand, size_t bytes) {
+void ws_reduce(const WsOperation *op, WsFormat format, uint8_t *memory, const uint8_t *operand,
+               size_t bytes) {
   unsigned size = (ws_format_bits(format) + 7) / 8;
   for (size_t at = 0; at + size <= bytes; at += size) {
-    uint64_t result = combine(op, format, ws_little_endian(memory + at, size), ws_little_endian(operand + at, size));
+    uint64_t result =
+        combine(op, format, ws_little_endian(memory + at, size), ws_little_endian(operand + at, size));
     memcpy(memory + at, &result, size);
   }
 }
@@ -36,8 +42,9 @@ static bool prepare_atomic(WsOperation *op, const WsSassLine *line) {
   static const struct {
     const char *name;
     uint8_t format, bytes;
-  } vectors[] = {{"F16x2", WS_F16, 4}, {"F16x4", WS_F16, 8}, {"F16x8", WS_F16, 16}, {"BF16x2", WS_BF16, 4},
-                 {"BF16x4", WS_BF16, 8}, {"BF16x8", WS_BF16, 16}, {"F32x2", WS_F32, 8}, {"F32x4", WS_F32, 16}};
+  } vectors[] = {{"F16x2", WS_F16, 4},   {"F16x4", WS_F16, 8},   {"F16x8", WS_F16, 16},
+                 {"BF16x2", WS_BF16, 4}, {"BF16x4", WS_BF16, 8}, {"BF16x8", WS_BF16, 16},
+                 {"F32x2", WS_F32, 8},   {"F32x4", WS_F32, 16}};
   op->k = ws_operation_bytes(op);
   op->formats[1] = op->format_count ? op->formats[0] : op->k >= 8 ? WS_U64 : WS_U32;
   for (size_t i = 0; i < G_N_ELEMENTS(vectors); i++) {
@@ -56,7 +63,8 @@ static bool prepare_atomic(WsOperation *op, const WsSassLine *line) {
 }
 
 /* Updates one lane's place, leaves what the lane gets back in `old`, and says whether memory changed. */
-static bool update(const WsEmuWarp *warp, const WsOperation *op, unsigned lane, uint8_t *memory, uint8_t old[16]) {
+static bool update(const WsEmuWarp *warp, const WsOperation *op, unsigned lane, uint8_t *memory,
+                   uint8_t old[16]) {
   uint8_t operand[16] = {0};
   memcpy(old, memory, op->k);
   ws_store_lane(warp, op->sources[1].number, lane, operand, op->k);
@@ -75,8 +83,8 @@ static bool update(const WsEmuWarp *warp, const WsOperation *op, unsigned lane, 
 
 static void run_atomic(WsEmuWarp *warp, const WsOperation *op) {
   WsEmuAccess access;
-  if (!ws_emu_access(warp, &op->sources[0], op->variant, op->k, &access) || ws_polling_defers(warp, &access) ||
-      (op->loop && ws_polling_read(warp, op, &access)))
+  if (!ws_emu_access(warp, &op->sources[0], op->variant, op->k, &access) ||
+      ws_polling_defers(warp, &access) || (op->loop && ws_polling_read(warp, op, &access)))
     return;
   bool changed = false;
   uint32_t succeeded = 0;
@@ -97,7 +105,9 @@ static void run_atomic(WsEmuWarp *warp, const WsOperation *op) {
   }
 }
 
-#define OPERATIONS WS_CACHE_HINTS "<type> ADD MIN MAX INC DEC AND OR XOR EXCH CAS CAST SPIN POPC FTZ RN 32 64 128 F16x2 F16x4 F16x8 BF16x2 BF16x4 BF16x8 F32x2 F32x4"
+#define OPERATIONS \
+  WS_CACHE_HINTS "<type> ADD MIN MAX INC DEC AND OR XOR EXCH CAS CAST SPIN POPC FTZ RN 32 64 128 F16x2 " \
+                 "F16x4 F16x8 BF16x2 BF16x4 BF16x8 F32x2 F32x4"
 #define RETURNS (WS_WRITES | WS_MAY_POLL)
 
 const WsOpcodeSemantics ws_atomic_semantics[] = {

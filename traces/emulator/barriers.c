@@ -2,7 +2,8 @@
 #include "traces/emulator/polling.h"
 
 static void open_if_complete(WsEmuCta *cta, WsEmuBarrier *barrier) {
-  if (!barrier->arrived || barrier->arrived < (barrier->expected ? barrier->expected : cta->live_warps * WS_LANES))
+  if (!barrier->arrived ||
+      barrier->arrived < (barrier->expected ? barrier->expected : cta->live_warps * WS_LANES))
     return;
   WS_EACH_BIT(number, barrier->warps)
     cta->warps[number].barrier_result = barrier->votes | (uint32_t)(barrier->votes == barrier->voters) << 31;
@@ -12,7 +13,8 @@ static void open_if_complete(WsEmuCta *cta, WsEmuBarrier *barrier) {
 /* One register may hold both the barrier's number and, above it, the thread count. */
 static WsBarrier read_barrier(WsEmuWarp *warp, const WsOperation *op) {
   uint32_t id = ws_read_scalar(warp, &op->sources[0]), threads = ws_read_scalar(warp, &op->sources[1]);
-  if (op->sources[0].kind == WS_OPERAND_REGISTER && op->sources[1].kind == WS_OPERAND_REGISTER && op->sources[0].number == op->sources[1].number)
+  if (op->sources[0].kind == WS_OPERAND_REGISTER && op->sources[1].kind == WS_OPERAND_REGISTER &&
+      op->sources[0].number == op->sources[1].number)
     threads >>= 4;
   return (WsBarrier){id % WS_BARRIER_SLOTS, MIN(threads & 0xfff, 1024)};
 }
@@ -47,7 +49,8 @@ static void run_barrier(WsEmuWarp *warp, const WsOperation *op) {
     warp->barrier_votes += (uint32_t)__builtin_popcount(ws_taking_part(warp, op));
     warp->barrier_needs_all = WS_HAS(op, AND);
   }
-  /* The record with the payload is made when the warp arrives; each further group of lanes adds an empty one. */
+  /* The record with the payload is made when the warp arrives; each further group of lanes adds an empty one.
+   */
   warp->unrecorded = true;
   for (uint32_t i = 0; i < warp->split_count; i++)
     warp->unrecorded &= warp->splits[i].wait != WS_AT_BAR;
@@ -58,7 +61,8 @@ static void run_barrier(WsEmuWarp *warp, const WsOperation *op) {
 static void run_barrier_result(WsEmuWarp *warp, const WsOperation *op) {
   uint32_t votes = warp->barrier_result & INT32_MAX;
   ws_write_scalar(warp, op, votes);
-  ws_set_result(warp, op, 0, (warp->barrier_needs_all ? warp->barrier_result >> 31 : votes) ? WS_ALL_LANES : 0);
+  ws_set_result(warp, op, 0,
+                (warp->barrier_needs_all ? warp->barrier_result >> 31 : votes) ? WS_ALL_LANES : 0);
 }
 
 static void open_cluster_if_complete(WsEmuCluster *cluster) {

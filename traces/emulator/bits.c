@@ -34,7 +34,7 @@ static void run_select(WsEmuWarp *warp, const WsOperation *op) {
 
 /* Bit 4a + 2b + c of `table` is the result for those inputs. */
 static inline uint32_t look_up(uint32_t table, uint32_t a, uint32_t b, uint32_t c) {
-#define ROW(bit) choose(c, -(table >> ((bit) + 1) & 1), -(table >> (bit) & 1))
+#define ROW(bit) choose(c, -(table >> ((bit) + 1) & 1), -(table >> (bit)&1))
   return choose(a, choose(b, ROW(6), ROW(4)), choose(b, ROW(2), ROW(0)));
 }
 
@@ -85,8 +85,9 @@ static void run_shift(WsEmuWarp *warp, const WsOperation *op) {
 
 /* The selector of a PRMT with a named mode, in the plain mode's terms. */
 static uint32_t byte_selector(const WsOperation *op, uint32_t selector) {
-  static const uint16_t modes[][4] = {{0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123}, {0x0000, 0x1111, 0x2222, 0x3333},
-                                      {0x3210, 0x3211, 0x3222, 0x3333}, {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232}};
+  static const uint16_t modes[][4] = {{0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
+                                      {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
+                                      {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232}};
   return op->variant ? modes[op->variant - 1][selector & 3] : selector;
 }
 
@@ -114,7 +115,8 @@ static void run_extend(WsEmuWarp *warp, const WsOperation *op) {
   WS_RAW(a, 0);
   WS_RAW(count, 1);
   bool is_signed = ws_format_is_signed(op->formats[0]);
-  WS_COMPUTE(bit_count(op, count[lane]) ? (uint32_t)ws_extend(a[lane], bit_count(op, count[lane]), is_signed) : 0);
+  WS_COMPUTE(bit_count(op, count[lane]) ? (uint32_t)ws_extend(a[lane], bit_count(op, count[lane]), is_signed)
+                                        : 0);
 }
 
 static void run_bit_mask(WsEmuWarp *warp, const WsOperation *op) {

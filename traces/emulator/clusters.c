@@ -2,7 +2,8 @@
 #include "traces/emulator/machine.h"
 
 static WsDim3 coordinates(uint64_t number, WsDim3 shape) {
-  return (WsDim3){(uint32_t)(number % shape.x), (uint32_t)(number / shape.x % shape.y), (uint32_t)(number / shape.x / shape.y)};
+  return (WsDim3){(uint32_t)(number % shape.x), (uint32_t)(number / shape.x % shape.y),
+                  (uint32_t)(number / shape.x / shape.y)};
 }
 
 WsDim3 ws_first_cta_of(const WsEmuRun *run, uint64_t cluster) {
@@ -19,14 +20,16 @@ static WsEmuCluster *new_cluster(WsEmuRun *run) {
     *cta = (WsEmuCta){.cluster = cluster, .rank = rank, .shared = g_malloc(run->shared_limit + 16)};
     cta->warps = &cluster->warps[(size_t)rank * run->warps_per_cta];
     for (uint32_t number = 0; number < run->warps_per_cta; number++)
-      cta->warps[number] = (WsEmuWarp){.run = run, .cta = cta, .number = number, .registers = g_new0(WsLanes, WS_REGISTER_ROWS)};
+      cta->warps[number] = (WsEmuWarp){
+          .run = run, .cta = cta, .number = number, .registers = g_new0(WsLanes, WS_REGISTER_ROWS)};
   }
   return cluster;
 }
 
 static void start_warp(WsEmuRun *run, WsEmuWarp *warp) {
   uint64_t threads = ws_dim3_volume(run->launch.block) - (uint64_t)warp->number * WS_LANES;
-  memset((char *)warp + offsetof(WsEmuWarp, predicates), 0, offsetof(WsEmuWarp, splits) - offsetof(WsEmuWarp, predicates));
+  memset((char *)warp + offsetof(WsEmuWarp, predicates), 0,
+         offsetof(WsEmuWarp, splits) - offsetof(WsEmuWarp, predicates));
   warp->predicates[WS_PT] = warp->predicates[WS_UPT] = WS_ALL_LANES;
   warp->live = warp->active = threads >= WS_LANES ? WS_ALL_LANES : (1U << threads) - 1;
   warp->next = 0;
@@ -34,8 +37,12 @@ static void start_warp(WsEmuRun *run, WsEmuWarp *warp) {
 }
 
 WsEmuCluster *ws_emu_cluster_start(WsEmuRun *run, uint64_t number) {
-  WsEmuCluster *cluster = run->spare->len ? g_ptr_array_steal_index(run->spare, run->spare->len - 1) : new_cluster(run);
-  *cluster = (WsEmuCluster){.live_warps = run->cluster_size * run->warps_per_cta, .next_claim = number + run->resident_clusters, .ctas = cluster->ctas, .warps = cluster->warps};
+  WsEmuCluster *cluster =
+      run->spare->len ? g_ptr_array_steal_index(run->spare, run->spare->len - 1) : new_cluster(run);
+  *cluster = (WsEmuCluster){.live_warps = run->cluster_size * run->warps_per_cta,
+                            .next_claim = number + run->resident_clusters,
+                            .ctas = cluster->ctas,
+                            .warps = cluster->warps};
   WsDim3 first = ws_first_cta_of(run, number);
   for (uint32_t rank = 0; rank < run->cluster_size; rank++) {
     WsEmuCta *cta = &cluster->ctas[rank];

@@ -10,7 +10,10 @@ static void run_shuffle(WsEmuWarp *warp, const WsOperation *op) {
   for (int lane = 0; lane < WS_LANES; lane++) {
     int step = (int)(selector[lane] & 31), segment = (int)(bounds[lane] >> 8 & 31);
     int limit = (lane & segment) | ((int)(bounds[lane] & 31) & ~segment);
-    int from = WS_HAS(op, UP) ? lane - step : WS_HAS(op, DOWN) ? lane + step : WS_HAS(op, BFLY) ? lane ^ step : (lane & segment) | (step & ~segment);
+    int from = WS_HAS(op, UP)     ? lane - step
+               : WS_HAS(op, DOWN) ? lane + step
+               : WS_HAS(op, BFLY) ? lane ^ step
+                                  : (lane & segment) | (step & ~segment);
     bool inside = WS_HAS(op, UP) ? from >= limit : from <= limit;
     valid |= (uint32_t)inside << lane;
     results[lane] = values[inside ? from : lane];
@@ -43,7 +46,8 @@ static void run_match(WsEmuWarp *warp, const WsOperation *op) {
 static uint32_t reduce(const WsOperation *op, uint32_t a, uint32_t b) {
   if (op->formats[0] == WS_F32) {
     uint32_t keep = WS_HAS(op, MINABS) || WS_HAS(op, MAXABS) ? INT32_MAX : UINT32_MAX;
-    return ws_float_bits((float)ws_extreme(ws_float(a & keep), ws_float(b & keep), WS_HAS(op, MIN) || WS_HAS(op, MINABS), WS_HAS(op, NAN)));
+    return ws_float_bits((float)ws_extreme(ws_float(a & keep), ws_float(b & keep),
+                                           WS_HAS(op, MIN) || WS_HAS(op, MINABS), WS_HAS(op, NAN)));
   }
   if (WS_HAS(op, MIN) || WS_HAS(op, MAX))
     return (op->formats[0] == WS_S32 ? (int32_t)a < (int32_t)b : a < b) == WS_HAS(op, MIN) ? a : b;
@@ -82,7 +86,7 @@ static void run_to_uniform(WsEmuWarp *warp, const WsOperation *op) {
 /* An 8 by 8 matrix of halves, four lanes to a row. */
 static void run_transpose(WsEmuWarp *warp, const WsOperation *op) {
   WS_RAW(rows, 0);
-#define ELEMENT(row, column) (rows[(row) * 4 + (column) / 2] >> (column) % 2 * 16 & 0xffff)
+#define ELEMENT(row, column) (rows[(row)*4 + (column) / 2] >> (column) % 2 * 16 & 0xffff)
   WS_COMPUTE(ELEMENT(lane % 4 * 2, lane / 4) | ELEMENT(lane % 4 * 2 + 1, lane / 4) << 16);
 }
 

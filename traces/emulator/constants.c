@@ -1,10 +1,26 @@
 #include "traces/emulator/constants.h"
 
 typedef enum {
-  BLOCK, GRID, SHARED_WINDOW, LOCAL_WINDOW, STACK, DYNAMIC_SHARED, GRID_ID,
+  BLOCK,
+  GRID,
+  SHARED_WINDOW,
+  LOCAL_WINDOW,
+  STACK,
+  DYNAMIC_SHARED,
+  GRID_ID,
   ENVIRONMENT, /* %envreg0 to 2; the last two are the address of a cooperative launch's workspace */
-  SM_COUNT, RESERVED_SHARED, DESCRIPTOR, IS_CLUSTER, CLUSTER, CLUSTER_RECIPROCAL, CLUSTER_GRID, CLUSTER_SIZE,
-  BANK_ADDRESS, PARAMETER_ADDRESS, USER_BANK_ADDRESS, FIELD_COUNT,
+  SM_COUNT,
+  RESERVED_SHARED,
+  DESCRIPTOR,
+  IS_CLUSTER,
+  CLUSTER,
+  CLUSTER_RECIPROCAL,
+  CLUSTER_GRID,
+  CLUSTER_SIZE,
+  BANK_ADDRESS,
+  PARAMETER_ADDRESS,
+  USER_BANK_ADDRESS,
+  FIELD_COUNT,
 } Field;
 
 enum { ABSENT = 0xffff };
@@ -42,7 +58,8 @@ bool ws_constants_are_known(uint32_t arch, const WsKernelInfo *info, const WsOpe
   for (unsigned i = 0; i < op->source_count; i++) {
     const WsOperand *source = &op->sources[i];
     bool known = source->kind != WS_OPERAND_CONSTANT || source->bank || source->number != WS_SASS_ZERO ||
-                 source->uniform != WS_SASS_ZERO || (info->parameter_base && source->value >= info->parameter_base);
+                 source->uniform != WS_SASS_ZERO ||
+                 (info->parameter_base && source->value >= info->parameter_base);
     for (Field field = 0; field < FIELD_COUNT && !known; field++)
       known = source->value - offset_of(arch, field) < FIELDS[field].bytes;
     if (!known)
@@ -81,7 +98,8 @@ void ws_constants_fill(WsEmuRun *run, const WsEmulation *emulation, uint64_t gri
   put_number(run, RESERVED_SHARED, WS_RESERVED_SHARED);
   put_number(run, IS_CLUSTER, emulation->launch.cluster.x || info->cluster[0]);
   put(run, CLUSTER, &cluster);
-  put(run, CLUSTER_RECIPROCAL, (uint32_t[]){reciprocal(cluster.x), reciprocal(cluster.y), reciprocal(cluster.z)});
+  put(run, CLUSTER_RECIPROCAL,
+      (uint32_t[]){reciprocal(cluster.x), reciprocal(cluster.y), reciprocal(cluster.z)});
   put(run, CLUSTER_GRID, &run->cluster_grid);
   put_number(run, CLUSTER_SIZE, run->cluster_size);
   put_number(run, BANK_ADDRESS, (uintptr_t)run->bank0);

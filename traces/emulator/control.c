@@ -48,7 +48,7 @@ static void run_indirect(WsEmuWarp *warp, const WsOperation *op) {
     lanes &= left;
     left &= ~lanes;
     target += base;
-    uint32_t index = ws_program_find(warp->run->program, target);
+    uint32_t index = ws_emu_program_find(warp->run->program, target);
     if (target - WS_EXTERNALS_BASE < warp->run->module->cubin->symbols->len) {
       warp->mask = lanes;
       ws_system_call(warp, (uint32_t)(target - WS_EXTERNALS_BASE));
@@ -119,7 +119,8 @@ enum { TO_BARRIER = 1, FROM_BARRIER = 2 };
 static bool prepare_bmov(WsOperation *op, const WsSassLine *line) {
   for (unsigned i = 0; i < 2 && i < line->operand_count; i++) {
     const WsSassOperand *operand = &line->operands[i];
-    if (operand->kind == WS_SASS_NAME && (operand->name.start[0] != 'B' || !g_ascii_isdigit(operand->name.start[1])))
+    if (operand->kind == WS_SASS_NAME &&
+        (operand->name.start[0] != 'B' || !g_ascii_isdigit(operand->name.start[1])))
       return false;
     op->variant |= (uint32_t)(operand->kind == WS_SASS_NAME) << i;
   }
@@ -148,7 +149,9 @@ static void run_lepc(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 static void run_trap(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNUSED) {
-  ws_fault(warp, WS_ERROR_INPUT, "the kernel trapped, as it would on the GPU: look for __trap(), a failed check in a library, or a grid.sync() without a cooperative launch");
+  ws_fault(warp, WS_ERROR_INPUT,
+           "the kernel trapped, as it would on the GPU: look for __trap(), a failed check in a library, or a "
+           "grid.sync() without a cooperative launch");
 }
 
 static void run_sleep(WsEmuWarp *warp, const WsOperation *op) {

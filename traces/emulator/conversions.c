@@ -29,7 +29,8 @@ static uint64_t to_float(const WsOperation *op, double value) {
     return ws_float_bits((float)value);
   value = WS_HAS(op, RELU) && value < 0 ? 0 : value;
   uint32_t bits = ws_format_round(op->formats[0], value, op->rounding, WS_HAS(op, SATFINITE));
-  return WS_HAS(op, FTZ) && op->formats[0] == WS_F32 ? ws_float_bits(ws_flush_subnormal(ws_float(bits))) : bits;
+  return WS_HAS(op, FTZ) && op->formats[0] == WS_F32 ? ws_float_bits(ws_flush_subnormal(ws_float(bits)))
+                                                     : bits;
 }
 
 /* Rounds, and clamps to the integer format. */
@@ -42,7 +43,9 @@ static uint64_t to_integer(const WsOperation *op, double value) {
   double whole = ws_round_whole(value, op->rounding);
   if (whole >= 0)
     return whole >= (double)largest ? largest : (uint64_t)whole;
-  return !is_signed || WS_HAS(op, RELU) ? 0 : whole <= -(double)largest - 1 ? ~largest : (uint64_t)(int64_t)whole;
+  return !is_signed || WS_HAS(op, RELU)  ? 0
+         : whole <= -(double)largest - 1 ? ~largest
+                                         : (uint64_t)(int64_t)whole;
 }
 
 /* Both words are exact as doubles, so their sum is rounded once; an odd last bit keeps that so for f32. */
@@ -103,9 +106,11 @@ static uint32_t pack_element(const WsOperation *op, const WsOperand *source, uin
   return (uint32_t)ws_extend(packed, ws_slot_bits(op->formats[0]), false);
 }
 
-/* Two elements, from two registers (a above b) or from the halves of one, with the low bits of c above them. */
+/* Two elements, from two registers (a above b) or from the halves of one, with the low bits of c above them.
+ */
 static void run_pack(WsEmuWarp *warp, const WsOperation *op) {
-  bool unpacks = WS_HAS(op, UNPACK_B) || WS_HAS(op, UNPACK_B_MERGE_C), single = WS_HAS(op, PACK_B) || WS_HAS(op, MERGE_C);
+  bool unpacks = WS_HAS(op, UNPACK_B) || WS_HAS(op, UNPACK_B_MERGE_C),
+       single = WS_HAS(op, PACK_B) || WS_HAS(op, MERGE_C);
   unsigned second = unpacks || single ? 0 : 1, width = ws_slot_bits(op->formats[0]);
   WsWideLanes high, low;
   read_bits(warp, &op->sources[0], op->formats[1], high);
@@ -115,7 +120,8 @@ static void run_pack(WsEmuWarp *warp, const WsOperation *op) {
   WS_EACH_BIT(lane, warp->mask) {
     uint64_t above = rest[lane] >> op->sources[second + 1].shift;
     if (!single)
-      above = above << width | pack_element(op, &op->sources[0], high[lane] >> (unpacks ? ws_slot_bits(op->formats[1]) : 0));
+      above = above << width |
+              pack_element(op, &op->sources[0], high[lane] >> (unpacks ? ws_slot_bits(op->formats[1]) : 0));
     results[lane] = (uint32_t)(above << width | pack_element(op, &op->sources[second], low[lane]));
   }
   ws_write(warp, op, results);

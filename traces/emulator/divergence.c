@@ -2,11 +2,13 @@
  * barrier, never by meeting at the same instruction. */
 #include "traces/emulator/polling.h"
 
-#define EACH_SPLIT(split) for (WsSplit *split = (WsSplit *)warp->splits; (split) < warp->splits + warp->split_count; (split)++)
+#define EACH_SPLIT(split) \
+  for (WsSplit *split = (WsSplit *)warp->splits; (split) < warp->splits + warp->split_count; (split)++)
 
 WsSplit *ws_park(WsEmuWarp *warp, uint32_t lanes, uint32_t next, WsWait wait, uint32_t argument) {
   warp->active &= ~lanes;
-  warp->splits[warp->split_count] = (WsSplit){.next = next, .lanes = lanes, .wait = wait, .argument = argument};
+  warp->splits[warp->split_count] =
+      (WsSplit){.next = next, .lanes = lanes, .wait = wait, .argument = argument};
   return &warp->splits[warp->split_count++];
 }
 
@@ -30,7 +32,9 @@ static uint32_t convergence_group(const WsEmuWarp *warp, const WsSplit *split) {
 static uint32_t companions(const WsEmuWarp *warp, const WsSplit *split) {
   uint32_t lanes = 0;
   EACH_SPLIT(other)
-    if (other->wait == split->wait && (split->wait != WS_AT_BSYNC || (other->argument == split->argument && convergence_group(warp, other) == convergence_group(warp, split))))
+    if (other->wait == split->wait &&
+        (split->wait != WS_AT_BSYNC || (other->argument == split->argument &&
+                                        convergence_group(warp, other) == convergence_group(warp, split))))
       lanes |= other->lanes;
   return lanes;
 }
@@ -76,7 +80,8 @@ static bool release_warpsync(WsEmuWarp *warp, const WsSplit *split) {
   /* Between COLLECTIVE and its end there is a shuffle or the like, or for __syncwarp() nothing. */
   const WsOperation *after = &warp->run->program->operations[next];
   EACH_SPLIT(other) {
-    if (WS_HAS(after - 1, COLLECTIVE) && after->run != ws_run_nothing && !strstr(after->text, "BAR") && other->lanes & needed && other->next != next) {
+    if (WS_HAS(after - 1, COLLECTIVE) && after->run != ws_run_nothing && !strstr(after->text, "BAR") &&
+        other->lanes & needed && other->next != next) {
       warp->next = next + 1;
       ws_unsupported(warp, "a warp-wide operation that its lanes execute at different places in the code");
     }
@@ -89,7 +94,8 @@ static bool converge(WsEmuWarp *warp) {
   EACH_SPLIT(split) {
     if (split->wait == WS_AT_WARPSYNC && release_warpsync(warp, split))
       return true;
-    if (split->wait == WS_AT_BSYNC && !(convergence_group(warp, split) & warp->live & ~companions(warp, split))) {
+    if (split->wait == WS_AT_BSYNC &&
+        !(convergence_group(warp, split) & warp->live & ~companions(warp, split))) {
       join(warp, companions(warp, split));
       return true;
     }

@@ -43,7 +43,8 @@ typedef struct {
 } WsEmulation;
 
 /* Fills in `launch` as the trace will have it, and checks that the GPU can run it. */
-gboolean ws_emulation_check(const WsEmulation *emulation, WsLaunch *launch, uint32_t *resident_clusters, GError **error);
+gboolean ws_emulation_check(const WsEmulation *emulation, WsLaunch *launch, uint32_t *resident_clusters,
+                            GError **error);
 /* Runs the launch to its end. With `kernel`, it is recorded too. */
 gboolean ws_emulate(const WsEmulation *emulation, WsKernel **kernel, GError **error);
 

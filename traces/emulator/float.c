@@ -27,7 +27,8 @@ static void write_floats(WsEmuWarp *warp, const WsOperation *op, unsigned offset
 }
 
 static double product_scale(const WsOperation *op) {
-  return (1 + WS_HAS(op, M2) + 3 * WS_HAS(op, M4) + 7 * WS_HAS(op, M8)) / (1.0 + WS_HAS(op, D2) + 3 * WS_HAS(op, D4) + 7 * WS_HAS(op, D8));
+  return (1 + WS_HAS(op, M2) + 3 * WS_HAS(op, M4) + 7 * WS_HAS(op, M8)) /
+         (1.0 + WS_HAS(op, D2) + 3 * WS_HAS(op, D4) + 7 * WS_HAS(op, D8));
 }
 
 /* Any of the three operations as one fused multiply-add, which keeps the signs of zeros. */
@@ -41,7 +42,8 @@ static double exactly(const WsOperation *op, WsFormat format, double a, double b
 }
 
 /* The result replaces `a`. */
-WS_VECTORISED static void calculate(const WsEmuWarp *warp, const WsOperation *op, float *restrict a, const float *b, const float *c) {
+WS_VECTORISED static void calculate(const WsEmuWarp *warp, const WsOperation *op, float *restrict a,
+                                    const float *b, const float *c) {
   if (op->rounding != WS_NEAREST || WS_HAS(op, FMZ) || (op->variant == MULTIPLY && product_scale(op) != 1))
     WS_EACH_BIT(lane, warp->mask)
       a[lane] = (float)exactly(op, WS_F32, a[lane], b[lane], c[lane]);
@@ -123,7 +125,8 @@ static void run_compare(WsEmuWarp *warp, const WsOperation *op) {
 /* Whether a / b needs the compiler's slow path: its fast one is exact only well inside the normal range. */
 static bool division_is_hard(float a, float b) {
   int top = (int)(ws_float_bits(a) >> 23 & 255) - 127, bottom = (int)(ws_float_bits(b) >> 23 & 255) - 127;
-  return top <= -103 || top >= 128 || bottom <= -126 || bottom >= 125 || top - bottom <= -125 || top - bottom >= 127;
+  return top <= -103 || top >= 128 || bottom <= -126 || bottom >= 125 || top - bottom <= -125 ||
+         top - bottom >= 127;
 }
 
 static void run_check_division(WsEmuWarp *warp, const WsOperation *op) {
@@ -151,7 +154,9 @@ static double flush_double(double value) {
 
 static uint32_t transcendental_bits(const WsOperation *op, uint32_t bits) {
   const WsOperand *source = &op->sources[0];
-  WsFormat format = WS_HAS(op, RCP64H) || WS_HAS(op, RSQ64H) ? WS_F64 : op->formats[0] ? op->formats[0] : WS_F32;
+  WsFormat format = WS_HAS(op, RCP64H) || WS_HAS(op, RSQ64H) ? WS_F64
+                    : op->formats[0]                         ? op->formats[0]
+                                                             : WS_F32;
   bits >>= source->part == WS_PART_H1_H1 ? 16 : source->shift;
   double x = ws_format_value(format, format == WS_F64 ? (uint64_t)bits << 32 : bits);
   x = (source->absolute ? fabs(x) : x) * (source->negate ? -1 : 1);
@@ -175,7 +180,9 @@ WS_VECTORISED static void run_double(WsEmuWarp *warp, const WsOperation *op) {
   ws_read_double(warp, &op->sources[2], c);
   WS_EACH_LANE(lane)
     results[lane] = ws_double_bits(op->rounding != WS_NEAREST ? exactly(op, WS_F64, a[lane], b[lane], c[lane])
-                                   : op->variant == FUSED ? fma(a[lane], b[lane], c[lane]) : op->variant == ADD ? a[lane] + b[lane] : a[lane] * b[lane]);
+                                   : op->variant == FUSED     ? fma(a[lane], b[lane], c[lane])
+                                   : op->variant == ADD       ? a[lane] + b[lane]
+                                                              : a[lane] * b[lane]);
   ws_write_wide(warp, op, results);
 }
 
@@ -189,7 +196,8 @@ static void run_compare_doubles(WsEmuWarp *warp, const WsOperation *op) {
     return;
   }
   /* The first result says that a is the one to take, the second that both are NaN. */
-  WS_LANES_WHERE(first, !isnan(a[lane]) && ws_double_bits(ws_extreme(a[lane], b[lane], WS_HAS(op, MIN), false)) == ws_double_bits(a[lane]));
+  WS_LANES_WHERE(first, !isnan(a[lane]) && ws_double_bits(ws_extreme(a[lane], b[lane], WS_HAS(op, MIN),
+                                                                     false)) == ws_double_bits(a[lane]));
   WS_LANES_WHERE(neither, isnan(a[lane]) && isnan(b[lane]));
   ws_set_comparison(warp, op, first, neither);
 }

@@ -36,7 +36,8 @@ static void read_halves(WsEmuWarp *warp, const WsOperation *op, unsigned index, 
 static inline double calculate(const WsOperation *op, double a, double b, double c, bool minimum) {
   double result = op->variant == FUSED ? a * b + c : op->variant == ADD ? a + b : a * b;
   if (op->variant == EXTREME && WS_HAS(op, XORSIGN))
-    result = copysign(ws_extreme(fabs(a), fabs(b), minimum, WS_HAS(op, NAN)), !signbit(a) == !signbit(b) ? 1 : -1);
+    result =
+        copysign(ws_extreme(fabs(a), fabs(b), minimum, WS_HAS(op, NAN)), !signbit(a) == !signbit(b) ? 1 : -1);
   else if (op->variant == EXTREME)
     result = ws_extreme(a, b, minimum, WS_HAS(op, NAN));
   if (WS_HAS(op, SAT))

@@ -172,7 +172,8 @@ static void run_extreme_wide(WsEmuWarp *warp, const WsOperation *op) {
   read_keys(warp, op, 1, b);
   uint32_t minimum = ws_condition(warp, op, 0);
   WS_EACH_LANE(lane)
-    a[lane] = ((a[lane] < b[lane]) == ws_in(minimum, lane) ? a[lane] : b[lane]) ^ (uint64_t)is_signed(op) << 63;
+    a[lane] = ((a[lane] < b[lane]) == ws_in(minimum, lane) ? a[lane] : b[lane]) ^ (uint64_t)is_signed(op)
+                                                                                      << 63;
   ws_write_wide(warp, op, a);
 }
 
@@ -196,7 +197,8 @@ static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
       int64_t y = op->variant == OF_SUM ? z : (int64_t)ws_extend(b[lane] >> shift, bits, sign);
       int64_t best = ws_in(minimum, lane) ? MIN(x, MIN(y, z)) : MAX(x, MAX(y, z));
       first_wins[shift / 16] |= (uint32_t)(best == x) << lane;
-      results[lane] |= (uint32_t)ws_extend(WS_HAS(op, RELU) && best < 0 ? 0 : (uint64_t)best, bits, false) << shift;
+      results[lane] |= (uint32_t)ws_extend(WS_HAS(op, RELU) && best < 0 ? 0 : (uint64_t)best, bits, false)
+                       << shift;
     }
   }
   ws_write(warp, op, results);
@@ -227,7 +229,8 @@ static void run_difference(WsEmuWarp *warp, const WsOperation *op) {
   WS_EACH_LANE(lane) {
     results[lane] = sums ? c[lane] : 0;
     for (unsigned shift = 0; shift < 32; shift += bits) {
-      int64_t difference = (int64_t)(ws_extend(a[lane] >> shift, bits, is_signed(op)) - ws_extend(b[lane] >> shift, bits, is_signed(op)));
+      int64_t difference = (int64_t)(ws_extend(a[lane] >> shift, bits, is_signed(op)) -
+                                     ws_extend(b[lane] >> shift, bits, is_signed(op)));
       results[lane] += (uint32_t)ABS(difference) << (sums ? 0 : shift);
     }
   }
@@ -243,7 +246,9 @@ static void run_dot_product(WsEmuWarp *warp, const WsOperation *op) {
   WS_EACH_LANE(lane) {
     sums[lane] = c[lane];
     for (unsigned i = 0; i < 32 / bits; i++)
-      sums[lane] += (uint32_t)(ws_extend(a[lane] >> i * bits, bits, is_signed(op)) * ws_extend(b[lane] >> (skipped + 8 * i), 8, ws_format_is_signed(op->formats[1])));
+      sums[lane] +=
+          (uint32_t)(ws_extend(a[lane] >> i * bits, bits, is_signed(op)) *
+                     ws_extend(b[lane] >> (skipped + 8 * i), 8, ws_format_is_signed(op->formats[1])));
   }
   ws_write(warp, op, sums);
 }

@@ -1,7 +1,8 @@
 #include "traces/emulator/lanes.h"
 
 #define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-const WsLanes ws_lane_bits = {FOUR_BITS(0), FOUR_BITS(4), FOUR_BITS(8), FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
+const WsLanes ws_lane_bits = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+                              FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
 
 void ws_read_constant(WsEmuWarp *warp, unsigned bank, uint32_t offset, void *value, unsigned bytes) {
   /* An index may carry into the bank's number. */
@@ -27,7 +28,8 @@ static uint64_t read_uniform(WsEmuWarp *warp, const WsOperand *operand, unsigned
 }
 
 uint32_t ws_read_scalar(WsEmuWarp *warp, const WsOperand *operand) {
-  return operand->kind == WS_OPERAND_REGISTER ? warp->registers[operand->number][ws_first_lane(warp)] : (uint32_t)read_uniform(warp, operand, 4);
+  return operand->kind == WS_OPERAND_REGISTER ? warp->registers[operand->number][ws_first_lane(warp)]
+                                              : (uint32_t)read_uniform(warp, operand, 4);
 }
 
 const uint32_t *ws_read(WsEmuWarp *warp, const WsOperand *operand, WsLanes scratch) {

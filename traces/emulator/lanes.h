@@ -57,7 +57,7 @@ extern const WsLanes ws_lane_bits;
 #define WS_LANES_WHERE(name, expression) \
   uint32_t name = 0; \
   WS_EACH_LANE(lane) \
-    (name) |= ws_lane_bits[lane] & -(uint32_t)(expression)
+  (name) |= ws_lane_bits[lane] & -(uint32_t)(expression)
 
 static inline bool ws_in(uint32_t mask, unsigned lane) {
   return (mask & ws_lane_bits[lane]) != 0;
@@ -82,7 +82,8 @@ static inline uint32_t ws_taking_part(const WsEmuWarp *warp, const WsOperation *
 
 static inline void ws_set_predicate(WsEmuWarp *warp, unsigned number, uint32_t lanes) {
   uint32_t *predicate = &warp->predicates[number];
-  *predicate = number >= WS_UP0 ? -(lanes >> ws_first_lane(warp) & 1) : (*predicate & ~warp->mask) | (lanes & warp->mask);
+  *predicate = number >= WS_UP0 ? -(lanes >> ws_first_lane(warp) & 1)
+                                : (*predicate & ~warp->mask) | (lanes & warp->mask);
 }
 
 static inline void ws_set_result(WsEmuWarp *warp, const WsOperation *op, unsigned index, uint32_t lanes) {
@@ -99,8 +100,10 @@ static inline uint32_t ws_combine(const WsEmuWarp *warp, const WsOperation *op, 
   return WS_HAS(op, OR) ? lanes | other : WS_HAS(op, XOR) ? lanes ^ other : lanes & other;
 }
 
-/* What every xSETP ends with: two outcomes, each combined. The second is usually the opposite of the first. */
-static inline void ws_set_comparison(WsEmuWarp *warp, const WsOperation *op, uint32_t first, uint32_t second) {
+/* What every xSETP ends with: two outcomes, each combined. The second is usually the opposite of the first.
+ */
+static inline void ws_set_comparison(WsEmuWarp *warp, const WsOperation *op, uint32_t first,
+                                     uint32_t second) {
   second = ws_combine(warp, op, second);
   ws_set_result(warp, op, 0, ws_combine(warp, op, first));
   ws_set_result(warp, op, 1, second);
@@ -108,7 +111,8 @@ static inline void ws_set_comparison(WsEmuWarp *warp, const WsOperation *op, uin
 
 static inline uint32_t ws_outcome(unsigned comparison, uint32_t less, uint32_t equal, uint32_t greater) {
   return (comparison & WS_LESS ? less : 0) | (comparison & WS_EQUAL ? equal : 0) |
-         (comparison & WS_GREATER ? greater : 0) | (comparison & WS_UNORDERED ? ~(less | equal | greater) : 0);
+         (comparison & WS_GREATER ? greater : 0) |
+         (comparison & WS_UNORDERED ? ~(less | equal | greater) : 0);
 }
 
 /* The lanes in which the arrays `a` and `b` satisfy the operation's comparison, as `name`. */

@@ -29,7 +29,8 @@ static void run_load(WsEmuWarp *warp, const WsOperation *op) {
   access.lanes = ws_taking_part(warp, op);
   access.bytes = ws_operation_bytes(op);
   ws_addresses(warp, &op->sources[access.bytes == 32], op->variant, access.addresses);
-  if (access.lanes && (!ws_locate(warp, op->variant, &access) || (op->loop && ws_polling_read(warp, op, &access))))
+  if (access.lanes &&
+      (!ws_locate(warp, op->variant, &access) || (op->loop && ws_polling_read(warp, op, &access))))
     return;
   WS_EACH_BIT(lane, warp->mask & ~access.lanes)
     ws_load_lane(warp, op->destination.number, lane, (uint32_t[4]){0}, CLAMP(access.bytes, 4, 16));
@@ -46,7 +47,8 @@ static void run_store(WsEmuWarp *warp, const WsOperation *op) {
   WsEmuAccess access;
   bool releases = WS_HAS(op, STRONG) && (WS_HAS(op, GPU) || WS_HAS(op, SYS));
   unsigned bytes = ws_operation_bytes(op);
-  if (!ws_emu_access(warp, &op->sources[0], op->variant, bytes, &access) || (releases && ws_polling_defers(warp, &access)))
+  if (!ws_emu_access(warp, &op->sources[0], op->variant, bytes, &access) ||
+      (releases && ws_polling_defers(warp, &access)))
     return;
   WS_EACH_BIT(lane, warp->mask) {
     ws_store_lane(warp, op->sources[1].number, lane, access.pointers[lane], MIN(bytes, 16));
@@ -85,7 +87,8 @@ static void run_load_constant(WsEmuWarp *warp, const WsOperation *op) {
     ws_add_access(warp, &access);
 }
 
-/* Lanes whose condition is false write zeros. With .ZFILL, an address's low bits count the bytes not to read. */
+/* Lanes whose condition is false write zeros. With .ZFILL, an address's low bits count the bytes not to read.
+ */
 static void run_async_copy(WsEmuWarp *warp, const WsOperation *op) {
   unsigned bytes = ws_operation_bytes(op), skipped = WS_HAS(op, ZFILL) ? bytes - 1 : 0;
   WsEmuAccess to, from;

@@ -20,7 +20,8 @@
 
 #define WS_EACH_LANE(lane) for (unsigned lane = 0; (lane) < WS_LANES; (lane)++)
 #define WS_EACH_BIT(bit, mask) \
-  for (uint32_t left_##bit = (mask), bit; left_##bit && ((bit) = (uint32_t)__builtin_ctz(left_##bit), true); left_##bit &= left_##bit - 1)
+  for (uint32_t left_##bit = (mask), bit; left_##bit && ((bit) = (uint32_t)__builtin_ctz(left_##bit), true); \
+       left_##bit &= left_##bit - 1)
 
 typedef uint32_t WsLanes[WS_LANES];
 typedef uint64_t WsWideLanes[WS_LANES];
@@ -122,7 +123,7 @@ struct WsEmuCluster {
 struct WsEmuRun {
   WsDevice *device;
   WsModule *module;
-  const WsProgram *program;
+  const WsEmuProgram *program;
   WsLaunch launch;
   WsDim3 cluster_grid;
   uint32_t cluster_size, warps_per_cta, resident_clusters;
@@ -143,7 +144,14 @@ struct WsEmuRun {
   GArray *payload;      /* words, of the operation that is running */
 };
 
-typedef enum { WS_SKIPPED_MATH, WS_CLAIMED_TILES, WS_READ_CLOCK, WS_SHARED_SPIN, WS_KEPT_POLLS, WS_CALLED_DRIVER, } WsApproximation;
+typedef enum {
+  WS_SKIPPED_MATH,
+  WS_CLAIMED_TILES,
+  WS_READ_CLOCK,
+  WS_SHARED_SPIN,
+  WS_KEPT_POLLS,
+  WS_CALLED_DRIVER,
+} WsApproximation;
 
 /* Stops the launch; the message gets the kernel, the CTA and the instruction. */
 void ws_fault(WsEmuWarp *warp, WsErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);

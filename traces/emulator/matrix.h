@@ -30,9 +30,11 @@ static inline uint32_t ws_accumulate(WsFormat format, uint32_t old, float produc
 /* Leaves the formats of D, A and B in formats[0] to [2]; `variant` is the inputs' where none is spelled. */
 void ws_name_mma_formats(WsOperation *op);
 /* A warp's fragment of A from registers, as a[rows][k]. */
-void ws_read_a_fragment(const WsEmuWarp *warp, unsigned first, WsFormat format, unsigned rows, unsigned k, float *a);
+void ws_read_a_fragment(const WsEmuWarp *warp, unsigned first, WsFormat format, unsigned rows, unsigned k,
+                        float *a);
 /* Adds product[m][n] to the fragment that starts at register `from`, and writes it to the destination. */
-void ws_write_accumulators(WsEmuWarp *warp, const WsOperation *op, unsigned from, unsigned m, const float *product);
+void ws_write_accumulators(WsEmuWarp *warp, const WsOperation *op, unsigned from, unsigned m,
+                           const float *product);
 
 /* A matrix in shared memory, as a wgmma or tcgen05 descriptor gives it. */
 typedef struct {
@@ -48,6 +50,7 @@ WsSharedMatrix ws_shared_matrix(uint64_t descriptor, uint32_t rank, WsFormat for
 /* The address of 16-byte chunk number `chunk` of a row that runs along memory. */
 uint32_t ws_shared_chunk(const WsSharedMatrix *matrix, unsigned row, unsigned chunk);
 /* Stores element (first + i, j) at values[i * row_step + j * k_step], for `rows` of M or N and `k` of K. */
-bool ws_read_shared_matrix(WsEmuWarp *warp, const WsSharedMatrix *matrix, unsigned first, unsigned rows, unsigned k, float *values, unsigned row_step, unsigned k_step);
+bool ws_read_shared_matrix(WsEmuWarp *warp, const WsSharedMatrix *matrix, unsigned first, unsigned rows,
+                           unsigned k, float *values, unsigned row_step, unsigned k_step);
 
 #define WS_PRODUCT_VALUES "the values of this tensor-core product (--skip-tensor-math traces it)"

@@ -1,4 +1,5 @@
-/* Barriers that live in shared memory. Kernels read and write their bits, so the layouts are the hardware's. */
+/* Barriers that live in shared memory. Kernels read and write their bits, so the layouts are the hardware's.
+ */
 #include "traces/emulator/polling.h"
 
 /* From sm_90 on, counts are kept negated and count up to zero. */
@@ -24,9 +25,11 @@ void ws_emu_mbarrier_update(WsEmuWarp *warp, uint32_t address, uint32_t arrivals
   State *state = state_at(warp, address);
   if (!state)
     return;
-  *state = add_to_field(add_to_field(*state, BYTES_SHIFT, BYTES_BITS, (uint32_t)bytes), PENDING_SHIFT, COUNT_BITS, arrivals);
+  *state = add_to_field(add_to_field(*state, BYTES_SHIFT, BYTES_BITS, (uint32_t)bytes), PENDING_SHIFT,
+                        COUNT_BITS, arrivals);
   if (!field(*state, PENDING_SHIFT, COUNT_BITS) && !field(*state, BYTES_SHIFT, BYTES_BITS))
-    *state = add_to_field(*state ^ PHASE_BIT, PENDING_SHIFT, COUNT_BITS, field(*state, EXPECTED_SHIFT, COUNT_BITS));
+    *state = add_to_field(*state ^ PHASE_BIT, PENDING_SHIFT, COUNT_BITS,
+                          field(*state, EXPECTED_SHIFT, COUNT_BITS));
   ws_note_progress(warp);
 }
 
@@ -63,19 +66,22 @@ static void run_initialise(WsEmuWarp *warp, const WsOperation *op) {
     values[lane] = *state;
     *state = value;
     uint32_t expected = field(-(uint64_t)field(value, EXPECTED_SHIFT, COUNT_BITS), 0, COUNT_BITS);
-    ws_add_payload(warp, &(WsMbarrierUpdate){(uint32_t)addresses[lane], expected, 0}, sizeof(WsMbarrierUpdate));
+    ws_add_payload(warp, &(WsMbarrierUpdate){(uint32_t)addresses[lane], expected, 0},
+                   sizeof(WsMbarrierUpdate));
   }
   ws_write_wide(warp, op, values);
   ws_note_progress(warp);
 }
 
-/* A modifier AxTy gives the arrivals and the bytes: none, one, the register's, or (X) minus the register's. */
+/* A modifier AxTy gives the arrivals and the bytes: none, one, the register's, or (X) minus the register's.
+ */
 static WsMbarrierUpdate update_of(const WsOperation *op, uint32_t address, uint32_t value) {
   if (WS_HAS(op, A1T0) || WS_HAS(op, ARVCNT) || WS_HAS(op, ART0))
     return (WsMbarrierUpdate){address, WS_HAS(op, ART0) ? value : 1, 0};
   if (WS_HAS(op, A0T1) || WS_HAS(op, TRANSCNT))
     return (WsMbarrierUpdate){address, 0, WS_HAS(op, A0T1) ? 1 : -1};
-  return (WsMbarrierUpdate){address, !WS_HAS(op, A0TR) && !WS_HAS(op, A0TX), (int32_t)(WS_HAS(op, A0TX) ? -value : value)};
+  return (WsMbarrierUpdate){address, !WS_HAS(op, A0TR) && !WS_HAS(op, A0TX),
+                            (int32_t)(WS_HAS(op, A0TX) ? -value : value)};
 }
 
 static void run_arrive(WsEmuWarp *warp, const WsOperation *op) {
@@ -123,7 +129,8 @@ static void run_check_phase(WsEmuWarp *warp, const WsOperation *op) {
   unsigned last = 31 - (unsigned)__builtin_clz(warp->mask);
   ws_polling_end(warp);
   if (ended == warp->mask)
-    ws_add_payload(warp, &(WsMbarrierWait){(uint32_t)addresses[last], parities[last] >> 31}, sizeof(WsMbarrierWait));
+    ws_add_payload(warp, &(WsMbarrierWait){(uint32_t)addresses[last], parities[last] >> 31},
+                   sizeof(WsMbarrierWait));
   ws_set_result(warp, op, 0, ended);
 }
 
@@ -161,7 +168,8 @@ static void run_async_store(WsEmuWarp *warp, const WsOperation *op) {
   unsigned first_word = warp->run->payload->len;
   WS_EACH_BIT(lane, warp->mask) {
     ws_store_lane(warp, op->sources[1].number, lane, access.pointers[lane], bytes);
-    apply(warp, first_word, (WsMbarrierUpdate){warp->registers[op->sources[0].number + 1][lane], 0, -(int32_t)bytes});
+    apply(warp, first_word,
+          (WsMbarrierUpdate){warp->registers[op->sources[0].number + 1][lane], 0, -(int32_t)bytes});
   }
 }
 

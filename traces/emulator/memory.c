@@ -17,7 +17,8 @@ struct WsDeviceMemory {
 };
 
 static void *map_zeros(uint64_t address, uint64_t bytes, int protection, int flags) {
-  return mmap(ws_device_pointer(address), bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+  return mmap(ws_device_pointer(address), bytes, protection,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
 }
 
 WsDeviceMemory *ws_device_memory_new(uint64_t capacity, GError **error) {
@@ -26,12 +27,14 @@ WsDeviceMemory *ws_device_memory_new(uint64_t capacity, GError **error) {
   if (arena == MAP_FAILED) {
     g_set_error(error, WS_ERROR, WS_ERROR_IO,
                 "cannot reserve %" G_GUINT64_FORMAT " MiB of address space for device memory; raise "
-                "`ulimit -v` or lower dram.capacity with --set", span >> 20);
+                "`ulimit -v` or lower dram.capacity with --set",
+                span >> 20);
     return NULL;
   }
   WsDeviceMemory *memory = g_new(WsDeviceMemory, 1);
   uint64_t start = (uintptr_t)arena;
-  *memory = (WsDeviceMemory){start, start + span, capacity, 0, start, g_array_new(FALSE, FALSE, sizeof(WsAllocation))};
+  *memory = (WsDeviceMemory){start, start + span, capacity,
+                             0,     start,        g_array_new(FALSE, FALSE, sizeof(WsAllocation))};
   return memory;
 }
 

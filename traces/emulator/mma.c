@@ -13,10 +13,11 @@ static void read_b_fragment(const WsEmuWarp *warp, unsigned first, WsFormat form
   }
 }
 
-/* Block scaling. A register has a byte for each block of K: for rows r and r + 8 of A in the first two lanes of
- * quad r, and for column c of B in the first lane of quad c. */
+/* Block scaling. A register has a byte for each block of K: for rows r and r + 8 of A in the first two lanes
+ * of quad r, and for column c of B in the first lane of quad c. */
 static void scale(const WsEmuWarp *warp, const WsOperation *op, float *a, float *b) {
-  const uint32_t *a_factors = warp->registers[op->sources[3].number], *b_factors = warp->registers[op->sources[4].number];
+  const uint32_t *a_factors = warp->registers[op->sources[3].number],
+                 *b_factors = warp->registers[op->sources[4].number];
   unsigned k = op->k, blocks = WS_HAS(op, 4X) ? 4 : k / 32;
   for (unsigned block = 0; block < blocks; block++) {
     for (size_t row = 0; row < 16; row++) {
@@ -72,7 +73,8 @@ static void run_double_mma(WsEmuWarp *warp, const WsOperation *op) {
       unsigned row = lane / 4, column = lane % 4 * 2 + i % 2;
       double sum = double_at(warp, &op->sources[2], i, lane);
       for (unsigned k = 0; k < op->k; k++)
-        sum = fma(double_at(warp, &op->sources[0], k / 4 * groups + (unsigned)i / 2, row * 4 + k % 4), double_at(warp, &op->sources[1], k / 4, column * 4 + k % 4), sum);
+        sum = fma(double_at(warp, &op->sources[0], k / 4 * groups + (unsigned)i / 2, row * 4 + k % 4),
+                  double_at(warp, &op->sources[1], k / 4, column * 4 + k % 4), sum);
       words[2 * i][lane] = (uint32_t)ws_double_bits(sum);
       words[2 * i + 1][lane] = (uint32_t)(ws_double_bits(sum) >> 32);
     }

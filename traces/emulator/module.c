@@ -7,8 +7,8 @@ enum { RELOCATION_32 = 1, RELOCATION_64 = 2, RELOCATION_GENERIC_32 = 3, RELOCATI
 enum { RELOCATION_FUNCTION_64 = 35, RELOCATION_TABLE_64 = 102 };
 
 static bool is_data(const WsSection *section) {
-  return g_str_has_prefix(section->name, ".nv.global") ||
-         (g_str_has_prefix(section->name, ".nv.constant") && !g_str_has_prefix(section->name, ".nv.constant0"));
+  return g_str_has_prefix(section->name, ".nv.global") || (g_str_has_prefix(section->name, ".nv.constant") &&
+                                                           !g_str_has_prefix(section->name, ".nv.constant0"));
 }
 
 static gboolean place_sections(WsModule *module, GError **error) {
@@ -25,7 +25,8 @@ static gboolean place_sections(WsModule *module, GError **error) {
     } else if (is_data(section) && section->size) {
       uint64_t address = ws_device_allocate(module->device->memory, section->size, WS_MEMORY_DEVICE);
       if (!address)
-        return ws_fail(error, WS_ERROR_INPUT, "the variables in %s do not fit in dram.capacity", section->name);
+        return ws_fail(error, WS_ERROR_INPUT, "the variables in %s do not fit in dram.capacity",
+                       section->name);
       if (section->data && !g_str_equal(section->name, ".nv.global"))
         memcpy(ws_device_pointer(address), section->data, section->size);
       module->section_addresses[i] = address;
@@ -48,12 +49,15 @@ static gboolean relocate(WsModule *module, const WsRelocation *relocation, GErro
   if (!is_data(section))
     return TRUE;
   unsigned type = relocation->type, bytes = type == RELOCATION_32 || type == RELOCATION_GENERIC_32 ? 4 : 8;
-  bool known = (type >= RELOCATION_32 && type <= RELOCATION_GENERIC_64) || type == RELOCATION_FUNCTION_64 || type == RELOCATION_TABLE_64;
+  bool known = (type >= RELOCATION_32 && type <= RELOCATION_GENERIC_64) || type == RELOCATION_FUNCTION_64 ||
+               type == RELOCATION_TABLE_64;
   if (!known || section->size < bytes || relocation->offset > section->size - bytes)
-    return ws_fail(error, WS_ERROR_UNSUPPORTED, "relocation type %u of '%s' in %s is not supported", type, symbol->name, section->name);
+    return ws_fail(error, WS_ERROR_UNSUPPORTED, "relocation type %u of '%s' in %s is not supported", type,
+                   symbol->name, section->name);
   uint8_t *place = ws_device_pointer(module->section_addresses[relocation->section] + relocation->offset);
-  uint64_t value = ws_module_address(module, symbol) +
-                   (relocation->addend_in_place ? ws_little_endian(place, bytes) : (uint64_t)relocation->addend);
+  uint64_t value =
+      ws_module_address(module, symbol) +
+      (relocation->addend_in_place ? ws_little_endian(place, bytes) : (uint64_t)relocation->addend);
   memcpy(place, &value, bytes);
   return TRUE;
 }
@@ -63,8 +67,9 @@ WsModule *ws_module_new(WsDevice *device, GBytes *image, GError **error) {
   if (!cubin)
     return NULL;
   g_autoptr(WsModule) module = g_new(WsModule, 1);
-  *module = (WsModule){device, cubin, g_new0(uint64_t, cubin->sections->len), NULL,
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ws_program_free)};
+  *module =
+      (WsModule){device, cubin, g_new0(uint64_t, cubin->sections->len), NULL,
+                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ws_emu_program_free)};
   if (!place_sections(module, error))
     return NULL;
   for (unsigned i = 0; i < cubin->relocations->len; i++)

@@ -15,7 +15,7 @@ struct WsModule {
   WsCubin *cubin;
   uint64_t *section_addresses; /* in device memory or, for code, as above */
   WsDisassembly *disassembly;  /* of the whole cubin; NULL if it is done kernel by kernel */
-  GHashTable *programs;        /* from a kernel's name to its WsProgram */
+  GHashTable *programs;        /* from a kernel's name to its WsEmuProgram */
 };
 
 static inline uint64_t ws_module_section_address(const WsModule *module, const WsSection *section) {

@@ -5,21 +5,24 @@
 #include <stdio.h>
 
 static const WsOpcodeSemantics *const FAMILIES[] = {
-    ws_integer_semantics, ws_bit_semantics, ws_float_semantics, ws_half_semantics, ws_conversion_semantics,
-    ws_collective_semantics, ws_special_semantics, ws_control_semantics, ws_barrier_semantics,
-    ws_load_store_semantics, ws_atomic_semantics, ws_mbarrier_semantics, ws_tma_semantics, ws_mma_semantics,
-    ws_wgmma_semantics, ws_tcgen05_semantics, ws_tmem_semantics};
+    ws_integer_semantics,    ws_bit_semantics,        ws_float_semantics,   ws_half_semantics,
+    ws_conversion_semantics, ws_collective_semantics, ws_special_semantics, ws_control_semantics,
+    ws_barrier_semantics,    ws_load_store_semantics, ws_atomic_semantics,  ws_mbarrier_semantics,
+    ws_tma_semantics,        ws_mma_semantics,        ws_wgmma_semantics,   ws_tcgen05_semantics,
+    ws_tmem_semantics};
 
 #define NAME_OF(name, ...) #name,
 static const char *const MODIFIER_NAMES[] = {WS_MODIFIERS(NAME_OF) NULL};
 static const char *const FORMAT_NAMES[] = {WS_FORMATS(NAME_OF) NULL};
-static const char *const COMPARISON_NAMES[] = {"F", "LT", "EQ", "LE", "GT", "NE", "GE", "NUM", "NAN", "LTU", "EQU", "LEU", "GTU", "NEU", "GEU", "T", NULL};
+static const char *const COMPARISON_NAMES[] = {"F",   "LT",  "EQ",  "LE",  "GT",  "NE",  "GE", "NUM", "NAN",
+                                               "LTU", "EQU", "LEU", "GTU", "NEU", "GEU", "T",  NULL};
 static const char *const ROUNDING_NAMES[] = {"RN", "RM", "RP", "RZ", "ROUND", "FLOOR", "CEIL", "TRUNC", NULL};
 static const char *const PART_NAMES[] = {"H1_H0", "H0_H0", "H1_H1", "H0_H1", "H0_NH1", "F32", "LO_HI", NULL};
 static const char *const BYTE_NAMES[] = {"B0", "B1", "B2", "B3", "H0", "", "H1", NULL};
 static const char *const SCALE_NAMES[] = {"X1", "X2", "X4", "X8", "X16", NULL};
 /* Suffixes that change no value, or that are read elsewhere. */
-static const char *const PLAIN_SUFFIXES[] = {"reuse", "64", "U32", "ROW", "COL", "F32x2", "HI_LO", "tnspA", "tnspB", "negA", "negB", NULL};
+static const char *const PLAIN_SUFFIXES[] = {"reuse", "64",    "U32",   "ROW",  "COL",  "F32x2",
+                                             "HI_LO", "tnspA", "tnspB", "negA", "negB", NULL};
 
 void ws_run_nothing(WsEmuWarp *warp G_GNUC_UNUSED, const WsOperation *op G_GNUC_UNUSED) {}
 
@@ -98,7 +101,8 @@ static bool read_modifier(WsOperation *op, const WsOpcodeSemantics *row, WsSassT
 static bool read_suffix(WsOperand *operand, WsSassText suffix) {
   operand->narrow = ws_sass_has(suffix, "U32");
   for (WsSassText word; ws_sass_next_part(&suffix, &word);) {
-    int part = index_in(PART_NAMES, word), byte = index_in(BYTE_NAMES, word), scale = index_in(SCALE_NAMES, word);
+    int part = index_in(PART_NAMES, word), byte = index_in(BYTE_NAMES, word),
+        scale = index_in(SCALE_NAMES, word);
     if (part >= 0)
       operand->part = part;
     else if (byte >= 0 || scale >= 0)
@@ -127,7 +131,8 @@ static bool evaluate(const Decoding *decoding, WsSassText text, uint64_t *value)
       continue;
     (*term)[strcspn(*term, "@")] = '\0';
     uint64_t address = g_ascii_strtoull(*term, NULL, 0);
-    if (!g_ascii_isdigit(**term) && !(decoding->resolve && decoding->resolve(decoding->context, *term, &address)))
+    if (!g_ascii_isdigit(**term) &&
+        !(decoding->resolve && decoding->resolve(decoding->context, *term, &address)))
       return false;
     *value += address;
   }
@@ -139,7 +144,10 @@ static bool read_operand(const Decoding *decoding, const WsSassOperand *from, Ws
   *operand = (WsOperand){.value = (uint64_t)from->value,
                          .number = from->number < 0 ? WS_SASS_ZERO : from->number,
                          .uniform = from->uniform < 0 ? WS_SASS_ZERO : from->uniform,
-                         .bank = from->bank, .negate = from->negate, .absolute = from->absolute, .invert = from->invert};
+                         .bank = from->bank,
+                         .negate = from->negate,
+                         .absolute = from->absolute,
+                         .invert = from->invert};
   switch (from->kind) {
   case WS_SASS_REGISTER: operand->kind = WS_OPERAND_REGISTER; break;
   case WS_SASS_UNIFORM: operand->kind = WS_OPERAND_UNIFORM; break;
@@ -169,7 +177,8 @@ static bool read_operand(const Decoding *decoding, const WsSassOperand *from, Ws
 }
 
 static WsPredicate read_predicate(const WsSassOperand *from) {
-  return (WsPredicate){from->number + (from->kind == WS_SASS_UNIFORM_PREDICATE ? WS_UP0 : 0), from->invert, from->kind == WS_SASS_REGISTER};
+  return (WsPredicate){from->number + (from->kind == WS_SASS_UNIFORM_PREDICATE ? WS_UP0 : 0), from->invert,
+                       from->kind == WS_SASS_REGISTER};
 }
 
 static bool is_predicate(const WsSassOperand *operand) {
@@ -177,7 +186,8 @@ static bool is_predicate(const WsSassOperand *operand) {
          (operand->kind == WS_SASS_REGISTER && ws_sass_has(operand->suffix, "SIGN"));
 }
 
-static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint32_t traits, WsOperation *op) {
+static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint32_t traits,
+                          WsOperation *op) {
   unsigned results = 0, max_results = traits & WS_NO_RESULT ? 0 : traits & WS_ONE_RESULT ? 1 : 2;
   bool needs_destination = traits & WS_WRITES;
   for (unsigned i = 0; i < line->operand_count; i++) {
@@ -192,7 +202,8 @@ static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint
     } else {
       if (op->source_count == WS_MAX_SOURCES)
         return false;
-      if (!read_operand(decoding, from, needs_destination ? &op->destination : &op->sources[op->source_count++]))
+      if (!read_operand(decoding, from,
+                        needs_destination ? &op->destination : &op->sources[op->source_count++]))
         return false;
       needs_destination = false;
       i += traits & WS_PAIRED && from->kind == WS_SASS_DECIMAL;
@@ -201,7 +212,8 @@ static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint
   return true;
 }
 
-uint32_t ws_operation_decode(WsOperation *op, const char *text, uint64_t encoding, WsResolve *resolve, const void *context) {
+uint32_t ws_operation_decode(WsOperation *op, const char *text, uint64_t encoding, WsResolve *resolve,
+                             const void *context) {
   *op = (WsOperation){.run = ws_run_unsupported,
                       .guard = {WS_PT},
                       .results = {WS_PREDICATE_SINK, WS_PREDICATE_SINK},
@@ -225,7 +237,8 @@ uint32_t ws_operation_decode(WsOperation *op, const char *text, uint64_t encodin
   for (WsSassText word; ws_sass_next_part(&rest, &word);)
     if (!read_modifier(op, row, word))
       return 0;
-  if (row->run != ws_run_nothing && !read_operands(&(Decoding){encoding, resolve, context}, &line, row->traits, op))
+  if (row->run != ws_run_nothing &&
+      !read_operands(&(Decoding){encoding, resolve, context}, &line, row->traits, op))
     return 0;
   op->variant = row->variant;
   op->run = row->run;

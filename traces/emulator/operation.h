@@ -84,10 +84,10 @@ struct WsOperation {
   WsPredicate conditions[WS_MAX_CONDITIONS]; /* those that it reads; missing ones are !PT */
   uint8_t formats[4];                        /* WsFormat, in the order written */
   uint8_t comparison, rounding;
-  uint16_t m, n, k; /* a shape, for those that have one */
-  uint32_t variant; /* the table's or the prepare function's, for the semantic function alone */
-  uint32_t loop;    /* not 0: it may be polling, in the loop that ends at this index */
-  bool awaits;      /* a strong load in or just before such a loop */
+  uint16_t m, n, k;    /* a shape, for those that have one */
+  uint32_t variant;    /* the table's or the prepare function's, for the semantic function alone */
+  uint32_t loop;       /* not 0: it may be polling, in the loop that ends at this index */
+  bool awaits;         /* a strong load in or just before such a loop */
   uint32_t pc, target; /* `target` is the index of a label's instruction */
   uint64_t modifiers[(WS_MODIFIER_COUNT + 63) / 64];
   WsOperand destination, sources[WS_MAX_SOURCES];
@@ -129,6 +129,7 @@ typedef bool WsResolve(const void *context, const char *name, uint64_t *address)
 
 /* `encoding` is the instruction's low word, which has the exact bits of a float immediate; 0 if unknown. What
  * cannot be decoded becomes an operation that faults when it is executed. Returns the opcode's traits. */
-uint32_t ws_operation_decode(WsOperation *op, const char *text, uint64_t encoding, WsResolve *resolve, const void *context);
+uint32_t ws_operation_decode(WsOperation *op, const char *text, uint64_t encoding, WsResolve *resolve,
+                             const void *context);
 
 WsSemantics ws_run_nothing, ws_run_unsupported;

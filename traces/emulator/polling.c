@@ -1,7 +1,8 @@
 /* From a load that may be polling, a warp's records are held back until it changes memory. If it comes to the
- * same load again and reads the same values, with its registers unchanged or after a sleep, it is spinning: the
- * held passes are dropped and the lanes wait for one of the words that they read to change. A loop whose
- * registers keep changing may just as well be real work, so it is parked only after many passes, which stay. */
+ * same load again and reads the same values, with its registers unchanged or after a sleep, it is spinning:
+ * the held passes are dropped and the lanes wait for one of the words that they read to change. A loop whose
+ * registers keep changing may just as well be real work, so it is parked only after many passes, which stay.
+ */
 #include "traces/emulator/polling.h"
 
 #include "base/hash.h"
@@ -43,7 +44,8 @@ void ws_polling_hold(WsEmuWarp *warp, uint32_t index, uint32_t mask) {
 }
 
 static uint64_t hash_state(const WsEmuWarp *warp) {
-  uint64_t hash = ws_hash_bytes(warp->active, warp->registers, MIN(warp->run->launch.registers, WS_SASS_ZERO) * sizeof(WsLanes));
+  uint64_t hash = ws_hash_bytes(warp->active, warp->registers,
+                                MIN(warp->run->launch.registers, WS_SASS_ZERO) * sizeof(WsLanes));
   hash = ws_hash_bytes(hash, warp->uniforms, sizeof warp->uniforms);
   return ws_hash_bytes(hash, warp->predicates, WS_PREDICATE_SINK * sizeof *warp->predicates);
 }
@@ -51,6 +53,7 @@ static uint64_t hash_state(const WsEmuWarp *warp) {
 /* Appends a watch on each word that the access reads, and returns a hash of them. */
 static uint64_t watch_reads(GArray *watches, const WsEmuAccess *access) {
   WsWatch found[WS_LANES * 8];
+  found[0] = (WsWatch){0};
   unsigned count = 0;
   const uint8_t *previous = NULL;
   WS_EACH_BIT(lane, access->lanes) {
@@ -133,8 +136,8 @@ void ws_polling_await(WsEmuWarp *warp, const WsOperation *op, const WsEmuAccess 
   ws_add_payload(warp, &(WsAwait){ws_address_of(latest->sector), latest->count}, sizeof(WsAwait));
 }
 
-/* If a cluster that has passed a grid-wide barrier ran on to the next before the others had looked, they would
- * seem to have awaited that arrival too. */
+/* If a cluster that has passed a grid-wide barrier ran on to the next before the others had looked, they
+ * would seem to have awaited that arrival too. */
 bool ws_polling_defers(WsEmuWarp *warp, const WsEmuAccess *access) {
   WsEmuCluster *cluster = warp->cta->cluster;
   if (!cluster->has_polled || access->space != WS_SPACE_GLOBAL || warp->run->running->len < 2)

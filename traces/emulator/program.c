@@ -33,12 +33,13 @@ static int compare_pcs(const void *key, const void *element) {
   return (pc > other) - (pc < other);
 }
 
-uint32_t ws_program_find(const WsProgram *program, uint64_t pc) {
+uint32_t ws_emu_program_find(const WsEmuProgram *program, uint64_t pc) {
   const WsOperation *found = bsearch(&pc, program->operations, program->count, sizeof *found, compare_pcs);
   return found ? (uint32_t)(found - program->operations) : WS_NO_TARGET;
 }
 
-static gboolean decode_function(WsProgram *program, const Placed *placed, uint32_t *traits, GError **error) {
+static gboolean decode_function(WsEmuProgram *program, const Placed *placed, uint32_t *traits,
+                                GError **error) {
   uint32_t arch = placed->module->cubin->arch;
   for (unsigned i = 0; i < placed->function->lines->len; i++, program->count++) {
     const WsCodeLine *line = &g_array_index(placed->function->lines, WsCodeLine, i);
@@ -59,9 +60,9 @@ static gboolean decode_function(WsProgram *program, const Placed *placed, uint32
   return TRUE;
 }
 
-/* Marks what could be polling in the loop from `first` to `last`. Nothing tells a volatile load of shared memory
- * from a plain one, so those count only in a loop that does little else. */
-static void mark_loop(WsProgram *program, const uint32_t *traits, uint32_t first, uint32_t last) {
+/* Marks what could be polling in the loop from `first` to `last`. Nothing tells a volatile load of shared
+ * memory from a plain one, so those count only in a loop that does little else. */
+static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t first, uint32_t last) {
   unsigned loads = 0, stores = 0;
   for (uint32_t i = first; i <= last; i++) {
     loads += (traits[i] & WS_MAY_POLL) && program->operations[i].destination.number != WS_SASS_ZERO;
@@ -73,7 +74,8 @@ static void mark_loop(WsProgram *program, const uint32_t *traits, uint32_t first
     if (!(traits[i] & WS_MAY_POLL) || op->destination.number == WS_SASS_ZERO)
       continue;
     bool shared = program->instructions[i].space == WS_SPACE_SHARED;
-    bool atomic = program->instructions[i].op == WS_OP_ATOMIC, strong = WS_HAS(op, STRONG) || WS_HAS(op, MMIO);
+    bool atomic = program->instructions[i].op == WS_OP_ATOMIC,
+         strong = WS_HAS(op, STRONG) || WS_HAS(op, MMIO);
     op->awaits |= !shared && !atomic && strong;
     if (i >= first && !op->loop && (atomic || strong || (shared && small))) {
       op->loop = last;
@@ -82,25 +84,26 @@ static void mark_loop(WsProgram *program, const uint32_t *traits, uint32_t first
   }
 }
 
-static void link_branches(WsProgram *program, const uint32_t *traits) {
+static void link_branches(WsEmuProgram *program, const uint32_t *traits) {
   for (uint32_t i = 0; i < program->count; i++) {
     WsOperation *op = &program->operations[i];
     if (program->instructions[i].op != WS_OP_BRANCH || !op->source_count)
       continue;
-    op->target = ws_program_find(program, op->sources[op->source_count - 1].value);
+    op->target = ws_emu_program_find(program, op->sources[op->source_count - 1].value);
     if (strstr(op->text, "BRA") && op->target < i && i - op->target < MAX_POLLING_LOOP)
       mark_loop(program, traits, op->target, i);
   }
 }
 
-static void find_banks(WsProgram *program, const WsModule *module, const char *kernel) {
+static void find_banks(WsEmuProgram *program, const WsModule *module, const char *kernel) {
   for (unsigned bank = 1; bank < WS_CONSTANT_BANKS; bank++) {
     g_autofree char *name = g_strdup_printf(".nv.constant%u", bank);
     g_autofree char *own = g_strconcat(".", kernel, NULL);
     const WsSection *section = ws_cubin_section(module->cubin, name, own);
     section = section ? section : ws_cubin_section(module->cubin, name, "");
     if (section)
-      program->banks[bank] = (WsConstantBank){ws_device_pointer(ws_module_section_address(module, section)), (uint32_t)section->size};
+      program->banks[bank] = (WsConstantBank){ws_device_pointer(ws_module_section_address(module, section)),
+                                              (uint32_t)section->size};
   }
 }
 
@@ -117,9 +120,10 @@ static int compare_bases(const void *a, const void *b) {
 }
 
 /* The kernel, then the functions that have sections of their own. */
-static GArray *place_functions(WsProgram *program, WsModule *module, const char *kernel, GError **error) {
+static GArray *place_functions(WsEmuProgram *program, WsModule *module, const char *kernel, GError **error) {
   if (!module->disassembly) {
-    bool whole = g_bytes_get_size(module->cubin->image) <= WHOLE_CUBIN_BYTES || has_separate_functions(module);
+    bool whole =
+        g_bytes_get_size(module->cubin->image) <= WHOLE_CUBIN_BYTES || has_separate_functions(module);
     WsDisassembly **owner = whole ? &module->disassembly : &program->disassembly;
     *owner = ws_disassemble(module->cubin, whole ? NULL : kernel, error);
     if (!*owner)
@@ -138,7 +142,7 @@ static GArray *place_functions(WsProgram *program, WsModule *module, const char 
   return placed;
 }
 
-static gboolean build(WsProgram *program, WsModule *module, const char *kernel, GError **error) {
+static gboolean build(WsEmuProgram *program, WsModule *module, const char *kernel, GError **error) {
   if (!ws_cubin_kernel(module->cubin, kernel, &program->info))
     return ws_fail(error, WS_ERROR_INPUT, "the cubin has no kernel '%s'", kernel);
   g_autoptr(GArray) placed = place_functions(program, module, kernel, error);
@@ -161,20 +165,20 @@ static gboolean build(WsProgram *program, WsModule *module, const char *kernel, 
   return TRUE;
 }
 
-WsProgram *ws_module_program(WsModule *module, const char *kernel, GError **error) {
-  WsProgram *program = g_hash_table_lookup(module->programs, kernel);
+WsEmuProgram *ws_module_program(WsModule *module, const char *kernel, GError **error) {
+  WsEmuProgram *program = g_hash_table_lookup(module->programs, kernel);
   if (program)
     return program;
-  program = g_new0(WsProgram, 1);
+  program = g_new0(WsEmuProgram, 1);
   if (!build(program, module, kernel, error)) {
-    ws_program_free(program);
+    ws_emu_program_free(program);
     return NULL;
   }
   g_hash_table_insert(module->programs, g_strdup(kernel), program);
   return program;
 }
 
-void ws_program_free(WsProgram *program) {
+void ws_emu_program_free(WsEmuProgram *program) {
   ws_kernel_info_clear(&program->info);
   ws_disassembly_free(program->disassembly);
   g_free(program->operations);

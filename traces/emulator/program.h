@@ -15,15 +15,15 @@ typedef struct {
   WsKernelInfo info;
   WsDisassembly *disassembly; /* NULL if the module's is used */
   uint32_t count;
-  WsOperation *operations;     /* by ascending pc, and one more that faults */
-  WsInstruction *instructions; /* the same, as a trace has them */
+  WsOperation *operations;                 /* by ascending pc, and one more that faults */
+  WsInstruction *instructions;             /* the same, as a trace has them */
   WsConstantBank banks[WS_CONSTANT_BANKS]; /* bank 0 is each launch's own */
   bool polls_global_memory, claims_tiles;
-} WsProgram;
+} WsEmuProgram;
 
 /* The module keeps it. */
-WsProgram *ws_module_program(WsModule *module, const char *kernel, GError **error);
-void ws_program_free(WsProgram *program);
+WsEmuProgram *ws_module_program(WsModule *module, const char *kernel, GError **error);
+void ws_emu_program_free(WsEmuProgram *program);
 
 /* The index of the instruction at `pc`, or WS_NO_TARGET. */
-uint32_t ws_program_find(const WsProgram *program, uint64_t pc);
+uint32_t ws_emu_program_find(const WsEmuProgram *program, uint64_t pc);

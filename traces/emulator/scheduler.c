@@ -110,7 +110,8 @@ static bool time_out_warp(WsEmuWarp *warp) {
   return false;
 }
 
-/* Nothing can run, so one wait that hardware would not keep up for ever ends; `cursor` gives each its turn. */
+/* Nothing can run, so one wait that hardware would not keep up for ever ends; `cursor` gives each its turn.
+ */
 static bool time_out(WsEmuRun *run, uint64_t *cursor) {
   for (uint64_t left = running_warps(run); left; left--)
     if (time_out_warp(running_warp(run, (*cursor)++)))
@@ -150,10 +151,16 @@ static void run_all(WsEmuRun *run) {
     bool idle = run->executed == executed;
     timeouts = run->last_progress == progress ? timeouts + idle : 0;
     if (run->executed > limit)
-      ws_fault(blame(run), WS_ERROR_DEADLOCK, "the kernel is still running after %" G_GUINT64_FORMAT " warp instructions. If it does end, raise --max-instructions", limit);
-    else if (run->executed - run->last_progress > MAX_IDLE || timeouts > MAX_TIMEOUTS || (idle && !time_out(run, &cursor)))
       ws_fault(blame(run), WS_ERROR_DEADLOCK,
-               "the kernel cannot make progress: its warps loop or wait for something that never happens. Check that all threads reach each barrier, and that no CTA waits for the host, for another kernel, or for a CTA beyond the %u that this GPU holds at once",
+               "the kernel is still running after %" G_GUINT64_FORMAT
+               " warp instructions. If it does end, raise --max-instructions",
+               limit);
+    else if (run->executed - run->last_progress > MAX_IDLE || timeouts > MAX_TIMEOUTS ||
+             (idle && !time_out(run, &cursor)))
+      ws_fault(blame(run), WS_ERROR_DEADLOCK,
+               "the kernel cannot make progress: its warps loop or wait for something that never happens. "
+               "Check that all threads reach each barrier, and that no CTA waits for the host, for another "
+               "kernel, or for a CTA beyond the %u that this GPU holds at once",
                run->resident_clusters * run->cluster_size);
   }
 }

@@ -73,7 +73,8 @@ static void run_special_pair(WsEmuWarp *warp, const WsOperation *op) {
     ws_write_wide(warp, op, values);
 }
 
-/* The compiler uses the return-address register as scratch space. `variant` is 2 for a write, plus the half. */
+/* The compiler uses the return-address register as scratch space. `variant` is 2 for a write, plus the half.
+ */
 static bool prepare_saved_pc(WsOperation *op, const WsSassLine *line) {
   if (line->operand_count != 2)
     return false;

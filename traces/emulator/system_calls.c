@@ -90,7 +90,8 @@ static uint64_t call_free(WsEmuWarp *warp, unsigned lane) {
 static uint64_t call_assert(WsEmuWarp *warp, unsigned lane) {
   g_autofree char *claim = read_string(warp, lane, argument(warp, lane, 0));
   g_autofree char *file = read_string(warp, lane, argument(warp, lane, 2));
-  ws_fault(warp, WS_ERROR_INPUT, "%s:%u: the kernel's assertion '%s' failed in lane %u", file, (uint32_t)argument(warp, lane, 4), claim, lane);
+  ws_fault(warp, WS_ERROR_INPUT, "%s:%u: the kernel's assertion '%s' failed in lane %u", file,
+           (uint32_t)argument(warp, lane, 4), claim, lane);
   return 0;
 }
 
@@ -98,7 +99,8 @@ void ws_system_call(WsEmuWarp *warp, uint32_t symbol) {
   static const struct {
     const char *name;
     uint64_t (*call)(WsEmuWarp *warp, unsigned lane);
-  } routines[] = {{"vprintf", call_printf}, {"malloc", call_malloc}, {"free", call_free}, {"__assertfail", call_assert}};
+  } routines[] = {
+      {"vprintf", call_printf}, {"malloc", call_malloc}, {"free", call_free}, {"__assertfail", call_assert}};
   const char *name = g_array_index(warp->run->module->cubin->symbols, WsSymbol, symbol).name;
   for (size_t i = 0; i < G_N_ELEMENTS(routines); i++) {
     if (strcmp(name, routines[i].name) != 0)

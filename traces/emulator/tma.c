@@ -1,5 +1,5 @@
-/* The tensor memory accelerator: bulk copies and tiled tensor copies. An operand [URn] starts a run of uniform
- * registers that the text does not list. */
+/* The tensor memory accelerator: bulk copies and tiled tensor copies. An operand [URn] starts a run of
+ * uniform registers that the text does not list. */
 #include "traces/emulator/polling.h"
 #include "traces/emulator/tensor_map.h"
 
@@ -24,14 +24,16 @@ static void record_row(WsEmuWarp *warp, uint64_t address, uint32_t bytes) {
   GArray *payload = warp->run->payload;
   if (payload->len > sizeof(WsTransfer) / 4) {
     WsTransferBox *box = (WsTransferBox *)&g_array_index(payload, uint32_t, payload->len - sizeof *box / 4);
-    uint64_t base = ws_address_get(box->base), pitch = box->rows > 1 ? ws_address_get(box->pitch) : address - base;
+    uint64_t base = ws_address_get(box->base),
+             pitch = box->rows > 1 ? ws_address_get(box->pitch) : address - base;
     if (box->row_bytes == bytes && address > base && address == base + box->rows * pitch) {
       box->pitch = ws_address_of(pitch);
       box->rows++;
       return;
     }
   }
-  ws_add_payload(warp, &(WsTransferBox){ws_address_of(address), bytes, 1, ws_address_of(bytes)}, sizeof(WsTransferBox));
+  ws_add_payload(warp, &(WsTransferBox){ws_address_of(address), bytes, 1, ws_address_of(bytes)},
+                 sizeof(WsTransferBox));
 }
 
 static uint32_t destinations(const WsTransfer *transfer, uint32_t shared_address) {
@@ -43,7 +45,8 @@ static void run_bulk(WsEmuWarp *warp, const WsOperation *op) {
   bool inward = op->variant == LOAD || op->variant == BETWEEN_CTAS;
   const uint32_t *to = run_of(warp, op, 0), *from = run_of(warp, op, op->variant != PREFETCH);
   uint32_t size = ws_read_scalar(warp, &op->sources[op->variant == PREFETCH ? 1 : 2]);
-  WsTransfer transfer = {inward ? to[1] : WS_NO_MBARRIER, WS_HAS(op, MULTICAST) ? size >> 16 : 0, (size & 0xffff) * 16};
+  WsTransfer transfer = {inward ? to[1] : WS_NO_MBARRIER, WS_HAS(op, MULTICAST) ? size >> 16 : 0,
+                         (size & 0xffff) * 16};
   if (op->variant == BETWEEN_CTAS)
     transfer.receivers = destinations(&transfer, to[0]);
   uint64_t address = ws_little_endian((const uint8_t *)(inward ? from : to), 8);
@@ -54,9 +57,12 @@ static void run_bulk(WsEmuWarp *warp, const WsOperation *op) {
     record_row(warp, address, transfer.bytes);
   if (op->variant == PREFETCH)
     return;
-  uint8_t *source = op->variant == LOAD ? ws_global_range(warp, address, transfer.bytes) : ws_cluster_range(warp, ws_in_rank(from[0], warp->cta->rank), transfer.bytes);
+  uint8_t *source = op->variant == LOAD
+                        ? ws_global_range(warp, address, transfer.bytes)
+                        : ws_cluster_range(warp, ws_in_rank(from[0], warp->cta->rank), transfer.bytes);
   WS_EACH_BIT(rank, inward ? destinations(&transfer, to[0]) : 1) {
-    uint8_t *target = inward ? ws_cluster_range(warp, ws_in_rank(to[0], rank), transfer.bytes) : ws_global_range(warp, address, transfer.bytes);
+    uint8_t *target = inward ? ws_cluster_range(warp, ws_in_rank(to[0], rank), transfer.bytes)
+                             : ws_global_range(warp, address, transfer.bytes);
     if (!source || !target)
       return;
     if (op->variant == REDUCE)
@@ -98,7 +104,8 @@ static uint64_t row_address(const Tile *tile, uint32_t row) {
 }
 
 /* Copies a row between `bytes` and one CTA's shared memory. */
-static void move_row(WsEmuWarp *warp, const Tile *tile, uint32_t rank, uint32_t row, uint8_t *bytes, bool inward) {
+static void move_row(WsEmuWarp *warp, const Tile *tile, uint32_t rank, uint32_t row, uint8_t *bytes,
+                     bool inward) {
   uint32_t address = tile->shared + row * tile->pitch;
   for (uint32_t at = 0; at < tile->row_bytes; at += tile->chunk_bytes, address += 16) {
     uint8_t *chunk = ws_cluster_range(warp, ws_in_rank(ws_swizzle(address, tile->map.swizzle), rank), 16);
@@ -120,7 +127,8 @@ static void load_row(WsEmuWarp *warp, const Tile *tile, uint32_t row, const uint
     move_row(warp, tile, rank, row, bytes, true);
 }
 
-static void store_row(WsEmuWarp *warp, const WsOperation *op, const Tile *tile, uint32_t row, uint8_t *global) {
+static void store_row(WsEmuWarp *warp, const WsOperation *op, const Tile *tile, uint32_t row,
+                      uint8_t *global) {
   uint8_t bytes[MAX_ROW_BYTES];
   move_row(warp, tile, warp->cta->rank, row, bytes, false);
   if (op->variant == REDUCE)
@@ -132,7 +140,8 @@ static void store_row(WsEmuWarp *warp, const WsOperation *op, const Tile *tile, 
 /* The first run is the shared address, for a load the mbarrier, and the coordinates. */
 static bool read_tile(WsEmuWarp *warp, const WsOperation *op, Tile *tile) {
   const uint32_t *run = run_of(warp, op, 0);
-  const uint8_t *bytes = ws_global_range(warp, ws_uniform_pair(warp, op->sources[1].uniform), WS_TENSOR_MAP_BYTES);
+  const uint8_t *bytes =
+      ws_global_range(warp, ws_uniform_pair(warp, op->sources[1].uniform), WS_TENSOR_MAP_BYTES);
   if (!bytes)
     return false;
   *tile = (Tile){.map = ws_tensor_map_decode(bytes), .shared = run[0], .rows = 1};
@@ -141,7 +150,8 @@ static bool read_tile(WsEmuWarp *warp, const WsOperation *op, Tile *tile) {
   tile->row_bytes = map->box[0] * tile->bits / 8;
   tile->chunk_bytes = map->element_type > WS_ELEMENT_NIBBLES ? 2 * tile->bits : 16;
   if (map->rank != op->k || !tile->row_bytes || tile->row_bytes % tile->chunk_bytes)
-    ws_fault(warp, WS_ERROR_INPUT, "this is no valid tensor map of rank %u. Make it with cuTensorMapEncodeTiled", op->k);
+    ws_fault(warp, WS_ERROR_INPUT,
+             "this is no valid tensor map of rank %u. Make it with cuTensorMapEncodeTiled", op->k);
   if (map->interleave)
     ws_unsupported(warp, "interleaved tensor maps");
   for (unsigned i = 0; i < op->k; i++) {
@@ -152,7 +162,9 @@ static bool read_tile(WsEmuWarp *warp, const WsOperation *op, Tile *tile) {
   tile->first = (uint32_t)CLAMP(-tile->corner[0], 0, map->box[0]) * tile->bits / 8;
   tile->last = (uint32_t)CLAMP((int64_t)map->sizes[0] - tile->corner[0], 0, map->box[0]) * tile->bits / 8;
   uint32_t receivers = WS_HAS(op, MULTICAST) ? ws_read_scalar(warp, &op->sources[2]) : 0;
-  tile->transfer = (WsTransfer){op->variant == LOAD ? run[1] : WS_NO_MBARRIER, warp->run->launch.arch >= 100 ? receivers & 0xffff : receivers >> 16, tile->rows * tile->row_bytes};
+  tile->transfer = (WsTransfer){op->variant == LOAD ? run[1] : WS_NO_MBARRIER,
+                                warp->run->launch.arch >= 100 ? receivers & 0xffff : receivers >> 16,
+                                tile->rows * tile->row_bytes};
   return !warp->run->error;
 }
 
@@ -163,7 +175,8 @@ static void run_tensor(WsEmuWarp *warp, const WsOperation *op) {
   ws_add_payload(warp, &tile.transfer, sizeof tile.transfer);
   for (uint32_t row = 0; row < tile.rows && !warp->run->error; row++) {
     uint64_t address = row_address(&tile, row);
-    uint8_t *global = address && op->variant != PREFETCH ? ws_global_range(warp, address, tile.last - tile.first) : NULL;
+    uint8_t *global =
+        address && op->variant != PREFETCH ? ws_global_range(warp, address, tile.last - tile.first) : NULL;
     if (address)
       record_row(warp, address, tile.last - tile.first);
     if (op->variant == LOAD)

@@ -7,7 +7,10 @@ enum { UNIT_COLUMNS = 32, UNITS = WS_TMEM_COLUMNS / UNIT_COLUMNS };
 uint32_t *ws_tmem_words(WsEmuWarp *warp, uint32_t rank, uint32_t address, uint32_t columns) {
   uint32_t lane = address >> 16, column = address & 0xffff;
   if (rank >= warp->run->cluster_size || lane >= WS_TMEM_LANES || column + columns > WS_TMEM_COLUMNS) {
-    ws_fault(warp, WS_ERROR_INPUT, "out-of-bounds access at lane %u, column %u of CTA %u's tensor memory. Fix the kernel's addresses", lane, column, rank);
+    ws_fault(
+        warp, WS_ERROR_INPUT,
+        "out-of-bounds access at lane %u, column %u of CTA %u's tensor memory. Fix the kernel's addresses",
+        lane, column, rank);
     return NULL;
   }
   WsEmuCta *cta = &warp->cta->cluster->ctas[rank];
@@ -54,7 +57,8 @@ static uint32_t place_of(Shape shape, unsigned thread, unsigned index, unsigned 
   case ROWS_32: return thread << 16 | index * spread;
   case ROWS_16_BY_64: return (thread / 4 + thread % 2 * 8) << 16 | (index * 2 + thread / 2 % 2) * spread;
   case ROWS_16_BY_128: return (thread / 4 + index % 2 * 8) << 16 | (index / 2 * 4 + thread % 4) * spread;
-  case ROWS_16_BY_256: return (thread / 4 + index / 2 % 2 * 8) << 16 | (index / 4 * 8 + thread % 4 * 2 + index % 2) * spread;
+  case ROWS_16_BY_256:
+    return (thread / 4 + index / 2 % 2 * 8) << 16 | (index / 4 * 8 + thread % 4 * 2 + index % 2) * spread;
   default: return thread % 16 << 16 | index * spread;
   }
 }
@@ -69,7 +73,8 @@ static void run_transfer(WsEmuWarp *warp, const WsOperation *op) {
   for (unsigned index = 0; index < op->n && (op->variant == STORE || first + index < WS_SASS_ZERO); index++) {
     uint32_t *row = warp->registers[first + index];
     WS_EACH_BIT(thread, threads & warp->mask) {
-      uint32_t *words = ws_tmem_words(warp, warp->cta->rank, base + place_of(op->m, thread, index, 1 + packs), 1 + packs);
+      uint32_t *words =
+          ws_tmem_words(warp, warp->cta->rank, base + place_of(op->m, thread, index, 1 + packs), 1 + packs);
       if (!words)
         return;
       if (op->variant == LOAD) {
@@ -83,7 +88,8 @@ static void run_transfer(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 static bool prepare_transfer(WsOperation *op, const WsSassLine *line) {
-  static const char *const shapes[] = {"32dp32bit", "16dp64bit", "16dp128bit", "16dp256bit", "16dp32bit_t0_t15", "16dp32bit_t16_t31"};
+  static const char *const shapes[] = {"32dp32bit",  "16dp64bit",        "16dp128bit",
+                                       "16dp256bit", "16dp32bit_t0_t15", "16dp32bit_t16_t31"};
   op->n = 1;
   for (unsigned i = 0; i < G_N_ELEMENTS(shapes); i++)
     op->m = ws_sass_has(line->modifiers, shapes[i]) ? i : op->m;
@@ -117,7 +123,9 @@ static bool prepare_copy(WsOperation *op, const WsSassLine *line) {
   return true;
 }
 
-#define SHAPES "32dp32bit 16dp64bit 16dp128bit 16dp256bit 16dp32bit_t0_t15 16dp32bit_t16_t31 x1 x2 x4 x8 x16 x32 x64 x128 "
+#define SHAPES \
+  "32dp32bit 16dp64bit 16dp128bit 16dp256bit 16dp32bit_t0_t15 16dp32bit_t16_t31 x1 x2 x4 x8 x16 x32 x64 " \
+  "x128 "
 
 const WsOpcodeSemantics ws_tmem_semantics[] = {
     {"UTCATOMSWS", run_allocate, WS_WRITES, "2CTA FIND_AND_SET ALIGN"},

@@ -13,8 +13,10 @@ static void run_wgmma(WsEmuWarp *warp, const WsOperation *op) {
   }
   const WsOperand *descriptors = &op->sources[op->variant & A_IN_REGISTERS ? 1 : 0];
   uint32_t rank = warp->cta->rank;
-  WsSharedMatrix left = ws_shared_matrix(ws_uniform_pair(warp, descriptors->uniform), rank, op->formats[1], op->variant & TRANSPOSE_A);
-  WsSharedMatrix right = ws_shared_matrix(ws_uniform_pair(warp, descriptors->uniform + 2), rank, op->formats[2], op->variant & TRANSPOSE_B);
+  WsSharedMatrix left = ws_shared_matrix(ws_uniform_pair(warp, descriptors->uniform), rank, op->formats[1],
+                                         op->variant & TRANSPOSE_A);
+  WsSharedMatrix right = ws_shared_matrix(ws_uniform_pair(warp, descriptors->uniform + 2), rank,
+                                          op->formats[2], op->variant & TRANSPOSE_B);
   float a[16 * 32], b[32 * WS_MAX_N], product[16 * WS_MAX_N];
   if (op->variant & A_IN_REGISTERS)
     ws_read_a_fragment(warp, op->sources[0].number, left.format, 16, op->k, a);
@@ -25,15 +27,18 @@ static void run_wgmma(WsEmuWarp *warp, const WsOperation *op) {
   for (unsigned i = 0; i < 16U * op->k && op->variant & NEGATE; i++)
     a[i] = -a[i];
   ws_multiply(16, op->n, op->k, a, b, product);
-  ws_write_accumulators(warp, op, ws_taking_part(warp, op) ? descriptors[1].number : WS_SASS_ZERO, 16, product);
+  ws_write_accumulators(warp, op, ws_taking_part(warp, op) ? descriptors[1].number : WS_SASS_ZERO, 16,
+                        product);
 }
 
 static bool prepare_wgmma(WsOperation *op, const WsSassLine *line) {
   ws_name_mma_formats(op);
-  op->variant = (op->sources[0].kind == WS_OPERAND_REGISTER ? A_IN_REGISTERS : 0) | (op->sources[0].negate ? NEGATE : 0);
+  op->variant = (op->sources[0].kind == WS_OPERAND_REGISTER ? A_IN_REGISTERS : 0) |
+                (op->sources[0].negate ? NEGATE : 0);
   for (unsigned i = 0; i < line->operand_count; i++) {
     WsSassText suffix = line->operands[i].suffix;
-    op->variant |= (ws_sass_has(suffix, "tnspA") ? TRANSPOSE_A : 0) | (ws_sass_has(suffix, "tnspB") ? TRANSPOSE_B : 0);
+    op->variant |=
+        (ws_sass_has(suffix, "tnspA") ? TRANSPOSE_A : 0) | (ws_sass_has(suffix, "tnspB") ? TRANSPOSE_B : 0);
     op->variant ^= ws_sass_has(suffix, "negA") != ws_sass_has(suffix, "negB") ? NEGATE : 0;
   }
   return op->m == 64 && (op->k >> WS_HAS(op, SP)) * ws_format_bits(op->formats[1]) == 256;

@@ -11,11 +11,19 @@ static int allocate(uint64_t *pointer, size_t bytes, WsMemoryKind kind) {
 
 static int release(uint64_t address) {
   WS_ENTER;
-  return !address || ws_device_release(runtime->device.memory, address) ? WS_CUDA_OK : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
+  return !address || ws_device_release(runtime->device.memory, address)
+             ? WS_CUDA_OK
+             : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
 }
 
-#define ALLOCATOR(name, kind) WS_API(int, name, uint64_t *pointer, size_t bytes) { return allocate(pointer, bytes, kind); }
-#define RELEASER(name) WS_API(int, name, uint64_t address) { return release(address); }
+#define ALLOCATOR(name, kind) \
+  WS_API(int, name, uint64_t *pointer, size_t bytes) { \
+    return allocate(pointer, bytes, kind); \
+  }
+#define RELEASER(name) \
+  WS_API(int, name, uint64_t address) { \
+    return release(address); \
+  }
 
 ALLOCATOR(cudaMalloc, WS_MEMORY_DEVICE)
 ALLOCATOR(cudaMallocAsync, WS_MEMORY_DEVICE)
@@ -73,19 +81,23 @@ WS_API(int, cudaPointerGetAttributes, PointerAttributes *attributes, uint64_t ad
 static bool check(const WsRuntime *runtime, uint64_t address, uint64_t bytes, bool must_be_device) {
   const WsAllocation *allocation = holder(runtime, address);
   if (allocation ? !ws_allocation_holds(allocation, address, bytes) : must_be_device)
-    ws_runtime_stop("out-of-bounds copy or memset after %u launches: no allocation holds %" G_GUINT64_FORMAT " bytes at 0x%" G_GINT64_MODIFIER "x. Check its size and direction", runtime->launches, bytes, address);
+    ws_runtime_stop("out-of-bounds copy or memset after %u launches: no allocation holds %" G_GUINT64_FORMAT
+                    " bytes at 0x%" G_GINT64_MODIFIER "x. Check its size and direction",
+                    runtime->launches, bytes, address);
   return allocation && allocation->kind != WS_MEMORY_HOST;
 }
 
 /* With a `fill` of 0 to 255 there is no source. */
-static int move(uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height, int kind, int fill, bool waits) {
+static int move(uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height,
+                int kind, int fill, bool waits) {
   WS_ENTER;
   if (!width || !height)
     return WS_CUDA_OK;
   uint64_t span = (height - 1) * to_pitch + width;
   bool to_device = check(runtime, to, span, kind == HOST_TO_DEVICE || kind == DEVICE_TO_DEVICE);
   if (fill < 0)
-    check(runtime, from, (height - 1) * from_pitch + width, kind == DEVICE_TO_HOST || kind == DEVICE_TO_DEVICE);
+    check(runtime, from, (height - 1) * from_pitch + width,
+          kind == DEVICE_TO_HOST || kind == DEVICE_TO_DEVICE);
   for (size_t row = 0; row < height; row++) {
     if (fill < 0)
       memmove(ws_device_pointer(to + row * to_pitch), ws_device_pointer(from + row * from_pitch), width);
@@ -121,20 +133,35 @@ WS_API(int, cudaGetSymbolSize, size_t *size, const void *shadow) {
   return symbol ? WS_CUDA_OK : WS_CUDA_INVALID_SYMBOL;
 }
 
-static int move_variable(const void *shadow, uint64_t other, size_t bytes, size_t offset, int kind, bool waits) {
+static int move_variable(const void *shadow, uint64_t other, size_t bytes, size_t offset, int kind,
+                         bool waits) {
   uint64_t address = 0;
   if (!find_variable(shadow, &address))
     return WS_CUDA_INVALID_SYMBOL;
-  return kind == HOST_TO_DEVICE ? move(address + offset, 0, other, 0, bytes, 1, kind, -1, waits) : move(other, 0, address + offset, 0, bytes, 1, kind, -1, waits);
+  return kind == HOST_TO_DEVICE ? move(address + offset, 0, other, 0, bytes, 1, kind, -1, waits)
+                                : move(other, 0, address + offset, 0, bytes, 1, kind, -1, waits);
 }
 
 #define COPIES(suffix, waits) \
-  WS_API(int, cudaMemcpy##suffix, uint64_t to, uint64_t from, size_t bytes, int kind) { return move(to, 0, from, 0, bytes, 1, kind, -1, waits); } \
-  WS_API(int, cudaMemcpy2D##suffix, uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height, int kind) { return move(to, to_pitch, from, from_pitch, width, height, kind, -1, waits); } \
-  WS_API(int, cudaMemset##suffix, uint64_t to, int value, size_t bytes) { return move(to, 0, 0, 0, bytes, 1, HOST_TO_DEVICE, value & 255, false); } \
-  WS_API(int, cudaMemset2D##suffix, uint64_t to, size_t pitch, int value, size_t width, size_t height) { return move(to, pitch, 0, 0, width, height, HOST_TO_DEVICE, value & 255, false); } \
-  WS_API(int, cudaMemcpyToSymbol##suffix, const void *shadow, uint64_t from, size_t bytes, size_t offset) { return move_variable(shadow, from, bytes, offset, HOST_TO_DEVICE, waits); } \
-  WS_API(int, cudaMemcpyFromSymbol##suffix, uint64_t to, const void *shadow, size_t bytes, size_t offset) { return move_variable(shadow, to, bytes, offset, DEVICE_TO_HOST, waits); }
+  WS_API(int, cudaMemcpy##suffix, uint64_t to, uint64_t from, size_t bytes, int kind) { \
+    return move(to, 0, from, 0, bytes, 1, kind, -1, waits); \
+  } \
+  WS_API(int, cudaMemcpy2D##suffix, uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, \
+         size_t width, size_t height, int kind) { \
+    return move(to, to_pitch, from, from_pitch, width, height, kind, -1, waits); \
+  } \
+  WS_API(int, cudaMemset##suffix, uint64_t to, int value, size_t bytes) { \
+    return move(to, 0, 0, 0, bytes, 1, HOST_TO_DEVICE, value & 255, false); \
+  } \
+  WS_API(int, cudaMemset2D##suffix, uint64_t to, size_t pitch, int value, size_t width, size_t height) { \
+    return move(to, pitch, 0, 0, width, height, HOST_TO_DEVICE, value & 255, false); \
+  } \
+  WS_API(int, cudaMemcpyToSymbol##suffix, const void *shadow, uint64_t from, size_t bytes, size_t offset) { \
+    return move_variable(shadow, from, bytes, offset, HOST_TO_DEVICE, waits); \
+  } \
+  WS_API(int, cudaMemcpyFromSymbol##suffix, uint64_t to, const void *shadow, size_t bytes, size_t offset) { \
+    return move_variable(shadow, to, bytes, offset, DEVICE_TO_HOST, waits); \
+  }
 
 COPIES(, true)
 COPIES(Async, false)

@@ -3,7 +3,13 @@
 
 #include "traces/emulator/tensor_map.h"
 
-enum { PROPERTIES_BYTES = 1008, NAME_BYTES = 256, LIMIT_STACK = 0, MAX_STACK_BYTES = 512 << 10, MAX_PROPERTIES = 48 };
+enum {
+  PROPERTIES_BYTES = 1008,
+  NAME_BYTES = 256,
+  LIMIT_STACK = 0,
+  MAX_STACK_BYTES = 512 << 10,
+  MAX_PROPERTIES = 48
+};
 
 /* A cudaDeviceAttr, and its field in cudaDeviceProp; 0 where it is not one or the other. */
 typedef struct {
@@ -23,35 +29,38 @@ uint32_t ws_max_shared_bytes(const WsGpu *gpu) {
 static Properties properties_of(const WsGpu *gpu) {
   return (Properties){{
       {0, 288, 8, gpu->dram.capacity},
-      {8, 296, 8, 48 << 10},      /* shared memory a CTA, by default */
+      {8, 296, 8, 48 << 10}, /* shared memory a CTA, by default */
       {12, 304, 4, MIN(gpu->sm.registers, 65536)},
       {10, 308, 4, WS_LANES},
-      {11, 312, 8, INT32_MAX},    /* pitch */
-      {1, 320, 4, 1024},          /* threads a CTA, then in x, y and z */
-      {2, 324, 4, 1024}, {3, 328, 4, 1024}, {4, 332, 4, 64},
-      {5, 336, 4, INT32_MAX},     /* CTAs in x, y and z */
-      {6, 340, 4, 65535}, {7, 344, 4, 65535},
-      {9, 352, 8, 64 << 10},      /* constant memory */
+      {11, 312, 8, INT32_MAX}, /* pitch */
+      {1, 320, 4, 1024},       /* threads a CTA, then in x, y and z */
+      {2, 324, 4, 1024},
+      {3, 328, 4, 1024},
+      {4, 332, 4, 64},
+      {5, 336, 4, INT32_MAX}, /* CTAs in x, y and z */
+      {6, 340, 4, 65535},
+      {7, 344, 4, 65535},
+      {9, 352, 8, 64 << 10}, /* constant memory */
       {75, 360, 4, gpu->gpu.arch / 10},
       {76, 364, 4, gpu->gpu.arch % 10},
-      {14, 368, 8, 512},          /* texture alignment */
+      {14, 368, 8, 512}, /* texture alignment */
       {16, 384, 4, gpu->sm.count},
-      {19, 392, 4, 1},            /* mapped host memory */
-      {31, 560, 4, 1},            /* concurrent kernels */
-      {40, 584, 4, 2},            /* copy engines */
-      {41, 588, 4, 1},            /* unified addressing */
+      {19, 392, 4, 1}, /* mapped host memory */
+      {31, 560, 4, 1}, /* concurrent kernels */
+      {40, 584, 4, 2}, /* copy engines */
+      {41, 588, 4, 1}, /* unified addressing */
       {37, 592, 4, (uint64_t)gpu->dram.channels * gpu->dram.channel_bits},
       {38, 596, 4, gpu->l2.size},
       {39, 604, 4, (uint64_t)gpu->sm.max_warps * WS_LANES},
       {81, 624, 8, ws_max_shared_bytes(gpu) + gpu->shared.reserved},
       {82, 632, 4, gpu->sm.registers},
-      {83, 636, 4, 1},            /* managed memory */
-      {89, 656, 4, 1},            /* concurrent access to it */
-      {95, 668, 4, 1},            /* cooperative launch */
+      {83, 636, 4, 1}, /* managed memory */
+      {89, 656, 4, 1}, /* concurrent access to it */
+      {95, 668, 4, 1}, /* cooperative launch */
       {97, 672, 8, ws_max_shared_bytes(gpu)},
       {106, 688, 4, gpu->sm.max_ctas},
       {111, 696, 8, gpu->shared.reserved},
-      {115, 720, 4, 1},           /* cudaMallocAsync */
+      {115, 720, 4, 1}, /* cudaMallocAsync */
       {120, 748, 4, gpu->gpc.max_cluster > 1},
       {13, 0, 0, (uint64_t)(gpu->sm.clock_mhz * 1000)},
       {36, 0, 0, (uint64_t)(gpu->dram.clock_mhz * 500 * gpu->dram.transfers_per_clock)},
@@ -83,7 +92,11 @@ WS_API(int, cudaDeviceGetAttribute, int *value, int attribute, int device) {
   return cudaSetDevice(device);
 }
 
-#define ANSWER(name, answer) WS_API(int, name, int *value) { *value = (answer); return WS_CUDA_OK; }
+#define ANSWER(name, answer) \
+  WS_API(int, name, int *value) { \
+    *value = (answer); \
+    return WS_CUDA_OK; \
+  }
 
 ANSWER(cudaGetDevice, 0)
 ANSWER(cudaGetDeviceCount, 1)
@@ -113,7 +126,8 @@ WS_API_IDLE(cudaInitDevice)
 WS_API_IDLE(cudaDeviceSetCacheConfig)
 WS_API_IDLE(cuInit)
 
-WS_API(int, cudaGetDriverEntryPointByVersion, const char *name, void **function, unsigned version, uint64_t flags, int *status) {
+WS_API(int, cudaGetDriverEntryPointByVersion, const char *name, void **function, unsigned version,
+       uint64_t flags, int *status) {
   *function = ws_runtime_entry_point(name);
   if (!*function)
     ws_runtime_unsupported(name);
@@ -128,13 +142,18 @@ WS_API(int, cudaGetDriverEntryPoint, const char *name, void **function, uint64_t
 
 /* NVIDIA's own runtime asks for this first, so it is running: we could not redirect it. */
 WS_API(int, cuGetProcAddress_v2, void) {
-  ws_runtime_stop("the program has NVIDIA's static CUDA runtime inside and is stripped, or it uses a library such as cuBLAS that has. Link it with nvcc -cudart shared, or do not strip it; for such libraries see the NVBit route in docs/tracing.md");
+  ws_runtime_stop("the program has NVIDIA's static CUDA runtime inside and is stripped, or it uses a library "
+                  "such as cuBLAS that has. Link it with nvcc -cudart shared, or do not strip it; for such "
+                  "libraries see the NVBit route in docs/tracing.md");
 }
 
-WS_API(int, cuGetExportTable, void) { return cuGetProcAddress_v2(); }
+WS_API(int, cuGetExportTable, void) {
+  return cuGetProcAddress_v2();
+}
 
-WS_API(int, cuTensorMapEncodeTiled, uint8_t *bytes, uint32_t type, uint32_t rank, uint64_t address, const uint64_t *sizes, const uint64_t *strides,
-       const uint32_t *box, const uint32_t *steps, uint32_t interleave, uint32_t swizzle, uint32_t promotion, uint32_t fill) {
+WS_API(int, cuTensorMapEncodeTiled, uint8_t *bytes, uint32_t type, uint32_t rank, uint64_t address,
+       const uint64_t *sizes, const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
+       uint32_t interleave, uint32_t swizzle, uint32_t promotion, uint32_t fill) {
   /* The driver numbers three types differently from PTX. */
   static const uint8_t types[WS_ELEMENT_TYPES] = {0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12, 13, 14, 15};
   if (swizzle > 3)
@@ -147,7 +166,8 @@ WS_API(int, cuTensorMapEncodeTiled, uint8_t *bytes, uint32_t type, uint32_t rank
     map.strides[i] = i ? strides[i - 1] : 0;
     map.box[i] = box[i];
     map.steps[i] = steps[i];
-    if ((sizes[i] - 1) >> 32 || map.strides[i] % 16 || map.strides[i] >> 40 || box[i] - 1 > 255 || steps[i] - 1 > 7)
+    if ((sizes[i] - 1) >> 32 || map.strides[i] % 16 || map.strides[i] >> 40 || box[i] - 1 > 255 ||
+        steps[i] - 1 > 7)
       return WS_CUDA_INVALID_VALUE;
   }
   ws_tensor_map_encode(&map, bytes);

@@ -31,8 +31,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsKernelInfo, ws_kernel_info_clear)
 
 static WsRegistered *find_kernel(WsRuntime *runtime, const void *function, WsKernelInfo *info) {
   WsRegistered *kernel = ws_runtime_find(runtime, function);
-  if (!kernel || !ws_cubin_kernel(ws_module_cubin(ws_runtime_module(runtime, kernel->fatbin)), kernel->name, info))
-    ws_runtime_stop("the program names a kernel that its GPU code does not hold; check that all its files are built for one -arch");
+  if (!kernel ||
+      !ws_cubin_kernel(ws_module_cubin(ws_runtime_module(runtime, kernel->fatbin)), kernel->name, info))
+    ws_runtime_stop("the program names a kernel that its GPU code does not hold; check that all its files "
+                    "are built for one -arch");
   return kernel;
 }
 
@@ -41,15 +43,20 @@ static uint32_t static_shared(const WsRegistered *kernel, const WsKernelInfo *in
 }
 
 static uint32_t max_dynamic_shared(const WsRegistered *kernel, const WsKernelInfo *info) {
-  return kernel->max_dynamic_shared >= 0 ? (uint32_t)kernel->max_dynamic_shared : DEFAULT_SHARED_LIMIT - MIN(static_shared(kernel, info), DEFAULT_SHARED_LIMIT);
+  return kernel->max_dynamic_shared >= 0
+             ? (uint32_t)kernel->max_dynamic_shared
+             : DEFAULT_SHARED_LIMIT - MIN(static_shared(kernel, info), DEFAULT_SHARED_LIMIT);
 }
 
 static WsEmulation emulation_of(const WsRegistered *kernel, const Configuration *configuration) {
-  WsEmulation emulation = {kernel->fatbin->module,
-                           {.name = kernel->name, .stream = configuration->stream > 2 ? configuration->stream - 2 : 0,
-                            .grid = configuration->grid, .block = configuration->block,
-                            .shared_bytes = (uint32_t)MIN(configuration->shared_bytes, INT32_MAX),
-                            .carveout_percent = kernel->carveout_percent < 0 ? 0 : CLAMP(kernel->carveout_percent, 1, 100)}};
+  WsEmulation emulation = {
+      kernel->fatbin->module,
+      {.name = kernel->name,
+       .stream = configuration->stream > 2 ? configuration->stream - 2 : 0,
+       .grid = configuration->grid,
+       .block = configuration->block,
+       .shared_bytes = (uint32_t)MIN(configuration->shared_bytes, INT32_MAX),
+       .carveout_percent = kernel->carveout_percent < 0 ? 0 : CLAMP(kernel->carveout_percent, 1, 100)}};
   for (uint32_t i = 0; i < configuration->attribute_count; i++) {
     const Attribute *attribute = &configuration->attributes[i];
     emulation.cooperative |= attribute->id == LAUNCH_COOPERATIVE && attribute->value[0];
@@ -75,8 +82,10 @@ static int launch(const Configuration *configuration, const void *function, void
   WsEmulation emulation = emulation_of(registered, configuration);
   emulation.launch.id = ++runtime->launches;
   if (configuration->shared_bytes > max_dynamic_shared(registered, &info))
-    ws_runtime_stop("launch %u asks for %zu bytes of dynamic shared memory, but its limit is %u; raise cudaFuncAttributeMaxDynamicSharedMemorySize, to at most %u on %s. Kernel: %.300s",
-                    runtime->launches, configuration->shared_bytes, max_dynamic_shared(registered, &info), ws_max_shared_bytes(&runtime->device.gpu), runtime->device.gpu.name, registered->name);
+    ws_runtime_stop("launch %u asks for %zu bytes of dynamic shared memory, but its limit is %u; raise "
+                    "cudaFuncAttributeMaxDynamicSharedMemorySize, to at most %u on %s. Kernel: %.300s",
+                    runtime->launches, configuration->shared_bytes, max_dynamic_shared(registered, &info),
+                    ws_max_shared_bytes(&runtime->device.gpu), runtime->device.gpu.name, registered->name);
   g_autofree uint8_t *parameters = g_malloc0(info.parameter_bytes);
   for (unsigned i = 0; i < info.parameters->len; i++) {
     WsParameter parameter = g_array_index(info.parameters, WsParameter, i);
@@ -84,11 +93,13 @@ static int launch(const Configuration *configuration, const void *function, void
       memcpy(parameters + parameter.offset, arguments[i], parameter.size);
   }
   emulation.parameters = parameters;
-  bool wanted = ws_selection_wants_number(runtime->selection, runtime->launches) && ws_selection_take(runtime->selection, registered->name);
+  bool wanted = ws_selection_wants_number(runtime->selection, runtime->launches) &&
+                ws_selection_take(runtime->selection, registered->name);
   g_autoptr(WsKernel) kernel = NULL;
   g_autoptr(GError) error = NULL;
   if (!ws_emulate(&emulation, wanted ? &kernel : NULL, &error))
-    ws_runtime_stop(strchr(error->message, '\n') ? "%s" : "%s (launch %u, kernel %.300s)", error->message, runtime->launches, registered->name);
+    ws_runtime_stop(strchr(error->message, '\n') ? "%s" : "%s (launch %u, kernel %.300s)", error->message,
+                    runtime->launches, registered->name);
   if (kernel)
     record(runtime, kernel);
   return WS_CUDA_OK;
@@ -98,17 +109,21 @@ WS_API(int, cudaLaunchKernelExC, const Configuration *configuration, const void 
   return launch(configuration, function, arguments);
 }
 
-WS_API(int, cudaLaunchKernel, const void *function, WsDim3 grid, WsDim3 block, void **arguments, size_t shared, uint64_t stream) {
+WS_API(int, cudaLaunchKernel, const void *function, WsDim3 grid, WsDim3 block, void **arguments,
+       size_t shared, uint64_t stream) {
   return launch(&(Configuration){grid, block, shared, stream}, function, arguments);
 }
 
-WS_API(int, cudaLaunchCooperativeKernel, const void *function, WsDim3 grid, WsDim3 block, void **arguments, size_t shared, uint64_t stream) {
-  return launch(&(Configuration){grid, block, shared, stream, &(Attribute){LAUNCH_COOPERATIVE, 0, {1}}, 1}, function, arguments);
+WS_API(int, cudaLaunchCooperativeKernel, const void *function, WsDim3 grid, WsDim3 block, void **arguments,
+       size_t shared, uint64_t stream) {
+  return launch(&(Configuration){grid, block, shared, stream, &(Attribute){LAUNCH_COOPERATIVE, 0, {1}}, 1},
+                function, arguments);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the names are NVIDIA's
 
-WS_API(int, __cudaLaunchKernel, const void *function, WsDim3 grid, WsDim3 block, void **arguments, size_t shared, uint64_t stream) {
+WS_API(int, __cudaLaunchKernel, const void *function, WsDim3 grid, WsDim3 block, void **arguments,
+       size_t shared, uint64_t stream) {
   return cudaLaunchKernel(function, grid, block, arguments, shared, stream);
 }
 
@@ -144,7 +159,8 @@ WS_API(int, cudaFuncSetAttribute, const void *function, int attribute, int value
   g_auto(WsKernelInfo) info = {0};
   WsRegistered *kernel = find_kernel(runtime, function, &info);
   if (attribute == FUNCTION_MAX_DYNAMIC_SHARED) {
-    if (value < 0 || (uint32_t)value + static_shared(kernel, &info) > ws_max_shared_bytes(&runtime->device.gpu))
+    if (value < 0 ||
+        (uint32_t)value + static_shared(kernel, &info) > ws_max_shared_bytes(&runtime->device.gpu))
       return ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
     kernel->max_dynamic_shared = value;
   } else if (attribute == FUNCTION_CARVEOUT) {
@@ -153,25 +169,41 @@ WS_API(int, cudaFuncSetAttribute, const void *function, int attribute, int value
   return WS_CUDA_OK;
 }
 
-static uint32_t ctas_per_sm(const WsRuntime *runtime, const WsRegistered *kernel, const WsKernelInfo *info, uint32_t threads, size_t shared) {
-  WsCtaNeeds needs = {threads, info->registers, (uint32_t)MIN(shared, INT32_MAX) + static_shared(kernel, info)};
+static uint32_t ctas_per_sm(const WsRuntime *runtime, const WsRegistered *kernel, const WsKernelInfo *info,
+                            uint32_t threads, size_t shared) {
+  WsCtaNeeds needs = {threads, info->registers,
+                      (uint32_t)MIN(shared, INT32_MAX) + static_shared(kernel, info)};
   WsOccupancy occupancy;
-  return threads && threads <= 1024 && ws_occupancy(&runtime->device.gpu, &needs, &occupancy, NULL) ? occupancy.ctas : 0;
+  return threads && threads <= 1024 && ws_occupancy(&runtime->device.gpu, &needs, &occupancy, NULL)
+             ? occupancy.ctas
+             : 0;
 }
 
 WS_API(int, cudaFuncGetAttributes, FunctionAttributes *attributes, const void *function) {
   WS_ENTER;
   g_auto(WsKernelInfo) info = {0};
   const WsRegistered *kernel = find_kernel(runtime, function, &info);
-  int32_t arch = (int32_t)ws_module_cubin(kernel->fatbin->module)->arch, threads = info.max_threads ? (int32_t)info.max_threads : 1024;
+  int32_t arch = (int32_t)ws_module_cubin(kernel->fatbin->module)->arch,
+          threads = info.max_threads ? (int32_t)info.max_threads : 1024;
   while (threads > WS_LANES && !ctas_per_sm(runtime, kernel, &info, (uint32_t)threads, 0))
     threads -= WS_LANES;
-  *attributes = (FunctionAttributes){static_shared(kernel, &info), 0, info.stack_bytes, threads, (int32_t)info.registers, arch, arch, 0,
-                                     (int32_t)max_dynamic_shared(kernel, &info), kernel->carveout_percent, 0, {info.cluster[0], info.cluster[1], info.cluster[2]}};
+  *attributes = (FunctionAttributes){static_shared(kernel, &info),
+                                     0,
+                                     info.stack_bytes,
+                                     threads,
+                                     (int32_t)info.registers,
+                                     arch,
+                                     arch,
+                                     0,
+                                     (int32_t)max_dynamic_shared(kernel, &info),
+                                     kernel->carveout_percent,
+                                     0,
+                                     {info.cluster[0], info.cluster[1], info.cluster[2]}};
   return WS_CUDA_OK;
 }
 
-WS_API(int, cudaOccupancyMaxActiveBlocksPerMultiprocessor, uint32_t *ctas, const void *function, uint32_t threads, size_t shared) {
+WS_API(int, cudaOccupancyMaxActiveBlocksPerMultiprocessor, uint32_t *ctas, const void *function,
+       uint32_t threads, size_t shared) {
   WS_ENTER;
   g_auto(WsKernelInfo) info = {0};
   const WsRegistered *kernel = find_kernel(runtime, function, &info);
@@ -179,11 +211,13 @@ WS_API(int, cudaOccupancyMaxActiveBlocksPerMultiprocessor, uint32_t *ctas, const
   return WS_CUDA_OK;
 }
 
-WS_API(int, cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, uint32_t *ctas, const void *function, uint32_t threads, size_t shared) {
+WS_API(int, cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, uint32_t *ctas, const void *function,
+       uint32_t threads, size_t shared) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(ctas, function, threads, shared);
 }
 
-WS_API(int, cudaOccupancyMaxActiveClusters, uint32_t *clusters, const void *function, const Configuration *configuration) {
+WS_API(int, cudaOccupancyMaxActiveClusters, uint32_t *clusters, const void *function,
+       const Configuration *configuration) {
   WS_ENTER;
   g_auto(WsKernelInfo) info = {0};
   WsEmulation emulation = emulation_of(find_kernel(runtime, function, &info), configuration);

@@ -1,5 +1,5 @@
-/* How `warpsim trace` and the stand-in runtime inside the traced program talk: through files in the folder that
- * an environment variable names. Both come from one build, so the settings are a plain struct. */
+/* How `warpsim trace` and the stand-in runtime inside the traced program talk: through files in the folder
+ * that an environment variable names. Both come from one build, so the settings are a plain struct. */
 #pragma once
 
 #include "traces/emulator/emulator.h"

@@ -12,7 +12,8 @@ enum { STUB_BYTES = 32 };
 
 void *ws_runtime_entry_point(const char *name) {
   Dl_info own;
-  void *library = dladdr((void *)ws_runtime_entry_point, &own) ? dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  void *library =
+      dladdr((void *)ws_runtime_entry_point, &own) ? dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
   return library && strstr(name, "cu") ? dlsym(library, name) : NULL;
 }
 
@@ -25,7 +26,8 @@ static int note_base(struct dl_phdr_info *first, size_t size, void *base) {
 
 static bool is_runtime_call(const WsSymbol *symbol) {
   const char *name = symbol->name + (g_str_has_prefix(symbol->name, "__") ? 2 : 0);
-  return symbol->is_function && symbol->section && symbol->size >= 5 && g_str_has_prefix(name, "cuda") && g_ascii_isupper(name[4]);
+  return symbol->is_function && symbol->section && symbol->size >= 5 && g_str_has_prefix(name, "cuda") &&
+         g_ascii_isupper(name[4]);
 }
 
 /* Some functions are too short for a far jump, so each gets a near one to a stub within 2 GiB. */
@@ -33,7 +35,8 @@ static uint8_t *map_near(uint64_t address, size_t bytes) {
   for (uint64_t step = 1 << 20; step < 1U << 30; step *= 2) {
     for (int side = -1; side <= 1; side += 2) {
       uint8_t *hint = ws_device_pointer((address & ~0xffffULL) + (uint64_t)side * step);
-      if (mmap(hint, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == hint)
+      if (mmap(hint, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+               0) == hint)
         return hint;
     }
   }

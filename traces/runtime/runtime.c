@@ -24,7 +24,9 @@ void ws_runtime_stop(const char *format, ...) {
 }
 
 void ws_runtime_unsupported(const char *call) {
-  ws_runtime_stop("the tracer does not support %s (called after %u launches). Avoid it, or trace this program on a GPU with NVBit (docs/tracing.md)", call, the_runtime.launches);
+  ws_runtime_stop("the tracer does not support %s (called after %u launches). Avoid it, or trace this "
+                  "program on a GPU with NVBit (docs/tracing.md)",
+                  call, the_runtime.launches);
 }
 
 __attribute__((constructor)) static void load(void) {
@@ -42,8 +44,11 @@ static void start(WsRuntime *runtime) {
   g_autofree char *path = runtime->folder ? file_path(WS_SETTINGS_FILE) : NULL;
   if (!path || !g_file_get_contents(path, (char **)&settings, &size, NULL) || size != sizeof *settings)
     ws_runtime_stop("this library works only under the `warpsim trace` that was built with it");
-  runtime->device = (WsDevice){settings->gpu, settings->options, ws_device_memory_new(settings->gpu.dram.capacity, &error), WS_DEFAULT_STACK_BYTES};
-  WsOpenOptions chosen = {.name = *settings->name ? settings->name : NULL, .numbers = *settings->numbers ? settings->numbers : NULL};
+  runtime->device =
+      (WsDevice){settings->gpu, settings->options, ws_device_memory_new(settings->gpu.dram.capacity, &error),
+                 WS_DEFAULT_STACK_BYTES};
+  WsOpenOptions chosen = {.name = *settings->name ? settings->name : NULL,
+                          .numbers = *settings->numbers ? settings->numbers : NULL};
   runtime->selection = error ? NULL : ws_selection_new(&chosen, &error);
   if (error)
     ws_runtime_stop("%s", error->message);
@@ -114,7 +119,8 @@ static const char *describe(int code, bool as_name) {
   case WS_CUDA_INVALID_VALUE: return as_name ? "cudaErrorInvalidValue" : "invalid argument";
   case WS_CUDA_OUT_OF_MEMORY: return as_name ? "cudaErrorMemoryAllocation" : "out of memory";
   case WS_CUDA_INVALID_SYMBOL: return as_name ? "cudaErrorInvalidSymbol" : "invalid device symbol";
-  case WS_CUDA_INVALID_FUNCTION: return as_name ? "cudaErrorInvalidDeviceFunction" : "invalid device function";
+  case WS_CUDA_INVALID_FUNCTION:
+    return as_name ? "cudaErrorInvalidDeviceFunction" : "invalid device function";
   case WS_CUDA_INVALID_DEVICE: return as_name ? "cudaErrorInvalidDevice" : "invalid device ordinal";
   default: return "unrecognized error code";
   }
@@ -155,11 +161,17 @@ static int create_stream(uint64_t *stream) {
   return WS_CUDA_OK;
 }
 
-WS_API(int, cudaStreamCreate, uint64_t *stream) { return create_stream(stream); }
+WS_API(int, cudaStreamCreate, uint64_t *stream) {
+  return create_stream(stream);
+}
 
-WS_API(int, cudaStreamCreateWithFlags, uint64_t *stream) { return create_stream(stream); }
+WS_API(int, cudaStreamCreateWithFlags, uint64_t *stream) {
+  return create_stream(stream);
+}
 
-WS_API(int, cudaStreamCreateWithPriority, uint64_t *stream) { return create_stream(stream); }
+WS_API(int, cudaStreamCreateWithPriority, uint64_t *stream) {
+  return create_stream(stream);
+}
 
 WS_API(int, cudaStreamIsCapturing, void *stream, int *status) {
   return *status = 0;
@@ -181,7 +193,9 @@ WS_API(int, cudaEventCreate, uint64_t **event) {
   return WS_CUDA_OK;
 }
 
-WS_API(int, cudaEventCreateWithFlags, uint64_t **event) { return cudaEventCreate(event); }
+WS_API(int, cudaEventCreateWithFlags, uint64_t **event) {
+  return cudaEventCreate(event);
+}
 
 WS_API(int, cudaEventRecord, uint64_t *event) {
   WS_ENTER;
@@ -189,7 +203,9 @@ WS_API(int, cudaEventRecord, uint64_t *event) {
   return WS_CUDA_OK;
 }
 
-WS_API(int, cudaEventRecordWithFlags, uint64_t *event) { return cudaEventRecord(event); }
+WS_API(int, cudaEventRecordWithFlags, uint64_t *event) {
+  return cudaEventRecord(event);
+}
 
 WS_API(int, cudaEventElapsedTime, float *milliseconds, const uint64_t *start, const uint64_t *end) {
   *milliseconds = (float)((double)(int64_t)(*end - *start) / 1e6);

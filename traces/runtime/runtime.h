@@ -1,5 +1,5 @@
-/* A stand-in for the CUDA 13 runtime library. It declares the ABI itself, so that it builds without CUDA. Every
- * call is complete when it returns. */
+/* A stand-in for the CUDA 13 runtime library. It declares the ABI itself, so that it builds without CUDA.
+ * Every call is complete when it returns. */
 #pragma once
 
 #include "base/error.h"
@@ -12,8 +12,13 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 enum {
-  WS_CUDA_OK = 0, WS_CUDA_INVALID_VALUE = 1, WS_CUDA_OUT_OF_MEMORY = 2, WS_CUDA_INVALID_SYMBOL = 13,
-  WS_CUDA_INVALID_FUNCTION = 98, WS_CUDA_INVALID_DEVICE = 101, WS_CUDA_NOT_FOUND = 500,
+  WS_CUDA_OK = 0,
+  WS_CUDA_INVALID_VALUE = 1,
+  WS_CUDA_OUT_OF_MEMORY = 2,
+  WS_CUDA_INVALID_SYMBOL = 13,
+  WS_CUDA_INVALID_FUNCTION = 98,
+  WS_CUDA_INVALID_DEVICE = 101,
+  WS_CUDA_NOT_FOUND = 500,
 };
 
 #define WS_CUDA_VERSION 13000
