@@ -12,7 +12,7 @@
 /* Timing classes. A comment in brackets names the payload (traces/stream.h) that a record may carry; a
  * record without its payload issues and has no other effect. */
 typedef enum {
-  WS_OP_NOP,             /* NOP, YIELD, CCTL, UTMACCTL, WARPGROUP.ARRIVE, FENCE, PMTRIG... */
+  WS_OP_NOP,             /* NOP, YIELD, CCTL, UTMACCTL, WARPGROUP.ARRIVE, PMTRIG... */
   WS_OP_FP32,            /* FADD, FMUL, FFMA */
   WS_OP_FP16,            /* HADD2, HFMA2, HMUL2 */
   WS_OP_IMAD,            /* IMAD, IDP, VIADD, XMAD: integer work on the multiplier */
@@ -30,7 +30,7 @@ typedef enum {
   WS_OP_LOAD,            /* LDG, LDS, LDL, LD, LDSM, textures [access, then an optional await] */
   WS_OP_STORE,           /* STG, STS, STL, ST, STSM, STAS [access, then for STAS an mbarrier update] */
   WS_OP_ATOMIC,          /* ATOMG, ATOMS, ATOM, RED, REDG [access, then an optional await] */
-  WS_OP_MEMBAR,          /* MEMBAR: waits for the warp's earlier stores */
+  WS_OP_MEMBAR,          /* MEMBAR, FENCE: waits for the warp's earlier stores */
   WS_OP_ASYNC_COPY,      /* LDGSTS [global access, then an optional shared access] */
   WS_OP_ASYNC_COMMIT,    /* LDGDEPBAR, UTMACMDFLUSH: closes a group of LDGSTS or of TMA stores */
   WS_OP_ASYNC_WAIT,      /* DEPBAR: until at most `immediate` groups are pending */
