@@ -14,7 +14,7 @@ void ws_write_tcgen05_kernel(WsGemmCode *code);
 uint64_t ws_write_reduction_kernel(WsGemmCode *code);
 
 /* warp_mma.c. A step is `ws_mma_groups()` groups, each one instruction deep. While a group multiplies, it
- * loads the next one's fragments and emits the deferred instructions: evenly, or `late`, among its last
+ * loads the next one's fragments and emits the deferred instructions: throughout, or `late`, among its last
  * quarter. */
 static inline uint32_t ws_mma_groups(const WsGemmPlan *plan) {
   return plan->cta.k / plan->instruction.k;

@@ -48,6 +48,10 @@ static void fill_load(const WsGemmPlace *place, const WsGemmAction *action, WsGe
     WS_GEMM_PUT(issue, WsAccess, WS_FORM_STRIDE | WS_SPACE_SHARED << 8, LANE_BYTES, {action->c, 0});
 }
 
+static void fill_no_lanes(const WsGemmPlace *place G_GNUC_UNUSED, const WsGemmAction *action G_GNUC_UNUSED, WsGemmIssue *issue) {
+issue->mask = 0;
+}
+
 static uint32_t staging_register(const WsGemmPlan *plan, uint32_t index) {
   uint32_t own = ws_gemm_copies(plan, 0) + ws_gemm_copies(plan, 1);
   return index < own ? ws_mma_free_register(plan) + 4 * index : 16;
@@ -103,7 +107,7 @@ static void write_prologue(const Writer *writer) {
     write_staging_stores(writer);
   write_stage_wait(writer);
   ws_write_first_fragments(code);
-  ws_code_filler(code, WS_FILLER_SETUP, 20);
+  ws_code_filler(code, WS_FILLER_CONTROL, 42);
 }
 
 /* In both kinds of step, the next stage must be there before the last group, which loads its first fragments.
@@ -116,6 +120,9 @@ static void write_asynchronous_step(const Writer *writer) {
     bool waits = group + 2 == groups;
     code->deferring = true;
     ws_code_filler(code, WS_FILLER_LOOP, group == 0 ? 24 : 5);
+/* After sm_80, ptxas puts loads that never execute between LDSM and LDGSTS. */
+for (unsigned i = 0; code->plan->arch > 80 && copied < writer->copies && i < 3; i++)
+  ws_code_with(code, (WsGemmAction){fill_no_lanes}, "@!PT LDS RZ, [RZ]");
     for (; copied < writer->copies && (waits || copied < (group + 1) * per_group); copied++)
       write_copy(writer, copied, code->plan->design.stages - 1, 5);
     if (waits)

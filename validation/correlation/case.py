@@ -19,6 +19,7 @@ class Case:
     kernel: int | None = None  # the index of the kernel measured, if not the whole run
     timer_us: float = 0  # what the source's timer adds to a kernel's time
     simulated: dict[str, float] = field(default_factory=dict)
+    reference: list[str] = field(default_factory=list)  # a run that stands in for the measurement
     skipped: str = ""  # why it is not simulated
 
     @property

@@ -35,6 +35,7 @@ UNIT_SCALES = {
     **{"us": 1e3, "usecond": 1e3, "ms": 1e6, "msecond": 1e6, "s": 1e9, "second": 1e9},
     **{"kbyte": 1e3, "mbyte": 1e6, "gbyte": 1e9, "tbyte": 1e12},
 }
+TRACED_CLOCK_MHZ = "1400"
 UNSTABLE = {("h100", "wgmma_pingpong_2048")}
 
 
@@ -151,6 +152,21 @@ def read_gemm(context: Context, row: Row) -> list[Case]:
     return cases
 
 
+def read_traced_kernel(context: Context, row: Row) -> Case:
+    """Compares a generated kernel with the simulated trace of the CUTLASS kernel that it imitates."""
+    gpu, trace = context.require_gpu(), context.trace(row.text("name"))
+    flags = ["--gpu", gpu, "--cache", "cold", "--clock", TRACED_CLOCK_MHZ]
+    return Case(
+        row.text("name"),
+        f"{gpu} generator against traces",
+        ["gemm", *flags, *row.text("flags").split()],
+        {"cycles": 0, "warp_instructions": 0},
+        kernel=0,
+        reference=["run", *flags, str(trace)],
+        skipped="" if trace else "no trace",
+    )
+
+
 def is_profiler_printout(text: str) -> bool:
     return bool(re.search(r"\bRuntime\b", text, re.IGNORECASE) and re.search(r"cutlass(3x)?_", text))
 
@@ -165,6 +181,8 @@ def read_cases(context: Context, text: str) -> list[Case]:
         return [case for row in rows for case in read_gemm(context, row)]
     if (rows := read_rows(path, text, lambda names: {"name", "cycles"} <= names)) is not None:
         return read_counters(context, rows)
+    if (rows := read_rows(path, text, lambda names: {"name", "flags"} <= names)) is not None:
+        return [read_traced_kernel(context, row) for row in rows]
     raise InputError(
         f"{path}: no header that is known. A table has the columns name and cycles, or m, n, k and time_us, "
         "or it is the output of Nsight Compute (--csv) or cutlass_profiler"

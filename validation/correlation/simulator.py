@@ -50,6 +50,9 @@ class Simulator:
     def simulate(self, cases: list[Case]) -> list[str]:
         """Cases with the same arguments share a run. Returns what went wrong with those left unsimulated."""
         waiting = [case for case in cases if not case.simulated]
+        for case in (case for case in waiting if case.reference):
+            kernel = self.run(case.reference)["kernels"][-1]
+            case.measured = {key: kernel[key] for key in case.measured}
         commands = list(dict.fromkeys(tuple(case.arguments) for case in waiting))
         with ThreadPoolExecutor(self.jobs) as pool:
             results = dict(zip(commands, pool.map(self.attempt, commands)))
