@@ -186,5 +186,8 @@ void ws_abandon_convergence(WsEmuWarp *warp, WsSplit *split);
 void ws_emu_barrier_arrive(WsEmuWarp *warp);
 void ws_emu_warp_exited(WsEmuWarp *warp);
 
+/* mbarrier.c */
+void ws_emu_mbarrier_prologue(WsEmuCta *cta);
+
 /* system_calls.c: runs the driver routine that is symbol number `symbol`. */
 void ws_system_call(WsEmuWarp *warp, uint32_t symbol);
