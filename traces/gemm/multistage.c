@@ -48,8 +48,9 @@ static void fill_load(const WsGemmPlace *place, const WsGemmAction *action, WsGe
     WS_GEMM_PUT(issue, WsAccess, WS_FORM_STRIDE | WS_SPACE_SHARED << 8, LANE_BYTES, {action->c, 0});
 }
 
-static void fill_no_lanes(const WsGemmPlace *place G_GNUC_UNUSED, const WsGemmAction *action G_GNUC_UNUSED, WsGemmIssue *issue) {
-issue->mask = 0;
+static void fill_no_lanes(const WsGemmPlace *place G_GNUC_UNUSED, const WsGemmAction *action G_GNUC_UNUSED,
+                          WsGemmIssue *issue) {
+  issue->mask = 0;
 }
 
 static uint32_t staging_register(const WsGemmPlan *plan, uint32_t index) {
@@ -63,13 +64,18 @@ static void write_copy(const Writer *writer, uint32_t index, uint32_t ahead, uin
   const WsGemmPlan *plan = code->plan;
   Copy copy = copy_at(plan, index);
   uint32_t bytes = plan->inputs[copy.input].layout == WS_LAYOUT_PACKED ? LANE_BYTES : plan->access_bytes;
+  /* Short of registers, ptxas works each address out in ones that an earlier copy must first have read. */
+  uint32_t address = index % 2 ? 16 : 2;
+  if (!plan->through_registers)
+    ws_code(code, "LEA R%u, R8, R1, 0x1", address);
   for (uint32_t shift = 0; shift < LANE_BYTES; shift += bytes) {
     WsGemmAction action = {fill_load, (int32_t)(copy.input | writer->patterns[copy.input] << 8 | ahead << 16),
                            (int32_t)copy.piece, (int32_t)shift, (int32_t)pieces_per_warp(plan, copy.input)};
     ws_code_filler(code, WS_FILLER_LOOP, shift ? 3 : scalars);
     if (!plan->through_registers)
-      ws_code_with(code, action, "LDGSTS.E%s.LTC128B%s [R4+0x%x], [R2.64]",
-                   bytes == LANE_BYTES ? ".BYPASS" : "", ws_size_modifier(bytes), index * 0x200 + shift);
+      ws_code_with(code, action, "LDGSTS.E%s.LTC128B%s [R4+0x%x], [R%u.64]",
+                   bytes == LANE_BYTES ? ".BYPASS" : "", ws_size_modifier(bytes), index * 0x200 + shift,
+                   address);
     else
       ws_code_with(code, action, "LDG.E.LTC128B%s R%u, [R2.64+0x%x]", ws_size_modifier(bytes),
                    staging_register(plan, index) + (bytes < 4 ? shift / bytes % 4 : shift / 4), shift);
@@ -98,7 +104,7 @@ static void write_prologue(const Writer *writer) {
   ws_code_filler(code, WS_FILLER_SETUP, 130 + 8 * writer->copies);
   for (uint32_t stage = 0; stage + 1 < code->plan->design.stages; stage++) {
     for (uint32_t i = 0; i < writer->copies; i++)
-      write_copy(writer, i, stage, 5);
+      write_copy(writer, i, stage, 4);
     if (!code->plan->through_registers)
       ws_code(code, "LDGDEPBAR");
   }
@@ -118,13 +124,15 @@ static void write_asynchronous_step(const Writer *writer) {
   uint32_t per_group = (uint32_t)ws_ceil_div(writer->copies, groups);
   for (uint32_t group = 0; group < groups; group++) {
     bool waits = group + 2 == groups;
+
     code->deferring = true;
-    ws_code_filler(code, WS_FILLER_LOOP, group == 0 ? 24 : 5);
-/* After sm_80, ptxas puts loads that never execute between LDSM and LDGSTS. */
-for (unsigned i = 0; code->plan->arch > 80 && copied < writer->copies && i < 3; i++)
-  ws_code_with(code, (WsGemmAction){fill_no_lanes}, "@!PT LDS RZ, [RZ]");
+    ws_code_filler(code, WS_FILLER_LOOP, group == 0 ? 22 : 5);
+    /* After sm_80, ptxas puts loads that never execute between LDSM and LDGSTS. */
+    for (unsigned i = 0; code->plan->arch > 80 && copied < writer->copies && i < 3; i++)
+      ws_code_with(code, (WsGemmAction){fill_no_lanes}, "@!PT LDS RZ, [RZ]");
     for (; copied < writer->copies && (waits || copied < (group + 1) * per_group); copied++)
-      write_copy(writer, copied, code->plan->design.stages - 1, 5);
+      write_copy(writer, copied, code->plan->design.stages - 1, 4);
+
     if (waits)
       ws_code(code, "LDGDEPBAR");
     code->deferring = false;

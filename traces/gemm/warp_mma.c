@@ -91,6 +91,7 @@ void ws_write_mma_group(WsGemmCode *code, uint32_t group, bool late) {
     for (; loaded < loads && loaded * count < 2 * (i + 1) * loads; loaded++)
       write_fragment_load(code, !buffer, loaded);
     /* ptxas issues what is ready as early as it can, so they bunch up at the start. */
-if (!late || 4 * (i + 1) > 3 * count) ws_code_release(code, late ? count - i : (3 * (count - i) + 3) / 4);
+    if (!late || 4 * (i + 1) > 3 * count)
+      ws_code_release(code, late ? count - i : (3 * (count - i) + 3) / 4);
   }
 }
