@@ -98,9 +98,9 @@ static void read_line(WsSm *sm, const WsLineRequest *request, WsCounters *counte
   unsigned missing = message->mask & ~hits;
   if (!missing)
     return;
-  /* An LDGSTS that goes through L1 also writes the line there and reads it back. */
+  /* An LDGSTS that goes through L1 also reads the line back, to write it to shared memory. */
   if (ws_operation_at(sm, message->token)->purpose == WS_FOR_COPY) {
-    uint64_t ticks = ws_sector_count(missing) * sm->l1.data_ticks / 2;
+    uint64_t ticks = ws_sector_count(missing) * sm->l1.data_ticks / 4;
     ws_port_reserve(&sm->data, ws_ticks(sm->now), ticks);
     counters->busy_ticks[WS_UNIT_shared] += ticks;
   }

@@ -223,9 +223,10 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
     request->message.address = footprint.lines[i];
     request->message.mask = footprint.sectors[i];
     request->last = i + 1 == footprint.count;
-    /* A store is written to the array and read out again; LDGSTS needs it only when its data arrives. */
+    /* A store is written to the array and read out again; an LDGSTS that bypasses L1 needs it only when its
+     * data arrives. */
     request->data_cycles = add_to_columns(&columns, footprint.sectors[i]) *
-                           (instruction->op == WS_OP_STORE ? 2 : purpose != WS_FOR_COPY);
+                           (instruction->op == WS_OP_STORE ? 2 : purpose != WS_FOR_COPY || !common.bypass);
     if (atomic)
       request->message.value = ws_atomic_passes(addresses, warp->mask, footprint.lines[i]);
     if (releases && is_awaited(kernel, footprint.lines[i]))

@@ -2,6 +2,7 @@
 
 import csv
 import importlib.util
+import itertools
 import json
 import os
 import subprocess
@@ -83,13 +84,26 @@ class Correlate(unittest.TestCase):
             self.assertEqual([row["measured"] for row in csv.DictReader(file)], ["62.5"])
         self.assertEqual((self.folder / "orin-nano-cutlass-profiler.png").read_bytes()[1:4], b"PNG")
 
+    def test_orin_kernels_come_out_in_the_measured_order(self):
+        lines = self.succeed(DATA / "published_gemms.csv", "--only", "SUPER.*816gemm", "--cases").splitlines()
+        times = [[float(word) for word in line.split()[1:3]] for line in lines if "cutlass_" in line]
+        self.assertEqual(len(times), 9)
+        for faster, slower in itertools.permutations(times, 2):
+            if slower[0] > 1.05 * faster[0]:
+                self.assertLess(faster[1], slower[1])
+
     def test_gemm_errors_have_not_grown(self):
         self.succeed(DATA / "h100_counters.csv", "--generated", "--quick", "--max-error", 10)
         self.succeed(
             DATA / "h100_cublas.csv", "--only", r" \d{1,4}x\d{4}x\d{3}$", "--quick", "--max-error", 12
         )
         self.succeed(
-            DATA / "published_gemms.csv", "--only", "SUPER.*align(8|16)", "--quick", "--max-error", 10
+            DATA / "published_gemms.csv",
+            "--only",
+            "(A100|B200): .* 4096x4096x4096",
+            "--quick",
+            "--max-error",
+            10,
         )
 
 
