@@ -46,6 +46,7 @@
   X(gpc_read, GPC, "links into the GPCs") \
   X(gpc_write, GPC, "links out of the GPCs") \
   X(l2, SLICE, "L2 slices") \
+  X(l2_write, SLICE, "L2 slices' write ports") \
   X(fabric, SLICE, "link between the L2 partitions") \
   X(dram, CHANNEL, "DRAM channels")
 

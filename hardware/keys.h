@@ -120,7 +120,7 @@
   K(l2, replacement, TEXT, 0, 0, "", "Replacement policy: lru, fifo, random, srrip, or a registered one") \
   K(l2, insertion, TEXT, 0, 0, "", "Where a new line enters: mru, lru or bimodal") \
   K(l2, bypass, TEXT, 0, 0, "", "Misses that are not kept: none, reads, writes or streaming (evict-first loads)") \
-  K(l2, slice_bytes, REAL, 1, 1024, "bytes/L2 cycle", "Data that one slice reads or writes") \
+  K(l2, slice_bytes, REAL, 1, 1024, "bytes/L2 cycle", "Data that one slice reads, and that it writes") \
   K(l2, latency, COUNT, 1, 10000, "L2 cycles", "A hit, within the slice") \
   K(l2, latency_spread, COUNT, 0, 10000, "L2 cycles", "From the nearest slice of a partition to the farthest; l2.latency is the mean") \
   K(l2, fabric_latency, COUNT, 0, 10000, "L2 cycles", "To the far partition and back") \

@@ -67,7 +67,9 @@ static uint32_t flags_of(WsOp op, WsSassText modifiers) {
                                   {"CAS", WS_FLAG_COMPARE_SWAP},
                                   {"CAST", WS_FLAG_COMPARE_SWAP},
                                   {"POPC.INC", WS_FLAG_COUNT_LANES}};
-  uint32_t found = op == WS_OP_MEMBAR && !ws_sass_has(modifiers, "CTA") ? WS_FLAG_STRONG : 0;
+  uint32_t found = op == WS_OP_MEMBAR && !ws_sass_has(modifiers, "CTA") && !ws_sass_has(modifiers, "ASYNC")
+                       ? WS_FLAG_STRONG
+                       : 0;
   for (size_t i = 0; op > WS_OP_UNIFORM && i < G_N_ELEMENTS(flags); i++)
     if (ws_sass_has(modifiers, flags[i].word))
       found |= flags[i].value;

@@ -3,8 +3,15 @@
  */
 #include "mem/hub_state.h"
 
-/* Requests are made this many cycles ahead, which spares an event for each. */
-enum { LOOKAHEAD_CYCLES = 16 };
+/* Requests are made in batches of this many cycles, which spares an event for each. */
+enum { BATCH_CYCLES = 16 };
+
+/* A store's are made further ahead, so that the news of its end, which no SM has to travel for, is on time.
+ */
+static uint64_t lookahead(const WsHub *hub, const WsBulkJob *job) {
+  return job->transfer.kind == WS_BULK_LOAD ? MIN(BATCH_CYCLES, hub->gpu->noc.latency)
+                                            : hub->gpu->noc.latency;
+}
 
 static WsBulkJob *job_at(WsHub *hub, uint32_t index) {
   return ws_pool_at(&hub->bulk_jobs, WsBulkJob, index);
@@ -12,7 +19,7 @@ static WsBulkJob *job_at(WsHub *hub, uint32_t index) {
 
 static void tell_issuer(WsHub *hub, unsigned sm, const WsBulkJob *job, WsMessageKind kind, uint64_t time) {
   WsEvent message = {.kind = kind, .node = sm, .owner = job->transfer.kernel, .token = job->transfer.token};
-  ws_hub_deliver(hub, &message, time + hub->gpu->noc.latency);
+  ws_hub_deliver(hub, &message, time);
 }
 
 static void signal_receivers(WsHub *hub, WsBulkJob *job, uint64_t now) {
@@ -42,7 +49,7 @@ static void count_answer(WsHub *hub, unsigned sm, uint32_t index, uint64_t now, 
     return;
   if (job->transfer.kind == WS_BULK_LOAD)
     signal_receivers(hub, job, now);
-  tell_issuer(hub, sm, job, WS_MESSAGE_BULK_DONE, ws_cycle_of(job->arrival));
+  tell_issuer(hub, sm, job, WS_MESSAGE_BULK_DONE, ws_cycle_of(job->arrival) + hub->gpu->noc.latency);
   ws_pool_give(&hub->bulk_jobs, WsBulkJob, index);
 }
 
@@ -86,6 +93,7 @@ static void request_line(WsHub *hub, unsigned sm, uint32_t index) {
                      .kind = kinds[job->transfer.kind],
                      .mask = sectors,
                      .flags = WS_MESSAGE_FROM_BULK |
+                              (job->transfer.receiver_count > 1 ? WS_MESSAGE_MULTICAST : 0) |
                               (job->transfer.kind == WS_BULK_PREFETCH ? WS_MESSAGE_PREFETCH : 0)};
   WsCounters *counters = ws_hub_counters(hub, request.owner);
   *(request.kind == WS_MESSAGE_READ ? &counters->tma_read_sectors : &counters->tma_write_sectors) +=
@@ -102,7 +110,9 @@ static void finish_requests(WsHub *hub, unsigned sm, uint32_t index, uint64_t no
   WsBulkEngine *engine = &ws_hub_port(hub, sm)->bulk;
   WsBulkJob *job = job_at(hub, index);
   if (job->transfer.kind == WS_BULK_STORE || job->transfer.kind == WS_BULK_REDUCE) {
-    tell_issuer(hub, sm, job, WS_MESSAGE_BULK_READ, ws_cycle_of(engine->pace.free_tick));
+    tell_issuer(hub, sm, job, WS_MESSAGE_BULK_READ,
+                ws_later(ws_cycle_of(engine->pace.free_tick) + hub->gpu->shared.latency,
+                         now + hub->gpu->noc.latency));
     job->transfer.token = WS_NONE;
   }
   engine->jobs.head++;
@@ -125,9 +135,12 @@ static void advance(WsHub *hub, unsigned sm, uint64_t now) {
       finish_requests(hub, sm, index, now);
     } else if (!engine->credits) {
       return;
-    } else if (ws_cycle_of(engine->pace.free_tick) > now + LOOKAHEAD_CYCLES) {
+    } else if (ws_cycle_of(engine->pace.free_tick) > now + lookahead(hub, job_at(hub, index))) {
       engine->step_due = true;
-      WsEvent step = {.time = ws_cycle_of(engine->pace.free_tick), .kind = WS_MESSAGE_BULK_STEP, .node = sm};
+      WsEvent step = {.time = ws_cycle_of(engine->pace.free_tick) - lookahead(hub, job_at(hub, index)) +
+                              MIN(BATCH_CYCLES, hub->gpu->noc.latency),
+                      .kind = WS_MESSAGE_BULK_STEP,
+                      .node = sm};
       ws_wheel_push(&hub->inbox, &step);
       return;
     } else {

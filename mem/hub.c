@@ -26,12 +26,22 @@ void ws_hub_send_to_l2(WsHub *hub, const WsEvent *request, uint64_t tick) {
 }
 
 /* A walk of the page table is a fixed delay, shared by all who wait for that entry. */
-static uint64_t translate(WsHub *hub, uint64_t address, uint64_t time) {
-  uint64_t page = (address >> hub->page_shift) + 1;
-  WsTlbEntry *entry = &hub->tlb[(uint32_t)page % hub->gpu->tlb.entries];
-  if (G_UNLIKELY(entry->page != page))
-    *entry = (WsTlbEntry){page, entry->page ? time + hub->gpu->tlb.walk_latency : 0};
-  return ws_ticks(entry->ready);
+static uint64_t translate(WsHub *hub, const WsEvent *request) {
+  enum { WAYS = 8 };
+  if (request->address >= WS_OWN_ADDRESSES || !request->mask)
+    return 0;
+  uint64_t page = (request->address >> hub->page_shift) + 1;
+  uint32_t entries = hub->gpu->tlb.entries;
+  for (uint32_t way = 0; way < WAYS; way++) {
+    WsTlbEntry *entry = &hub->tlb[((uint32_t)page + way) % entries];
+    if (!entry->page)
+      entry->page = page;
+    if (entry->page == page)
+      return ws_ticks(entry->ready);
+  }
+  WsTlbEntry *victim = &hub->tlb[((uint32_t)page + ws_mix_below(request->time, WAYS)) % entries];
+  *victim = (WsTlbEntry){page, request->time + hub->gpu->tlb.walk_latency};
+  return ws_ticks(victim->ready);
 }
 
 /* A request without data takes a link for as long as one sector does, and one with data at least twice that.
@@ -53,8 +63,7 @@ uint64_t ws_hub_request(WsHub *hub, const WsEvent *request) {
   }
   uint64_t sent =
       use_link(&hub->out, &counters->busy_ticks[WS_UNIT_gpc_write], tick, flits * hub->gpc_write_ticks);
-  ws_hub_send_to_l2(hub, &onward,
-                    ws_later(ws_later(left, sent), translate(hub, request->address, request->time)));
+  ws_hub_send_to_l2(hub, &onward, ws_later(ws_later(left, sent), translate(hub, request)));
   return left;
 }
 

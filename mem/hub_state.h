@@ -75,7 +75,7 @@ struct WsHub {
   WsTally *tallies;
   WsMerger merger;
   WsCodeCache code;
-  WsTlbEntry *tlb; /* direct-mapped */
+  WsTlbEntry *tlb;
   unsigned page_shift;
   WsPool bulk_jobs; /* WsBulkJob */
   WsQueue notices;

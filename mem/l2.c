@@ -13,10 +13,10 @@ typedef enum { BYPASS_NONE, BYPASS_READS, BYPASS_WRITES, BYPASS_STREAMING } Bypa
 enum { BIMODAL_PERIOD = 32 };
 
 typedef struct {
-  WsCache cache; /* a line's note is the tick at which its data is there */
-  WsPort data, atomic;
-  WsPort fabric;        /* towards this slice from its twin */
-  uint64_t last_atomic; /* its line | its sectors */
+  WsCache cache;                /* a line's note is the tick at which its data is there */
+  WsPort reads, writes, atomic; /* fills count as writes */
+  WsPort fabric;                /* towards this slice from its twin */
+  uint64_t last_atomic;         /* its line | its sectors */
   uint32_t insertions;
 } Slice;
 
@@ -99,16 +99,20 @@ static WsLine *allocate(const Visit *visit, unsigned side, WsSet *set) {
   return line;
 }
 
-static uint64_t hold_slice(const Visit *visit, unsigned side, uint64_t duration) {
-  visit->counters->busy_ticks[WS_UNIT_l2] += duration;
-  return ws_port_reserve(&slice_at(visit, side)->data, visit->tick, duration) + duration;
+/* Returns the start of the access's last cycle. */
+static uint64_t use_port(const Visit *visit, WsPort *port, WsUnit unit, unsigned sectors) {
+  uint64_t cycle = visit->group->cycle_ticks;
+  uint64_t duration = ws_later(ws_sector_count(sectors) * visit->group->sector_ticks, cycle);
+  visit->counters->busy_ticks[unit] += duration;
+  return ws_port_reserve(port, visit->tick, duration) + duration - cycle;
 }
 
-/* Returns the start of the access's last cycle. */
-static uint64_t use_slice(const Visit *visit, unsigned side, unsigned sectors) {
-  uint64_t cycle = visit->group->cycle_ticks;
-  return hold_slice(visit, side, ws_later(ws_sector_count(sectors) * visit->group->sector_ticks, cycle)) -
-         cycle;
+static uint64_t use_read_port(const Visit *visit, unsigned side, unsigned sectors) {
+  return use_port(visit, &slice_at(visit, side)->reads, WS_UNIT_l2, sectors);
+}
+
+static uint64_t use_write_port(const Visit *visit, unsigned side, unsigned sectors) {
+  return use_port(visit, &slice_at(visit, side)->writes, WS_UNIT_l2_write, sectors);
 }
 
 static uint64_t cross_to(const Visit *visit, unsigned side, unsigned sectors) {
@@ -135,7 +139,7 @@ typedef struct {
 } Lookup;
 
 static Lookup look_up(const Visit *visit, unsigned side, unsigned sectors) {
-  Lookup lookup = {.set = set_at(visit, side), .ready = use_slice(visit, side, sectors)};
+  Lookup lookup = {.set = set_at(visit, side), .ready = use_read_port(visit, side, sectors)};
   lookup.line = ws_cache_find(&slice_at(visit, side)->cache, lookup.set, visit->address);
   unsigned valid = lookup.line ? ws_tag_valid(lookup.line->tag) : 0;
   lookup.hits = sectors & valid;
@@ -148,6 +152,7 @@ static Lookup look_up(const Visit *visit, unsigned side, unsigned sectors) {
 
 static void fill(const Visit *visit, unsigned side, Lookup *lookup, uint64_t arrival) {
   Bypass bypass = visit->group->bypass;
+  arrival = ws_later(arrival, use_write_port(visit, side, lookup->fetch));
   lookup->ready = ws_later(lookup->ready, arrival);
   if (!lookup->line) {
     if (bypass == BYPASS_READS || (bypass == BYPASS_STREAMING && visit->flags & WS_MESSAGE_EVICT_FIRST))
@@ -161,8 +166,6 @@ static void fill(const Visit *visit, unsigned side, Lookup *lookup, uint64_t arr
 static Lookup read_home(const Visit *visit, unsigned sectors) {
   Lookup lookup = look_up(visit, visit->place.side, sectors);
   if (lookup.fetch) {
-    /* The fill takes the banks too, which are twice as wide as the slice's port. */
-    hold_slice(visit, visit->place.side, ws_sector_count(lookup.fetch) * visit->group->sector_ticks / 2);
     uint64_t offset;
     WsDramChannel *channel = channel_of(visit->group, visit->place, visit->address, &offset);
     fill(visit, visit->place.side, &lookup,
@@ -195,7 +198,7 @@ static void drop_copy(const Visit *visit, unsigned sectors) {
 /* Only the home slice's line is dirty. `hit` tells whether the line was there. */
 static uint64_t write_slice(const Visit *visit, unsigned side, unsigned sectors, bool *hit) {
   bool home = side == visit->place.side;
-  uint64_t done = use_slice(visit, side, sectors);
+  uint64_t done = use_write_port(visit, side, sectors);
   WsSet *set = set_at(visit, side);
   WsLine *line = ws_cache_find(&slice_at(visit, side)->cache, set, visit->address);
   *hit = line != NULL;
@@ -243,6 +246,7 @@ static uint64_t update_atomically(const Visit *visit, unsigned side, unsigned se
   uint64_t done = ws_later(lookup.ready, ws_port_reserve(unit, visit->tick, duration)) + duration;
   if (side == visit->place.side)
     return done;
+  done = ws_later(done, use_write_port(visit, side, sectors));
   return ws_later(done, cross_to(visit, visit->place.side, sectors)) + visit->group->fabric_latency_ticks;
 }
 

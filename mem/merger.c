@@ -28,7 +28,7 @@ uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, const WsGpu *gp
   uint32_t index = ws_pool_take(&merger->reads, WsMergedRead);
   WsMergedRead *reads = merger->reads.items;
   reads[index] = (WsMergedRead){.next = WS_NONE, .reads = 1, .request = *request};
-  if (!request->mask || request->flags & WS_MESSAGE_PREFETCH)
+  if (!request->mask || request->flags & (WS_MESSAGE_PREFETCH | WS_MESSAGE_MULTICAST))
     return index;
   uint32_t *entry = entry_for(merger, request);
   if (*entry != WS_NONE) {

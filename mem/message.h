@@ -9,6 +9,12 @@
 #define WS_ALL_SECTORS 15U
 #define WS_MAX_CLUSTER 16
 
+/* Code, parameters and local memory get addresses above those of any program's data. */
+#define WS_OWN_ADDRESSES (1ULL << 60)
+#define WS_CODE_REGION WS_OWN_ADDRESSES
+#define WS_CONSTANT_REGION (2 * WS_OWN_ADDRESSES)
+#define WS_LOCAL_REGION (4 * WS_OWN_ADDRESSES)
+
 typedef enum {
   /* From an SM through its GPC's hub to L2. The answer has the same kind and `token`. */
   WS_MESSAGE_READ,
@@ -50,6 +56,7 @@ typedef enum {
   WS_MESSAGE_PREFETCH = 1 << 5, /* the data stops in L2 */
   WS_MESSAGE_CONSTANT = 1 << 6,
   WS_MESSAGE_ANSWER = 1 << 7,
+  WS_MESSAGE_MULTICAST = 1 << 8, /* its answer already has several receivers, and takes on no more */
 } WsMessageFlag;
 
 static inline unsigned ws_sector_count(unsigned mask) {

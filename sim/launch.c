@@ -2,10 +2,6 @@
 
 enum { MOST_ACTIVITY_SAMPLES = 400 };
 
-/* Code and parameters get addresses above those of any program's data. */
-#define CODE_REGION (1ULL << 60)
-#define CONSTANT_REGION (1ULL << 61)
-
 WsRunningKernel *ws_running_kernel_new(const WsGpu *gpu, WsKernel *kernel, GError **error) {
   WsProgram *program = ws_program_new(gpu, kernel, error);
   if (!program)
@@ -27,8 +23,8 @@ void ws_running_kernel_free(WsRunningKernel *running) {
 static void place_code(WsProgram *program, const WsGpu *gpu, bool cold) {
   uint64_t region = (cold ? program->serial : ws_mix(program->kernel->code_hash)) % (1U << 26);
   uint64_t cache = gpu->gpc.code_cache_size / WS_LINE_BYTES * WS_LINE_BYTES;
-  uint64_t code = CODE_REGION + (region << 33) + (1ULL << 32);
-  uint64_t constants = CONSTANT_REGION + (program->serial << 28);
+  uint64_t code = WS_CODE_REGION + (region << 33) + (1ULL << 32);
+  uint64_t constants = WS_CONSTANT_REGION + (program->serial << 28);
   /* Where they start within the GPC's cache keeps the two from replacing each other. */
   uint64_t quarter = cache / 4 / WS_LINE_BYTES * WS_LINE_BYTES;
   program->code_address = code - code % cache + (cold ? 0 : region % 64 * WS_LINE_BYTES);

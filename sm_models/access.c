@@ -4,9 +4,6 @@
 
 enum { MEMO_ENTRIES = 512, MEMO_LINES = 16, LOCAL_FRAME_BITS = 19 };
 
-/* Local memory lies above every address that a program can have. */
-#define LOCAL_REGION (1ULL << 62)
-
 typedef struct {
   uint64_t launch_and_shape, mask_and_parameter;
 } Key;
@@ -45,7 +42,7 @@ static bool holds(const Entry *entry, Key key) {
 /* A warp's frames are interleaved word by word, so that lanes at one offset share a line. */
 static void local_footprint(const WsSm *sm, const WsWarp *warp, const uint64_t offsets[WS_LANES],
                             unsigned width, WsFootprint *footprint) {
-  uint64_t frames = LOCAL_REGION | ((uint64_t)sm->index << 10 | warp->index) << (LOCAL_FRAME_BITS + 5);
+  uint64_t frames = WS_LOCAL_REGION | ((uint64_t)sm->index << 10 | warp->index) << (LOCAL_FRAME_BITS + 5);
   unsigned element = CLAMP(width, 4, 16);
   uint64_t addresses[WS_LANES] = {0};
   for (uint32_t rest = warp->mask; rest; rest &= rest - 1) {

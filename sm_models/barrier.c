@@ -85,7 +85,7 @@ void ws_cluster_hear(WsSm *sm, const WsEvent *message) {
   cta->peer_phases[message->address] = message->value;
   for (uint32_t i = 0; cta->streams && i < cta->warp_count; i++)
     if (cta->warps[i]->block == WS_BLOCK_CLUSTER && cluster_has_reached(cta, cta->warps[i]->cluster_arrivals))
-      ws_warp_resume(sm, cta->warps[i], sm->now + sm->gpu->sm.barrier_latency, WS_STALL_barrier);
+      ws_warp_resume(sm, cta->warps[i], sm->now, WS_STALL_barrier);
 }
 
 void ws_barriers_lose_warp(WsSm *sm, WsCta *cta) {

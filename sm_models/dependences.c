@@ -55,8 +55,8 @@ static void link_by_counters(Linker *linker, WsStep *step, const WsInstruction *
     add_use(uses, uses->len, control.write_counter, latency);
   if (step->sources)
     add_use(uses, uses->len, control.read_counter, step->fixed ? MIN(READ_LATENCY, latency) : 0);
-  if (step->op == WS_OP_ASYNC_COMMIT && step->results)
-    linker->program->group_counters |= 1U << control.write_counter;
+  if (step->op == WS_OP_ASYNC_COMMIT)
+    linker->program->group_counters |= 1U << control.write_counter | 1U << control.read_counter;
   if (step->result_stall == WS_STALL_wait)
     step->result_stall = WS_STALL_short_scoreboard;
   step->stall = MAX(control.stall, 1);

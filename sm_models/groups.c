@@ -21,6 +21,7 @@ static void retire(WsSm *sm, WsWarp *warp) {
     if (group.commit) {
       warp->closed_groups--;
       warp->groups_done = cycle;
+      ws_settle_sources(sm, warp, group.commit, cycle);
       ws_settle_results(sm, warp, group.commit, cycle, WS_STALL_long_scoreboard);
     } else {
       ws_mbarrier_update(sm, warp->cta, group.arrival, cycle);
@@ -48,6 +49,7 @@ static void close_group(WsSm *sm, WsWarp *warp, Group group) {
 void ws_group_commit(WsSm *sm, WsWarp *warp) {
   warp->closed_groups++;
   ws_defer_results(warp);
+  ws_defer_sources(warp);
   close_group(sm, warp, (Group){.commit = warp->step});
 }
 

@@ -176,7 +176,9 @@ void ws_l1_answer(WsSm *sm, const WsEvent *answer) {
     entry->sectors = 0;
     ws_pool_give(&l1->misses, Miss, answer->token);
     l1->read_credits++;
-    uint64_t done = use_array(sm, &sm->tallies[answer->owner].counters, 1) + sm->gpu->l1.latency;
+    bool is_copy = ws_operation_at(sm, miss.operation)->purpose == WS_FOR_COPY;
+    uint64_t done =
+        (is_copy ? use_array(sm, &sm->tallies[answer->owner].counters, 1) : sm->now) + sm->gpu->l1.latency;
     ws_operation_answer(sm, miss.operation, done);
     while (miss.waiters != WS_NONE) {
       Waiter waiter = *ws_pool_at(&l1->waiters, Waiter, miss.waiters);

@@ -118,7 +118,9 @@ void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle) {
                       WS_STALL_long_scoreboard);
     break;
   case WS_FOR_COPY: ws_group_leave(sm, operation.warp, operation.group, operation.done); break;
-  case WS_FOR_FENCE: ws_warp_resume(sm, operation.warp, operation.done, WS_STALL_membar); break;
+  case WS_FOR_FENCE:
+    ws_warp_resume(sm, operation.warp, 2 * operation.done - operation.start, WS_STALL_membar);
+    break;
   case WS_FOR_NOTHING: break;
   case WS_FOR_BULK_LOAD: return; /* its warp need not outlive it */
   }
@@ -200,8 +202,9 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   if (atomic)
     ws_access_expand(access, warp->mask, kernel->patterns, addresses);
 
-  /* LDGSTS sends two addresses a lane, but its data never crosses the sub-core's bus. */
-  unsigned wavefronts = purpose == WS_FOR_COPY ? 4 : MAX(width / 4, 1);
+  /* LDGSTS sends three words of address a lane, at two wavefronts each, but its data never crosses the
+   * sub-core's bus. */
+  unsigned wavefronts = purpose == WS_FOR_COPY ? 6 : MAX(width / 4, 1);
   WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + awaits, wavefronts);
   ws_operation_at(sm, common.message.token)->return_cycles =
       purpose == WS_FOR_RESULT ? bus_cycles(sm, wavefronts) : 0;
@@ -291,7 +294,8 @@ void ws_lsu_access(WsSm *sm, WsWarp *warp) {
   }
 }
 
-/* Within the CTA, a fence waits for the unit's queue. A wider one follows the warp's stores to L2 and back.
+/* Within the CTA, a fence waits for the unit's queue. A wider one follows the warp's stores to L2 and back,
+ * and then takes as long again to order them.
  */
 void ws_lsu_fence(WsSm *sm, WsWarp *warp) {
   if (!(ws_instruction_of(warp)->flags & WS_FLAG_STRONG)) {

@@ -123,7 +123,7 @@ void ws_mbarrier_init(WsSm *sm, WsWarp *warp) {
 
 void ws_mbarrier_arrive(WsSm *sm, WsWarp *warp) {
   const WsMbarrierUpdate *updates = (const WsMbarrierUpdate *)warp->payload;
-  uint64_t cycle = pass_unit(sm, warp);
+  uint64_t cycle = pass_unit(sm, warp) + sm->gpu->shared.latency / 2; /* one way */
   for (size_t i = 0; i < update_count(warp); i++)
     ws_mbarrier_update(sm, warp->cta, updates[i], cycle);
 }

@@ -190,7 +190,7 @@ static const char *remedy_for(const WsGemmPlan *plan, WsUnit unit) {
            "B.";
   if (plan->access_bytes < 16)
     return "Align the rows of A and B to 16 bytes, so that each lane loads them in one access.";
-  if (unit == WS_UNIT_l2 || unit == WS_UNIT_fabric || unit == WS_UNIT_gpc_read)
+  if (unit == WS_UNIT_l2 || unit == WS_UNIT_l2_write || unit == WS_UNIT_fabric || unit == WS_UNIT_gpc_read)
     return "Read less from L2: use larger tiles, with rows of 128 bytes, or clusters that multicast where "
            "the GPU has them.";
   if (unit == WS_UNIT_COUNT)
@@ -216,9 +216,9 @@ static double loop_load(const Explainer *explainer, WsUnit unit, double filled, 
 
 static void explain_main_loop(Explainer *explainer, const double *loop_stalls, double filled,
                               double loop_share) {
-  static const WsUnit suspects[] = {WS_UNIT_dram,     WS_UNIT_l2,      WS_UNIT_fabric,
-                                    WS_UNIT_gpc_read, WS_UNIT_sm_read, WS_UNIT_shared,
-                                    WS_UNIT_lsu,      WS_UNIT_tma,     WS_UNIT_issue};
+  static const WsUnit suspects[] = {WS_UNIT_dram,     WS_UNIT_l2,      WS_UNIT_l2_write, WS_UNIT_fabric,
+                                    WS_UNIT_gpc_read, WS_UNIT_sm_read, WS_UNIT_shared,   WS_UNIT_lsu,
+                                    WS_UNIT_tma,      WS_UNIT_issue};
   const WsGemmPlan *plan = explainer->plan;
   double loads[WS_UNIT_COUNT], factor = explainer->gemm->tflops / explainer->tflops;
   for (WsUnit unit = 0; unit < WS_UNIT_COUNT; unit++)

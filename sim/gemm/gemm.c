@@ -49,7 +49,8 @@ static double sustained_clock(const WsGpu *gpu, const WsGemmPlan *plan, const Ac
 }
 
 static Activity activity_of(const WsResult *result) {
-  static const WsUnit memory_units[] = {WS_UNIT_dram, WS_UNIT_l2, WS_UNIT_fabric, WS_UNIT_gpc_read};
+  static const WsUnit memory_units[] = {WS_UNIT_dram, WS_UNIT_l2, WS_UNIT_l2_write, WS_UNIT_fabric,
+                                        WS_UNIT_gpc_read};
   const WsKernelResult *total = &result->total;
   uint64_t cycles = MAX(total->cycles - total->launch_cycles, 1);
   double busiest = 0,
