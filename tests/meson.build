@@ -16,6 +16,7 @@ unit_tests = [
   'sim/test_gemm',
   'sim/test_tcgen05_rates',
   'isa/test_decode',
+  'traces/test_formats',
   'traces/test_storage',
   'traces/test_text',
 ]
@@ -30,6 +31,7 @@ command_tests = [
   'cli/test_gemm',
   'cli/test_pictures',
   'cli/test_sweep',
+  'cli/test_tracer',
   'cli/test_traces',
   'validation/test_correlate',
 ]

@@ -11,6 +11,8 @@ static int allocate(uint64_t *pointer, size_t bytes, WsMemoryKind kind) {
 
 static int release(uint64_t address) {
   WS_ENTER;
+  if (runtime->capture)
+    ws_runtime_unsupported("freeing memory during a stream capture");
   return !address || ws_device_release(runtime->device.memory, address)
              ? WS_CUDA_OK
              : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
@@ -87,28 +89,37 @@ static bool check(const WsRuntime *runtime, uint64_t address, uint64_t bytes, bo
   return allocation && allocation->kind != WS_MEMORY_HOST;
 }
 
-/* With a `fill` of 0 to 255 there is no source. */
-static int move(uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height,
-                int kind, int fill, bool waits) {
-  WS_ENTER;
-  if (!width || !height)
-    return WS_CUDA_OK;
-  uint64_t span = (height - 1) * to_pitch + width;
-  bool to_device = check(runtime, to, span, kind == HOST_TO_DEVICE || kind == DEVICE_TO_DEVICE);
-  if (fill < 0)
-    check(runtime, from, (height - 1) * from_pitch + width,
-          kind == DEVICE_TO_HOST || kind == DEVICE_TO_DEVICE);
-  for (size_t row = 0; row < height; row++) {
-    if (fill < 0)
-      memmove(ws_device_pointer(to + row * to_pitch), ws_device_pointer(from + row * from_pitch), width);
+typedef struct {
+  uint64_t to, to_pitch, from, from_pitch, width, height;
+  int kind;
+  int fill; /* 0 to 255 in place of a source; else -1 */
+  bool waits;
+} Move;
+
+static void run_move(WsRuntime *runtime, const void *data) {
+  const Move *job = data;
+  uint64_t span = (job->height - 1) * job->to_pitch + job->width;
+  bool to_device =
+      check(runtime, job->to, span, job->kind == HOST_TO_DEVICE || job->kind == DEVICE_TO_DEVICE);
+  if (job->fill < 0)
+    check(runtime, job->from, (job->height - 1) * job->from_pitch + job->width,
+          job->kind == DEVICE_TO_HOST || job->kind == DEVICE_TO_DEVICE);
+  for (size_t row = 0; row < job->height; row++) {
+    uint8_t *to = ws_device_pointer(job->to + row * job->to_pitch);
+    if (job->fill < 0)
+      memmove(to, ws_device_pointer(job->from + row * job->from_pitch), job->width);
     else
-      memset(ws_device_pointer(to + row * to_pitch), fill, width);
+      memset(to, job->fill, job->width);
   }
-  if (waits)
+  if (job->waits)
     ws_runtime_record(runtime, (WsCommand){WS_COMMAND_SYNC});
   if (to_device)
-    ws_runtime_record(runtime, (WsCommand){WS_COMMAND_COPY, NULL, to, span});
-  return WS_CUDA_OK;
+    ws_runtime_record(runtime, (WsCommand){WS_COMMAND_COPY, NULL, job->to, span});
+}
+
+static int move(Move job) {
+  WS_ENTER;
+  return job.width && job.height ? ws_runtime_submit(runtime, run_move, &job, sizeof job) : WS_CUDA_OK;
 }
 
 static const WsSymbol *find_variable(const void *shadow, uint64_t *address) {
@@ -138,23 +149,23 @@ static int move_variable(const void *shadow, uint64_t other, size_t bytes, size_
   uint64_t address = 0;
   if (!find_variable(shadow, &address))
     return WS_CUDA_INVALID_SYMBOL;
-  return kind == HOST_TO_DEVICE ? move(address + offset, 0, other, 0, bytes, 1, kind, -1, waits)
-                                : move(other, 0, address + offset, 0, bytes, 1, kind, -1, waits);
+  return kind == HOST_TO_DEVICE ? move((Move){address + offset, 0, other, 0, bytes, 1, kind, -1, waits})
+                                : move((Move){other, 0, address + offset, 0, bytes, 1, kind, -1, waits});
 }
 
 #define COPIES(suffix, waits) \
   WS_API(int, cudaMemcpy##suffix, uint64_t to, uint64_t from, size_t bytes, int kind) { \
-    return move(to, 0, from, 0, bytes, 1, kind, -1, waits); \
+    return move((Move){to, 0, from, 0, bytes, 1, kind, -1, waits}); \
   } \
   WS_API(int, cudaMemcpy2D##suffix, uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, \
          size_t width, size_t height, int kind) { \
-    return move(to, to_pitch, from, from_pitch, width, height, kind, -1, waits); \
+    return move((Move){to, to_pitch, from, from_pitch, width, height, kind, -1, waits}); \
   } \
   WS_API(int, cudaMemset##suffix, uint64_t to, int value, size_t bytes) { \
-    return move(to, 0, 0, 0, bytes, 1, HOST_TO_DEVICE, value & 255, false); \
+    return move((Move){to, 0, 0, 0, bytes, 1, HOST_TO_DEVICE, value & 255, false}); \
   } \
   WS_API(int, cudaMemset2D##suffix, uint64_t to, size_t pitch, int value, size_t width, size_t height) { \
-    return move(to, pitch, 0, 0, width, height, HOST_TO_DEVICE, value & 255, false); \
+    return move((Move){to, pitch, 0, 0, width, height, HOST_TO_DEVICE, value & 255, false}); \
   } \
   WS_API(int, cudaMemcpyToSymbol##suffix, const void *shadow, uint64_t from, size_t bytes, size_t offset) { \
     return move_variable(shadow, from, bytes, offset, HOST_TO_DEVICE, waits); \

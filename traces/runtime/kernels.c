@@ -74,35 +74,48 @@ static void record(WsRuntime *runtime, WsKernel *kernel) {
   ws_runtime_record(runtime, (WsCommand){WS_COMMAND_KERNEL, kernel});
 }
 
+typedef struct {
+  WsEmulation emulation;
+  uint8_t parameters[];
+} Launch;
+
 /* A launch that the GPU would refuse stops the trace: too few programs check for it. */
+static void run_launch(WsRuntime *runtime, const void *data) {
+  const Launch *launch = data;
+  WsEmulation emulation = launch->emulation;
+  emulation.launch.id = ++runtime->launches;
+  emulation.parameters = launch->parameters;
+  bool wanted = ws_selection_wants_number(runtime->selection, runtime->launches) &&
+                ws_selection_take(runtime->selection, emulation.launch.name);
+  g_autoptr(WsKernel) kernel = NULL;
+  g_autoptr(GError) error = NULL;
+  if (!ws_emulate(&emulation, wanted ? &kernel : NULL, &error)) {
+    if (strchr(error->message, '\n'))
+      ws_runtime_stop("%s", error->message);
+    ws_runtime_stop("%s (launch %u, kernel %.300s)", error->message, runtime->launches,
+                    emulation.launch.name);
+  }
+  if (kernel)
+    record(runtime, kernel);
+}
+
 static int launch(const Configuration *configuration, const void *function, void **arguments) {
   WS_ENTER;
   g_auto(WsKernelInfo) info = {0};
-  const WsRegistered *registered = find_kernel(runtime, function, &info);
-  WsEmulation emulation = emulation_of(registered, configuration);
-  emulation.launch.id = ++runtime->launches;
-  if (configuration->shared_bytes > max_dynamic_shared(registered, &info))
-    ws_runtime_stop("launch %u asks for %zu bytes of dynamic shared memory, but its limit is %u; raise "
+  const WsRegistered *kernel = find_kernel(runtime, function, &info);
+  if (configuration->shared_bytes > max_dynamic_shared(kernel, &info))
+    ws_runtime_stop("a launch asks for %zu bytes of dynamic shared memory, but its limit is %u; raise "
                     "cudaFuncAttributeMaxDynamicSharedMemorySize, to at most %u on %s. Kernel: %.300s",
-                    runtime->launches, configuration->shared_bytes, max_dynamic_shared(registered, &info),
-                    ws_max_shared_bytes(&runtime->device.gpu), runtime->device.gpu.name, registered->name);
-  g_autofree uint8_t *parameters = g_malloc0(info.parameter_bytes);
+                    configuration->shared_bytes, max_dynamic_shared(kernel, &info),
+                    ws_max_shared_bytes(&runtime->device.gpu), runtime->device.gpu.name, kernel->name);
+  g_autofree Launch *pending = g_malloc0(sizeof(Launch) + info.parameter_bytes);
+  pending->emulation = emulation_of(kernel, configuration);
   for (unsigned i = 0; i < info.parameters->len; i++) {
     WsParameter parameter = g_array_index(info.parameters, WsParameter, i);
     if (parameter.size && parameter.offset + parameter.size <= info.parameter_bytes)
-      memcpy(parameters + parameter.offset, arguments[i], parameter.size);
+      memcpy(pending->parameters + parameter.offset, arguments[i], parameter.size);
   }
-  emulation.parameters = parameters;
-  bool wanted = ws_selection_wants_number(runtime->selection, runtime->launches) &&
-                ws_selection_take(runtime->selection, registered->name);
-  g_autoptr(WsKernel) kernel = NULL;
-  g_autoptr(GError) error = NULL;
-  if (!ws_emulate(&emulation, wanted ? &kernel : NULL, &error))
-    ws_runtime_stop(strchr(error->message, '\n') ? "%s" : "%s (launch %u, kernel %.300s)", error->message,
-                    runtime->launches, registered->name);
-  if (kernel)
-    record(runtime, kernel);
-  return WS_CUDA_OK;
+  return ws_runtime_submit(runtime, run_launch, pending, sizeof(Launch) + info.parameter_bytes);
 }
 
 WS_API(int, cudaLaunchKernelExC, const Configuration *configuration, const void *function, void **arguments) {

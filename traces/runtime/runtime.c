@@ -134,10 +134,13 @@ WS_API(const char *, cudaGetErrorName, int code) {
   return describe(code, true);
 }
 
+static void record_sync(WsRuntime *runtime, const void *data) {
+  ws_runtime_record(runtime, (WsCommand){WS_COMMAND_SYNC});
+}
+
 static int synchronise(void) {
   WS_ENTER;
-  ws_runtime_record(runtime, (WsCommand){WS_COMMAND_SYNC});
-  return WS_CUDA_OK;
+  return ws_runtime_submit(runtime, record_sync, NULL, 0);
 }
 
 /* A trace knows one kind of dependence between streams: all that came before. */
@@ -173,12 +176,19 @@ WS_API(int, cudaStreamCreateWithPriority, uint64_t *stream) {
   return create_stream(stream);
 }
 
-WS_API(int, cudaStreamIsCapturing, void *stream, int *status) {
-  return *status = 0;
+typedef struct {
+  void (*function)(void *);
+  void *data;
+} HostCall;
+
+static void call_host(WsRuntime *runtime, const void *data) {
+  const HostCall *call = data;
+  call->function(call->data);
 }
 
 WS_API(int, cudaLaunchHostFunc, void *stream, void (*function)(void *), void *data) {
-  function(data);
+  WS_ENTER;
+  ws_runtime_submit(runtime, call_host, &(HostCall){function, data}, sizeof(HostCall));
   return synchronise();
 }
 

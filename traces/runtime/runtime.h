@@ -57,6 +57,7 @@ typedef struct {
   int process;
   GHashTable *registered; /* from a host address, and from its own, to a WsRegistered */
   GArray *configurations; /* pushed by <<<>>> */
+  GArray *capture;        /* the graph that is being captured; NULL if none is */
   uint32_t launches;
   uint64_t last_stream, streams;
   bool kernel_since_sync;
@@ -75,6 +76,10 @@ G_NORETURN void ws_runtime_unsupported(const char *call);
 /* Returns `code`, and keeps it for cudaGetLastError(). */
 int ws_runtime_fail(WsRuntime *runtime, int code);
 void ws_runtime_record(WsRuntime *runtime, WsCommand command);
+
+/* graphs.c: does a step now or, during a capture, keeps a copy of its `bytes` of data in the graph. */
+typedef void WsRuntimeStep(WsRuntime *runtime, const void *data);
+int ws_runtime_submit(WsRuntime *runtime, WsRuntimeStep *step, const void *data, size_t bytes);
 
 /* modules.c: NULL if nothing is registered at `address`. */
 WsRegistered *ws_runtime_find(WsRuntime *runtime, const void *address);
