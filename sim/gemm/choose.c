@@ -110,6 +110,12 @@ static void try_depths(Search *search, WsGemmDesign design) {
     try_schedules(search, design);
 }
 
+/* Libraries grade a tile in one direction only, and for wgmma only beside one or two instructions' rows. */
+static bool is_usual(WsFamily family, uint32_t m, uint32_t n) {
+  if (family != WS_FAMILY_WGMMA || (m % 64 == 0 && n % 64 == 0)) return m % 64 == 0 || n % 64 == 0;
+  return m == 64 || m == 128 || n == 64 || n == 128;
+}
+
 static void try_tiles(Search *search) {
   WsGemmDesign design = search->settled;
   WsType type = search->request->problem.type;
@@ -124,8 +130,7 @@ static void try_tiles(Search *search) {
     for (const uint32_t *n = *given_n ? given_n : sides; *n; n++) {
       design.tile.m = *m;
       design.tile.n = *n;
-      /* Libraries have no tile that is odd in both directions. */
-      if (*given_m || *given_n || *m % 64 == 0 || *n % 64 == 0)
+      if (*given_m || *given_n || is_usual(design.family, *m, *n))
         try_depths(search, design);
     }
   }
@@ -215,7 +220,7 @@ char *ws_gemm_design_flags(const WsGemmPlan *plan) {
     g_string_append_printf(text, " --cluster %ux%u", design->cluster.m, design->cluster.n);
   if (design->split_k > 1)
     g_string_append_printf(text, " --split-k %u", design->split_k);
-  if (ws_gemm_waves(plan) > 1)
+  if (plan->clusters_m > 1 && plan->clusters_n > 1)
     g_string_append_printf(text, " --raster %s --swizzle %u", ws_gemm_raster_names[design->raster],
                            design->swizzle);
   return g_string_free(text, FALSE);

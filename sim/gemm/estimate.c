@@ -1,15 +1,23 @@
 #include "sim/gemm/estimate.h"
 
 #include "traces/gemm/resources.h"
+#include "traces/gemm/tiles.h"
 
 #include <math.h>
 
 #define SECTOR_BYTES 32
 #define WAVEFRONT_BYTES 128
 #define MAX_SWIZZLE 16
+/* Of the reads that a GPC could merge, those that come close enough together. */
+#define MERGED_SHARE 0.7
+#define MOST_NEIGHBOURS 16
+/* What a byte from L2 costs beside one from DRAM. */
+#define L2_WEIGHT 0.2
+/* An overlapped epilogue still takes issue slots and bandwidth from the main loop. */
+#define UNHIDDEN_EPILOGUE 0.5
 #define START_CYCLES 2500
 /* A resource that is not the limit still costs some time and power. */
-#define SECONDARY_WEIGHT 0.06
+#define SECONDARY_WEIGHT 0.1
 
 double ws_gemm_footprint_bytes(const WsGemmPlan *plan) {
   double bytes = (double)plan->reduced.slab_bytes * (plan->problem.reads_c ? 2 : 1);
@@ -49,14 +57,48 @@ static double input_traffic(const WsGpu *gpu, const WsGemmPlan *plan, WsGemmRast
          plan->design.split_k;
 }
 
+static uint32_t gpc_count(const WsGpu *gpu) {
+  return (uint32_t)ws_ceil_div(gpu->sm.count, gpu->gpc.sizes.items[0]);
+}
+
+/* A CTA's reads from L2 in a step. Multicast shares them out, and the clusters of a GPC that need one panel
+ * have their reads merged. */
+static double l2_bytes(const WsGpu *gpu, const WsGemmPlan *plan) {
+  uint32_t gpcs = gpc_count(gpu), stride = plan->cluster_size > 1 ? gpcs : 1, rows = 0, columns = 0;
+  uint32_t count = (uint32_t)CLAMP(MIN(plan->items, plan->wave_size) / gpcs, 1, MOST_NEIGHBOURS);
+  WsGemmTile tiles[MOST_NEIGHBOURS];
+  for (uint32_t i = 0; i < count; i++) {
+    tiles[i] = ws_gemm_tile(plan, (uint64_t)i * stride, 0);
+    bool new_row = true, new_column = true;
+    for (uint32_t j = 0; j < i; j++) {
+      bool same_slab = tiles[j].batch == tiles[i].batch && tiles[j].split == tiles[i].split;
+      new_row &= !same_slab || tiles[j].m != tiles[i].m;
+      new_column &= !same_slab || tiles[j].n != tiles[i].n;
+    }
+    rows += new_row;
+    columns += new_column;
+  }
+  double least = gpu->gpc.merge_window ? 1.0 / gpu->gpc.merge_limit : 1;
+  double a = 1 - MERGED_SHARE * (1 - MAX((double)rows / count, least)),
+         b = 1 - MERGED_SHARE * (1 - MAX((double)columns / count, least));
+  return (a * panel_bytes(plan, false) + b * panel_bytes(plan, true)) / plan->steps / plan->cluster_size;
+}
+
+static double traffic_cost(const WsGpu *gpu, const WsGemmPlan *plan) {
+  return input_traffic(gpu, plan, plan->design.raster, plan->design.swizzle) +
+         L2_WEIGHT * l2_bytes(gpu, plan) * plan->steps * plan->cluster_size * (double)plan->items;
+}
+
 void ws_gemm_choose_raster(const WsGpu *gpu, WsGemmPlan *plan) {
-  WsGemmDesign *design = &plan->design;
-  for (uint32_t swizzle = 1; swizzle <= MAX_SWIZZLE; swizzle *= 2) {
-    for (WsGemmRaster raster = WS_RASTER_ALONG_M; raster <= WS_RASTER_ALONG_N; raster++) {
-      if (input_traffic(gpu, plan, raster, swizzle) <
-          0.99 * input_traffic(gpu, plan, design->raster, design->swizzle)) {
-        design->raster = raster;
-        design->swizzle = swizzle;
+  WsGemmPlan trial = *plan;
+  double best = traffic_cost(gpu, plan);
+  for (trial.design.swizzle = 1; trial.design.swizzle <= MAX_SWIZZLE; trial.design.swizzle *= 2) {
+    for (trial.design.raster = WS_RASTER_ALONG_M; trial.design.raster <= WS_RASTER_ALONG_N;
+         trial.design.raster++) {
+      double cost = traffic_cost(gpu, &trial);
+      if (cost < 0.99 * best) {
+        best = cost;
+        plan->design = trial.design;
       }
     }
   }
@@ -81,11 +123,6 @@ static double operand_wavefronts(const WsGemmPlan *plan) {
   return (plan->inputs[0].tile_bytes * pieces + plan->inputs[1].tile_bytes * b_reads) / WAVEFRONT_BYTES;
 }
 
-/* A CTA's requests in a step; multicast shares them out. */
-static double l2_bytes(const WsGemmPlan *plan) {
-  return (panel_bytes(plan, false) + panel_bytes(plan, true)) / plan->steps / plan->cluster_size;
-}
-
 static double soft_maximum(const double *values, size_t count) {
   double largest = 0, sum = 0;
   for (size_t i = 0; i < count; i++) {
@@ -97,7 +134,7 @@ static double soft_maximum(const double *values, size_t count) {
 
 /* With `ctas` running on the whole GPU. */
 static double step_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas, bool from_dram) {
-  double per_sm = ceil(ctas / gpu->sm.count), gpcs = ceil((double)gpu->sm.count / gpu->gpc.sizes.items[0]);
+  double per_sm = ceil(ctas / gpu->sm.count), gpcs = gpc_count(gpu);
   double l2_rate = MIN(gpu->l2.slices * gpu->l2.slice_bytes, gpcs * gpu->noc.gpc_read_bytes) *
                    gpu->l2.clock_mhz / gpu->sm.clock_mhz;
   double latency = 2.0 * gpu->noc.latency + gpu->l2.latency +
@@ -111,7 +148,7 @@ static double step_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas,
       per_sm * (ws_gemm_tensor_cycles(gpu, plan) + bubble),
       per_sm * (operand_wavefronts(plan) + (persistent ? 0 : filled * 16 / plan->access_bytes)),
       per_sm * plan->stage_bytes / gpu->noc.sm_read_bytes,
-      ctas * l2_bytes(plan) / (0.85 * l2_rate),
+      ctas * l2_bytes(gpu, plan) / (0.85 * l2_rate),
       (latency + plan->stage_bytes / gpu->noc.sm_read_bytes) / (plan->design.stages - 1),
       170, /* the loop's own instructions */
   };
@@ -129,7 +166,7 @@ static double wave_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas,
   double loop = plan->steps * step_cycles(gpu, plan, ctas, from_dram), epilogue = epilogue_cycles(gpu, plan);
   if (plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->accumulator_stages > 1 ||
       plan->overlapped_columns)
-    return MAX(loop, epilogue);
+    return MAX(loop, epilogue) + UNHIDDEN_EPILOGUE * MIN(loop, epilogue);
   return loop + epilogue + (ws_gemm_is_persistent(plan) ? 0 : START_CYCLES / (double)plan->ctas_per_sm);
 }
 
@@ -144,7 +181,7 @@ static WsCounters count_activity(const WsGpu *gpu, const WsGemmPlan *plan, doubl
                       .sm_active_cycles = (uint64_t)(cycles * MIN(ctas, gpu->sm.count)),
                       .shared_wavefronts = (uint64_t)(steps * operand_wavefronts(plan)),
                       .tma_read_sectors = (uint64_t)(steps * plan->stage_bytes / SECTOR_BYTES),
-                      .l2_read_sectors = (uint64_t)(steps * l2_bytes(plan) / SECTOR_BYTES),
+                      .l2_read_sectors = (uint64_t)(steps * l2_bytes(gpu, plan) / SECTOR_BYTES),
                       .dram_read_sectors = (uint64_t)(dram_bytes / SECTOR_BYTES)};
 }
 
@@ -163,11 +200,11 @@ WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool w
     waves += wave_cycles(gpu, plan, (double)rest * plan->cluster_size, from_dram);
   if (plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->accumulator_stages > 1 ||
       plan->overlapped_columns)
-    waves += epilogue_cycles(gpu, plan);
+    waves += (1 - UNHIDDEN_EPILOGUE) * epilogue_cycles(gpu, plan);
   double launch = gpu->launch.back_to_back_ns * cycles_per_ns + START_CYCLES;
   double cycles = launch + soft_maximum((double[]){waves, dram_cycles}, 2);
   if (plan->design.split_k > 1)
-    cycles += launch + 150.0 * plan->design.split_k + written / (16.0 * gpu->sm.count);
+    cycles += launch + 150.0 * plan->design.split_k + written / (6.0 * gpu->sm.count);
   return (WsGemmEstimate){cycles, MIN(pow(dram_cycles / cycles, 2), 0.9),
                           count_activity(gpu, plan, cycles, dram_bytes)};
 }
