@@ -15,7 +15,7 @@ static WsBarrier read_barrier(WsEmuWarp *warp, const WsOperation *op) {
   uint32_t id = ws_read_scalar(warp, &op->sources[0]), threads = ws_read_scalar(warp, &op->sources[1]);
   if (op->sources[0].kind == WS_OPERAND_REGISTER && op->sources[1].kind == WS_OPERAND_REGISTER &&
       op->sources[0].number == op->sources[1].number)
-    threads >>= 4;
+    threads >>= 16;
   return (WsBarrier){id % WS_BARRIER_SLOTS, MIN(threads & 0xfff, 1024)};
 }
 

@@ -53,8 +53,8 @@ WsEmuCluster *ws_emu_cluster_start(WsEmuRun *run, uint64_t number) {
     cta->tmem_taken = 0;
     memset(cta->barriers, 0, sizeof cta->barriers);
     memset(cta->shared, 0, run->shared_limit);
-    if (run->launch.arch >= 100)
-      ws_emu_mbarrier_prologue(cta);
+    if (run->program->pair_mbarrier && run->shared_limit >= WS_RESERVED_SHARED)
+      ws_emu_mbarrier_prologue(cta, run->program->pair_mbarrier);
     for (uint32_t warp = 0; warp < run->warps_per_cta; warp++)
       start_warp(run, &cta->warps[warp]);
   }

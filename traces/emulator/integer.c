@@ -186,9 +186,9 @@ static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
   WS_INTEGER(a, 0);
   WS_INTEGER(b, 1);
   WS_INTEGER(c, op->source_count > 2 ? 2 : 1);
-  unsigned bits = WS_HAS(op, S16x2) || WS_HAS(op, U16x2) ? 16 : 32;
-  bool sign = is_signed(op) && !WS_HAS(op, U16x2);
-  uint32_t minimum = ws_condition(warp, op, 0), first_wins[2] = {0};
+  unsigned bits = ws_format_bits(op->formats[0]);
+  bool sign = is_signed(op);
+  uint32_t minimum = ws_condition(warp, op, 0), first_wins[4] = {0};
   WsLanes results = {0};
   for (unsigned shift = 0; shift < 32; shift += bits) {
     WS_EACH_LANE(lane) {
@@ -196,7 +196,7 @@ static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
       int64_t x = (int64_t)ws_extend(first, bits, sign), z = (int64_t)ws_extend(c[lane] >> shift, bits, sign);
       int64_t y = op->variant == OF_SUM ? z : (int64_t)ws_extend(b[lane] >> shift, bits, sign);
       int64_t best = ws_in(minimum, lane) ? MIN(x, MIN(y, z)) : MAX(x, MAX(y, z));
-      first_wins[shift / 16] |= (uint32_t)(best == x) << lane;
+      first_wins[shift / bits] |= (uint32_t)(best == x) << lane;
       results[lane] |= (uint32_t)ws_extend(WS_HAS(op, RELU) && best < 0 ? 0 : (uint64_t)best, bits, false)
                        << shift;
     }
@@ -206,11 +206,37 @@ static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
   ws_set_result(warp, op, 1, first_wins[1]);
 }
 
+/* Adds elements of 8, 16 or 32 bits, wrapping or saturating. */
 static void run_add_packed(WsEmuWarp *warp, const WsOperation *op) {
   WS_RAW(a, 0);
   WS_RAW(b, 1);
-  uint32_t x = op->sources[0].negate ? UINT32_MAX : 1, y = op->sources[1].negate ? UINT32_MAX : 1;
-  WS_COMPUTE(((x * a[lane] + y * b[lane]) & 0xffff) | (x * (a[lane] >> 16) + y * (b[lane] >> 16)) << 16);
+  unsigned bits = ws_format_bits(op->formats[0]);
+  int64_t x = op->sources[0].negate ? -1 : 1, y = op->sources[1].negate ? -1 : 1;
+  int64_t most = (1LL << (bits - is_signed(op))) - 1, least = is_signed(op) ? -most - 1 : 0;
+  WsLanes results = {0};
+  for (unsigned shift = 0; shift < 32; shift += bits) {
+    WS_EACH_LANE(lane) {
+      int64_t sum = x * (int64_t)ws_extend(a[lane] >> shift, bits, is_signed(op)) +
+                    y * (int64_t)ws_extend(b[lane] >> shift, bits, is_signed(op));
+      results[lane] |=
+          (uint32_t)ws_extend((uint64_t)(WS_HAS(op, ISAT) ? CLAMP(sum, least, most) : sum), bits, false)
+          << shift;
+    }
+  }
+  ws_write(warp, op, results);
+}
+
+/* Leaves the elements' format of a spelling such as .U8x4 in formats[0]. */
+static bool prepare_packed(WsOperation *op, const WsSassLine *line) {
+  static const struct {
+    const char *name;
+    WsFormat format;
+  } packs[] = {{"16x2", WS_U16}, {"U16x2", WS_U16}, {"S16x2", WS_S16}, {"U8x4", WS_U8}, {"S8x4", WS_S8}};
+  for (size_t i = 0; i < G_N_ELEMENTS(packs); i++)
+    op->formats[0] = ws_sass_has(line->modifiers, packs[i].name) ? packs[i].format : op->formats[0];
+  if (op->run == run_add && (WS_HAS(op, ISAT) || ws_format_bits(op->formats[0]) < 32))
+    op->run = run_add_packed;
+  return true;
 }
 
 static void run_absolute(WsEmuWarp *warp, const WsOperation *op) {
@@ -254,22 +280,20 @@ static void run_dot_product(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 #define ARITHMETIC (WS_WRITES | WS_ALSO_UNIFORM)
-#define EXTREMES "U32 S32 S16x2 U16x2 RELU"
+#define PACKS "U32 S32 16x2 S16x2 U16x2 S8x4 U8x4 "
 
 const WsOpcodeSemantics ws_integer_semantics[] = {
     {"IADD3", run_add, ARITHMETIC, "X 64"},
     {"IADD", run_add, ARITHMETIC, "X 64 32"},
-    {"VIADD", run_add, ARITHMETIC, "32 U32 S32"},
-    {"VIADD.16x2", run_add_packed, ARITHMETIC},
-    {"VIADD.U16x2", run_add_packed, ARITHMETIC},
+    {"VIADD", run_add, ARITHMETIC, PACKS "32 ISAT", 0, prepare_packed},
     {"IMAD", run_multiply_add, ARITHMETIC, "U32 MOV IADD SHL WIDE HI X"},
     {"IMUL", run_multiply_add, ARITHMETIC, "U32 WIDE"},
     {"LEA", run_lea, ARITHMETIC, "HI X SX32"},
     {"ISETP", run_compare, WS_ALSO_UNIFORM, "<compare> U32 S32 U64 S64 AND OR XOR EX"},
     {"IMNMX", run_extreme, ARITHMETIC, "U32 S32 U64 S64"},
-    {"VIMNMX", run_extreme, ARITHMETIC, EXTREMES},
-    {"VIMNMX3", run_extreme, ARITHMETIC, EXTREMES},
-    {"VIADDMNMX", run_extreme, ARITHMETIC, EXTREMES, OF_SUM},
+    {"VIMNMX", run_extreme, ARITHMETIC, PACKS "RELU", OF_ALL, prepare_packed},
+    {"VIMNMX3", run_extreme, ARITHMETIC, PACKS "RELU", OF_ALL, prepare_packed},
+    {"VIADDMNMX", run_extreme, ARITHMETIC, PACKS "RELU", OF_SUM, prepare_packed},
     {"IABS", run_absolute, ARITHMETIC},
     {"VABSDIFF", run_difference, WS_WRITES, "U32", 32},
     {"VABSDIFF4", run_difference, WS_WRITES, "U8 ACC", 8},

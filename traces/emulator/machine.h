@@ -187,7 +187,7 @@ void ws_emu_barrier_arrive(WsEmuWarp *warp);
 void ws_emu_warp_exited(WsEmuWarp *warp);
 
 /* mbarrier.c */
-void ws_emu_mbarrier_prologue(WsEmuCta *cta);
+void ws_emu_mbarrier_prologue(WsEmuCta *cta, uint32_t offset);
 
 /* system_calls.c: runs the driver routine that is symbol number `symbol`. */
 void ws_system_call(WsEmuWarp *warp, uint32_t symbol);

@@ -36,16 +36,14 @@ void ws_emu_mbarrier_update(WsEmuWarp *warp, uint32_t address, uint32_t arrivals
 /* The driver's prologue sets up one mbarrier in reserved shared memory, over which a CTA pair agrees on its
  * tensor memory; the even CTA's starts with a phase ended. No instruction does that, so the trace leaves it
  * out. */
-enum { PAIR_MBARRIER = 0x48 };
-
-void ws_emu_mbarrier_prologue(WsEmuCta *cta) {
+void ws_emu_mbarrier_prologue(WsEmuCta *cta, uint32_t offset) {
   uint64_t state =
       add_to_field(add_to_field(0, EXPECTED_SHIFT, COUNT_BITS, -1U), PENDING_SHIFT, COUNT_BITS, -1U);
-  *(State *)(void *)(cta->shared + PAIR_MBARRIER) = state | (cta->rank % 2 ? 0 : PHASE_BIT);
+  *(State *)(void *)(cta->shared + offset) = state | (cta->rank % 2 ? 0 : PHASE_BIT);
 }
 
-static bool is_recorded(uint32_t address) {
-  return (address & WS_SHARED_OFFSET_MASK) != PAIR_MBARRIER;
+static bool is_recorded(const WsEmuWarp *warp, uint32_t address) {
+  return (address & WS_SHARED_OFFSET_MASK) != warp->run->program->pair_mbarrier;
 }
 
 /* Makes an update and adds it to the record, into an earlier one that names the same mbarrier. */
@@ -60,7 +58,7 @@ static void apply(WsEmuWarp *warp, unsigned first_word, WsMbarrierUpdate update)
       return;
     }
   }
-  if (is_recorded(update.mbarrier))
+  if (is_recorded(warp, update.mbarrier))
     ws_add_payload(warp, &update, sizeof update);
 }
 
@@ -144,7 +142,7 @@ static void run_check_phase(WsEmuWarp *warp, const WsOperation *op) {
   }
   unsigned last = 31 - (unsigned)__builtin_clz(warp->mask);
   ws_polling_end(warp);
-  if (ended == warp->mask && is_recorded((uint32_t)addresses[last]))
+  if (ended == warp->mask && is_recorded(warp, (uint32_t)addresses[last]))
     ws_add_payload(warp, &(WsMbarrierWait){(uint32_t)addresses[last], parities[last] >> 31},
                    sizeof(WsMbarrierWait));
   ws_set_result(warp, op, 0, ended);

@@ -162,6 +162,9 @@ static gboolean build(WsEmuProgram *program, WsModule *module, const char *kerne
   ws_operation_decode(&program->operations[program->count], "(past the end of the code)", 0, NULL, NULL);
   link_branches(program, traits);
   find_banks(program, module, kernel);
+  const WsSymbol *books = ws_cubin_symbol(module->cubin, "__nv_reservedSMEM_tcgen05_partition");
+  program->pair_mbarrier =
+      books && books->value < WS_RESERVED_SHARED / 2 ? (uint32_t)ws_align(books->value, 8) + 8 : 0;
   return TRUE;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
   WsOperation *operations;                 /* by ascending pc, and one more that faults */
   WsInstruction *instructions;             /* the same, as a trace has them */
   WsConstantBank banks[WS_CONSTANT_BANKS]; /* bank 0 is each launch's own */
+  uint32_t pair_mbarrier; /* its shared offset, in a module that allocates tensor memory; else 0 */
   bool polls_global_memory, claims_tiles;
 } WsEmuProgram;
 

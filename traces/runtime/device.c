@@ -126,8 +126,8 @@ WS_API_IDLE(cudaInitDevice)
 WS_API_IDLE(cudaDeviceSetCacheConfig)
 WS_API_IDLE(cuInit)
 
-WS_API(int, cudaGetDriverEntryPointByVersion, const char *name, void **function, unsigned version,
-       uint64_t flags, int *status) {
+WS_API(int, cudaGetDriverEntryPointByVersion, const char *name, void **function,
+       unsigned version G_GNUC_UNUSED, uint64_t flags G_GNUC_UNUSED, int *status) {
   *function = ws_runtime_entry_point(name);
   if (!*function)
     ws_runtime_unsupported(name);
@@ -153,7 +153,7 @@ WS_API(int, cuGetExportTable, void) {
 
 WS_API(int, cuTensorMapEncodeTiled, uint8_t *bytes, uint32_t type, uint32_t rank, uint64_t address,
        const uint64_t *sizes, const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
-       uint32_t interleave, uint32_t swizzle, uint32_t promotion, uint32_t fill) {
+       uint32_t interleave, uint32_t swizzle, uint32_t promotion G_GNUC_UNUSED, uint32_t fill) {
   /* The driver numbers three types differently from PTX. */
   static const uint8_t types[WS_ELEMENT_TYPES] = {0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12, 13, 14, 15};
   if (swizzle > 3)

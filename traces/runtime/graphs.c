@@ -27,13 +27,13 @@ WS_API(int, cudaStreamBeginCapture, void) {
   return WS_CUDA_OK;
 }
 
-WS_API(int, cudaStreamIsCapturing, void *stream, int *status) {
+WS_API(int, cudaStreamIsCapturing, void *stream G_GNUC_UNUSED, int *status) {
   WS_ENTER;
   *status = runtime->capture != NULL;
   return WS_CUDA_OK;
 }
 
-WS_API(int, cudaStreamEndCapture, void *stream, GArray **graph) {
+WS_API(int, cudaStreamEndCapture, void *stream G_GNUC_UNUSED, GArray **graph) {
   WS_ENTER;
   *graph = g_steal_pointer(&runtime->capture);
   return *graph ? WS_CUDA_OK : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);

@@ -76,16 +76,17 @@ WS_API(WsFatbin *, __cudaRegisterFatBinary, const uint8_t *const *wrapper) {
   return g_memdup2(&(WsFatbin){wrapper[1]}, sizeof(WsFatbin));
 }
 
-WS_API(void, __cudaRegisterFunction, WsFatbin *fatbin, const void *stub, const char *unused,
+WS_API(void, __cudaRegisterFunction, WsFatbin *fatbin, const void *stub, const char *unused G_GNUC_UNUSED,
        const char *name) {
   add(fatbin, stub, name);
 }
 
-WS_API(void, __cudaRegisterVar, WsFatbin *fatbin, const void *shadow, const char *unused, const char *name) {
+WS_API(void, __cudaRegisterVar, WsFatbin *fatbin, const void *shadow, const char *unused G_GNUC_UNUSED,
+       const char *name) {
   add(fatbin, shadow, name);
 }
 
-WS_API(void, __cudaRegisterManagedVar, WsFatbin *fatbin, uint64_t *pointer, const char *unused,
+WS_API(void, __cudaRegisterManagedVar, WsFatbin *fatbin, uint64_t *pointer, const char *unused G_GNUC_UNUSED,
        const char *name) {
   WS_ENTER;
   WsModule *module = ws_runtime_module(runtime, fatbin);

@@ -19,7 +19,7 @@ void *ws_runtime_entry_point(const char *name) {
 
 #ifdef __x86_64__
 
-static int note_base(struct dl_phdr_info *first, size_t size, void *base) {
+static int note_base(struct dl_phdr_info *first, size_t size G_GNUC_UNUSED, void *base) {
   *(uint64_t *)base = first->dlpi_addr;
   return 1;
 }

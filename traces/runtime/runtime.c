@@ -134,7 +134,7 @@ WS_API(const char *, cudaGetErrorName, int code) {
   return describe(code, true);
 }
 
-static void record_sync(WsRuntime *runtime, const void *data) {
+static void record_sync(WsRuntime *runtime, const void *data G_GNUC_UNUSED) {
   ws_runtime_record(runtime, (WsCommand){WS_COMMAND_SYNC});
 }
 
@@ -181,12 +181,12 @@ typedef struct {
   void *data;
 } HostCall;
 
-static void call_host(WsRuntime *runtime, const void *data) {
+static void call_host(WsRuntime *runtime G_GNUC_UNUSED, const void *data) {
   const HostCall *call = data;
   call->function(call->data);
 }
 
-WS_API(int, cudaLaunchHostFunc, void *stream, void (*function)(void *), void *data) {
+WS_API(int, cudaLaunchHostFunc, void *stream G_GNUC_UNUSED, void (*function)(void *), void *data) {
   WS_ENTER;
   ws_runtime_submit(runtime, call_host, &(HostCall){function, data}, sizeof(HostCall));
   return synchronise();

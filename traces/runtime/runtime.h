@@ -9,8 +9,6 @@
 
 #include <string.h>
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
 enum {
   WS_CUDA_OK = 0,
   WS_CUDA_INVALID_VALUE = 1,

@@ -3,8 +3,9 @@
 
 __global__ void work(const int *in, int *out) {
   int value = in[threadIdx.x];
+  asm volatile("bar.sync %0, %1;" ::"r"(1 + in[0] % 2), "r"(blockDim.x));
   int results[] = {__popc(__ballot_sync(~0u, value > 4)), __ffs(__match_any_sync(~0u, value)), __reduce_max_sync(~0u, value - 20), __shfl_up_sync(~0u, value, 3, 8),
-    __syncthreads_count(value & 1), __syncthreads_and(value < 9), __clz(__brev(value | 16)), __dp4a(value * 0x01010101, 0x01ff0203, 5)};
+    __syncthreads_count(value & 1), __syncthreads_and(value < 9), __clz(__brev(value | 16)), __dp4a(int(__vsub4(__vmaxu4(value * 0x01010101 + 1, 0), 1)), 0x01ff0203, 5)};
   for (int i = 0; i < 8; i++) out[threadIdx.x * 8 + i] = results[i];
 }
 
