@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+SKIPPED = 77  # the exit status that Meson understands
+
 
 @dataclass
 class Usage:

@@ -17,10 +17,9 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from measuring import Usage, measure
+from measuring import SKIPPED, Usage, measure
 
 HERE = Path(__file__).resolve().parent
-SKIPPED = 77
 
 
 def decompress(trace: Path, folder: Path) -> Path:

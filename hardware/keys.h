@@ -64,6 +64,7 @@
   K(sm, predicate_latency, COUNT, 1, 1000, "cycles", "From a compare to an instruction that it guards") \
   K(sm, special_latency, COUNT, 1, 1000, "cycles", "Reading a special register") \
   K(sm, branch_latency, COUNT, 0, 1000, "cycles", "What a taken branch adds to its stall count") \
+  K(sm, divergence_latency, COUNT, 0, 1000, "cycles", "What a branch adds when other lanes go on after it") \
   K(sm, barrier_latency, COUNT, 1, 1000, "cycles", "From the last arrival at a barrier to the warps' next issue") \
   K(sm, barrier_interval, REAL, 0.1, 64, "cycles", "Between two warps being counted at a barrier") \
   K(sm, mbarrier_latency, COUNT, 1, 1000, "cycles", "An mbarrier operation, or the wake-up of a warp that waits on one") \

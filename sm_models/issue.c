@@ -73,6 +73,7 @@ static inline bool enter(WsSm *sm, WsCounters *counters, WsWarp *warp) {
   WsSubCore *sub_core = warp->sub_core;
   sub_core->ready_at[warp->position] = warp->accounted;
   sub_core->wanted_pipe[warp->position] = step->pipe;
+  warp->closed_before = sub_core->closed_cycles[step->pipe];
   sub_core->candidates |= 1ULL << warp->position;
   return true;
 }
@@ -119,8 +120,13 @@ static inline bool advance(WsSm *sm, WsWarp *warp) {
   WsRecord record;
   warp->next_record = ws_record_read(warp->next_record, &record);
   const WsStep *step = &warp->program->steps[record.index];
-  if (warp->step && step != warp->step + 1 && warp->step->op == WS_OP_BRANCH)
-    ws_warp_hold(sm, warp, warp->accounted + sm->gpu->sm.branch_latency, WS_STALL_branch_resolving);
+  if (warp->step && warp->step->op == WS_OP_BRANCH) {
+    bool switches_lanes =
+        warp->mask && warp->mask != WS_ALL_LANES && record.mask && record.mask != warp->mask;
+    uint64_t delay = (step != warp->step + 1) * sm->gpu->sm.branch_latency +
+                     switches_lanes * sm->gpu->sm.divergence_latency;
+    ws_warp_hold(sm, warp, warp->accounted + delay, WS_STALL_branch_resolving);
+  }
   warp->step = step;
   warp->run = record.count;
   warp->mask = record.mask;
@@ -204,6 +210,7 @@ static inline void read_registers(const WsSm *sm, WsSubCore *sub_core, const WsS
 static inline void occupy(WsSubCore *sub_core, unsigned pipe, uint64_t now, uint32_t interval) {
   sub_core->pipe_free[pipe] =
       ws_cycle_of(ws_port_reserve(&sub_core->pipes[pipe], ws_ticks(now), interval) + interval);
+  sub_core->closed_cycles[pipe] += (uint32_t)(ws_later(sub_core->pipe_free[pipe], now + 1) - now - 1);
 }
 
 static inline unsigned pick(const WsSm *sm, const WsSubCore *sub_core) {
@@ -228,6 +235,12 @@ static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsCounte
   uint64_t now = sm->now;
   if (warp->accounted < now) {
     unsigned pipe = warp->step->pipe;
+    /* While other warps issued, an arithmetic pipe was closed only part of the time; the rest was their turn.
+     */
+    uint64_t closed = pipe < WS_PIPE_SHARED ? sub_core->closed_cycles[pipe] - warp->closed_before : now;
+    uint64_t passed_over =
+        ws_earlier(sub_core->accounted, ws_later(sub_core->pipe_free[pipe], closed) - closed);
+    charge(sm, counters, warp, ws_later(warp->accounted, passed_over), WS_STALL_not_selected);
     hold(sm, counters, warp, sub_core->pipe_free[pipe], throttles[pipe]);
     charge(sm, counters, warp, ws_later(warp->accounted, sub_core->accounted), WS_STALL_not_selected);
     hold(sm, counters, warp, now, WS_STALL_dispatch_stall);

@@ -44,7 +44,8 @@ typedef struct {
   WsSubCore *sub_core;
   uint32_t run; /* steps left in the record, this one included */
   uint32_t mask;
-  uint32_t line; /* the line of code that it holds */
+  uint32_t line;          /* the line of code that it holds */
+  uint32_t closed_before; /* its pipe's `closed_cycles` when it became a candidate */
   uint16_t owner;
   uint16_t index;   /* within the SM */
   uint8_t position; /* within the sub-core */
@@ -90,6 +91,7 @@ struct WsSubCore {
   uint64_t bank_free[WS_MAX_REGISTER_BANKS];
   uint64_t pipe_free[WS_PIPE_COUNT]; /* cycles */
   WsPort pipes[WS_PIPE_COUNT];
+  uint32_t closed_cycles[WS_PIPE_COUNT]; /* in which each could take nothing, so far */
   uint8_t wanted_pipe[WS_WARPS_PER_SCHEDULER];
   uint64_t ready_at[WS_WARPS_PER_SCHEDULER];
   uint64_t arrival[WS_WARPS_PER_SCHEDULER];

@@ -28,6 +28,7 @@ endforeach
 
 # Each name is a Python unittest program, tests/NAME.py.
 command_tests = [
+  'test_layers',
   'cli/test_gemm',
   'cli/test_pictures',
   'cli/test_sweep',
@@ -60,3 +61,4 @@ benchmark(
   timeout: 1800,
 )
 benchmark('sweep_speed', python, args: [files('../benchmarks/sweep_speed.py'), warpsim], timeout: 1800)
+benchmark('sampling', python, args: [files('../benchmarks/sampling.py'), warpsim], timeout: 1800)

@@ -50,7 +50,8 @@ static WsGpu random_gpu(GRand *random) {
                                          "shared.banks=16",
                                          "launch.back_to_back_ns=0",
                                          "launch.cta_latency=8",
-                                         "launch.warp_interval=0", "tlb.entries=1 tlb.reach=4096"};
+                                         "launch.warp_interval=0",
+                                         "tlb.entries=1 tlb.reach=4096"};
   g_autoptr(GString) text = g_string_new(NULL);
   for (int count = g_rand_int_range(random, 0, 10); count > 0; count--)
     g_string_append_printf(text, "%s ", any_of(random, settings, G_N_ELEMENTS(settings)));
