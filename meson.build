@@ -53,8 +53,9 @@ subdir('sweep')
 core = static_library('warpsim-core', core_sources, include_directories: root_include, dependencies: dependencies)
 core_dep = declare_dependency(link_with: core, include_directories: root_include, dependencies: dependencies)
 
+runtime_library = []
 if host_machine.system() == 'linux'
-  shared_library(
+  runtime_library = shared_library(
     'warpsim-cuda',
     runtime_sources,
     dependencies: [core_dep, cc.find_library('dl', required: false)],

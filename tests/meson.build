@@ -39,7 +39,7 @@ command_tests = [
 
 python = find_program('python3')
 foreach name : command_tests
-  test(name, python, args: files(name + '.py'), env: test_environment, depends: warpsim, timeout: 900)
+  test(name, python, args: files(name + '.py'), env: test_environment, depends: [warpsim, runtime_library], timeout: 900)
 endforeach
 
 test(

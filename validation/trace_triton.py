@@ -12,9 +12,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import triton  # type: ignore[import-not-found]
-import triton.language as tl  # type: ignore[import-not-found]
-from triton.backends.compiler import GPUTarget  # type: ignore[import-not-found]
+import triton  # type: ignore[import]
+import triton.language as tl  # type: ignore[import]
+from triton.backends.compiler import GPUTarget  # type: ignore[import]
 
 Matrix = list[list[float]]
 ROWS, WIDTH = 256, 64
@@ -91,9 +91,7 @@ def main() -> int:
         for width in (ROWS, ROWS, WIDTH, WIDTH, WIDTH)
     )
     weights = [[math.exp(score / 8) for score in row] for row in product(q, k)]
-    shares = [
-        [weight / total for weight in row] for row, total in zip(weights, map(sum, weights), strict=True)
-    ]
+    shares = [[weight / sum(row) for weight in row] for row in weights]
     results = [
         trace(matmul, "2,2", [a, b], product(a, transposed(b))),
         trace(attention, "2", [q, k, v], product(shares, transposed(v))),
