@@ -112,7 +112,8 @@ static void try_depths(Search *search, WsGemmDesign design) {
 
 /* Libraries grade a tile in one direction only, and for wgmma only beside one or two instructions' rows. */
 static bool is_usual(WsFamily family, uint32_t m, uint32_t n) {
-  if (family != WS_FAMILY_WGMMA || (m % 64 == 0 && n % 64 == 0)) return m % 64 == 0 || n % 64 == 0;
+  if (family != WS_FAMILY_WGMMA || (m % 64 == 0 && n % 64 == 0))
+    return m % 64 == 0 || n % 64 == 0;
   return m == 64 || m == 128 || n == 64 || n == 128;
 }
 
