@@ -23,6 +23,7 @@ add_project_arguments(
   '-DWS_SOURCE_CONFIGS="@0@"'.format(meson.project_source_root() / 'configs'),
   '-DWS_INSTALLED_CONFIGS="@0@"'.format(get_option('prefix') / get_option('datadir') / 'warpsim/configs'),
   '-DWS_INSTALLED_RUNTIME="@0@"'.format(get_option('prefix') / get_option('libdir') / 'warpsim'),
+  '-DWS_LIBDIR="@0@"'.format(get_option('libdir')),
   '-D_FILE_OFFSET_BITS=64',
   language: 'c',
 )
@@ -35,6 +36,7 @@ dependencies = [
   dependency('libzstd'),
   dependency('threads'),
   cc.find_library('m', required: false),
+  cc.find_library('dl', required: false),
 ]
 root_include = include_directories('.')
 
@@ -58,7 +60,7 @@ if host_machine.system() == 'linux'
   runtime_library = shared_library(
     'warpsim-cuda',
     runtime_sources,
-    dependencies: [core_dep, cc.find_library('dl', required: false)],
+    dependencies: core_dep,
     link_args: ['-Wl,--version-script=' + runtime_exports, '-Wl,-Bsymbolic'],
     override_options: ['b_lundef=false'],
     install: true,
@@ -68,6 +70,8 @@ endif
 
 subdir('cli')
 warpsim = executable('warpsim', cli_sources, dependencies: core_dep, install: true)
-install_subdir('configs', install_dir: get_option('datadir') / 'warpsim')
+subdir('library')
+subdir('examples')
+subdir('packaging')
 
 subdir('tests')

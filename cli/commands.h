@@ -6,9 +6,11 @@
 
 typedef gboolean WsCommandMain(int argc, char **argv, GError **error);
 
+WsCommandMain ws_accelsim_main; /* no subcommand: `argv` holds just the arguments of accel-sim.out */
 WsCommandMain ws_convert_main;
 WsCommandMain ws_gemm_main;
 WsCommandMain ws_gpus_main;
+WsCommandMain ws_import_main;
 WsCommandMain ws_info_main;
 WsCommandMain ws_report_main;
 WsCommandMain ws_run_main;

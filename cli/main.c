@@ -22,6 +22,7 @@ static const Subcommand subcommands[] = {
     {"gpus", ws_gpus_main, "List, show and compare the GPU configs"},
     {"convert", ws_convert_main, "Turn a trace into a compact .wst, or into Accel-Sim text"},
     {"info", ws_info_main, "Check and summarise a trace"},
+    {"import", ws_import_main, "Turn Accel-Sim's gpgpusim.config and trace.config into a config"},
     {NULL, NULL, NULL},
 };
 
@@ -29,7 +30,8 @@ static void print_usage(FILE *out) {
   fputs("warpsim: a cycle-level simulator of NVIDIA GPUs\n\nUsage: warpsim COMMAND [OPTIONS]\n\n", out);
   for (const Subcommand *command = subcommands; command->name; command++)
     fprintf(out, "  %-9s %s\n", command->name, command->summary);
-  fputs("\n`warpsim COMMAND --help` lists a command's options; `warpsim --version` prints the version.\n",
+  fputs("\n`warpsim COMMAND --help` lists a command's options; `warpsim --version` prints the version.\n"
+        "`warpsim -config FILE -trace LIST` stands in for accel-sim.out.\n",
         out);
 }
 
@@ -50,6 +52,8 @@ static gboolean dispatch(int argc, char **argv, GError **error) {
     print_usage(stdout);
     return TRUE;
   }
+  if (g_str_equal(argv[0], "-config") || g_str_equal(argv[0], "-trace"))
+    return ws_accelsim_main(argc, argv, error);
   for (const Subcommand *command = subcommands; command->name; command++) {
     if (g_str_equal(argv[0], command->name)) {
       g_autofree char *name = g_strconcat("warpsim ", command->name, NULL);

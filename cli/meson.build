@@ -1,4 +1,5 @@
 cli_sources = files(
+  'accelsim.c',
   'convert.c',
   'gemm.c',
   'gemm_flags.c',

@@ -5,6 +5,7 @@
 #include "cli/run_flags.h"
 #include "cli/trace.h"
 #include "cli/trace_flags.h"
+#include "report/accelsim.h"
 #include "report/journal.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -17,6 +18,7 @@ typedef struct {
   WsResult *result;     /* the kernels of earlier attempts, then those of this one */
   uint64_t first_cycle; /* where this attempt starts */
   WsJournal *journal;   /* may be NULL */
+  WsAccelsimLog *log;   /* may be NULL */
   WsPictures *pictures;
   WsProgressBar bar;
 } Run;
@@ -31,6 +33,10 @@ static gboolean on_kernel(const WsKernelResult *finished, void *data, GError **e
   ws_pictures_note_kernel(run->pictures, (WsKernelResult *)finished); /* the result keeps it, and is ours */
   WsKernelResult kernel = *finished;
   kernel.start_cycle += run->first_cycle;
+  if (run->log) {
+    ws_progress_bar_clear(&run->bar);
+    ws_accelsim_log_kernel(run->log, &run->result->gpu, &kernel);
+  }
   return !run->journal || ws_journal_add(run->journal, &kernel, error);
 }
 
@@ -75,6 +81,10 @@ static gboolean open_journal(Run *run, const char *path, uint64_t identity, bool
 static gboolean simulate(Run *run, const char *path, WsOpenOptions trace, WsRunOptions options,
                          GError **error) {
   trace.skip = run->result->kernels->len;
+  if (run->log)
+    ws_accelsim_log_begin(run->log);
+  for (guint i = 0; run->log && i < trace.skip; i++)
+    ws_accelsim_log_kernel(run->log, &run->result->gpu, run->result->kernels->pdata[i]);
   options.on_progress = on_progress;
   options.on_kernel = on_kernel;
   options.data = run;
@@ -101,13 +111,15 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   g_auto(WsTraceFlags) trace_flags = {0};
   g_auto(WsPictures) pictures = {0};
   g_autofree char *results = NULL;
-  gboolean sample = FALSE, resume = FALSE, skip_math = FALSE;
+  gboolean sample = FALSE, resume = FALSE, skip_math = FALSE, accelsim = FALSE;
   const GOptionEntry entries[] = {{"sample", 0, 0, G_OPTION_ARG_NONE, &sample,
                                    "Skip waves of large kernels, and reuse repeated kernels", NULL},
                                   {"results", 0, 0, G_OPTION_ARG_FILENAME, &results,
                                    "Add a tab-separated row for each kernel as it ends", "FILE"},
                                   {"resume", 0, 0, G_OPTION_ARG_NONE, &resume,
                                    "Go on after the kernels that --results already holds", NULL},
+                                  {"accelsim-stats", 0, 0, G_OPTION_ARG_NONE, &accelsim,
+                                   "Print the statistics that Accel-Sim's scripts parse", NULL},
                                   {"skip-tensor-math", 0, 0, G_OPTION_ARG_NONE, &skip_math,
                                    "With -- PROGRAM: do not compute tensor-core products", NULL},
                                   {NULL}};
@@ -126,6 +138,8 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   if (resume && !results)
     return ws_fail(error, WS_ERROR_USAGE,
                    "--resume needs the --results FILE of the run that was interrupted");
+  if (accelsim && flags.json)
+    return ws_fail(error, WS_ERROR_USAGE, "choose one of --accelsim-stats and --json");
   WsRunOptions options = {.cache = WS_CACHE_KEEP, .sample = sample};
   WsGpu gpu = {0};
   if (!ws_run_flags_apply(&flags, &options, error) || !ws_run_flags_load_gpu(&flags, &gpu, error) ||
@@ -137,13 +151,16 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
     return FALSE;
   WsOpenOptions trace = ws_trace_flags_options(&trace_flags, options.threads);
   g_autoptr(WsResult) result = ws_result_new(&gpu);
-  Run run = {.result = result, .pictures = &pictures};
+  WsAccelsimLog log = {stdout};
+  Run run = {.result = result, .log = accelsim ? &log : NULL, .pictures = &pictures};
   gboolean done =
       (!results || open_journal(&run, results, identify_run(path, &gpu, &trace, &options), resume, error)) &&
       simulate(&run, traced ? traced : path, trace, options, error) &&
       ws_pictures_save(&pictures, result, NULL, error);
   ws_journal_free(run.journal);
-  if (done)
+  if (done && accelsim)
+    ws_accelsim_log_end(&log, result->warnings, stderr);
+  else if (done)
     (flags.json ? ws_report_json : ws_report_text)(stdout, result);
   if (done)
     ws_pictures_print(&pictures, result);

@@ -23,7 +23,7 @@ static const char help[] =
 typedef struct {
   WsSweep *sweep;
   GPtrArray *additions; /* flags and their values in turns, as their order matters */
-  char *cache_dir, *output, *format, *html;
+  char *cache_dir, *output, *format, *columns, *html;
   gboolean no_cache, slurm, collect, interrupted;
   int jobs, task, points_per_task;
   WsSlurmOptions cluster;
@@ -37,6 +37,7 @@ static void command_clear(Command *command) {
   g_free(command->cache_dir);
   g_free(command->output);
   g_free(command->format);
+  g_free(command->columns);
   g_free(command->html);
   g_strfreev(command->cluster.command);
   g_strfreev(command->cluster.sbatch_options);
@@ -68,8 +69,10 @@ static gboolean parse(Command *command, int *argc, char ***argv, GError **error)
       SWITCH("sample", sweep->sample, "Sample traces, as `run --sample`"),
       SWITCH("exact", sweep->exact, "Sample nothing"),
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output, "Where the table goes", "FILE"},
-      {"format", 0, 0, G_OPTION_ARG_FILENAME, &command->format, "csv or jsonl; by default, as FILE ends",
-       "FORMAT"},
+      {"format", 0, 0, G_OPTION_ARG_FILENAME, &command->format,
+       "csv, jsonl or text; by default, as FILE ends", "FORMAT"},
+      {"columns", 0, 0, G_OPTION_ARG_FILENAME, &command->columns,
+       "Only these, as aligned text unless a file or format is named", "A,B"},
       {"html", 0, 0, G_OPTION_ARG_FILENAME, &command->html, "Also write a page of curves and heat maps",
        "FILE"},
       {"jobs", 'j', 0, G_OPTION_ARG_INT, &command->jobs, "Points at once; by default one for each core", "N"},
@@ -128,8 +131,8 @@ static gboolean check_flags(Command *command, GError **error) {
     return ws_fail(error, WS_ERROR_USAGE, "--jobs takes 1 to %d", MAX_JOBS);
   if (command->points_per_task < 0 || command->points_per_task > WS_SWEEP_MAX_POINTS)
     return ws_fail(error, WS_ERROR_USAGE, "--points-per-task takes 1 to %d", WS_SWEEP_MAX_POINTS);
-  if (command->format && !g_strv_contains((const char *[]){"csv", "jsonl", NULL}, command->format))
-    return ws_fail(error, WS_ERROR_USAGE, "--format takes csv or jsonl, not '%.40s'", command->format);
+  if (command->format && !g_strv_contains((const char *[]){"csv", "jsonl", "text", NULL}, command->format))
+    return ws_fail(error, WS_ERROR_USAGE, "--format takes csv, jsonl or text, not '%.40s'", command->format);
   if (command->no_cache && (command->slurm || command->collect))
     return ws_fail(error, WS_ERROR_USAGE,
                    "--slurm and --collect get their results from the cache; drop --no-cache");
@@ -177,6 +180,8 @@ static void write_table(const Command *command, FILE *out, const GPtrArray *tabl
   const char *kind = command->format ? command->format : command->output ? command->output : "";
   if (g_str_has_suffix(kind, "jsonl") || g_str_has_suffix(kind, "json"))
     ws_write_table_json_lines(out, table);
+  else if (g_str_equal(kind, "text") || (!*kind && command->columns))
+    ws_write_table_aligned(out, table);
   else if (!*kind && command->sweep->sensitivity)
     ws_write_table_ranking(out, table);
   else
@@ -201,15 +206,20 @@ static gboolean summarise(const WsSweepRun *run, GError **error) {
 }
 
 static gboolean run_and_write(Command *command, WsSweepRun *run, GError **error) {
+  g_autoptr(GPtrArray) head = ws_sweep_table_head(run);
+  if (command->columns && !ws_table_select(head, command->columns, error))
+    return FALSE;
   /* Opened first, so that a path that cannot be written costs no time. */
   g_autoptr(WsOutputFile) file = ws_output_file_new(command->output ? command->output : "-", error);
   g_autoptr(WsOutputFile) page = file && command->html ? ws_output_file_new(command->html, error) : NULL;
   if (!file || (command->html && !page) || !fill_rows(command, run, error))
     return FALSE;
   g_autoptr(GPtrArray) table = ws_sweep_table(run);
-  write_table(command, ws_output_file_stream(file), table);
   if (page)
     ws_page_of_table(ws_output_file_stream(page), table);
+  if (command->columns && !ws_table_select(table, command->columns, error))
+    return FALSE;
+  write_table(command, ws_output_file_stream(file), table);
   return ws_output_file_commit(file, error) && (!page || ws_output_file_commit(page, error)) &&
          summarise(run, error);
 }

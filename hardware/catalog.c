@@ -1,8 +1,11 @@
+#define _GNU_SOURCE
 #include "hardware/catalog.h"
 
 #include "base/error.h"
 #include "base/nearest.h"
 
+#include <dlfcn.h>
+#include <stdbool.h>
 #include <string.h>
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
@@ -32,9 +35,17 @@ static gboolean holds_configs(const char *folder) {
   return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
+/* The file that this code was loaded from: the shared library, or else the program. */
+static char *own_file(void) {
+  Dl_info loaded;
+  bool shared =
+      dladdr(ws_gpu_aliases, &loaded) && loaded.dli_fname && strstr(loaded.dli_fname, "/libwarpsim.");
+  return shared ? realpath(loaded.dli_fname, NULL) : ws_executable_path();
+}
+
 static char *folder_near_executable(void) {
   static const char *const places[] = {"share/warpsim/configs", "configs"};
-  g_autofree char *path = ws_executable_path();
+  g_autofree char *path = own_file();
   for (int level = 0; path && level < LEVELS_ABOVE_EXECUTABLE; level++) {
     char *parent = g_path_get_dirname(path);
     g_free(path);

@@ -10,8 +10,8 @@ typedef struct {
 /* Ends with a NULL alias. */
 extern const WsGpuAlias ws_gpu_aliases[];
 
-/* $WARPSIM_CONFIGS, else the configs of the tree or prefix that holds this executable, else the installed
- * ones. The caller frees it. */
+/* $WARPSIM_CONFIGS, else the configs of the tree or prefix that holds this executable or library, else the
+ * installed ones. The caller frees it. */
 char *ws_catalog_folder(GError **error);
 /* The shipped GPUs' names, sorted. */
 GStrv ws_catalog_names(const char *folder);

@@ -1,4 +1,7 @@
 core_sources += files(
+  'accelsim/import.c',
+  'accelsim/mapping.c',
+  'accelsim/options.c',
   'catalog.c',
   'gpu.c',
   'gpu_rules.c',

@@ -50,7 +50,8 @@ static WsLine *lines_of(const WsCache *cache, WsSet *set) {
 }
 
 static WsCacheSet next_use(const WsCache *cache, WsSet *set) {
-  return (WsCacheSet){(uint32_t *)((char *)set + cache->state_offset), cache->ways, ++set->clock};
+  return (WsCacheSet){(uint32_t *)((char *)set + cache->state_offset), cache->ways, ++set->clock,
+                      cache->policy->context};
 }
 
 WsLine *ws_cache_find(const WsCache *cache, WsSet *set, uint64_t address) {

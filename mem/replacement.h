@@ -8,7 +8,8 @@
 typedef struct {
   uint32_t *state; /* by way */
   unsigned ways;
-  uint32_t clock; /* accesses to this set so far */
+  uint32_t clock;      /* accesses to this set so far */
+  const void *context; /* the policy's */
 } WsCacheSet;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
   void (*insert)(WsCacheSet set, unsigned way, bool distant);
   void (*hit)(WsCacheSet set, unsigned way);
   unsigned (*victim)(WsCacheSet set);
+  const void *context;
 } WsReplacementPolicy;
 
 extern const WsReplacementPolicy ws_replacement_lru, ws_replacement_fifo, ws_replacement_random,

@@ -1,4 +1,5 @@
 core_sources += files(
+  'accelsim.c',
   'detail.c',
   'format.c',
   'gemm.c',

@@ -220,7 +220,8 @@ static inline unsigned pick(const WsSm *sm, const WsSubCore *sub_core) {
                           .last = sub_core->last,
                           .last_yielded = sub_core->last_yielded,
                           .arrival = sub_core->arrival,
-                          .group_size = sm->gpu->sm.scheduler_group};
+                          .group_size = sm->gpu->sm.scheduler_group,
+                          .context = sm->scheduler->context};
   unsigned choice = sm->scheduler->pick(&view) % WS_WARPS_PER_SCHEDULER;
   return G_LIKELY(sub_core->ready >> choice & 1) ? choice : (unsigned)__builtin_ctzll(sub_core->ready);
 }

@@ -11,12 +11,14 @@ typedef struct {
   bool last_yielded;       /* its instruction asked for a switch */
   const uint64_t *arrival; /* by warp: smaller is older */
   unsigned group_size;     /* sm.scheduler_group */
+  const void *context;     /* the policy's */
 } WsSchedulerView;
 
 typedef struct {
   const char *name;
   /* Returns a ready warp. Called from several threads, so it must be a pure function. */
   unsigned (*pick)(const WsSchedulerView *view);
+  const void *context;
 } WsSchedulerPolicy;
 
 extern const WsSchedulerPolicy ws_scheduler_greedy_youngest, ws_scheduler_gto, ws_scheduler_lrr,

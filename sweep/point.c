@@ -7,6 +7,7 @@
 #include "sweep/sensitivity.h"
 #include "sweep/values.h"
 #include "traces/text/list.h"
+#include "traces/written/open.h"
 #include "traces/wst/reader.h"
 
 /* Still the running program after a rebuild has replaced its file. */
@@ -18,14 +19,16 @@ WsOpenOptions ws_workload_open_options(const WsSweepWorkload *workload) {
 
 static gboolean digest_trace(GChecksum *digest, const char *cache, const WsSweepWorkload *workload,
                              GError **error) {
-  const char *path = workload->trace;
+  g_autofree char *written = ws_written_file(workload->trace);
+  const char *path = written ? written : workload->trace;
   if (!g_file_test(path, G_FILE_TEST_IS_DIR) && !ws_digest_file(digest, cache, path, error))
     return FALSE;
   ws_digest_text(digest, workload->kernel);
   ws_digest_text(digest, workload->launches);
   if (workload->cubin && !ws_digest_file(digest, cache, workload->cubin, error))
     return FALSE;
-  if (ws_is_wst(path))
+  ws_digest_text(digest, workload->trace + strlen(path)); /* a hand-written kernel's settings */
+  if (written || ws_is_wst(path))
     return TRUE;
   g_auto(GStrv) files = ws_text_files(path, &(WsOpenOptions){.numbers = workload->launches}, error);
   for (char **file = files; file && *file; file++)

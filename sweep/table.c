@@ -1,6 +1,8 @@
 #include "sweep/table.h"
 
 #include "base/csv.h"
+#include "base/error.h"
+#include "base/nearest.h"
 #include "report/format.h"
 #include "sweep/sensitivity.h"
 
@@ -59,9 +61,14 @@ static double time_of(const WsSweepRun *run, unsigned index) {
   return run->rows[index] ? g_ascii_strtod(run->rows[index][WS_CELL_time_us], NULL) : 0;
 }
 
-GPtrArray *ws_sweep_table(const WsSweepRun *run) {
+GPtrArray *ws_sweep_table_head(const WsSweepRun *run) {
   GPtrArray *table = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
   g_ptr_array_add(table, make_row(run, NULL));
+  return table;
+}
+
+GPtrArray *ws_sweep_table(const WsSweepRun *run) {
+  GPtrArray *table = ws_sweep_table_head(run);
   unsigned group = run->grid->sweep->sensitivity ? ws_resource_count : 1;
   g_autofree Entry *entries = g_new(Entry, group);
   for (unsigned first = 0; first < run->grid->count; first += group) {
@@ -74,6 +81,44 @@ GPtrArray *ws_sweep_table(const WsSweepRun *run) {
         g_ptr_array_add(table, make_row(run, &entries[i]));
   }
   return table;
+}
+
+gboolean ws_table_select(GPtrArray *table, const char *names, GError **error) {
+  g_auto(GStrv) wanted = g_strsplit(names, ",", -1);
+  unsigned count = g_strv_length(wanted);
+  if (!count)
+    return ws_fail(error, WS_ERROR_USAGE, "--columns takes names, such as workload,cycles");
+  g_autofree unsigned *columns = g_new0(unsigned, count);
+  char **head = table->pdata[0];
+  for (unsigned i = 0; i < count; i++) {
+    WsNearest nearest = {.wanted = g_strstrip(wanted[i])};
+    for (; head[columns[i]] && !g_str_equal(head[columns[i]], wanted[i]); columns[i]++)
+      ws_nearest_offer(&nearest, head[columns[i]]);
+    if (!head[columns[i]])
+      return ws_fail(error, WS_ERROR_USAGE, "there is no column '%.60s'; the nearest is '%s'", wanted[i],
+                     nearest.best);
+  }
+  for (unsigned row = 0; row < table->len; row++) {
+    g_auto(GStrv) all = table->pdata[row];
+    char **kept = table->pdata[row] = g_new0(char *, count + 1);
+    for (unsigned i = 0; i < count; i++)
+      kept[i] = g_strdup(all[columns[i]]);
+  }
+  return TRUE;
+}
+
+void ws_write_table_aligned(FILE *out, const GPtrArray *table) {
+  unsigned count = g_strv_length(table->pdata[0]);
+  g_autofree int *widths = g_new0(int, count);
+  for (unsigned row = 0; row < table->len; row++)
+    for (unsigned i = 0; i < count; i++)
+      widths[i] = MAX(widths[i], (int)strlen(((char **)table->pdata[row])[i]));
+  for (unsigned row = 0; row < table->len; row++) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (unsigned i = 0; i < count; i++)
+      g_string_append_printf(line, "%-*s", widths[i] + 2, ((char **)table->pdata[row])[i]);
+    fprintf(out, "%s\n", g_strchomp(g_strdelimit(line->str, "\n\r\t\033", ' ')));
+  }
 }
 
 void ws_write_table_csv(FILE *out, const GPtrArray *table) {

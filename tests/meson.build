@@ -1,7 +1,13 @@
+# The tests start the program themselves, so a cross-build gives them a script that starts it in the emulator.
+program_path = warpsim.full_path()
+if meson.is_cross_build()
+  program_path = meson.get_external_property('emulated_program', program_path)
+endif
+
 test_environment = environment({
   'WS_SOURCE_DIR': meson.project_source_root(),
   'WS_SHARED_DIR': meson.project_source_root() / '..' / 'shared',
-  'WS_PROGRAM': warpsim.full_path(),
+  'WS_PROGRAM': program_path,
 })
 
 # Each name is a GLib test program, tests/NAME.c.
@@ -19,6 +25,7 @@ unit_tests = [
   'traces/test_formats',
   'traces/test_storage',
   'traces/test_text',
+  'traces/test_written',
 ]
 
 foreach name : unit_tests
@@ -29,7 +36,10 @@ endforeach
 # Each name is a Python unittest program, tests/NAME.py.
 command_tests = [
   'test_layers',
+  'cli/test_accelsim',
   'cli/test_gemm',
+  'cli/test_labs',
+  'cli/test_manual',
   'cli/test_pictures',
   'cli/test_sweep',
   'cli/test_tracer',
@@ -50,6 +60,22 @@ test(
   depends: warpsim,
   timeout: 600,
 )
+
+test(
+  'library/test_library',
+  executable(
+    'test_library',
+    'library/test_library.c',
+    dependencies: [warpsim_dep, dependency('glib-2.0')],
+    include_directories: root_include,
+    build_by_default: false,
+  ),
+  env: test_environment,
+  protocol: 'tap',
+  timeout: 600,
+)
+test('examples/gemm_l2_size', gemm_example, timeout: 600)
+test('examples/own_policies', policy_example, args: ['toy', files('../docs/labs/phases.wsk')], timeout: 600)
 
 subdir('fuzz')
 

@@ -1,4 +1,4 @@
-/* Opens any trace: a folder, a kernel list, one kernel's file, or a .wst. */
+/* Opens any trace: a folder, a kernel list, one kernel's file, a .wst, or a hand-written .wsk. */
 #pragma once
 
 #include "traces/workload.h"

@@ -17,7 +17,8 @@ enum { LOADER_FAILURE = 127 };
 static char *find_runtime(GError **error) {
   g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
   g_autofree char *beside = program ? g_path_get_dirname(program) : NULL;
-  const char *folders[] = {g_getenv("WARPSIM_RUNTIME_DIR"), beside, WS_INSTALLED_RUNTIME};
+  g_autofree char *moved = beside ? g_build_filename(beside, "..", WS_LIBDIR, "warpsim", NULL) : NULL;
+  const char *folders[] = {g_getenv("WARPSIM_RUNTIME_DIR"), beside, moved, WS_INSTALLED_RUNTIME};
   for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
     g_autofree char *path = folders[i] ? g_build_filename(folders[i], RUNTIME_LIBRARY, NULL) : NULL;
     if (path && g_file_test(path, G_FILE_TEST_EXISTS))

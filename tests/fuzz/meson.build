@@ -1,10 +1,12 @@
 # Each name is a libFuzzer target, tests/fuzz/fuzz_NAME.c, with its first inputs in seeds/NAME.
 fuzz_targets = [
+  'accelsim',
   'disassembly',
   'report',
   'sass',
   'sweep',
   'text_trace',
+  'written',
   'wst',
 ]
 

@@ -1,0 +1,88 @@
+/* warpsim import, and the command line of accel-sim.out. */
+#include "report/accelsim.h"
+#include "base/output_file.h"
+#include "cli/commands.h"
+#include "hardware/accelsim/import.h"
+#include "sim/simulate.h"
+#include "traces/open.h"
+
+static void print_unmapped(const WsAccelsimImport *import) {
+  fprintf(stderr, "Values that the options do not give are those of %s.\n", import->base);
+  if (import->unmapped->len)
+    fprintf(stderr, "Not mapped (%u):\n", import->unmapped->len);
+  for (unsigned i = 0; i < import->unmapped->len; i++)
+    fprintf(stderr, "  %.110s\n", (const char *)import->unmapped->pdata[i]);
+}
+
+gboolean ws_import_main(int argc, char **argv, GError **error) {
+  g_autofree char *output = NULL, *base = NULL;
+  const GOptionEntry entries[] = {{"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+                                   "Where the config goes; by default, stdout", "FILE.cfg"},
+                                  {"base", 0, 0, G_OPTION_ARG_FILENAME, &base,
+                                   "Gives the other values; by default, the nearest in compute capability",
+                                   "GPU"},
+                                  {NULL}};
+  g_autoptr(GOptionContext) context =
+      g_option_context_new("gpgpusim.config [trace.config...] - convert Accel-Sim's config");
+  g_option_context_add_main_entries(context, entries, NULL);
+  if (!ws_parse_flags(context, &argc, &argv, error))
+    return FALSE;
+  if (argc < 2)
+    return ws_fail(error, WS_ERROR_USAGE,
+                   "name the files, as in `warpsim import gpgpusim.config trace.config`");
+  g_autoptr(WsAccelsimOptions) options = ws_accelsim_options_new();
+  for (int i = 1; i < argc; i++)
+    if (!ws_accelsim_options_read(options, argv[i], error))
+      return FALSE;
+  /* The config may be written to another folder. */
+  g_autofree char *base_file =
+      base && g_file_test(base, G_FILE_TEST_IS_REGULAR) ? g_canonicalize_filename(base, NULL) : NULL;
+  g_autoptr(WsAccelsimImport) import = ws_accelsim_import(options, base_file ? base_file : base, error);
+  g_autoptr(WsOutputFile) file = import ? ws_output_file_new(output ? output : "-", error) : NULL;
+  if (!file)
+    return FALSE;
+  ws_accelsim_import_write(ws_output_file_stream(file), import);
+  if (!ws_output_file_commit(file, error))
+    return FALSE;
+  print_unmapped(import);
+  return TRUE;
+}
+
+typedef struct {
+  WsAccelsimLog log;
+  const WsGpu *gpu;
+} Replay;
+
+static gboolean on_kernel(const WsKernelResult *kernel, void *data, GError **error G_GNUC_UNUSED) {
+  Replay *replay = data;
+  ws_accelsim_log_kernel(&replay->log, replay->gpu, kernel);
+  return TRUE;
+}
+
+gboolean ws_accelsim_main(int argc, char **argv, GError **error) {
+  g_autoptr(WsAccelsimOptions) options = ws_accelsim_options_new();
+  const char *trace = "./traces/kernelslist.g";
+  for (int i = 0; i < argc; i += 2) {
+    if (argv[i][0] != '-' || i + 1 == argc)
+      return ws_fail(error, WS_ERROR_USAGE, "Accel-Sim's arguments are pairs of -name value, unlike '%.60s'",
+                     argv[i]);
+    if (g_str_equal(argv[i], "-trace"))
+      trace = argv[i + 1];
+    else if (!g_str_equal(argv[i], "-config"))
+      ws_accelsim_options_set(options, argv[i] + 1, argv[i + 1], "the command line");
+    else if (!ws_accelsim_options_read(options, argv[i + 1], error))
+      return FALSE;
+  }
+  g_autoptr(WsAccelsimImport) import = ws_accelsim_import(options, NULL, error);
+  g_autoptr(WsWorkload) workload = import ? ws_workload_open(trace, NULL, error) : NULL;
+  if (!workload)
+    return FALSE;
+  print_unmapped(import);
+  Replay replay = {{stdout}, &import->gpu};
+  ws_accelsim_log_begin(&replay.log);
+  WsRunOptions run = {.on_kernel = on_kernel, .data = &replay, .discard_kernels = true};
+  g_autoptr(WsResult) result = ws_simulate(&import->gpu, workload, &run, error);
+  if (result)
+    ws_accelsim_log_end(&replay.log, result->warnings, stderr);
+  return result != NULL;
+}

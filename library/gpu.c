@@ -1,0 +1,72 @@
+/* The version, errors and GPUs. */
+#include "library/private.h"
+
+#include <math.h>
+
+const char *warpsim_version(void) {
+  return WS_VERSION;
+}
+
+const char *warpsim_error_message(const WarpsimError *error) {
+  return ((const GError *)error)->message;
+}
+
+void warpsim_error_free(WarpsimError *error) {
+  if (error)
+    g_error_free((GError *)error);
+}
+
+bool ws_library_report(GError *fault, WarpsimError **error) {
+  if (!fault)
+    return true;
+  if (error)
+    *error = (WarpsimError *)fault;
+  else
+    g_error_free(fault);
+  return false;
+}
+
+WarpsimGpu *warpsim_gpu_load(const char *name, WarpsimError **error) {
+  g_autofree WarpsimGpu *gpu = g_new(WarpsimGpu, 1);
+  GError *fault = NULL;
+  ws_gpu_load(&gpu->gpu, name, &fault);
+  return ws_library_report(fault, error) ? g_steal_pointer(&gpu) : NULL;
+}
+
+void warpsim_gpu_free(WarpsimGpu *gpu) {
+  g_free(gpu);
+}
+
+static const WsConfigKey *find_key(const char *name, WarpsimError **error) {
+  GError *fault = NULL;
+  const WsConfigKey *key = ws_config_find(&ws_gpu_schema, name, &fault);
+  ws_library_report(fault, error);
+  return key;
+}
+
+bool warpsim_gpu_set(WarpsimGpu *gpu, const char *key, const char *value, WarpsimError **error) {
+  const WsConfigKey *found = find_key(key, error);
+  GError *fault = NULL;
+  return found && (ws_config_set(found, &gpu->gpu, value, &fault) || ws_library_report(fault, error));
+}
+
+bool warpsim_gpu_get(const WarpsimGpu *gpu, const char *key, double *value, WarpsimError **error) {
+  const WsConfigKey *found = find_key(key, error);
+  if (!found)
+    return false;
+  double number = ws_config_get_number(found, &gpu->gpu);
+  if (isnan(number))
+    return ws_library_fail(error, "%s is not a number; use warpsim_gpu_get_text()", found->name);
+  *value = number;
+  return true;
+}
+
+/* GLib allocates with the system's malloc(). */
+char *warpsim_gpu_get_text(const WarpsimGpu *gpu, const char *key, WarpsimError **error) {
+  const WsConfigKey *found = find_key(key, error);
+  return found ? ws_config_get(found, &gpu->gpu) : NULL;
+}
+
+const char *warpsim_gpu_key(size_t index) {
+  return index < ws_gpu_schema.count ? ws_gpu_schema.keys[index].name : NULL;
+}

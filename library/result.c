@@ -1,0 +1,121 @@
+#include "base/nearest.h"
+#include "library/private.h"
+#include "report/gemm.h"
+#include "report/json.h"
+
+#include <errno.h>
+
+typedef struct {
+  const char *name;
+  double value;
+} Counter;
+
+struct WarpsimResult {
+  WsResult *result;
+  WsGemmResult *gemm; /* owns `result`; may be NULL */
+  GArray *totals;     /* Counter */
+};
+
+static void add(GArray *counters, const char *name, double value) {
+  for (unsigned i = 0; i < counters->len; i++)
+    if (g_str_equal(g_array_index(counters, Counter, i).name, name))
+      return;
+  Counter counter = {name, value};
+  g_array_append_val(counters, counter);
+}
+
+static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel) {
+  GArray *counters = g_array_new(FALSE, FALSE, sizeof(Counter));
+  add(counters, "cycles", (double)kernel->cycles);
+  add(counters, "time_us", (double)kernel->cycles / gpu->sm.clock_mhz);
+  add(counters, "clock_mhz", gpu->sm.clock_mhz);
+  add(counters, "sampled", kernel->sampled);
+  WsMetric metric;
+  for (unsigned i = 0; ws_kernel_metric(gpu, kernel, i, &metric); i++)
+    add(counters, metric.name, metric.value);
+#define ADD_COUNTER(name, help) add(counters, #name, (double)kernel->counters.name);
+  WS_COUNTERS(ADD_COUNTER)
+#define ADD_UNIT(name, scope, help) \
+  add(counters, "util_" #name, \
+      ws_unit_utilisation(gpu, kernel->counters.busy_ticks, kernel->cycles, WS_UNIT_##name));
+  WS_UNITS(ADD_UNIT)
+  return counters;
+}
+
+WarpsimResult *ws_library_result(WsResult *trace, WsGemmResult *gemm) {
+  WsResult *run = gemm ? gemm->result : trace;
+  GArray *totals = counters_of(&run->gpu, &run->total);
+  if (gemm) {
+    add(totals, "tflops", gemm->tflops);
+    add(totals, "peak_tflops", gemm->peak_tflops);
+    add(totals, "advertised_tflops", gemm->advertised_tflops);
+    add(totals, "energy_j", gemm->energy.total);
+    add(totals, "power_w", gemm->watts);
+  }
+  return g_memdup2(&(WarpsimResult){run, gemm, totals}, sizeof(WarpsimResult));
+}
+
+void warpsim_result_free(WarpsimResult *result) {
+  if (!result)
+    return;
+  if (result->gemm)
+    ws_gemm_result_free(result->gemm);
+  else
+    ws_result_free(result->result);
+  g_array_unref(result->totals);
+  g_free(result);
+}
+
+static bool look_up(const GArray *counters, const char *name, double *value, WarpsimError **error) {
+  WsNearest nearest = {.wanted = name};
+  for (unsigned i = 0; i < counters->len; i++) {
+    const Counter *counter = &g_array_index(counters, Counter, i);
+    if (g_str_equal(counter->name, name)) {
+      *value = counter->value;
+      return true;
+    }
+    ws_nearest_offer(&nearest, counter->name);
+  }
+  return ws_library_fail(error, "unknown counter '%.80s'; the nearest is '%s'", name, nearest.best);
+}
+
+bool warpsim_result_get(const WarpsimResult *result, const char *counter, double *value,
+                        WarpsimError **error) {
+  return look_up(result->totals, counter, value, error);
+}
+
+const char *warpsim_result_counter(const WarpsimResult *result, size_t index) {
+  return index < result->totals->len ? g_array_index(result->totals, Counter, index).name : NULL;
+}
+
+const char *warpsim_result_kernel_name(const WarpsimResult *result, size_t kernel) {
+  const GPtrArray *kernels = result->result->kernels;
+  return kernel < kernels->len ? ((const WsKernelResult *)kernels->pdata[kernel])->launch.name : NULL;
+}
+
+bool warpsim_result_kernel_get(const WarpsimResult *result, size_t kernel, const char *counter, double *value,
+                               WarpsimError **error) {
+  const GPtrArray *kernels = result->result->kernels;
+  if (kernel >= kernels->len)
+    return ws_library_fail(error, "there is no kernel %zu; the result has %u, counted from 0", kernel,
+                           kernels->len);
+  g_autoptr(GArray) counters = counters_of(&result->result->gpu, kernels->pdata[kernel]);
+  return look_up(counters, counter, value, error);
+}
+
+const char *warpsim_result_warning(const WarpsimResult *result, size_t index) {
+  const WsWarnings *warnings = result->result->warnings;
+  return index < ws_warnings_count(warnings) ? ws_warnings_get(warnings, (unsigned)index) : NULL;
+}
+
+bool warpsim_result_write_json(const WarpsimResult *result, FILE *out, WarpsimError **error) {
+  if (result->gemm) {
+    g_autoptr(GPtrArray) ranking = g_ptr_array_new();
+    g_ptr_array_add(ranking, result->gemm);
+    ws_report_gemms_json(out, &(WsGemmReport){ranking}, 1);
+  } else {
+    ws_report_json(out, result->result);
+  }
+  return (fflush(out) == 0 && !ferror(out)) ||
+         ws_library_fail(error, "cannot write the result: %s", g_strerror(errno));
+}

@@ -1,0 +1,157 @@
+/* A run's options, and the adapters through which the model calls a program's policies. */
+#include "library/private.h"
+
+#define MAX_THREADS 1024
+
+typedef struct {
+  WarpsimPickWarp *pick;
+  WarpsimLineInserted *inserted;
+  WarpsimLineHit *hit;
+  WarpsimPickVictim *victim;
+  void *data;
+  char name[];
+} Callbacks;
+
+struct WarpsimSimulator {
+  WsRunOptions options;
+  bool cache_is_set, sample_is_set;
+  GArray *schedulers, *replacements;
+  GPtrArray *callbacks;
+};
+
+WarpsimSimulator *warpsim_simulator_new(void) {
+  WarpsimSimulator *simulator = g_new0(WarpsimSimulator, 1);
+  simulator->schedulers = g_array_new(FALSE, FALSE, sizeof(WsSchedulerPolicy));
+  simulator->replacements = g_array_new(FALSE, FALSE, sizeof(WsReplacementPolicy));
+  simulator->callbacks = g_ptr_array_new_with_free_func(g_free);
+  return simulator;
+}
+
+void warpsim_simulator_free(WarpsimSimulator *simulator) {
+  if (!simulator)
+    return;
+  g_array_unref(simulator->schedulers);
+  g_array_unref(simulator->replacements);
+  g_ptr_array_unref(simulator->callbacks);
+  g_free(simulator);
+}
+
+bool warpsim_simulator_set(WarpsimSimulator *simulator, const char *option, const char *value,
+                           WarpsimError **error) {
+  static const WsConfigKey keys[] = {
+      {"threads", WS_CONFIG_COUNT, offsetof(WsRunOptions, threads), 1, MAX_THREADS, ""},
+      {"sample", WS_CONFIG_FLAG, offsetof(WsRunOptions, sample), 0, 1, ""},
+  };
+  GError *fault = NULL;
+  if (g_str_equal(option, "threads"))
+    ws_config_set(&keys[0], &simulator->options, value, &fault);
+  else if (g_str_equal(option, "sample"))
+    simulator->sample_is_set |= ws_config_set(&keys[1], &simulator->options, value, &fault);
+  else if (g_str_equal(option, "cache"))
+    simulator->cache_is_set |= ws_cache_mode_parse(value, &simulator->options.cache, &fault);
+  else
+    return ws_library_fail(error, "a simulator has no option '%.40s', only threads, cache and sample",
+                           option);
+  return ws_library_report(fault, error);
+}
+
+static Callbacks *add_callbacks(WarpsimSimulator *simulator, const char *name, void *data) {
+  size_t size = strlen(name) + 1;
+  Callbacks *callbacks = g_malloc0(sizeof *callbacks + size);
+  memcpy(callbacks->name, name, size);
+  callbacks->data = data;
+  g_ptr_array_add(simulator->callbacks, callbacks);
+  return callbacks;
+}
+
+uint64_t warpsim_warps_ready(const WarpsimWarps *warps) {
+  return ((const WsSchedulerView *)warps)->ready;
+}
+
+unsigned warpsim_warps_last(const WarpsimWarps *warps) {
+  return ((const WsSchedulerView *)warps)->last;
+}
+
+bool warpsim_warps_last_yielded(const WarpsimWarps *warps) {
+  return ((const WsSchedulerView *)warps)->last_yielded;
+}
+
+uint64_t warpsim_warps_arrival(const WarpsimWarps *warps, unsigned warp) {
+  const WsSchedulerView *view = (const WsSchedulerView *)warps;
+  return warp < 64 && view->ready >> warp & 1 ? view->arrival[warp] : UINT64_MAX;
+}
+
+static unsigned call_pick(const WsSchedulerView *view) {
+  const Callbacks *callbacks = view->context;
+  unsigned warp = callbacks->pick((const WarpsimWarps *)view, callbacks->data);
+  return warp < 64 ? warp : (unsigned)__builtin_ctzll(view->ready);
+}
+
+void warpsim_simulator_add_scheduler(WarpsimSimulator *simulator, const char *name, WarpsimPickWarp *pick,
+                                     void *data) {
+  Callbacks *callbacks = add_callbacks(simulator, name, data);
+  callbacks->pick = pick;
+  WsSchedulerPolicy policy = {callbacks->name, call_pick, callbacks};
+  g_array_append_val(simulator->schedulers, policy);
+}
+
+unsigned warpsim_set_ways(const WarpsimSet *set) {
+  return ((const WsCacheSet *)set)->ways;
+}
+
+uint32_t *warpsim_set_words(WarpsimSet *set) {
+  return ((WsCacheSet *)set)->state;
+}
+
+uint32_t warpsim_set_clock(const WarpsimSet *set) {
+  return ((const WsCacheSet *)set)->clock;
+}
+
+static void call_inserted(WsCacheSet set, unsigned way, bool distant) {
+  const Callbacks *callbacks = set.context;
+  if (callbacks->inserted)
+    callbacks->inserted((WarpsimSet *)&set, way, distant, callbacks->data);
+}
+
+static void call_hit(WsCacheSet set, unsigned way) {
+  const Callbacks *callbacks = set.context;
+  if (callbacks->hit)
+    callbacks->hit((WarpsimSet *)&set, way, callbacks->data);
+}
+
+static unsigned call_victim(WsCacheSet set) {
+  const Callbacks *callbacks = set.context;
+  return callbacks->victim((WarpsimSet *)&set, callbacks->data);
+}
+
+void warpsim_simulator_add_replacement(WarpsimSimulator *simulator, const char *name,
+                                       WarpsimLineInserted *inserted, WarpsimLineHit *hit,
+                                       WarpsimPickVictim *victim, void *data) {
+  Callbacks *callbacks = add_callbacks(simulator, name, data);
+  callbacks->inserted = inserted;
+  callbacks->hit = hit;
+  callbacks->victim = victim;
+  WsReplacementPolicy policy = {callbacks->name, call_inserted, call_hit, call_victim, callbacks};
+  g_array_append_val(simulator->replacements, policy);
+}
+
+WarpsimResult *warpsim_run(const WarpsimSimulator *simulator, const WarpsimGpu *gpu,
+                           const WarpsimWorkload *workload, WarpsimError **error) {
+  WsPolicies policies = {0};
+  WsRunOptions options = {0};
+  if (simulator) {
+    options = simulator->options;
+    policies = (WsPolicies){(void *)simulator->schedulers->data, simulator->schedulers->len,
+                            (void *)simulator->replacements->data, simulator->replacements->len};
+  }
+  options.policies = &policies;
+  if (!simulator || !simulator->cache_is_set)
+    options.cache = workload->trace ? WS_CACHE_KEEP : WS_CACHE_WARM;
+  if (!simulator || !simulator->sample_is_set)
+    options.sample = !workload->trace;
+  GError *fault = NULL;
+  WarpsimResult *result =
+      ws_gpu_check(&gpu->gpu, &fault) ? ws_library_run(&gpu->gpu, workload, &options, &fault) : NULL;
+  ws_library_report(fault, error);
+  return result;
+}

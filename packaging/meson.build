@@ -1,0 +1,10 @@
+# What is installed beside the program and the libraries.
+data = get_option('datadir')
+install_subdir('../configs', install_dir: data / 'warpsim')
+install_subdir('../traces/samples', install_dir: data / 'warpsim')
+install_subdir('../examples', install_dir: data / 'warpsim', exclude_files: 'meson.build')
+install_subdir('../docs', install_dir: data / 'doc/warpsim', strip_directory: true)
+install_data('../LICENSE', install_dir: data / 'doc/warpsim')
+install_man('warpsim.1')
+install_data('completion.bash', rename: 'warpsim', install_dir: data / 'bash-completion/completions')
+install_data('completion.zsh', rename: '_warpsim', install_dir: data / 'zsh/site-functions')
