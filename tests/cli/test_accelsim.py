@@ -11,7 +11,10 @@ KERNEL = SOURCE / "docs/labs/stride.wsk"
 
 
 def statistic(log, name, unit=""):
-    return [float(value) for value in re.findall(rf"^{re.escape(name)} *= *([\d.]+){re.escape(unit)}$", log, re.MULTILINE)]
+    return [
+        float(value)
+        for value in re.findall(rf"^{re.escape(name)} *= *([\d.]+){re.escape(unit)}$", log, re.MULTILINE)
+    ]
 
 
 class Import(TraceCase):
@@ -47,13 +50,20 @@ class Import(TraceCase):
             "dram.latency_ns": 125 / 1.25 + 40 / 2,
         }
         self.assertEqual({key: float(gpu[key]) for key in numbers}, numbers)
-        texts = {"l2.size": "640KiB", "l1.size": "160KiB", "l1.replacement": "fifo", "gpu.validation": "unvalidated"}
+        texts = {
+            "l2.size": "640KiB",
+            "l1.size": "160KiB",
+            "l1.replacement": "fifo",
+            "gpu.validation": "unvalidated",
+        }
         self.assertEqual({key: gpu[key] for key in texts}, texts)
 
     def test_lists_what_it_could_not_map(self):
         done = warpsim("import", *CONFIGS, self.written("-gpgpu_scheduler warp_limiting:2:2"))
         names = re.findall(r"^  -(\S+)", done.stderr, re.MULTILINE)
-        self.assertEqual(names, ["gpgpu_scheduler", "gpgpu_operand_collector_num_units_gen", "specialized_unit_2"])
+        self.assertEqual(
+            names, ["gpgpu_scheduler", "gpgpu_operand_collector_num_units_gen", "specialized_unit_2"]
+        )
         self.assertRegex(done.stdout, r"(?s)Not mapped.*specialized_unit_2.*Ignored.*gpgpu_ptx_sim_mode")
 
     def test_last_setting_wins_and_older_forms_work(self):
@@ -103,7 +113,9 @@ class Statistics(TraceCase):
 
     def test_its_command_line_equals_import_and_run(self):
         self.succeed("import", *CONFIGS, "-o", self.folder / "gpu.cfg")
-        expected = self.succeed("run", "--gpu", self.folder / "gpu.cfg", "--set", "sm.count=2", SAMPLE, "--accelsim-stats")
+        expected = self.succeed(
+            "run", "--gpu", self.folder / "gpu.cfg", "--set", "sm.count=2", SAMPLE, "--accelsim-stats"
+        )
         configs = ["-config", CONFIGS[0], "-config", CONFIGS[1]]
         log = self.succeed(*configs, "-trace", SAMPLE / "kernelslist.g", "-gpgpu_n_clusters", "1")
         self.assertEqual(*(statistic(text, "gpu_tot_sim_cycle")[0] for text in (log, expected)))

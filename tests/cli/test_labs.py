@@ -26,7 +26,7 @@ def longest_silence(diagram):
     for warp, cells in re.findall(r"^ +0 +(\d+) {3}(.+)$", diagram, re.MULTILINE):
         lanes[warp] = lanes.get(warp, "") + cells
     busy = "".join("x" if {"F", "G"} & set(cycle) else " " for cycle in zip(*lanes.values(), strict=False))
-    return max(map(len, busy.strip().split("x")))
+    return max(map(len, busy.lstrip().split("x")))
 
 
 class Labs(unittest.TestCase):
@@ -34,7 +34,9 @@ class Labs(unittest.TestCase):
         (lab,) = LABS.glob(f"{number}-*.md")
         text = lab.read_text()
         questions = re.findall(r"^\d+\. ", text, re.MULTILINE)
-        self.assertEqual(re.findall(r"^\d+\. ", (LABS / "answers" / lab.name).read_text(), re.MULTILINE), questions)
+        self.assertEqual(
+            re.findall(r"^\d+\. ", (LABS / "answers" / lab.name).read_text(), re.MULTILINE), questions
+        )
         commands = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)).splitlines()
         with tempfile.TemporaryDirectory() as cache:
             return [self.shell(command, cache) for command in commands]
@@ -144,7 +146,10 @@ class WrittenKernels(TraceCase):
     def test_convert_keeps_the_timing(self):
         kernel = f"{LABS}/pipeline.wsk:stages=3"
         self.succeed("convert", kernel, "-o", self.folder / "k.wst")
-        cycles = [re.search(r"Cycles.*", self.succeed("run", "--gpu", "toy", path))[0] for path in (kernel, self.folder / "k.wst")]
+        cycles = [
+            re.search(r"Cycles.*", self.succeed("run", "--gpu", "toy", path))[0]
+            for path in (kernel, self.folder / "k.wst")
+        ]
         self.assertEqual(cycles[0], cycles[1])
         self.assertIn("pipeline", self.succeed("info", kernel))
 
@@ -152,10 +157,21 @@ class WrittenKernels(TraceCase):
         kernel = self.folder / "k.wsk"
         for factor in (1, 3):
             kernel.write_text(f"n = 2\nrepeat {factor} * n\nNOP\nend\n")
-            options = ["--gpu", "toy", "--cache-dir", self.folder, "--columns", "warp_instructions", "--format", "csv"]
+            options = [
+                "--gpu",
+                "toy",
+                "--cache-dir",
+                self.folder,
+                "--columns",
+                "warp_instructions",
+                "--format",
+                "csv",
+            ]
             counts = self.succeed("sweep", kernel, f"{kernel}:n=5", *options).split()
             self.assertEqual(counts, ["warp_instructions", str(2 * factor), str(5 * factor)])
-        self.refuse(2, "nearest is 'cycles'", "sweep", "--gpu", "toy", kernel, "--no-cache", "--columns", "cycle")
+        self.refuse(
+            2, "nearest is 'cycles'", "sweep", "--gpu", "toy", kernel, "--no-cache", "--columns", "cycle"
+        )
 
     def test_the_manual_s_example_runs(self):
         example = re.search(r"```\n(.*?)```", (SOURCE / "docs/kernels.md").read_text(), re.DOTALL)[1]

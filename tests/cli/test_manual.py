@@ -10,7 +10,15 @@ from test_traces import SOURCE, TraceCase
 
 def complete(*words):
     script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _warpsim "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
-    command = ["bash", "-c", script, "-", SOURCE / "packaging/completion.bash", os.environ["WS_PROGRAM"], *words]
+    command = [
+        "bash",
+        "-c",
+        script,
+        "-",
+        SOURCE / "packaging/completion.bash",
+        os.environ["WS_PROGRAM"],
+        *words,
+    ]
     return subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout.split()
 
 

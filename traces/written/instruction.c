@@ -16,10 +16,11 @@ static size_t register_length(const char *text) {
   return length > 1 && !g_ascii_isalnum(text[length]) && text[length] != '_' ? length : 0;
 }
 
-/* Moves the expressions out of the brackets, and leaves plain SASS in `sass`. */
+/* Moves the expressions out of the brackets, and leaves plain SASS in `sass`, with them as a comment. */
 static gboolean take_addresses(WsStatement *statement, const char *text, GString *sass,
                                WsNameResolver *resolve, void *data, GError **error) {
   unsigned count = 0;
+  g_autoptr(GString) comment = g_string_new(NULL);
   for (const char *at = text; *at; at++) {
     if (*at != '[' || at == text || !strchr(" \t,", at[-1])) {
       g_string_append_c(sass, *at);
@@ -29,6 +30,7 @@ static gboolean take_addresses(WsStatement *statement, const char *text, GString
     if (!end || count == G_N_ELEMENTS(statement->expressions))
       return ws_fail(error, WS_ERROR_INPUT, "%s", end ? "too many addresses" : "this [ has no ]");
     at += 1 + strspn(at + 1, " \t");
+    g_string_append_printf(comment, "%s%.*s", count ? ", " : " // ", (int)(end - at), at);
     int length = (int)register_length(at);
     g_string_append_printf(sass, "[%.*s]", length ? length : 2, length ? at : "RZ");
     g_autofree char *address =
@@ -38,6 +40,7 @@ static gboolean take_addresses(WsStatement *statement, const char *text, GString
       return FALSE;
     at = end;
   }
+  g_string_append(sass, comment->str);
   return TRUE;
 }
 
@@ -82,8 +85,8 @@ static gboolean check_operands(const WsStatement *statement, const WsSassLine *l
   return TRUE;
 }
 
-gboolean ws_script_read_instruction(WsStatement *statement, const char *text, WsNameResolver *resolve,
-                                    void *data, GError **error) {
+gboolean ws_script_read_instruction(WsStatement *statement, const char *text, GStringChunk *strings,
+                                    WsNameResolver *resolve, void *data, GError **error) {
   g_autoptr(GString) sass = g_string_new(NULL);
   WsInstruction *instruction = &statement->instruction;
   WsSassLine line;
@@ -92,7 +95,7 @@ gboolean ws_script_read_instruction(WsStatement *statement, const char *text, Ws
   if (!take_addresses(statement, text, sass, resolve, data, error) ||
       !ws_sass_parse(sass->str, &line, error) || !ws_decode_sass(0, sass->str, instruction, error))
     return FALSE;
-  instruction->text = text;
+  instruction->text = g_string_chunk_insert_const(strings, sass->str);
   if (instruction->flags & WS_FLAG_UNKNOWN)
     return ws_fail(
         error, WS_ERROR_INPUT,

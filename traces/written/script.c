@@ -131,8 +131,7 @@ static gboolean parse_instruction(Parser *parser, const char *text, GError **err
   }
   g_string_append(filled, text);
   WsStatement *statement = statement_at(parser, add_statement(parser, WS_STATEMENT_INSTRUCTION));
-  const char *kept = g_string_chunk_insert_const(parser->script->strings, filled->str);
-  if (!ws_script_read_instruction(statement, kept, resolve, parser, error))
+  if (!ws_script_read_instruction(statement, filled->str, parser->script->strings, resolve, parser, error))
     return FALSE;
   note_registers(parser, statement->instruction.reads, statement->instruction.read_count);
   note_registers(parser, statement->instruction.writes, statement->instruction.write_count);

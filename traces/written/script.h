@@ -37,9 +37,9 @@ WsScript *ws_script_parse(const char *path, const char *text, char **settings, G
 void ws_script_free(WsScript *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsScript, ws_script_free)
 
-/* Decodes `text`, which the statement borrows, and parses its addresses. */
-gboolean ws_script_read_instruction(WsStatement *statement, const char *text, WsNameResolver *resolve,
-                                    void *data, GError **error);
+/* Decodes `text` and parses its addresses. The instruction's own text is kept in `strings`. */
+gboolean ws_script_read_instruction(WsStatement *statement, const char *text, GStringChunk *strings,
+                                    WsNameResolver *resolve, void *data, GError **error);
 
 /* Runs the statements for every warp. Fails after `max_steps`. */
 WsKernel *ws_script_record(const WsScript *script, uint64_t max_steps, GError **error);

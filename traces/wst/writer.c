@@ -45,7 +45,8 @@ WsWstWriter *ws_wst_writer_new(const char *path, GError **error) {
                           .dictionary = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                           .group.words = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                           .piece.words = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-  WsWstHeader header = {WS_WST_MAGIC, WS_WST_VERSION};
+  WsWstHeader header = {.version = WS_WST_VERSION};
+  memcpy(header.magic, WS_WST_MAGIC, sizeof header.magic);
   return put(writer, &header, sizeof header, error) ? g_steal_pointer(&writer) : NULL;
 }
 
@@ -250,7 +251,8 @@ gboolean ws_wst_writer_add(WsWstWriter *writer, const WsCommand *command, GError
 }
 
 gboolean ws_wst_writer_finish(WsWstWriter *writer, const WsWarnings *warnings, GError **error) {
-  WsWstTrailer trailer = {writer->offset, WS_WST_MAGIC};
+  WsWstTrailer trailer = {writer->offset};
+  memcpy(trailer.magic, WS_WST_MAGIC, sizeof trailer.magic);
   GVariant *members[] = {numbers_of(writer->commands->data, writer->commands->len * sizeof(WsWstCommand)),
                          strings_of(warnings)};
   return put_tuple(writer, members, G_N_ELEMENTS(members), error) &&
