@@ -164,7 +164,7 @@ void ws_append_register(GString *text, unsigned number) {
 static void add_operand(GString *text, const char *before, unsigned number, const char *after) {
   g_string_append(text, before);
   ws_append_register(text, number);
-  g_string_append(g_string_append(text, after), ", ");
+  g_string_append_printf(text, "%s, ", after);
 }
 
 static void add_guess(GString *text, unsigned number) {

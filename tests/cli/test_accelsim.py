@@ -67,7 +67,8 @@ class Import(TraceCase):
         self.assertRegex(done.stdout, r"(?s)Not mapped.*specialized_unit_2.*Ignored.*gpgpu_ptx_sim_mode")
 
     def test_last_setting_wins_and_older_forms_work(self):
-        older = "-gpgpu_n_clusters 7 -gpgpu_cache:dl2 32:128:16,F:B:m:L\n-gpgpu_adaptive_cache_config 0 -gpgpu_shmem_size 49152"
+        older = "-gpgpu_n_clusters 7 -gpgpu_cache:dl2 32:128:16,F:B:m:L\n"
+        older += "-gpgpu_adaptive_cache_config 0 -gpgpu_shmem_size 49152"
         gpu = self.imported(*CONFIGS, self.written(older))
         found = [gpu[key] for key in ("sm.count", "l2.ways", "l2.replacement", "l1.size")]
         self.assertEqual(found, ["14", "16", "fifo", "64KiB"])

@@ -132,10 +132,10 @@ class Labs(unittest.TestCase):
         self.assert_near(table(saving)["peak_tflops"], [20], 0.05)
 
     def test_8_pairs(self):
-        narrow, wide, what_if = map(table, self.outputs(8))
-        gains = [rates["tflops"][1] / rates["tflops"][0] - 1 for rates in (narrow, wide)]
-        self.assertTrue(0.2 < gains[0] < 0.5 and gains[1] < gains[0] / 2, gains)
-        self.assertGreater(min(narrow["util_sm_read"]), 0.8)
+        fast, slowed, what_if = map(table, self.outputs(8))
+        gains = [rates["tflops"][1] / rates["tflops"][0] - 1 for rates in (fast, slowed)]
+        self.assertTrue(0.2 < gains[0] < 0.5 and abs(gains[1]) < 0.05, gains)
+        self.assertGreater(min(fast["util_sm_read"]), 0.8)
         today, with_tmem, _, fastest = what_if["tflops"]
         self.assertGreater(what_if["util_tensor"][0], 0.75)
         self.assertTrue(today < with_tmem < 1.33 * today and fastest < 6 * with_tmem, what_if)
@@ -151,7 +151,9 @@ class WrittenKernels(TraceCase):
             for path in (kernel, self.folder / "k.wst")
         ]
         self.assertEqual(cycles[0], cycles[1])
-        self.assertIn("pipeline", self.succeed("info", kernel))
+        self.succeed("convert", kernel, "--to", "accelsim", "-o", self.folder / "text")
+        for path in (kernel, self.folder / "text"):
+            self.assertIn("pipeline", self.succeed("info", path))
 
     def test_sweeps_notice_settings_and_edits(self):
         kernel = self.folder / "k.wsk"

@@ -9,7 +9,8 @@ from test_traces import SOURCE, TraceCase
 
 
 def complete(*words):
-    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _warpsim "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
+    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
+    script += '_warpsim "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
     command = [
         "bash",
         "-c",

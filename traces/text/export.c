@@ -8,6 +8,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
+/* The format needs one, and a hand-written kernel has none. */
+#define ARCH_IF_UNKNOWN 80
+
 /* Accel-Sim wants the shared window below the local one. */
 #define SHARED_WINDOW UINT64_C(0x7e0000000000)
 #define LOCAL_WINDOW UINT64_C(0x7e0020000000)
@@ -134,8 +137,8 @@ static void print_header(FILE *out, const WsLaunch *launch) {
           "-enable lineinfo = 0\n\n#traces format = PC mask dest_num [reg_dests] opcode src_num [reg_srcs] "
           "mem_width [address_mode] [mem_addresses] immediate\n",
           name, launch->id, launch->grid.x, launch->grid.y, launch->grid.z, launch->block.x, launch->block.y,
-          launch->block.z, launch->shared_bytes, launch->registers, launch->arch, launch->stream,
-          SHARED_WINDOW, LOCAL_WINDOW);
+          launch->block.z, launch->shared_bytes, launch->registers,
+          launch->arch ? launch->arch : ARCH_IF_UNKNOWN, launch->stream, SHARED_WINDOW, LOCAL_WINDOW);
 }
 
 static gboolean export_kernel(const WsKernel *kernel, const char *path, WsWarnings *warnings,
