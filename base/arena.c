@@ -23,7 +23,8 @@ void ws_arena_free(WsArena *arena) {
   g_free(arena);
 }
 
-/* Blocks this large come straight from the system, which commits their pages only when they are touched. */
+/* All but the first, which is for small GPUs, are large enough to come straight from the system. It commits
+ * their pages only when they are touched. */
 static void add_block(WsArena *arena, size_t bytes) {
   char *block = g_malloc0(bytes + LARGE_PAGE_BYTES);
   g_ptr_array_add(arena->blocks, block);
@@ -37,7 +38,7 @@ static void add_block(WsArena *arena, size_t bytes) {
 void *ws_arena_allocate(WsArena *arena, size_t bytes) {
   bytes += -bytes % WS_HOST_LINE_BYTES;
   if (bytes > arena->left)
-    add_block(arena, MAX(bytes, BLOCK_BYTES));
+    add_block(arena, MAX(bytes, arena->blocks->len ? BLOCK_BYTES : LARGE_PAGE_BYTES));
   void *memory = arena->next;
   arena->next += bytes;
   arena->left -= bytes;

@@ -15,7 +15,7 @@ __global__ void stencil(float *out, const float *in, int n) {
 // Later CTAs have more to do.
 __global__ void uneven(float *out) {
   float value = threadIdx.x;
-  for (int i = 0; i < 64 * blockIdx.x / gridDim.x; i++)
+  for (int i = 0; i < 8 * blockIdx.x / gridDim.x; i++)
     value = sqrtf(value + 1);
   out[blockIdx.x % 4096 * blockDim.x + threadIdx.x] = value;
 }

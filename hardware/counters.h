@@ -80,6 +80,7 @@
   X(l2_write_sector_hits, "those whose line was present") \
   X(l2_atomic_sectors, "sectors updated by atomics in L2") \
   X(l2_code_sectors, "sectors read from L2 for instructions and constants") \
+  X(l2_allocations, "lines taken into L2, copies in the other partition included") \
   X(l2_fabric_sectors, "sectors that crossed between the L2 partitions") \
   X(dram_read_sectors, "sectors read from DRAM") \
   X(dram_write_sectors, "sectors written to DRAM") \

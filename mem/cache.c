@@ -8,14 +8,25 @@ static uint32_t sets_in(uint64_t bytes, unsigned ways) {
   return (uint32_t)MAX(bytes / WS_LINE_BYTES / ways, 1);
 }
 
+static WsCache lay_out(uint64_t bytes, unsigned ways) {
+  WsCache cache = {.ways = ways, .fingerprint_words = (ways + 7) / 8, .epoch = 1};
+  cache.sets = cache.capacity = sets_in(bytes, ways);
+  cache.state_offset = sizeof(WsSet) + cache.fingerprint_words * sizeof(uint64_t);
+  cache.lines_offset = cache.state_offset + (ways + ways % 2) * sizeof(uint32_t);
+  cache.set_bytes = cache.lines_offset + ways * sizeof(WsLine);
+  return cache;
+}
+
+uint64_t ws_cache_host_bytes(uint64_t bytes, unsigned ways) {
+  WsCache cache = lay_out(bytes, ways);
+  return (uint64_t)cache.sets * cache.set_bytes;
+}
+
 void ws_cache_init(WsCache *cache, WsArena *arena, uint64_t bytes, unsigned ways,
                    const WsReplacementPolicy *policy) {
-  *cache = (WsCache){.ways = ways, .fingerprint_words = (ways + 7) / 8, .epoch = 1, .policy = policy};
-  cache->sets = cache->capacity = sets_in(bytes, ways);
-  cache->state_offset = sizeof(WsSet) + cache->fingerprint_words * sizeof(uint64_t);
-  cache->lines_offset = cache->state_offset + (ways + ways % 2) * sizeof(uint32_t);
-  cache->set_bytes = cache->lines_offset + ways * sizeof(WsLine);
-  cache->memory = ws_arena_allocate(arena, (size_t)cache->sets * cache->set_bytes);
+  *cache = lay_out(bytes, ways);
+  cache->policy = policy;
+  cache->memory = ws_arena_allocate(arena, ws_cache_host_bytes(bytes, ways));
 }
 
 void ws_cache_flush(WsCache *cache, uint64_t bytes) {

@@ -24,6 +24,7 @@ typedef struct {
   const WsReplacementPolicy *policy;
 } WsCache;
 
+uint64_t ws_cache_host_bytes(uint64_t bytes, unsigned ways);
 void ws_cache_init(WsCache *cache, WsArena *arena, uint64_t bytes, unsigned ways,
                    const WsReplacementPolicy *policy);
 

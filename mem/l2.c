@@ -94,7 +94,10 @@ static WsLine *allocate(const Visit *visit, unsigned side, WsSet *set) {
                  (insertion == INSERT_BIMODAL && ++slice->insertions % BIMODAL_PERIOD);
   uint64_t evicted;
   WsLine *line = ws_cache_insert(&slice->cache, set, visit->address, distant, &evicted);
-  if (ws_tag_dirty(evicted) && visit->counters)
+  if (!visit->counters)
+    return line;
+  visit->counters->l2_allocations++;
+  if (ws_tag_dirty(evicted))
     line->note = write_to_dram(visit, ws_tag_address(evicted), ws_tag_dirty(evicted));
   return line;
 }

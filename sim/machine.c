@@ -1,5 +1,8 @@
 #include "sim/machine.h"
 
+#include "base/error.h"
+#include "mem/cache.h"
+
 enum { JOB_PARTS, JOB_HUBS };
 
 /* With fewer SMs at work, a window is over sooner than threads could agree on who does what. */
@@ -218,7 +221,29 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
   return TRUE;
 }
 
+/* Each key has its range, but the product of several can still be more than the host has. */
+static gboolean check_host_memory(const WsGpu *gpu, GError **error) {
+  enum { LIMIT_GIB = 16, BYTES_FOR_A_WARP = 256, BYTES_FOR_A_CTA = 640, BYTES_FOR_A_BANK = 32 };
+  uint64_t fetch =
+      (gpu->fetch.l0_size * gpu->sm.schedulers + gpu->fetch.l1_size + 2 * gpu->fetch.constant_size) / 16;
+  uint64_t sm = ws_cache_host_bytes(gpu->l1.size, gpu->l1.ways) + fetch +
+                (uint64_t)gpu->sm.max_warps * BYTES_FOR_A_WARP + (uint64_t)gpu->sm.max_ctas * BYTES_FOR_A_CTA;
+  g_autoptr(GArray) gpcs = ws_gpu_gpc_sizes(gpu);
+  uint64_t bytes = gpu->sm.count * sm +
+                   gpcs->len * (gpu->gpc.code_cache_size / 8 + gpu->tlb.entries * 16ULL) +
+                   gpu->l2.slices * ws_cache_host_bytes(gpu->l2.size / gpu->l2.slices, gpu->l2.ways) +
+                   (uint64_t)gpu->dram.channels * gpu->dram.banks * BYTES_FOR_A_BANK;
+  g_autofree void *trial = bytes >> 30 < LIMIT_GIB ? g_try_malloc(bytes + bytes / 2) : NULL;
+  return trial ||
+         ws_fail(error, WS_ERROR_UNSUPPORTED,
+                 "%s as configured takes %.1f GiB to simulate, more than this host gives (and the limit is "
+                 "%d GiB); lower sm.count, l1.size or l2.size",
+                 gpu->name, (double)bytes / (1 << 30), LIMIT_GIB);
+}
+
 WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned threads, GError **error) {
+  if (!check_host_memory(gpu, error))
+    return NULL;
   WsMachine *machine = g_new(WsMachine, 1);
   *machine = (WsMachine){.gpu = gpu,
                          .arena = ws_arena_new(),

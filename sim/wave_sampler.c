@@ -1,22 +1,37 @@
 #include "sim/wave_sampler.h"
 
 /* In waves: what fills the GPU and settles its queues, what is measured, and what empties it. */
-enum { LEAD_WAVES = 2, STRETCHES = 4, LEAST_STRETCH_WAVES = 1, TAIL_WAVES = 1, SAMPLED_SHARE = 32 };
+enum { LEAD_WAVES = 2, STRETCHES = 4, TAIL_WAVES = 1, SAMPLED_SHARE = 64 };
+
+/* Sets fill unevenly, so L2 takes somewhat more than its size before it evicts at a steady rate. */
+#define L2_FILLS 1.5
 
 void ws_wave_sampler_init(WsWaveSampler *sampler, const WsGpu *gpu, const WsProgram *program) {
   uint64_t wave = (uint64_t)program->occupancy.ctas * gpu->sm.count;
-  wave = MAX(wave - wave % program->cluster_size, program->cluster_size);
-  uint64_t waves = program->kernel->cta_count / wave;
   /* CTAs that wait for each other must all run. */
-  if (program->kernel->awaited_count ||
-      waves < 2ULL * (LEAD_WAVES + TAIL_WAVES + STRETCHES * LEAST_STRETCH_WAVES))
+  if (!program->kernel->awaited_count)
+    sampler->wave = MAX(wave - wave % program->cluster_size, program->cluster_size);
+}
+
+/* The start lasts until L2 is full, unless at this rate the kernel will never fill it. */
+static bool has_settled(const WsGpu *gpu, const WsProgram *program, const WsCounters *counters) {
+  double filled = (double)counters->l2_allocations * WS_LINE_BYTES / (double)gpu->l2.size;
+  return filled >= L2_FILLS || filled * (double)program->kernel->cta_count < (double)counters->ctas;
+}
+
+static void plan(WsWaveSampler *sampler, const WsProgram *program, uint64_t next_cta) {
+  uint64_t left = program->kernel->cta_count - next_cta;
+  uint64_t period = (left - MIN(left, TAIL_WAVES * sampler->wave)) / STRETCHES;
+  period -= period % program->cluster_size;
+  uint64_t stretch = MAX(period / SAMPLED_SHARE / sampler->wave, 1) * sampler->wave;
+  if (period < 2 * stretch) {
+    sampler->wave = 0;
     return;
-  uint64_t period = (waves - LEAD_WAVES - TAIL_WAVES) / STRETCHES;
-  uint64_t stretch = MAX(period / SAMPLED_SHARE, LEAST_STRETCH_WAVES);
-  *sampler = (WsWaveSampler){.steady_from = LEAD_WAVES * wave,
-                             .stretch = stretch * wave,
-                             .gap = (period - stretch) * wave,
-                             .stretches = STRETCHES};
+  }
+  sampler->steady_from = next_cta;
+  sampler->stretch = stretch;
+  sampler->gap = period - stretch;
+  sampler->stretches = STRETCHES;
 }
 
 static uint64_t steady_end(const WsWaveSampler *sampler) {
@@ -33,12 +48,15 @@ uint64_t ws_wave_sampler_skip(const WsWaveSampler *sampler, uint64_t next_cta) {
 
 void ws_wave_sampler_watch(WsWaveSampler *sampler, const WsMachine *machine, const WsProgram *program,
                            uint64_t next_cta) {
-  if (!sampler->stretches || sampler->last.cycle ||
-      next_cta < (sampler->first.cycle ? steady_end(sampler) : sampler->steady_from))
+  bool planned = sampler->stretches;
+  if (!sampler->wave || sampler->last.cycle ||
+      next_cta < (planned ? steady_end(sampler) : (LEAD_WAVES + 1) * sampler->wave))
     return;
-  WsWaveSnapshot *snapshot = sampler->first.cycle ? &sampler->last : &sampler->first;
+  WsWaveSnapshot *snapshot = planned ? &sampler->last : &sampler->first;
   snapshot->cycle = machine->now;
   ws_machine_read_counters(machine, program, &snapshot->counters);
+  if (!planned && has_settled(machine->gpu, program, &snapshot->counters))
+    plan(sampler, program, next_cta);
 }
 
 void ws_wave_sampler_extend(const WsWaveSampler *sampler, const WsProgram *program, WsKernelResult *result) {

@@ -12,6 +12,7 @@ typedef struct {
 
 /* Zeroed, it skips nothing. CTAs are numbered in dispatch order. */
 typedef struct {
+  uint64_t wave;         /* CTAs resident at once */
   uint64_t steady_from;  /* the first CTA of the middle */
   uint64_t stretch, gap; /* CTAs simulated, then skipped */
   uint64_t stretches;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Microbenchmarks of a GPU: measures them, compares them with the simulator, and fits a config to them.
 
-  microbench.py config --gpu h100 -o mine.cfg    measure the GPU at hand; write a config that inherits from h100
+  microbench.py config --gpu h100 -o mine.cfg    measure the GPU at hand, and write its config
   microbench.py measure --gpu h100 -o mine.csv   only measure
   microbench.py compare --gpu h100 --table validation/data/h100_microbench.csv
 

@@ -2,6 +2,7 @@
 fuzz_targets = [
   'accelsim',
   'disassembly',
+  'model',
   'report',
   'sass',
   'sweep',
