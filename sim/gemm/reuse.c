@@ -97,11 +97,11 @@ static bool touch(Model *model, uint64_t index, bool write) {
 static void write_tiles(Model *model, uint64_t wave) {
   const WsGemmPlan *plan = model->plan;
   double bytes = (double)plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
-  double lines_per_item = bytes * copies_of(model, 1) / model->line_bytes / (double)plan->items;
+  double lines_per_item = bytes * model->gpu->l2.partitions / model->line_bytes / (double)plan->items;
   uint64_t end = (uint64_t)((double)MIN((wave + 1) * plan->wave_size, plan->items) * lines_per_item);
-  /* The copy in the writer's own partition is clean. */
+  /* A write goes to every partition, and is dirty in one. */
   for (uint64_t line = (uint64_t)((double)(wave * plan->wave_size) * lines_per_item); line < end; line++)
-    touch(model, OUTPUT_LINES + line, model->gpu->l2.partitions == 1 || line % 3);
+    touch(model, OUTPUT_LINES + line, line % model->gpu->l2.partitions == 0);
 }
 
 static WsWaveReuse run_wave(Model *model, uint64_t wave) {
