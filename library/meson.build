@@ -3,6 +3,7 @@ libwarpsim = shared_library(
   'warpsim',
   ['gpu.c', 'result.c', 'simulator.c', 'workload.c'],
   dependencies: core_dep,
+  include_directories: '../include',
   link_args: host_machine.system() == 'darwin' ? '-Wl,-exported_symbol,_warpsim_*'
   : '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "include/warpsim/warpsim.h"
 #include "sim/gemm/gemm.h"
+
+#include <warpsim/warpsim.h>
 
 struct WarpsimGpu {
   WsGpu gpu;

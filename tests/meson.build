@@ -49,13 +49,23 @@ command_tests = [
 
 python = find_program('python3')
 foreach name : command_tests
-  test(name, python, args: files(name + '.py'), env: test_environment, depends: [warpsim, runtime_library], timeout: 900)
+  test(
+    name,
+    python,
+    args: files(name + '.py'),
+    env: test_environment,
+    depends: [warpsim, runtime_library],
+    timeout: 900,
+    # That suite involves programs of the build machine, so a cross-build leaves it out.
+    suite: name == 'cli/test_tracer' ? 'native' : [],
+  )
 endforeach
 
 test(
   'cli/test_slurm',
   find_program('sweep/with_slurm.sh'),
   args: [python.full_path(), files('cli/test_slurm.py')],
+  suite: 'native',
   env: test_environment,
   depends: warpsim,
   timeout: 600,
