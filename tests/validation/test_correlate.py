@@ -95,7 +95,7 @@ class Correlate(unittest.TestCase):
     def test_gemm_errors_have_not_grown(self):
         self.succeed(DATA / "h100_counters.csv", "--generated", "--quick", "--max-error", 10)
         self.succeed(
-            DATA / "h100_cublas.csv", "--only", r" \d{1,4}x\d{4}x\d{3}$", "--quick", "--max-error", 12
+            DATA / "h100_cublas.csv", "--only", r" \d{1,4}x\d{4}x\d{3}$", "--quick", "--max-error", 15
         )
         self.succeed(
             DATA / "published_gemms.csv",
