@@ -48,7 +48,7 @@ use_tracer() {
 use() {
   local prefix=$1 program=$1/bin/warpsim
   rm -rf "$work/source" "$work/build"
-  expect cycles "$program" run --gpu h100 "$prefix/share/warpsim/samples/mma_f16_256"
+  expect Cycles "$program" run --gpu h100 "$prefix/share/warpsim/samples/mma_f16_256"
   expect TFLOP "$program" gemm --gpu b200 -m 512 -n 512 -k 512
   expect 'warps=2' "$program" sweep --gpu toy "$prefix/share/doc/warpsim/labs/latency.wsk:warps=2"
   ls "$prefix"/share/{man/man1/warpsim.1*,bash-completion/completions/warpsim,zsh/*/_warpsim} >/dev/null
