@@ -32,7 +32,7 @@ static WsGpu random_gpu(GRand *random) {
                                          "fetch.l1_size=1024",
                                          "fetch.constant_size=256",
                                          "l2.partitions=2",
-                                         "l2.size=64KiB",
+                                         "l2.size=160KiB",
                                          "l2.slices=6",
                                          "l2.ways=3",
                                          "l2.hash=modulo",
