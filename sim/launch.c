@@ -58,13 +58,15 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
 bool ws_running_kernel_dispatch(WsRunningKernel *running, WsDistributor *distributor, uint64_t time) {
   const WsProgram *program = running->program;
   while (running->next_cta < program->kernel->cta_count) {
+    uint64_t skipped = ws_wave_sampler_skip(&running->sampler, running->next_cta);
+    running->next_cta += skipped;
+    running->retired_ctas += skipped;
+    if (skipped)
+      continue;
     if (!ws_distributor_place(distributor, program, running->next_cta,
                               ws_later(time, running->first_cta_time)))
       return false;
     running->next_cta += program->cluster_size;
-    uint64_t skipped = ws_wave_sampler_skip(&running->sampler, running->next_cta);
-    running->next_cta += skipped;
-    running->retired_ctas += skipped;
   }
   return true;
 }

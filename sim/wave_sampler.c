@@ -1,10 +1,10 @@
 #include "sim/wave_sampler.h"
 
 /* In waves: what fills the GPU and settles its queues, what is measured, and what empties it. */
-enum { LEAD_WAVES = 2, STRETCHES = 4, TAIL_WAVES = 1, SAMPLED_SHARE = 64 };
+enum { LEAD_WAVES = 2, STRETCHES = 4, TAIL_WAVES = 1, SAMPLED_SHARE = 24 };
 
 /* Sets fill unevenly, so L2 takes somewhat more than its size before it evicts at a steady rate. */
-#define L2_FILLS 1.5
+#define L2_FILLS 1.25
 
 void ws_wave_sampler_init(WsWaveSampler *sampler, const WsGpu *gpu, const WsProgram *program) {
   uint64_t wave = (uint64_t)program->occupancy.ctas * gpu->sm.count;
@@ -22,8 +22,9 @@ static bool has_settled(const WsGpu *gpu, const WsProgram *program, const WsCoun
 static void plan(WsWaveSampler *sampler, const WsProgram *program, uint64_t next_cta) {
   uint64_t left = program->kernel->cta_count - next_cta;
   uint64_t period = (left - MIN(left, TAIL_WAVES * sampler->wave)) / STRETCHES;
-  period -= period % program->cluster_size;
+  period -= period % (2ULL * program->cluster_size);
   uint64_t stretch = MAX(period / SAMPLED_SHARE / sampler->wave, 1) * sampler->wave;
+  stretch += stretch % (2ULL * program->cluster_size);
   if (period < 2 * stretch) {
     sampler->wave = 0;
     return;
@@ -38,12 +39,12 @@ static uint64_t steady_end(const WsWaveSampler *sampler) {
   return sampler->steady_from + sampler->stretches * (sampler->stretch + sampler->gap);
 }
 
+/* Each stretch lies in the middle of the part of the grid that it stands for, so a trend averages out. */
 uint64_t ws_wave_sampler_skip(const WsWaveSampler *sampler, uint64_t next_cta) {
   if (next_cta < sampler->steady_from || next_cta >= steady_end(sampler))
     return 0;
-  return (next_cta - sampler->steady_from) % (sampler->stretch + sampler->gap) == sampler->stretch
-             ? sampler->gap
-             : 0;
+  uint64_t place = (next_cta - sampler->steady_from) % (sampler->stretch + sampler->gap);
+  return place == 0 || place == sampler->gap / 2 + sampler->stretch ? sampler->gap / 2 : 0;
 }
 
 void ws_wave_sampler_watch(WsWaveSampler *sampler, const WsMachine *machine, const WsProgram *program,
@@ -66,18 +67,15 @@ void ws_wave_sampler_extend(const WsWaveSampler *sampler, const WsProgram *progr
   uint64_t cycles = sampler->last.cycle ? sampler->last.cycle - sampler->first.cycle : result->active_cycles;
   if (sampler->last.cycle)
     ws_counters_add_scaled(&steady, &sampler->first.counters, -1);
-  /* The rate is extended over the skipped instructions where the source has counted them, else the CTAs. */
-  uint64_t total = program->kernel->warp_instructions;
-  double weight =
-      total > result->counters.warp_instructions && steady.warp_instructions
-          ? (double)(total - result->counters.warp_instructions) / (double)steady.warp_instructions
-          : (double)(sampler->stretches * sampler->gap) / (double)MAX(steady.ctas, 1);
+  double weight = (double)(sampler->stretches * sampler->gap) / (double)MAX(steady.ctas, 1);
   uint64_t extra = (uint64_t)(weight * (double)cycles);
   steady.sm_active_cycles = 0; /* counted only when an SM falls idle, as `active_slots` is */
   double stretch = 1 + (double)extra / (double)MAX(result->active_cycles, 1);
   result->counters.sm_active_cycles = (uint64_t)((double)result->counters.sm_active_cycles * stretch);
   ws_counters_add_scaled(&result->counters, &steady, weight);
   result->counters.ctas = program->kernel->cta_count;
+  if (program->kernel->warp_instructions)
+    result->counters.warp_instructions = program->kernel->warp_instructions;
   result->counters.active_slots = result->counters.warp_cycles = 0;
   for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++) {
     result->counters.active_slots += result->counters.slot_stalls[stall];
