@@ -29,6 +29,7 @@ static int release(uint64_t address) {
 
 ALLOCATOR(cudaMalloc, WS_MEMORY_DEVICE)
 ALLOCATOR(cudaMallocAsync, WS_MEMORY_DEVICE)
+ALLOCATOR(cudaMallocFromPoolAsync, WS_MEMORY_DEVICE)
 ALLOCATOR(cudaMallocManaged, WS_MEMORY_MANAGED)
 ALLOCATOR(cudaMallocHost, WS_MEMORY_HOST)
 ALLOCATOR(cudaHostAlloc, WS_MEMORY_HOST)
@@ -177,6 +178,73 @@ static int move_variable(const void *shadow, uint64_t other, size_t bytes, size_
 COPIES(, true)
 COPIES(Async, false)
 
+/* cudaPitchedPtr, cudaExtent or cudaPos (x in bytes), and cudaMemcpy3DParms. */
+typedef struct {
+  uint64_t address, pitch, width, rows;
+} Volume;
+
+typedef struct {
+  uint64_t x, y, z;
+} Extent;
+
+typedef struct {
+  const void *array;
+  Extent corner;
+  Volume volume;
+} VolumeSide;
+
+typedef struct {
+  VolumeSide from, to;
+  Extent extent;
+  int kind;
+} VolumeCopy;
+
+WS_API(int, cudaMalloc3D, Volume *volume, Extent extent) {
+  *volume = (Volume){.width = extent.x, .rows = extent.y};
+  return cudaMallocPitch(&volume->address, &volume->pitch, extent.x, extent.y * extent.z);
+}
+
+static uint64_t slice_address(const VolumeSide *side, uint64_t slice) {
+  uint64_t row = (side->corner.z + slice) * side->volume.rows + side->corner.y;
+  return side->volume.address + row * side->volume.pitch + side->corner.x;
+}
+
+static int move_volume(const VolumeCopy *copy, int fill, bool waits) {
+  if (copy->from.array || copy->to.array)
+    ws_runtime_unsupported("a copy of a CUDA array");
+  int code = WS_CUDA_OK;
+  for (uint64_t z = 0; z < copy->extent.z && code == WS_CUDA_OK; z++)
+    code = move((Move){slice_address(&copy->to, z), copy->to.volume.pitch, slice_address(&copy->from, z),
+                       copy->from.volume.pitch, copy->extent.x, copy->extent.y, copy->kind, fill, waits});
+  return code;
+}
+
+#define VOLUME_COPIES(suffix, waits) \
+  WS_API(int, cudaMemcpy3D##suffix, const VolumeCopy *copy) { \
+    return move_volume(copy, -1, waits); \
+  } \
+  WS_API(int, cudaMemset3D##suffix, Volume volume, int value, Extent extent) { \
+    VolumeCopy fill = {.to.volume = volume, .extent = extent, .kind = HOST_TO_DEVICE}; \
+    return move_volume(&fill, value & 255, false); \
+  }
+
+VOLUME_COPIES(, true)
+VOLUME_COPIES(Async, false)
+
+/* All pools are one, which keeps nothing back. */
+#define POOL(name) \
+  WS_API(int, name, uint64_t *pool) { \
+    *pool = 1; \
+    return WS_CUDA_OK; \
+  }
+
+POOL(cudaDeviceGetDefaultMemPool)
+POOL(cudaDeviceGetMemPool)
+POOL(cudaMemPoolCreate)
+WS_API_IDLE(cudaDeviceSetMemPool)
+WS_API_IDLE(cudaMemPoolSetAttribute)
+WS_API_IDLE(cudaMemPoolTrimTo)
+WS_API_IDLE(cudaMemPoolDestroy)
 WS_API_IDLE(cudaMemPrefetchAsync)
 WS_API_IDLE(cudaMemAdvise)
 WS_API_IDLE(cudaStreamAttachMemAsync)

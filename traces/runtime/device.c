@@ -99,13 +99,25 @@ WS_API(int, cudaDeviceGetAttribute, int *value, int attribute, int device) {
   }
 
 ANSWER(cudaGetDevice, 0)
+ANSWER(cudaChooseDevice, 0)
+ANSWER(cudaGetDeviceFlags, 0)
+ANSWER(cudaDeviceGetCacheConfig, 0)
+ANSWER(cudaDeviceCanAccessPeer, 0)
 ANSWER(cudaGetDeviceCount, 1)
 ANSWER(cudaDriverGetVersion, WS_CUDA_VERSION)
 ANSWER(cudaRuntimeGetVersion, WS_CUDA_VERSION)
 ANSWER(cuDriverGetVersion, WS_CUDA_VERSION)
 
 WS_API(int, cudaDeviceGetStreamPriorityRange, int *least, int *greatest) {
-  return *least = *greatest = 0;
+  if (least)
+    *least = 0;
+  if (greatest)
+    *greatest = 0;
+  return WS_CUDA_OK;
+}
+
+WS_API(int, cudaStreamGetPriority, void *stream G_GNUC_UNUSED, int *priority) {
+  return cudaDeviceGetStreamPriorityRange(priority, NULL);
 }
 
 WS_API(int, cudaDeviceSetLimit, int limit, size_t value) {
@@ -124,6 +136,9 @@ WS_API(int, cudaDeviceGetLimit, size_t *value, int limit) {
 WS_API_IDLE(cudaSetDeviceFlags)
 WS_API_IDLE(cudaInitDevice)
 WS_API_IDLE(cudaDeviceSetCacheConfig)
+WS_API_IDLE(cudaDeviceSetSharedMemConfig)
+WS_API_IDLE(cudaFuncSetSharedMemConfig)
+WS_API_IDLE(cudaCtxResetPersistingL2Cache)
 WS_API_IDLE(cuInit)
 
 WS_API(int, cudaGetDriverEntryPointByVersion, const char *name, void **function,
