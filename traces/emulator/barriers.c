@@ -120,6 +120,7 @@ const WsOpcodeSemantics ws_barrier_semantics[] = {
     {"DEPBAR", ws_run_nothing, WS_ANY_MODIFIER},
     {"LDGDEPBAR", ws_run_nothing},
     {"CCTL", ws_run_nothing, WS_ANY_MODIFIER},
+    {"CCTLL", ws_run_nothing, WS_ANY_MODIFIER},
     {"UCCTL", ws_run_nothing, WS_ANY_MODIFIER},
     {"ACQBULK", ws_run_nothing},
     {"PREEXIT", ws_run_nothing},

@@ -55,7 +55,7 @@ static unsigned offset_of(uint32_t arch, Field field) {
 }
 
 bool ws_constants_are_known(uint32_t arch, const WsKernelInfo *info, const WsOperation *op) {
-  for (unsigned i = 0; i < op->source_count; i++) {
+  for (unsigned i = 0; i < WS_MAX_SOURCES; i++) {
     const WsOperand *source = &op->sources[i];
     bool known = source->kind != WS_OPERAND_CONSTANT || source->bank || source->number != WS_SASS_ZERO ||
                  source->uniform != WS_SASS_ZERO ||

@@ -66,6 +66,25 @@ static void run_arithmetic(WsEmuWarp *warp, const WsOperation *op) {
   write_floats(warp, op, 0, values[0]);
 }
 
+/* FHADD and FHFMA: the last source is an f32, and the others are halves of registers. */
+static void run_mixed(WsEmuWarp *warp, const WsOperation *op) {
+  Floats values[3] = {0};
+  unsigned last = op->variant == FUSED ? 2 : 1;
+  for (unsigned i = 0; i < last; i++) {
+    const WsOperand *source = &op->sources[i];
+    WS_RAW(raw, i);
+    unsigned shift = source->part == WS_PART_H1_H1 ? 16 : source->shift;
+    uint32_t keep = source->absolute ? 0x7fff : 0xffff, flip = source->negate ? 0x8000 : 0;
+    WS_EACH_LANE(lane) {
+      uint32_t bits = (raw[lane] >> shift & keep) ^ flip;
+      values[i][lane] = op->formats[0] == WS_BF16 ? ws_float(bits << 16) : ws_half(bits);
+    }
+  }
+  read_source(warp, op, last, values[last]);
+  calculate(warp, op, values[0], values[1], values[2]);
+  write_floats(warp, op, 0, values[0]);
+}
+
 /* FFMA2 and its like work on two registers at once. */
 static void run_paired(WsEmuWarp *warp, const WsOperation *op) {
   Floats values[2][3];
@@ -91,9 +110,18 @@ static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
   for (unsigned i = 1; i < op->source_count; i++) {
     read_source(warp, op, i, other);
     WS_EACH_LANE(lane)
-      best[lane] = (float)ws_extreme(best[lane], other[lane], ws_in(minimum, lane), WS_HAS(op, NAN));
+      best[lane] = (float)ws_extreme_of(op, best[lane], other[lane], ws_in(minimum, lane));
   }
   write_floats(warp, op, 0, best);
+}
+
+/* .XORSIGN is written with |a| and |b|, but needs their signs. */
+bool ws_prepare_extreme(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
+  if (!WS_HAS(op, XORSIGN))
+    return true;
+  bool magnitudes = op->sources[0].absolute && op->sources[1].absolute;
+  op->sources[0].absolute = op->sources[1].absolute = false;
+  return magnitudes;
 }
 
 /* It moves halves of doubles too, so a NaN keeps its bits. */
@@ -209,10 +237,12 @@ const WsOpcodeSemantics ws_float_semantics[] = {
     {"FADD", run_arithmetic, ARITHMETIC, "<round> FTZ SAT", ADD},
     {"FMUL", run_arithmetic, ARITHMETIC, "<round> FTZ FMZ SAT D2 D4 D8 M2 M4 M8", MULTIPLY},
     {"FFMA", run_arithmetic, ARITHMETIC, "<round> FTZ FMZ SAT", FUSED},
+    {"FHADD", run_mixed, WS_WRITES, "<round> BF16 SAT", ADD},
+    {"FHFMA", run_mixed, WS_WRITES, "<round> BF16 SAT", FUSED},
     {"FADD2", run_paired, WS_WRITES, "<round> FTZ", ADD},
     {"FMUL2", run_paired, WS_WRITES, "<round> FTZ", MULTIPLY},
     {"FFMA2", run_paired, WS_WRITES, "<round> FTZ", FUSED},
-    {"FMNMX", run_extreme, ARITHMETIC, "FTZ NAN"},
+    {"FMNMX", run_extreme, ARITHMETIC, "FTZ NAN XORSIGN", 0, ws_prepare_extreme},
     {"FMNMX3", run_extreme, ARITHMETIC, "FTZ NAN"},
     {"FSEL", run_select, ARITHMETIC, "FTZ"},
     {"FSETP", run_compare, WS_ALSO_UNIFORM, COMPARISON "FTZ", TO_PREDICATES},

@@ -35,11 +35,10 @@ static void read_halves(WsEmuWarp *warp, const WsOperation *op, unsigned index, 
 
 static inline double calculate(const WsOperation *op, double a, double b, double c, bool minimum) {
   double result = op->variant == FUSED ? a * b + c : op->variant == ADD ? a + b : a * b;
-  if (op->variant == EXTREME && WS_HAS(op, XORSIGN))
-    result =
-        copysign(ws_extreme(fabs(a), fabs(b), minimum, WS_HAS(op, NAN)), !signbit(a) == !signbit(b) ? 1 : -1);
-  else if (op->variant == EXTREME)
-    result = ws_extreme(a, b, minimum, WS_HAS(op, NAN));
+  if (op->variant == EXTREME)
+    result = ws_extreme_of(op, a, b, minimum);
+  if (op->variant == EXTREME && op->source_count > 2)
+    result = ws_extreme_of(op, result, c, minimum);
   if (WS_HAS(op, SAT))
     return result > 0 ? MIN(result, 1) : 0;
   return WS_HAS(op, RELU) && result < 0 ? 0 : result;
@@ -102,7 +101,8 @@ const WsOpcodeSemantics ws_half_semantics[] = {
     {"HADD2", run_arithmetic, WS_WRITES | WS_PAIRED, ARITHMETIC " F32", ADD},
     {"HMUL2", run_arithmetic, WS_WRITES | WS_PAIRED, ARITHMETIC, MULTIPLY},
     {"HFMA2", run_arithmetic, WS_WRITES | WS_PAIRED, ARITHMETIC " F32", FUSED, prepare_fused},
-    {"HMNMX2", run_arithmetic, WS_WRITES | WS_PAIRED, "BF16_V2 FTZ NAN XORSIGN", EXTREME},
+    {"HMNMX2", run_arithmetic, WS_WRITES | WS_PAIRED, "BF16_V2 FTZ NAN XORSIGN", EXTREME, ws_prepare_extreme},
+    {"VHMNMX", run_arithmetic, WS_WRITES | WS_PAIRED, "BF16_V2 FTZ NAN", EXTREME},
     {"HSETP2", run_compare, WS_PAIRED, COMPARISON "H_AND"},
     {"HSET2", run_compare, WS_WRITES | WS_PAIRED, COMPARISON "BF"},
     {0},

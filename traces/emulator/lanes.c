@@ -4,7 +4,7 @@
 const WsLanes ws_lane_bits = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
                               FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
 
-void ws_read_constant(WsEmuWarp *warp, unsigned bank, uint32_t offset, void *value, unsigned bytes) {
+void ws_read_constant(const WsEmuWarp *warp, unsigned bank, uint32_t offset, void *value, unsigned bytes) {
   /* An index may carry into the bank's number. */
   bank += offset >> 16;
   offset &= 0xffff;
@@ -16,7 +16,7 @@ void ws_read_constant(WsEmuWarp *warp, unsigned bank, uint32_t offset, void *val
 }
 
 /* Of an operand that is the same in all lanes. */
-static uint64_t read_uniform(WsEmuWarp *warp, const WsOperand *operand, unsigned bytes) {
+static uint64_t read_uniform(const WsEmuWarp *warp, const WsOperand *operand, unsigned bytes) {
   uint64_t value = operand->value;
   if (operand->kind == WS_OPERAND_UNIFORM)
     return ws_uniform_pair(warp, operand->number);
@@ -25,6 +25,13 @@ static uint64_t read_uniform(WsEmuWarp *warp, const WsOperand *operand, unsigned
   else if (operand->decimal && bytes == 8)
     value <<= 32;
   return value;
+}
+
+uint32_t ws_read_signs(const WsEmuWarp *warp, const WsOperand *operand) {
+  if (operand->kind != WS_OPERAND_REGISTER)
+    return -((uint32_t)read_uniform(warp, operand, 4) >> 31);
+  WS_LANES_WHERE(negative, warp->registers[operand->number][lane] >> 31);
+  return negative;
 }
 
 uint32_t ws_read_scalar(WsEmuWarp *warp, const WsOperand *operand) {

@@ -10,7 +10,7 @@
 #define WS_VECTORISED
 #endif
 
-void ws_read_constant(WsEmuWarp *warp, unsigned bank, uint32_t offset, void *value, unsigned bytes);
+void ws_read_constant(const WsEmuWarp *warp, unsigned bank, uint32_t offset, void *value, unsigned bytes);
 
 /* The raw bits, whatever the operand's signs say: the register itself, or a copy in `scratch`. */
 const uint32_t *ws_read(WsEmuWarp *warp, const WsOperand *operand, WsLanes scratch);
@@ -21,6 +21,8 @@ void ws_read_wide_integer(WsEmuWarp *warp, const WsOperand *operand, WsWideLanes
 /* With |x| and -x applied, and subnormals flushed if asked. */
 void ws_read_float(WsEmuWarp *warp, const WsOperand *operand, bool flush, float values[WS_LANES]);
 void ws_read_double(WsEmuWarp *warp, const WsOperand *operand, double values[WS_LANES]);
+/* The lanes in which it is negative. */
+uint32_t ws_read_signs(const WsEmuWarp *warp, const WsOperand *operand);
 /* The first executing lane's value. */
 uint32_t ws_read_scalar(WsEmuWarp *warp, const WsOperand *operand);
 
@@ -69,10 +71,8 @@ static inline unsigned ws_first_lane(const WsEmuWarp *warp) {
 
 static inline uint32_t ws_condition(const WsEmuWarp *warp, const WsOperation *op, unsigned index) {
   WsPredicate predicate = op->conditions[index];
-  if (!predicate.is_sign)
-    return warp->predicates[predicate.number] ^ -(uint32_t)predicate.invert;
-  WS_LANES_WHERE(negative, warp->registers[predicate.number][lane] >> 31);
-  return negative;
+  return predicate.is_sign ? ws_read_signs(warp, &op->sources[predicate.number])
+                           : warp->predicates[predicate.number] ^ -(uint32_t)predicate.invert;
 }
 
 /* The executing lanes for which the first condition, if there is one, is true. */
@@ -132,3 +132,13 @@ static inline double ws_extreme(double a, double b, bool minimum, bool keep_nan)
     return keep_nan ? NAN : isnan(a) ? b : a;
   return (a == b ? signbit(a) != 0 : a < b) == minimum ? a : b;
 }
+
+/* The same with the operation's modifiers. .XORSIGN compares magnitudes and multiplies the signs. */
+static inline double ws_extreme_of(const WsOperation *op, double a, double b, bool minimum) {
+  if (!WS_HAS(op, XORSIGN))
+    return ws_extreme(a, b, minimum, WS_HAS(op, NAN));
+  return copysign(ws_extreme(fabs(a), fabs(b), minimum, WS_HAS(op, NAN)),
+                  !signbit(a) == !signbit(b) ? 1 : -1);
+}
+
+bool ws_prepare_extreme(WsOperation *op, const WsSassLine *line);

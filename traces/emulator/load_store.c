@@ -150,6 +150,17 @@ static void run_matrix(WsEmuWarp *warp, const WsOperation *op) {
   ws_add_access(warp, &access);
 }
 
+/* st.bulk writes zeros to shared memory, eight bytes at a time. */
+static void run_clear_shared(WsEmuWarp *warp, const WsOperation *op) {
+  const WsOperand *to = &op->sources[0];
+  uint32_t address = ws_in_rank(warp->uniforms[to->uniform] + (uint32_t)to->value, warp->cta->rank);
+  uint32_t bytes = 8 * MIN(ws_read_scalar(warp, &op->sources[2]), WS_SHARED_OFFSET_MASK);
+  uint8_t *memory = ws_cluster_range(warp, address, bytes);
+  if (memory)
+    memset(memory, 0, bytes);
+  ws_note_progress(warp);
+}
+
 #define SIZES "U8 S8 U16 S16 32 64 128 "
 #define LOADS (WS_WRITES | WS_MAY_POLL)
 
@@ -167,5 +178,6 @@ const WsOpcodeSemantics ws_load_store_semantics[] = {
     {"LDGSTS", run_async_copy, WS_STORES, WS_CACHE_HINTS SIZES "BYPASS ZFILL"},
     {"LDSM.16", run_matrix, WS_WRITES, "M88 MT88 2 4", LOAD},
     {"STSM.16", run_matrix, WS_STORES, "M88 MT88 2 4", STORE},
+    {"UMEMSETS.64", run_clear_shared, WS_STORES},
     {0},
 };

@@ -172,7 +172,8 @@ static bool prepare_copy_arrive(WsOperation *op, const WsSassLine *line G_GNUC_U
   return true;
 }
 
-/* A pair of registers holds the cluster addresses of the data and of its mbarrier. */
+/* A pair of registers holds the cluster addresses of the data and of its mbarrier. `variant` is 1 for a
+ * reduction. */
 static void run_async_store(WsEmuWarp *warp, const WsOperation *op) {
   WsEmuAccess access;
   unsigned bytes = ws_operation_bytes(op);
@@ -181,7 +182,14 @@ static void run_async_store(WsEmuWarp *warp, const WsOperation *op) {
   ws_add_access(warp, &access);
   unsigned first_word = warp->run->payload->len;
   WS_EACH_BIT(lane, warp->mask) {
-    ws_store_lane(warp, op->sources[1].number, lane, access.pointers[lane], bytes);
+    uint8_t operand[16];
+    ws_store_lane(warp, op->sources[1].number, lane, op->variant ? operand : access.pointers[lane], bytes);
+    if (op->variant)
+      ws_reduce(op,
+                op->format_count ? op->formats[0]
+                : bytes == 8     ? WS_U64
+                                 : WS_U32,
+                access.pointers[lane], operand, bytes);
     apply(warp, first_word,
           (WsMbarrierUpdate){warp->registers[op->sources[0].number + 1][lane], 0, -(int32_t)bytes});
   }
@@ -195,5 +203,6 @@ const WsOpcodeSemantics ws_mbarrier_semantics[] = {
     {"ATOMS.ARRIVE.64", run_arrive_sm80, WS_WRITES | WS_STORES},
     {"ARRIVES.LDGSTSBAR.64", run_arrive, WS_STORES, "TRANSCNT ARVCNT", 0, prepare_copy_arrive},
     {"STAS", run_async_store, WS_STORES, "32 64 128"},
+    {"REDAS", run_async_store, WS_STORES, "ADD MIN MAX INC DEC AND OR XOR S32 U32 U64 64", 1},
     {0},
 };

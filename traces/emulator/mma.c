@@ -31,15 +31,39 @@ static void scale(const WsEmuWarp *warp, const WsOperation *op, float *a, float 
   }
 }
 
+/* A sparse A keeps two of every four units, which are bytes or, in wider formats, pairs of bytes. Lanes of
+ * each row's quad, chosen by the selector, hold two bits for each kept unit: its place among the four. */
+static void read_sparse_a(WsEmuWarp *warp, const WsOperation *op, float *a) {
+  float kept[16 * WS_MAX_K / 2];
+  unsigned count = op->k / 2U, bits = ws_slot_bits(op->formats[1]), unit_bits = bits < 16 ? 8 : 16;
+  unsigned first_lane = ws_read_scalar(warp, &op->sources[4]) * (count * bits / unit_bits / 8);
+  WS_RAW(metadata, 3);
+  ws_read_a_fragment(warp, op->sources[0].number, op->formats[1], op->m, count, kept);
+  memset(a, 0, sizeof(float) * op->m * op->k);
+  for (unsigned row = 0; row < op->m; row++) {
+    for (unsigned i = 0; i < count; i++) {
+      unsigned unit = i * bits / unit_bits;
+      unsigned lane = unit_bits == 8 ? unit / 16 * 2 + row / 8 : unit / 8;
+      unsigned field = unit_bits == 8 ? unit % 16 : row / 8 * 8 + unit % 8;
+      unsigned place = metadata[row % 8 * 4 + (first_lane + lane) % 4] >> 2 * field & 3;
+      a[row * op->k + ((unit / 2 * 4 + place) * unit_bits + i * bits % unit_bits) / bits] =
+          kept[row * count + i];
+    }
+  }
+}
+
 static void run_mma(WsEmuWarp *warp, const WsOperation *op) {
   if (ws_skips_math(warp))
     return;
-  if (WS_HAS(op, SP) || (WS_HAS(op, SF) && ws_read_scalar(warp, &op->sources[5]))) {
+  if (WS_HAS(op, SF) && (WS_HAS(op, SP) || ws_read_scalar(warp, &op->sources[5]))) {
     ws_unsupported(warp, WS_PRODUCT_VALUES);
     return;
   }
   float a[16 * WS_MAX_K], b[WS_MAX_K * 8], product[16 * 8];
-  ws_read_a_fragment(warp, op->sources[0].number, op->formats[1], op->m, op->k, a);
+  if (WS_HAS(op, SP))
+    read_sparse_a(warp, op, a);
+  else
+    ws_read_a_fragment(warp, op->sources[0].number, op->formats[1], op->m, op->k, a);
   read_b_fragment(warp, op->sources[1].number, op->formats[2], op->k, b);
   if (WS_HAS(op, SF))
     scale(warp, op, a, b);

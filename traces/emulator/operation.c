@@ -21,8 +21,8 @@ static const char *const PART_NAMES[] = {"H1_H0", "H0_H0", "H1_H1", "H0_H1", "H0
 static const char *const BYTE_NAMES[] = {"B0", "B1", "B2", "B3", "H0", "", "H1", NULL};
 static const char *const SCALE_NAMES[] = {"X1", "X2", "X4", "X8", "X16", NULL};
 /* Suffixes that change no value, or that are read elsewhere. */
-static const char *const PLAIN_SUFFIXES[] = {"reuse", "64",    "U32",   "ROW",  "COL",  "F32x2",
-                                             "HI_LO", "tnspA", "tnspB", "negA", "negB", NULL};
+static const char *const PLAIN_SUFFIXES[] = {"reuse", "SIGN",  "24",    "64",    "U32",  "ROW",  "COL",
+                                             "F32x2", "HI_LO", "tnspA", "tnspB", "negA", "negB", NULL};
 
 void ws_run_nothing(WsEmuWarp *warp G_GNUC_UNUSED, const WsOperation *op G_GNUC_UNUSED) {}
 
@@ -177,13 +177,20 @@ static bool read_operand(const Decoding *decoding, const WsSassOperand *from, Ws
 }
 
 static WsPredicate read_predicate(const WsSassOperand *from) {
-  return (WsPredicate){from->number + (from->kind == WS_SASS_UNIFORM_PREDICATE ? WS_UP0 : 0), from->invert,
-                       from->kind == WS_SASS_REGISTER};
+  return (WsPredicate){from->number + (from->kind == WS_SASS_UNIFORM_PREDICATE ? WS_UP0 : 0), from->invert};
 }
 
 static bool is_predicate(const WsSassOperand *operand) {
-  return operand->kind == WS_SASS_PREDICATE || operand->kind == WS_SASS_UNIFORM_PREDICATE ||
-         (operand->kind == WS_SASS_REGISTER && ws_sass_has(operand->suffix, "SIGN"));
+  return operand->kind == WS_SASS_PREDICATE || operand->kind == WS_SASS_UNIFORM_PREDICATE;
+}
+
+static bool read_condition(const Decoding *decoding, const WsSassOperand *from, WsOperation *op) {
+  if (op->condition_count == WS_MAX_CONDITIONS)
+    return false;
+  uint8_t spare = WS_MAX_SOURCES - 1 - op->condition_count;
+  op->conditions[op->condition_count++] =
+      is_predicate(from) ? read_predicate(from) : (WsPredicate){spare, false, true};
+  return is_predicate(from) || read_operand(decoding, from, &op->sources[spare]);
 }
 
 static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint32_t traits,
@@ -195,10 +202,9 @@ static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint
     if (is_predicate(from) && !op->source_count && results < max_results) {
       unsigned number = read_predicate(from).number;
       op->results[results++] = number % 8 == WS_PT || number > WS_UPT ? WS_PREDICATE_SINK : number;
-    } else if (is_predicate(from)) {
-      if (op->condition_count == WS_MAX_CONDITIONS)
+    } else if (is_predicate(from) || ws_sass_has(from->suffix, "SIGN")) {
+      if (!read_condition(decoding, from, op))
         return false;
-      op->conditions[op->condition_count++] = read_predicate(from);
     } else {
       if (op->source_count == WS_MAX_SOURCES)
         return false;

@@ -64,7 +64,7 @@ enum { WS_PT = 7, WS_UP0 = 8, WS_UPT = 15, WS_PREDICATE_SINK = 16, WS_PREDICATE_
 typedef struct {
   uint8_t number;
   bool invert;
-  bool is_sign; /* R4.SIGN: `number` is a register */
+  bool is_sign; /* R4.SIGN and the like: `number` is an index in `sources`, past the counted ones */
 } WsPredicate;
 
 typedef struct WsEmuWarp WsEmuWarp;

@@ -8,7 +8,8 @@
   S(EQUAL, "SR_EQMASK") S(BELOW, "SR_LTMASK") S(UP_TO, "SR_LEMASK") S(ABOVE, "SR_GTMASK") S(FROM, "SR_GEMASK") \
   S(RANK, "SR_CgaCtaId") S(BANK_COPY, "SR_CgaSize") S(SHARED_HIGH, "SR_SWINHI") S(SHARED_SIZE, "SR_SMEMSZ") \
   S(SM, "SR_VIRTUALSMID") S(PLACE, "SR_VIRTID") S(CLOCK_LOW, "SR_CLOCKLO") S(CLOCK_HIGH, "SR_CLOCKHI") \
-  S(TIMER_LOW, "SR_GLOBALTIMERLO") S(TIMER_HIGH, "SR_GLOBALTIMERHI") S(STACK_LIMIT, "SR_LMEMHIOFF")
+  S(TIMER_LOW, "SR_GLOBALTIMERLO") S(TIMER_HIGH, "SR_GLOBALTIMERHI") S(STACK_LIMIT, "SR_LMEMHIOFF") \
+  S(CAPACITY, "SR_VIRTCFG")
 // clang-format on
 
 #define SPECIAL_ENUM(name, spelling) name,
@@ -45,6 +46,7 @@ static uint64_t special_value(WsEmuWarp *warp, Special special, unsigned lane) {
   case SHARED_SIZE: return ws_align(run->launch.shared_bytes + WS_RESERVED_SHARED, 128);
   case SM: return warp->cta->number % sms;
   case PLACE: return (uint32_t)(warp->cta->number % sms) << 20 | warp->number << 8 | lane;
+  case CAPACITY: return run->device->gpu.sm.max_warps << 8;
   case CLOCK_LOW:
   case TIMER_LOW:
   case CLOCK_HIGH:
