@@ -97,6 +97,7 @@ static void test_scheduler(void) {
   WarpsimWorkload *phases = kernel("ctas = 4\nwarps = 8\nfor i < 9\nrepeat 30\nFADD R2, R0, 1\nend\nLDG R0, "
                                    "[4 * (thread + i * threads)]\nend");
   WarpsimGpu *gpu = toy();
+  warpsim_gpu_set(gpu, "sm.scheduler", "gto", NULL);
   double greedy = measure(NULL, gpu, phases, "cycles");
   warpsim_gpu_set(gpu, "sm.scheduler", "lrr", NULL);
   double round_robin = measure(NULL, gpu, phases, "cycles");
