@@ -153,7 +153,7 @@ class Cache(SweepCase):
         self.sweep("--gpu", "h100", copy, cached=0)
 
     def test_follows_the_program(self):
-        if Path(os.environ["WS_PROGRAM"]).read_bytes().startswith(b"#!"):
+        if "MESON_EXE_WRAPPER" in os.environ:
             self.skipTest("the program is started through an emulator's script")
         self.sweep(*GEMM)
         program = self.folder / "warpsim"
