@@ -59,3 +59,13 @@ void ws_code_cache_fill(WsHub *hub, const WsEvent *answer, uint64_t tick) {
 void ws_hub_preload_code(WsHub *hub, unsigned kernel, bool constants, uint64_t address, uint64_t bytes) {
   hub->code.preloads[2 * kernel + constants] = (WsPreload){.address = address, .bytes = bytes};
 }
+
+void ws_hub_read_code(WsHub *hub, unsigned kernel, uint64_t address, uint64_t bytes, uint64_t time) {
+  WsEvent fetch = {.node = hub->first_sm,
+                   .owner = kernel,
+                   .kind = WS_MESSAGE_CODE,
+                   .mask = WS_ALL_SECTORS,
+                   .flags = WS_MESSAGE_PREFETCH};
+  for (fetch.address = address; fetch.address < address + bytes; fetch.address += WS_LINE_BYTES)
+    ws_hub_send_to_l2(hub, &fetch, ws_ticks(time));
+}

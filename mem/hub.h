@@ -21,3 +21,5 @@ WsQueue *ws_hub_notices(WsHub *hub);
 
 /* Between runs: names a range that the code cache fetches as a whole when the kernel first asks for it. */
 void ws_hub_preload_code(WsHub *hub, unsigned kernel, bool constants, uint64_t address, uint64_t bytes);
+/* Between runs: has L2 read that range, from `time` on. */
+void ws_hub_read_code(WsHub *hub, unsigned kernel, uint64_t address, uint64_t bytes, uint64_t time);

@@ -53,6 +53,8 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
   running->start = time;
   running->first_cta_time = time + cost;
   ws_machine_begin_kernel(machine, program);
+  if (options->cache == WS_CACHE_COLD)
+    ws_machine_read_code(machine, program);
 }
 
 bool ws_running_kernel_dispatch(WsRunningKernel *running, WsDistributor *distributor, uint64_t time) {

@@ -126,6 +126,15 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   }
 }
 
+void ws_machine_read_code(WsMachine *machine, const WsProgram *program) {
+  const WsKernel *kernel = program->kernel;
+  uint64_t bytes =
+      kernel->instruction_count ? kernel->instructions[kernel->instruction_count - 1].pc + 1ULL : 0;
+  ws_hub_read_code(machine->gpcs[0].hub, program->owner, program->code_address,
+                   MIN(bytes, machine->gpu->launch.code_preload), machine->now);
+  machine->next_time = MIN(machine->next_time, machine->now);
+}
+
 static void add_words(void *into, const void *from, size_t bytes) {
   for (size_t i = 0; i < bytes / sizeof(uint64_t); i++)
     ((uint64_t *)into)[i] += ((const uint64_t *)from)[i];

@@ -47,6 +47,8 @@ void ws_machine_assign_cta(WsMachine *machine, unsigned sm, const WsProgram *pro
 
 /* Readies the counters and caches for a launch. */
 void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program);
+/* After a flush, a launch has to bring the start of its code into L2. */
+void ws_machine_read_code(WsMachine *machine, const WsProgram *program);
 void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program, WsCounters *counters);
 /* Returns the per-instruction counters, if the program was observed. */
 WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program);

@@ -103,7 +103,7 @@ gboolean ws_kernel_metric(const WsGpu *gpu, const WsKernelResult *kernel, unsign
       count("l2_fabric_sectors", counters->l2_fabric_sectors),
       count("dram_read_bytes", counters->dram_read_sectors * 32),
       count("dram_write_bytes", counters->dram_write_sectors * 32),
-      count("shared_wavefronts", counters->shared_wavefronts),
+      count("shared_wavefronts", counters->shared_wavefronts + counters->tensor_operand_wavefronts),
       ratio("tensor_active_pct", 100 * tensor_cycles / gpu->sm.count, kernel->cycles),
       ratio("occupancy_pct", 100.0 * (double)counters->warp_cycles / gpu->sm.max_warps,
             counters->sm_active_cycles),

@@ -139,18 +139,6 @@ static WsLineRequest begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uin
                                      .owner = warp->owner}};
 }
 
-static bool is_awaited(const WsKernel *kernel, uint64_t line) {
-  uint32_t low = 0;
-  for (uint32_t high = kernel->awaited_count; low < high;) {
-    uint32_t middle = low + (high - low) / 2;
-    if (kernel->awaited[middle] < line)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low < kernel->awaited_count && kernel->awaited[low] - line < WS_LINE_BYTES;
-}
-
 static WsPurpose purpose_of(const WsInstruction *instruction) {
   if (instruction->op == WS_OP_ASYNC_COPY)
     return WS_FOR_COPY;
@@ -232,7 +220,7 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
                            (instruction->op == WS_OP_STORE ? 2 : purpose != WS_FOR_COPY || !common.bypass);
     if (atomic)
       request->message.value = ws_atomic_passes(addresses, warp->mask, footprint.lines[i]);
-    if (releases && is_awaited(kernel, footprint.lines[i]))
+    if (releases && ws_kernel_awaits(kernel, footprint.lines[i], WS_LINE_BYTES))
       request->message.flags |= WS_MESSAGE_RELEASES;
   }
   ws_operation_at(sm, common.message.token)->array_cycles = columns.deepest - 1;

@@ -62,16 +62,7 @@ static bool are_updates(const WsKernel *kernel, const uint32_t *words, uint32_t 
 static bool is_await(const WsKernel *kernel, const uint32_t *words, uint32_t count) {
   if (count != WORDS(WsAwait))
     return false;
-  uint64_t sector = ws_address_get(((const WsAwait *)words)->sector);
-  uint32_t low = 0;
-  for (uint32_t high = kernel->awaited_count; low < high;) {
-    uint32_t middle = low + (high - low) / 2;
-    if (kernel->awaited[middle] < sector)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low < kernel->awaited_count && kernel->awaited[low] == sector;
+  return ws_kernel_awaits(kernel, ws_address_get(((const WsAwait *)words)->sector), 1);
 }
 
 static bool is_access(const WsKernel *kernel, WsOp op, const WsRecord *record) {

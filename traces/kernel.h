@@ -76,6 +76,19 @@ static inline void ws_kernel_unref(WsKernel *kernel) {
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsKernel, ws_kernel_unref)
 
+/* Whether any sector in the `bytes` from `address` is awaited. */
+static inline bool ws_kernel_awaits(const WsKernel *kernel, uint64_t address, uint64_t bytes) {
+  uint32_t low = 0;
+  for (uint32_t high = kernel->awaited_count; low < high;) {
+    uint32_t middle = low + (high - low) / 2;
+    if (kernel->awaited[middle] < address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < kernel->awaited_count && kernel->awaited[low] - address < bytes;
+}
+
 static inline uint32_t ws_launch_warps(const WsLaunch *launch) {
   return (uint32_t)((ws_dim3_volume(launch->block) + WS_LANES - 1) / WS_LANES);
 }

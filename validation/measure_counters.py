@@ -13,21 +13,15 @@ import subprocess
 import sys
 from statistics import median
 
+from correlation.readers import COUNTERS
+
 RUNS = 3
 STALLS = "barrier branch_resolving dispatch_stall drain gmma imc_miss lg_throttle long_scoreboard"
 STALLS += " math_pipe_throttle mio_throttle no_instruction not_selected short_scoreboard sleeping wait"
 METRICS = {
-    "cycles": "gpc__cycles_elapsed.max",
+    **COUNTERS,
     "active_cycles": "sm__cycles_active.max",
     "time_ns": "gpu__time_duration.sum",
-    "warp_instructions": "smsp__inst_executed.sum",
-    "l1_sectors": "l1tex__t_sectors.sum",
-    "l1_sector_hits": "l1tex__t_sectors_lookup_hit.sum",
-    "l2_read_sectors": "lts__t_sectors_srcunit_tex_op_read.sum",
-    "l2_read_sector_hits": "lts__t_sectors_srcunit_tex_op_read_lookup_hit.sum",
-    "l2_write_sectors": "lts__t_sectors_srcunit_tex_op_write.sum",
-    "dram_read_bytes": "dram__bytes_read.sum",
-    "dram_write_bytes": "dram__bytes_write.sum",
     "occupancy_pct": "sm__warps_active.avg.pct_of_peak_sustained_active",
     **{
         f"stall_{name}": f"smsp__average_warps_issue_stalled_{name}_per_issue_active.ratio"

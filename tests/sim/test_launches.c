@@ -78,8 +78,9 @@ static void test_streams(void) {
 
 static void test_cache_modes(void) {
   WsGpu gpu = test_gpu("");
+  /* 256 sectors of data; a cold launch also reads its line of code. */
   static const uint64_t misses[][3] = {
-      [WS_CACHE_KEEP] = {256, 0, 0}, [WS_CACHE_COLD] = {256, 256, 256}, [WS_CACHE_WARM] = {0, 0, 0}};
+      [WS_CACHE_KEEP] = {256, 0, 0}, [WS_CACHE_COLD] = {260, 260, 260}, [WS_CACHE_WARM] = {0, 0, 0}};
   for (unsigned mode = 0; mode < G_N_ELEMENTS(misses); mode++) {
     g_autoptr(WsResult) result =
         RUN(&gpu, (WsRunOptions){.cache = mode}, KERNEL(reader(8, DATA)), KERNEL(reader(8, DATA)),

@@ -5,6 +5,7 @@ import importlib.util
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ SOURCE = Path(os.environ["WS_SOURCE_DIR"])
 PROGRAM = os.environ["WS_PROGRAM"]
 DATA = SOURCE / "validation/data"
 SAMPLES = SOURCE / "traces/samples"
+H100_TRACES = Path(os.environ["WS_SHARED_DIR"]) / "h100/traces"
 
 
 def correlate(*arguments):
@@ -91,6 +93,23 @@ class Correlate(unittest.TestCase):
         for faster, slower in itertools.permutations(times, 2):
             if slower[0] > 1.05 * faster[0]:
                 self.assertLess(faster[1], slower[1])
+
+    def test_trace_errors_have_not_grown(self):
+        self.succeed(DATA / "h100_counters.csv", "--traces", SAMPLES, "--max-error", 10)
+
+    @unittest.skipUnless(H100_TRACES.is_dir(), "the NVBit traces of the H100 are not there")
+    def test_nvbit_errors_have_not_grown(self):
+        tables = [DATA / "h100_counters.csv", DATA / "h100_library_counters.csv"]
+        cases = "chase|reduce|histogram|spmv|stencil|mma_f16_256|mma_s8|attention"
+        self.succeed(*tables, "--traces", H100_TRACES, "--only", cases, "--max-error", 7)
+
+    @unittest.skipUnless(shutil.which("nvcc"), "there is no nvcc")
+    def test_microbenchmarks_still_match(self):
+        probes = "^(ffma|mufu|shared|l1|l2_near|dram|wgmma_n128|tma|cta)_latency|^sm_read|^mma_f16_k16"
+        command = [sys.executable, SOURCE / "validation/microbench.py", "compare", "--gpu", "h100", "--only", probes]
+        command += ["--table", DATA / "h100_microbench.csv", "--warpsim", PROGRAM, "--work", self.folder]
+        done = subprocess.run([*command, "--max-error", "2"], capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
     def test_gemm_errors_have_not_grown(self):
         self.succeed(DATA / "h100_counters.csv", "--generated", "--quick", "--max-error", 10)
