@@ -101,6 +101,7 @@ typedef enum {
   WS_FLAG_PREFETCH_128 = 1 << 15, /* .LTC128B: an L2 miss fetches its whole line */
   WS_FLAG_COMPARE_SWAP = 1 << 16, /* .CAS, .CAST */
   WS_FLAG_COUNT_LANES = 1 << 17,  /* ATOMS.POPC.INC: lanes with one address are one update */
+  WS_FLAG_DROP = 1 << 18,         /* mbarrier.arrive_drop: later phases expect fewer arrivals */
 } WsInstructionFlag;
 
 /* One numbering for all register files. Zero registers and PT are never listed. */

@@ -60,6 +60,7 @@ static uint32_t flags_of(WsOp op, WsSassText modifiers) {
                                   {"STRONG.SYS", WS_FLAG_BYPASS_L1 | WS_FLAG_STRONG},
                                   {"EF", WS_FLAG_EVICT_FIRST},
                                   {"ARV", WS_FLAG_ARRIVE_ONLY},
+                                  {"OPTOUT", WS_FLAG_DROP},
                                   {"SP", WS_FLAG_SPARSE},
                                   {"2CTA", WS_FLAG_CTA_PAIR},
                                   {"LTC128B", WS_FLAG_PREFETCH_128},

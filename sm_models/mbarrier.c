@@ -124,8 +124,13 @@ void ws_mbarrier_init(WsSm *sm, WsWarp *warp) {
 void ws_mbarrier_arrive(WsSm *sm, WsWarp *warp) {
   const WsMbarrierUpdate *updates = (const WsMbarrierUpdate *)warp->payload;
   uint64_t cycle = pass_unit(sm, warp) + sm->gpu->shared.latency / 2; /* one way */
-  for (size_t i = 0; i < update_count(warp); i++)
+  bool drops = ws_instruction_of(warp)->flags & WS_FLAG_DROP;
+  for (size_t i = 0; i < update_count(warp); i++) {
+    Mbarrier *dropped = drops ? find(warp->cta, updates[i].mbarrier & OFFSET_MASK) : NULL;
+    if (dropped)
+      dropped->expected -= MIN(updates[i].arrivals, dropped->expected - 1);
     ws_mbarrier_update(sm, warp->cta, updates[i], cycle);
+  }
 }
 
 void ws_mbarrier_wait(WsSm *sm, WsWarp *warp) {

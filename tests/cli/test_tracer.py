@@ -25,6 +25,7 @@ QUICK = [
     ("sm_90a", "pipeline"),
     ("sm_90a", "grid_sync"),
     ("sm_100a", "wmma"),
+    ("sm_100a", "inline_ptx"),
     ("sm_110a", "locks"),
     ("sm_120a", "integers"),
 ]
@@ -161,6 +162,8 @@ class Tracing(unittest.TestCase):
             "plain",
             env={**os.environ, "WARPSIM_CUDA_TOOLS": str(self.folder)},
         )
+        ptx_only = nvcc("compute_90", self.source, self.folder / "ptx_only")
+        self.refuse("does not compile PTX.*-arch=sm_90a", ptx_only, "plain")
         self.refuse("launched no kernel", "true")
         subprocess.run(["strip", self.program, "-o", self.folder / "stripped"], check=True)
         self.refuse("stripped.*-cudart shared", self.folder / "stripped", "plain")

@@ -11,6 +11,7 @@ typedef enum {
   ENVIRONMENT, /* %envreg0 to 2; the last two are the address of a cooperative launch's workspace */
   SM_COUNT,
   RESERVED_SHARED,
+  RESERVED_PARTS, /* where reserved shared memory ends, and the scratch space of cooperative groups in it */
   DESCRIPTOR,
   IS_CLUSTER,
   CLUSTER,
@@ -39,6 +40,7 @@ static const struct {
     [ENVIRONMENT] = {12, {0x88, 0x40, 0x250}},
     [SM_COUNT] = {4, {0x10c, 0x10c, 0x2d0}},
     [RESERVED_SHARED] = {4, {0x114, 0x114, 0x16c}},
+    [RESERVED_PARTS] = {8, {0x120, 0x68, 0x278}},
     [DESCRIPTOR] = {8, {0x118, 0x208, 0x358}},
     [IS_CLUSTER] = {4, {ABSENT, 0x140, 0x36c}},
     [CLUSTER] = {12, {ABSENT, 0x144, 0x2a0}},
@@ -66,6 +68,16 @@ bool ws_constants_are_known(uint32_t arch, const WsKernelInfo *info, const WsOpe
       return false;
   }
   return true;
+}
+
+bool ws_locates_reserved_shared(uint32_t arch, const WsOperation *op) {
+  for (unsigned i = 0; i < op->source_count; i++) {
+    const WsOperand *source = &op->sources[i];
+    if (source->kind == WS_OPERAND_CONSTANT && !source->bank &&
+        source->value - offset_of(arch, RESERVED_PARTS) < FIELDS[RESERVED_PARTS].bytes)
+      return true;
+  }
+  return false;
 }
 
 static void put(WsEmuRun *run, Field field, const void *value) {
@@ -96,6 +108,11 @@ void ws_constants_fill(WsEmuRun *run, const WsEmulation *emulation, uint64_t gri
   put(run, ENVIRONMENT, (uint32_t[]){0, (uint32_t)(grid_workspace >> 32), (uint32_t)grid_workspace});
   put_number(run, SM_COUNT, run->device->gpu.sm.count);
   put_number(run, RESERVED_SHARED, WS_RESERVED_SHARED);
+  /* Before sm_90, reserved shared memory follows the kernel's own. */
+  uint32_t end = run->launch.arch < 90
+                     ? (uint32_t)ws_align(run->launch.shared_bytes, 128) + WS_RESERVED_SHARED
+                     : WS_RESERVED_SHARED;
+  put(run, RESERVED_PARTS, (uint32_t[]){end, end - WS_RESERVED_SHARED / 2});
   put_number(run, IS_CLUSTER, emulation->launch.cluster.x || info->cluster[0]);
   put(run, CLUSTER, &cluster);
   put(run, CLUSTER_RECIPROCAL,

@@ -113,8 +113,8 @@ static void size_run(WsEmuRun *run) {
   run->cluster_count = ws_dim3_volume(run->cluster_grid);
   run->cluster_size = (uint32_t)ws_dim3_volume(launch->cluster);
   run->warps_per_cta = ws_launch_warps(launch);
-  run->shared_limit =
-      (uint32_t)ws_align(launch->shared_bytes + (launch->arch >= 90 ? WS_RESERVED_SHARED : 0), 128);
+  bool reserves = launch->arch >= 90 || run->program->finds_reserved_shared;
+  run->shared_limit = (uint32_t)ws_align(launch->shared_bytes + (reserves ? WS_RESERVED_SHARED : 0), 128);
   run->stack_bytes =
       (uint32_t)ws_align(MIN(run->program->info.stack_bytes, 1U << 20) + run->device->stack_bytes, 16);
 }

@@ -114,8 +114,8 @@ static void run_arrive(WsEmuWarp *warp, const WsOperation *op) {
       states[lane] = states[addresses[lane] == addresses[first] ? first : lane] >> 32 << 32 | warp->mask;
     if (WS_HAS(op, OPTOUT)) {
       *state = add_to_field(*state, EXPECTED_SHIFT, COUNT_BITS, update.arrivals);
-      if (warp->recorder)
-        ws_unsupported(warp, "recording mbarrier.arrive_drop");
+      if (warp->recorder && update.mbarrier >> WS_RANK_SHIFT != warp->cta->rank)
+        ws_unsupported(warp, "recording mbarrier.arrive_drop on another CTA's mbarrier");
     }
     apply(warp, 0, update);
   }

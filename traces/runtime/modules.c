@@ -27,6 +27,7 @@ static GBytes *choose_cubin(const uint8_t *fatbin, const WsGpu *gpu, GError **er
   const uint8_t *end = fatbin + FATBIN_HEADER_BYTES + ws_little_endian(fatbin + 8, 8), *best = NULL;
   g_autoptr(GString) found = g_string_new(NULL);
   uint32_t arch = gpu->gpu.arch;
+  bool has_cubin = false;
   for (const uint8_t *entry = fatbin + FATBIN_HEADER_BYTES; entry < end;
        entry += ws_little_endian(entry + 4, 4) + ws_little_endian(entry + 8, 8)) {
     uint32_t version = ws_little_endian(entry + 28, 4);
@@ -34,10 +35,16 @@ static GBytes *choose_cubin(const uint8_t *fatbin, const WsGpu *gpu, GError **er
          specific = ws_little_endian(entry + 40, 8) & FLAG_ARCH_SPECIFIC;
     g_string_append_printf(found, "%s%s_%u%s", found->len ? ", " : "", is_cubin ? "sm" : "PTX for compute",
                            version, specific ? "a" : "");
+    has_cubin |= is_cubin;
     if (is_cubin && (specific ? version == arch : ws_arch_runs(arch, version)) &&
         (!best || version + specific > ws_little_endian(best + 28, 4)))
       best = entry;
   }
+  if (!has_cubin)
+    ws_runtime_stop(
+        "the program holds no machine code (only %s), and the tracer does not compile PTX. Rebuild it "
+        "with nvcc -arch=sm_%u%s",
+        found->str, arch, arch >= 90 ? "a" : "");
   if (!best)
     ws_runtime_stop("the program was built for another architecture (%s), but %s is sm_%u. Rebuild it with "
                     "nvcc -arch=sm_%u%s, or choose another --gpu",

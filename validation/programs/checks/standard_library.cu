@@ -11,17 +11,18 @@
 #include <cuda/semaphore>
 namespace cg = cooperative_groups;
 
-const int THREADS = 128, RESULTS_EACH = 8;
+const int THREADS = 128, RESULTS_EACH = 9;
 
 __global__ void exchange(const int *in, int *out, float *largest) {
   __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
   __shared__ cuda::binary_semaphore<cuda::thread_scope_block> lock;
-  __shared__ cuda::latch<cuda::thread_scope_block> latch;
+  using Latch = cuda::latch<cuda::thread_scope_block>;
+  __shared__ alignas(Latch) char latch[sizeof(Latch)];
   __shared__ alignas(16) int first[THREADS], second[THREADS];
   __shared__ int guarded;
   cg::thread_block block = cg::this_thread_block();
   int i = block.thread_rank();
-  if (!i) init(&barrier, THREADS), new (&lock) decltype(lock)(1), new (&latch) decltype(latch)(THREADS), guarded = 0;
+  if (!i) init(&barrier, THREADS), new (&lock) decltype(lock)(1), new (latch) Latch(THREADS), guarded = 0;
   block.sync();
   cuda::memcpy_async(block, first, in, cuda::aligned_size_t<16>(sizeof first), barrier);
   barrier.arrive_and_wait();
@@ -30,7 +31,7 @@ __global__ void exchange(const int *in, int *out, float *largest) {
   lock.acquire();
   guarded += i;
   lock.release();
-  latch.arrive_and_wait();
+  reinterpret_cast<Latch *>(latch)->arrive_and_wait();
   cuda::atomic_ref<float, cuda::thread_scope_device>(*largest).fetch_max(first[i]);
   cuda::annotated_ptr<const int, cuda::access_property::streaming> streamed(in);
   out += i * RESULTS_EACH;
@@ -42,6 +43,14 @@ __global__ void exchange(const int *in, int *out, float *largest) {
   if (i % 2) out[5] = cg::inclusive_scan(cg::binary_partition(cg::coalesced_threads(), i % 32 < 16), 1);
   out[6] = __match_any_sync(~0u, (long long)(i / 16) << 40) >> 8 & 0x101;
   out[7] = __reduce_xor_sync(i % 32 < 3 ? 7 : ~7u, i % 32 < 3 ? 1 << i % 32 : 1);
+  // Half of the threads leave the barrier, and the others go on using it.
+  if (i >= THREADS / 2) return barrier.arrive_and_drop();
+  for (int round = 0; round < 3; round++) {
+    barrier.arrive_and_wait();
+    int next = first[(i + 1) % (THREADS / 2)];
+    barrier.arrive_and_wait();
+    out[8] = first[i] = next;
+  }
 }
 
 int main() {
@@ -51,7 +60,8 @@ int main() {
   wait();
   expect("largest", 0, *largest, *std::max_element(in, in + THREADS));
   for (int i = 0; i < THREADS; i++) {
-    int wanted[] = {in[THREADS - 1 - i] + in[i + 1] + in[i], 8128, i < 64 ? 2016 : 6112, i / 32 * 32 + 28 + i % 4, i % 8 * 2, i % 2 * (i % 16 / 2 + 1), i % 32 < 16 ? 1 : 256, i % 32 < 3 ? 7 : 1};
+    int wanted[] = {in[THREADS - 1 - i] + in[i + 1] + in[i], 8128, i < 64 ? 2016 : 6112, i / 32 * 32 + 28 + i % 4, i % 8 * 2, i % 2 * (i % 16 / 2 + 1), i % 32 < 16 ? 1 : 256, i % 32 < 3 ? 7 : 1,
+      i < 64 ? in[(i + 3) % 64] : 0};
     for (int j = 0; j < RESULTS_EACH; j++) expect("result", j, out[i * RESULTS_EACH + j], wanted[j]);
   }
 }
