@@ -2,6 +2,7 @@
 
 #include "base/byte_source.h"
 #include "base/error.h"
+#include "base/sanitized_locks.h"
 
 #define BLOCK_BYTES (1U << 17)
 #define BLOCKS_AHEAD 8

@@ -1,5 +1,7 @@
 #include "traces/read_ahead.h"
 
+#include "base/sanitized_locks.h"
+
 #define COMMANDS_AHEAD 4
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "traces/wst/frames.h"
 
 #include "base/error.h"
+#include "base/sanitized_locks.h"
 #include "base/spool.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 #include "traces/wst/stored_kernel.h"
 
+#include "base/sanitized_locks.h"
 #include "isa/decode.h"
 #include "traces/check.h"
 
