@@ -1,4 +1,5 @@
-/* GLib's locks are invisible to ThreadSanitizer. Include this wherever threads hand data over through them. */
+/* GLib's locks are invisible to ThreadSanitizer. Include this wherever threads hand data over through them.
+ */
 #pragma once
 
 #include <glib.h>
