@@ -31,7 +31,8 @@ def compare(warpsim: str, folder: Path) -> None:
         truth = json.loads(exact.output)
         error = json.loads(sampled.output)["cycles"] / truth["cycles"] - 1
         print(
-            f"{name:8} {truth['warp_instructions'] / 1e6:8.0f} {exact.cpu_seconds:8.1f} {sampled.cpu_seconds:9.2f}"
+            f"{name:8} {truth['warp_instructions'] / 1e6:8.0f} {exact.cpu_seconds:8.1f}"
+            f" {sampled.cpu_seconds:9.2f}"
             f" {exact.cpu_seconds / sampled.cpu_seconds:7.1f} {error:+7.1%} {exact.megabytes:5.0f}",
             flush=True,
         )

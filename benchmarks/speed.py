@@ -61,7 +61,8 @@ def main() -> int:
     with (HERE / "accelsim_speed.csv").open(encoding="utf-8") as table:
         baselines = {row["trace"]: float(row["warp_instructions_per_s"]) for row in csv.DictReader(table)}
     print(
-        f"{'trace':14} {'source':6} {'threads':>7} {'M instr/s':>9} {'k cycles/s':>10} {'MB':>5} {'x Accel-Sim':>11}"
+        f"{'trace':14} {'source':6} {'threads':>7} {'M instr/s':>9}"
+        f" {'k cycles/s':>10} {'MB':>5} {'x Accel-Sim':>11}"
     )
     for name, baseline in baselines.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -78,7 +79,8 @@ def main() -> int:
                 rate = result["warp_instructions"] / usage.seconds
                 rates[source, threads].append(rate)
                 print(
-                    f"{name:14} {source:6} {threads:7} {rate / 1e6:9.2f} {result['cycles'] / usage.seconds / 1e3:10.0f}"
+                    f"{name:14} {source:6} {threads:7} {rate / 1e6:9.2f}"
+                    f" {result['cycles'] / usage.seconds / 1e3:10.0f}"
                     f" {usage.megabytes:5.0f} {rate / baseline:11.0f}",
                     flush=True,
                 )

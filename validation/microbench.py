@@ -154,7 +154,7 @@ def compare(bench: Bench, figures: dict[str, Figure], options: argparse.Namespac
             sys.stdout.flush()
     if not errors:
         raise InputError(f"no probe's name matches {options.only}")
-    mean = sum(map(abs, errors)) / len(errors)
+    mean = sum(abs(error) for error in errors) / len(errors)
     close = sum(abs(error) <= 5 for error in errors)
     print(f"{close} of {len(errors)} probes are within 5%; the mean error is {mean:.1f}%", file=sys.stderr)
     return int(options.max_error is not None and mean > options.max_error)

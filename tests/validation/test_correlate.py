@@ -106,7 +106,15 @@ class Correlate(unittest.TestCase):
     @unittest.skipUnless(shutil.which("nvcc"), "there is no nvcc")
     def test_microbenchmarks_still_match(self):
         probes = "^(ffma|mufu|shared|l1|l2_near|dram|wgmma_n128|tma|cta)_latency|^sm_read|^mma_f16_k16"
-        command = [sys.executable, SOURCE / "validation/microbench.py", "compare", "--gpu", "h100", "--only", probes]
+        command = [
+            sys.executable,
+            SOURCE / "validation/microbench.py",
+            "compare",
+            "--gpu",
+            "h100",
+            "--only",
+            probes,
+        ]
         command += ["--table", DATA / "h100_microbench.csv", "--warpsim", PROGRAM, "--work", self.folder]
         done = subprocess.run([*command, "--max-error", "2"], capture_output=True, text=True, check=False)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
