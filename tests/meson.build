@@ -56,8 +56,9 @@ foreach name : command_tests
     env: test_environment,
     depends: [warpsim, runtime_library],
     timeout: 900,
-    # That suite involves programs of the build machine, so a cross-build leaves it out.
-    suite: name == 'cli/test_tracer' ? 'native' : [],
+    # 'native' involves programs of the build machine, so a cross-build leaves it out. 'accuracy' is slow, and
+    # its results are the same under a sanitizer.
+    suite: {'cli/test_tracer': 'native', 'validation/test_correlate': 'accuracy'}.get(name, []),
   )
 endforeach
 
