@@ -43,6 +43,7 @@ void ws_approximate(WsEmuRun *run, WsApproximation approximation) {
       [WS_KEPT_POLLS] = "A polling loop that counts its passes is recorded with some of them.",
       [WS_CALLED_DRIVER] =
           "Calls to the driver's routines (printf, malloc, free) take no time in this trace.",
+      [WS_CLEARED_SHARED] = "Clearing shared memory with st.bulk takes no time in this trace.",
   };
   if (run->recorder && !(run->warned >> approximation & 1))
     ws_warn(ws_recorder_warnings(run->recorder), "%s", sentences[approximation]);

@@ -158,6 +158,7 @@ static void run_clear_shared(WsEmuWarp *warp, const WsOperation *op) {
   uint8_t *memory = ws_cluster_range(warp, address, bytes);
   if (memory)
     memset(memory, 0, bytes);
+  ws_approximate(warp->run, WS_CLEARED_SHARED);
   ws_note_progress(warp);
 }
 

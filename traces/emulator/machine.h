@@ -151,6 +151,7 @@ typedef enum {
   WS_SHARED_SPIN,
   WS_KEPT_POLLS,
   WS_CALLED_DRIVER,
+  WS_CLEARED_SHARED,
 } WsApproximation;
 
 /* Stops the launch; the message gets the kernel, the CTA and the instruction. */
