@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define TITLE "# warpsim results, version 1, run %016" PRIx64
+#define HEADER_START "name\toccupancy_limit\t"
 #define ROW_END "."
 
 struct WsJournal {
@@ -47,7 +48,7 @@ static const Column columns[] = {
 // clang-format on
 
 /* The name and the occupancy limit come first, and a mark that shows the row to be whole comes last. */
-enum { FIRST_NUMBER = 2, FIELDS = FIRST_NUMBER + G_N_ELEMENTS(columns) + 1 };
+enum { FIRST_NUMBER = 2, MAX_FIELDS = 4096 };
 
 static void append_row(GString *text, const WsKernelResult *kernel) {
   /* With its first character in octal if need be, no name is blank, a comment or a spreadsheet formula. */
@@ -64,50 +65,82 @@ static void append_row(GString *text, const WsKernelResult *kernel) {
   g_string_append(text, "\t" ROW_END "\n");
 }
 
-static WsKernelResult *parse_row(const char *text) {
-  g_auto(GStrv) fields = g_strsplit(text, "\t", FIELDS + 1);
-  if (g_strv_length(fields) != FIELDS || !g_str_equal(fields[FIELDS - 1], ROW_END))
-    return NULL;
-  WsKernelResult kernel = {.occupancy.limit = g_intern_string(fields[1])};
-  for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-    guint64 value = 0, most = columns[i].size == sizeof(bool) ? 1 : G_MAXUINT64 >> (64 - 8 * columns[i].size);
-    if (!g_ascii_string_to_unsigned(fields[FIRST_NUMBER + i], 10, 0, most, &value, NULL))
-      return NULL;
-    memcpy((char *)&kernel + columns[i].offset, &value, columns[i].size);
+/* Our Column for each of the file's numbers, or NULL for one that this version lacks. They go by name, so
+ * that a file outlives the addition of a counter. */
+static GPtrArray *match_columns(const char *header) {
+  g_auto(GStrv) names = g_strsplit(header, "\t", MAX_FIELDS);
+  GPtrArray *matched = g_ptr_array_new();
+  for (char **name = names + FIRST_NUMBER; name[0] && name[1]; name++) {
+    const Column *found = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+      found = g_str_equal(columns[i].name, *name) ? &columns[i] : found;
+    g_ptr_array_add(matched, (void *)found);
   }
+  return matched;
+}
+
+static bool parse_number(const char *text, const Column *column, WsKernelResult *kernel) {
+  guint64 value = 0, most = column->size == sizeof(bool) ? 1 : G_MAXUINT64 >> (64 - 8 * column->size);
+  if (!g_ascii_string_to_unsigned(text, 10, 0, most, &value, NULL))
+    return false;
+  memcpy((char *)kernel + column->offset, &value, column->size);
+  return true;
+}
+
+/* NULL unless the row is whole. */
+static WsKernelResult *parse_row(const char *text, const GPtrArray *matched) {
+  g_auto(GStrv) fields = g_strsplit(text, "\t", MAX_FIELDS);
+  unsigned last = FIRST_NUMBER + matched->len;
+  if (g_strv_length(fields) != last + 1 || !g_str_equal(fields[last], ROW_END))
+    return NULL;
+  WsKernelResult kernel = {.occupancy.limit = *fields[1] ? g_intern_string(fields[1]) : NULL};
+  for (unsigned i = 0; i < matched->len; i++)
+    if (matched->pdata[i] && !parse_number(fields[FIRST_NUMBER + i], matched->pdata[i], &kernel))
+      return NULL;
   kernel.launch.name = g_strcompress(fields[0]);
   return g_memdup2(&kernel, sizeof kernel);
 }
 
 /* Stops at the first row that is not whole; the run goes on from there. */
-static gboolean read_rows(const char *path, const char *title, GPtrArray *kernels, GError **error) {
-  g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
-  WsLine line;
-  for (unsigned row = 0; reader && ws_line_reader_next(reader, &line, error); row++) {
-    if (row == 0 && line.text && !g_str_equal(line.text, title))
-      return ws_fail(
-          error, WS_ERROR_INPUT,
-          "%s:1: these are not results of this trace with this GPU, these options and this warpsim; "
-          "leave out --resume to start afresh",
-          path);
-    WsKernelResult *kernel = line.text && row > 1 ? parse_row(line.text) : NULL;
-    if (kernel)
-      g_ptr_array_add(kernels, kernel);
-    else if (!line.text || row > 1)
+static gboolean read_rows(WsLineReader *reader, const char *header, GPtrArray *kernels, GError **error) {
+  g_autoptr(GPtrArray) matched = match_columns(header);
+  for (WsLine line; ws_line_reader_next(reader, &line, error);) {
+    WsKernelResult *kernel = line.text ? parse_row(line.text, matched) : NULL;
+    if (!kernel)
       return TRUE;
+    g_ptr_array_add(kernels, kernel);
   }
   return FALSE;
+}
+
+static gboolean read_journal(const char *path, const char *title, GPtrArray *kernels, GError **error) {
+  g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
+  WsLine line;
+  if (!reader || !ws_line_reader_next(reader, &line, error))
+    return FALSE;
+  if (line.text && !g_str_equal(line.text, title))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "%s:1: these are not results of this trace with this GPU, these options and this warpsim; "
+                   "leave out --resume to start afresh",
+                   path);
+  if (line.text && !ws_line_reader_next(reader, &line, error))
+    return FALSE;
+  if (line.text && !g_str_has_prefix(line.text, HEADER_START))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "%s:%" PRIu64 ": expected the names of the columns; leave out --resume to start afresh",
+                   path, line.number);
+  return !line.text || read_rows(reader, line.text, kernels, error);
 }
 
 WsJournal *ws_journal_open(const char *path, uint64_t run, GPtrArray *earlier, GError **error) {
   g_autoptr(GString) text = g_string_new(NULL);
   g_string_printf(text, TITLE, run);
-  if (earlier && g_file_test(path, G_FILE_TEST_EXISTS) && !read_rows(path, text->str, earlier, error))
+  if (earlier && g_file_test(path, G_FILE_TEST_EXISTS) && !read_journal(path, text->str, earlier, error))
     return NULL;
-  g_string_append(text, "\nname\toccupancy_limit");
+  g_string_append(text, "\n" HEADER_START);
   for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-    g_string_append_printf(text, "\t%s", columns[i].name);
-  g_string_append(text, "\tend\n");
+    g_string_append_printf(text, "%s\t", columns[i].name);
+  g_string_append(text, "end\n");
   for (guint i = 0; earlier && i < earlier->len; i++)
     append_row(text, earlier->pdata[i]);
   if (!ws_write_file(path, text->str, text->len, error))

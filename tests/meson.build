@@ -21,6 +21,7 @@ unit_tests = [
   'hardware/test_config',
   'sim/test_gemm',
   'sim/test_tcgen05_rates',
+  'released/test_stored',
   'isa/test_decode',
   'traces/test_formats',
   'traces/test_storage',
@@ -44,6 +45,7 @@ command_tests = [
   'cli/test_sweep',
   'cli/test_tracer',
   'cli/test_traces',
+  'released/test_commands',
   'validation/test_correlate',
 ]
 
@@ -72,19 +74,16 @@ test(
   timeout: 600,
 )
 
-test(
-  'library/test_library',
-  executable(
-    'test_library',
-    'library/test_library.c',
-    dependencies: [warpsim_dep, dependency('glib-2.0')],
+foreach name : ['library/test_library', 'released/test_api']
+  program = executable(
+    name.underscorify(),
+    name + '.c',
+    dependencies: [warpsim_dep, dependency('glib-2.0'), cc.find_library('dl', required: false)],
     include_directories: root_include,
     build_by_default: false,
-  ),
-  env: test_environment,
-  protocol: 'tap',
-  timeout: 600,
-)
+  )
+  test(name, program, env: test_environment, protocol: 'tap', timeout: 600)
+endforeach
 test('examples/gemm_l2_size', gemm_example, timeout: 600)
 test('examples/own_policies', policy_example, args: ['toy', files('../docs/labs/phases.wsk')], timeout: 600)
 
