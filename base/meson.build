@@ -5,6 +5,7 @@ core_sources += files(
   'config_schema.c',
   'config_tree.c',
   'csv.c',
+  'csv_table.c',
   'error.c',
   'json.c',
   'json_check.c',

@@ -1,6 +1,7 @@
 #include "report/accelsim.h"
 
-#define SECTOR_BYTES 32
+#include "mem/message.h"
+#include "report/format.h"
 
 void ws_accelsim_log_begin(WsAccelsimLog *log) {
   log->started = g_get_monotonic_time();
@@ -11,10 +12,6 @@ void ws_accelsim_log_begin(WsAccelsimLog *log) {
 
 static void print_count(FILE *out, const char *name, uint64_t value) {
   fprintf(out, "%s = %llu\n", name, (unsigned long long)value);
-}
-
-static double ratio(uint64_t part, uint64_t whole) {
-  return whole ? (double)part / (double)whole : 0;
 }
 
 /* The scripts need these lines to begin with white space. */
@@ -60,16 +57,16 @@ void ws_accelsim_log_kernel(WsAccelsimLog *log, const WsGpu *gpu, const WsKernel
   print_count(out, "kernel_launch_uid", ++log->kernels);
   print_count(out, "gpu_sim_cycle", kernel->cycles);
   print_count(out, "gpu_sim_insn", own->thread_instructions);
-  fprintf(out, "gpu_ipc = %12.4f\n", ratio(own->thread_instructions, kernel->cycles));
+  fprintf(out, "gpu_ipc = %12.4f\n", ws_ratio(own->thread_instructions, kernel->cycles));
   print_count(out, "gpu_tot_sim_cycle", log->cycles);
   print_count(out, "gpu_tot_sim_insn", totals->thread_instructions);
-  fprintf(out, "gpu_tot_ipc = %12.4f\n", ratio(totals->thread_instructions, log->cycles));
+  fprintf(out, "gpu_tot_ipc = %12.4f\n", ws_ratio(totals->thread_instructions, log->cycles));
   print_count(out, "gpu_tot_issued_cta", totals->ctas);
   fprintf(out, "gpu_occupancy = %.4f%%\n",
-          100 * ratio(own->warp_cycles, own->sm_active_cycles) / gpu->sm.max_warps);
+          100 * ws_ratio(own->warp_cycles, own->sm_active_cycles) / gpu->sm.max_warps);
   uint64_t sectors = own->l2_read_sectors + own->l2_write_sectors + own->l2_atomic_sectors;
   fprintf(out, "L2_BW  = %12.4f GB/Sec\n",
-          ratio(sectors * SECTOR_BYTES, kernel->cycles) * gpu->sm.clock_mhz / 1000);
+          ws_ratio(sectors * WS_SECTOR_BYTES, kernel->cycles) * gpu->sm.clock_mhz / 1000);
   print_count(out, "gpgpu_n_tot_w_icount", totals->warp_instructions);
   print_memory(out, totals);
   print_speed(log, gpu);
@@ -77,7 +74,6 @@ void ws_accelsim_log_kernel(WsAccelsimLog *log, const WsGpu *gpu, const WsKernel
 }
 
 void ws_accelsim_log_end(const WsAccelsimLog *log, const WsWarnings *warnings, FILE *warnings_out) {
-  for (unsigned i = 0; i < ws_warnings_count(warnings); i++)
-    fprintf(warnings_out, "warning: %s\n", ws_warnings_get(warnings, i));
+  ws_print_warnings(warnings_out, warnings);
   fputs("GPGPU-Sim: *** simulation thread exiting ***\nGPGPU-Sim: *** exit detected ***\n", log->out);
 }

@@ -1,7 +1,6 @@
 #include "report/detail.h"
 
-#define UNIT_NAME(name, scope, help) #name,
-#define STALL_NAME(name, help) #name,
+#include "report/format.h"
 
 char *ws_span_opcode(const WsKernelDetail *detail, const WsSpan *span) {
   const char *text = span->instruction < detail->kernel->instruction_count
@@ -33,7 +32,6 @@ static void write_listing(WsJson *json, const WsKernelDetail *detail) {
 /* Utilisation in thousandths, in each stretch of time. */
 static void write_activity(WsJson *json, const WsKernelDetail *detail) {
   const GArray *activity = detail->activity;
-  static const char *const units[] = {WS_UNITS(UNIT_NAME)};
   const WsActivitySample *samples = (void *)activity->data;
   g_autofree uint64_t *values = g_new(uint64_t, activity->len);
   ws_json_begin_object(json, "activity");
@@ -47,7 +45,7 @@ static void write_activity(WsJson *json, const WsKernelDetail *detail) {
                                  (double)MAX(cycles, 1) +
                              0.5);
     }
-    ws_json_counts(json, units[unit], values, activity->len);
+    ws_json_counts(json, ws_unit_names[unit], values, activity->len);
   }
   ws_json_end_object(json);
 }
@@ -65,11 +63,10 @@ static void write_spans(WsJson *json, const GArray *timeline) {
 }
 
 void ws_report_detail_json(WsJson *json, const WsKernelDetail *detail) {
-  static const char *const stalls[] = {WS_STALLS(STALL_NAME)};
   ws_json_begin_object(json, "detail");
   ws_json_begin_array(json, "stall_names");
   for (unsigned i = 0; i < WS_STALL_COUNT; i++)
-    ws_json_string(json, NULL, stalls[i]);
+    ws_json_string(json, NULL, ws_stall_names[i]);
   ws_json_end_array(json);
   write_listing(json, detail);
   write_activity(json, detail);

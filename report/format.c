@@ -5,6 +5,11 @@
 #include <inttypes.h>
 
 #define NAME_COLUMNS 60
+#define MAX_COUNT_DIGITS 19
+
+#define NAME_OF(name, ...) #name,
+const char *const ws_stall_names[WS_STALL_COUNT] = {WS_STALLS(NAME_OF)};
+const char *const ws_unit_names[WS_UNIT_COUNT] = {WS_UNITS(NAME_OF)};
 
 WsShortText ws_format_count(uint64_t count) {
   char digits[24];
@@ -36,9 +41,17 @@ WsShortText ws_format_name(const char *name) {
   return result;
 }
 
+void ws_print_line(FILE *out, const char *text) {
+  for (; *text; text++)
+    fputc(g_ascii_iscntrl(*text) ? ' ' : *text, out);
+  fputc('\n', out);
+}
+
 void ws_print_warnings(FILE *out, const WsWarnings *warnings) {
-  for (unsigned i = 0; i < ws_warnings_count(warnings); i++)
-    fprintf(out, "warning: %s\n", ws_warnings_get(warnings, i));
+  for (unsigned i = 0; i < ws_warnings_count(warnings); i++) {
+    fputs("warning: ", out);
+    ws_print_line(out, ws_warnings_get(warnings, i));
+  }
 }
 
 void ws_json_warnings(WsJson *json, const WsWarnings *warnings) {
@@ -68,17 +81,40 @@ void ws_json_launch(WsJson *json, const WsLaunch *launch) {
   ws_json_count(json, "shared_bytes", launch->shared_bytes);
 }
 
+void ws_json_config(WsJson *json, const WsGpu *gpu) {
+  for (const WsConfigKey *key = ws_gpu_schema.keys; key < ws_gpu_schema.keys + ws_gpu_schema.count; key++) {
+    double number = ws_config_get_number(key, gpu);
+    g_autofree char *text = ws_config_get(key, gpu);
+    switch (key->type) {
+    case WS_CONFIG_COUNT:
+    case WS_CONFIG_BYTES: ws_json_count(json, key->name, (uint64_t)number); break;
+    case WS_CONFIG_REAL: ws_json_real(json, key->name, number); break;
+    case WS_CONFIG_FLAG: ws_json_bool(json, key->name, number != 0); break;
+    default: ws_json_string(json, key->name, text); break;
+    }
+  }
+}
+
+bool ws_is_name_column(const char *column) {
+  return g_str_equal(column, "workload") || g_str_equal(column, "gpu");
+}
+
+static void json_cell(WsJson *json, const char *column, const char *cell) {
+  bool is_number = ws_csv_is_number(cell), is_true = g_ascii_strcasecmp(cell, "true") == 0;
+  if (ws_is_name_column(column) || !(is_number || is_true || g_ascii_strcasecmp(cell, "false") == 0))
+    ws_json_string(json, column, *cell ? cell : NULL);
+  else if (!is_number)
+    ws_json_bool(json, column, is_true);
+  else if (!cell[strspn(cell, "0123456789")] && strlen(cell) <= MAX_COUNT_DIGITS)
+    ws_json_count(json, column, g_ascii_strtoull(cell, NULL, 10));
+  else
+    ws_json_real(json, column, g_ascii_strtod(cell, NULL));
+}
+
 void ws_json_row(WsJson *json, char **names, char **cells) {
   ws_json_begin_object(json, NULL);
-  for (; *names && *cells; names++, cells++) {
-    if (ws_csv_is_number(*cells) && !(*cells)[strspn(*cells, "0123456789")] && strlen(*cells) < 20)
-      ws_json_count(json, *names, g_ascii_strtoull(*cells, NULL, 10));
-    else if (ws_csv_is_number(*cells))
-      ws_json_real(json, *names, g_ascii_strtod(*cells, NULL));
-    else if (g_ascii_strcasecmp(*cells, "true") == 0 || g_ascii_strcasecmp(*cells, "false") == 0)
-      ws_json_bool(json, *names, g_ascii_tolower(**cells) == 't');
-    else
-      ws_json_string(json, *names, **cells ? *cells : NULL);
-  }
+  for (; *names && *cells; names++, cells++)
+    if (**names)
+      json_cell(json, *names, *cells);
   ws_json_end_object(json);
 }

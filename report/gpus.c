@@ -1,8 +1,8 @@
 #include "report/gpus.h"
 
-#include "base/json.h"
 #include "hardware/catalog.h"
 #include "hardware/peak.h"
+#include "report/format.h"
 
 #include <string.h>
 
@@ -62,18 +62,6 @@ void ws_print_gpu_comparison(FILE *out, const WsGpu *gpus, unsigned count) {
   }
 }
 
-static void write_value(WsJson *json, const WsConfigKey *key, const WsGpu *gpu) {
-  double number = ws_config_get_number(key, gpu);
-  g_autofree char *text = ws_config_get(key, gpu);
-  switch (key->type) {
-  case WS_CONFIG_COUNT:
-  case WS_CONFIG_BYTES: ws_json_count(json, key->name, (uint64_t)number); break;
-  case WS_CONFIG_REAL: ws_json_real(json, key->name, number); break;
-  case WS_CONFIG_FLAG: ws_json_bool(json, key->name, number != 0); break;
-  default: ws_json_string(json, key->name, text); break;
-  }
-}
-
 void ws_print_gpus_json(FILE *out, const WsGpu *gpus, unsigned count) {
   WsJson json = {.out = out};
   ws_json_begin_object(&json, NULL);
@@ -82,8 +70,7 @@ void ws_print_gpus_json(FILE *out, const WsGpu *gpus, unsigned count) {
   for (const WsGpu *gpu = gpus; gpu < gpus + count; gpu++) {
     ws_json_begin_object(&json, NULL);
     ws_json_string(&json, "name", gpu->name);
-    for (size_t i = 0; i < ws_gpu_schema.count; i++)
-      write_value(&json, &ws_gpu_schema.keys[i], gpu);
+    ws_json_config(&json, gpu);
     ws_json_end_object(&json);
   }
   ws_json_end_array(&json);

@@ -45,22 +45,6 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
   ws_json_end_object(json);
 }
 
-static void write_config(WsJson *json, const WsGpu *gpu) {
-  ws_json_begin_object(json, "config");
-  for (const WsConfigKey *key = ws_gpu_schema.keys; key < ws_gpu_schema.keys + ws_gpu_schema.count; key++) {
-    g_autofree char *text = ws_config_get(key, gpu);
-    if (key->type == WS_CONFIG_FLAG)
-      ws_json_bool(json, key->name, ws_config_get_number(key, gpu) != 0);
-    else if (key->type == WS_CONFIG_TEXT || key->type == WS_CONFIG_LIST)
-      ws_json_string(json, key->name, text);
-    else if (key->type == WS_CONFIG_REAL)
-      ws_json_real(json, key->name, ws_config_get_number(key, gpu));
-    else
-      ws_json_count(json, key->name, (uint64_t)ws_config_get_number(key, gpu));
-  }
-  ws_json_end_object(json);
-}
-
 void ws_report_json_members(WsJson *json, const WsResult *result) {
   ws_json_count(json, "schema", WS_JSON_SCHEMA);
   ws_json_string(json, "gpu", result->gpu.name);
@@ -74,7 +58,9 @@ void ws_report_json_members(WsJson *json, const WsResult *result) {
   for (guint i = 0; i < result->kernels->len; i++)
     write_kernel(json, &result->gpu, result->kernels->pdata[i]);
   ws_json_end_array(json);
-  write_config(json, &result->gpu);
+  ws_json_begin_object(json, "config");
+  ws_json_config(json, &result->gpu);
+  ws_json_end_object(json);
   ws_json_real(json, "dram_peak_bytes_per_second", ws_gpu_dram_bytes_per_second(&result->gpu));
 }
 

@@ -1,6 +1,6 @@
 #include "report/detail.h"
+#include "report/format.h"
 
-#define STALL_NAME(name, help) #name,
 /* A track's number is its group's times this, plus its lane. Units come before warps. */
 #define LANES (1U << 16)
 #define WARP_GROUP (WS_SPAN_TMEM + 1)
@@ -58,7 +58,6 @@ static double nanoseconds(const Writer *writer, uint64_t cycle) {
 }
 
 static void write_span(Writer *writer, const WsSpan *span) {
-  static const char *const stalls[] = {WS_STALLS(STALL_NAME)};
   const WsKernelDetail *detail = writer->kernel->detail;
   WsJson *json = writer->json;
   uint64_t start = span->start;
@@ -66,7 +65,7 @@ static void write_span(Writer *writer, const WsSpan *span) {
   if (span->end <= start)
     return;
   g_autofree char *name = span->kind == WS_SPAN_CTA     ? g_strdup_printf("CTA %u", span->instruction)
-                          : span->kind == WS_SPAN_STALL ? g_strdup(stalls[span->stall])
+                          : span->kind == WS_SPAN_STALL ? g_strdup(ws_stall_names[span->stall])
                                                         : ws_span_opcode(detail, span);
   ws_json_begin_object(json, NULL);
   ws_json_string(json, "ph", "X");

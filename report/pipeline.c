@@ -16,7 +16,7 @@ static const struct {
               {'S', "^(LDS|STS|ATOMS|SHFL|LDTM|STTM)", "shared memory or TMEM"},
               {'B', "^(BAR|SYNCS|DEPBAR|MEMBAR|WARPGROUP|UCGABAR)", "synchronise"},
               {'J', "^(BRA|BRX|EXIT|CALL|RET|BSSY|BSYNC)", "branch or exit"},
-              {'F', "^(F|H|D|MUFU)", "floating point"},
+              {'F', "^(?!FLO|FENCE)(F|H|D|MUFU)", "floating point"},
               {'I', "", "integer and other"}};
 
 static char stall_mark(WsStall stall) {

@@ -1,5 +1,6 @@
 /* Pages from files that `--json` and `warpsim sweep` wrote. */
 #include "base/csv.h"
+#include "base/csv_table.h"
 #include "base/error.h"
 #include "base/json_check.h"
 #include "base/text_file.h"
@@ -32,66 +33,83 @@ static gboolean copy_objects(WsJson *json, const char *path, const char *text, b
   return TRUE;
 }
 
-/* The column names if `line` is the header, whatever its separator and letter case. */
-static GStrv as_header(const char *line, char *separator) {
-  g_autofree char *lower = g_ascii_strdown(line, -1);
-  for (const char *candidate = ",;\t|"; *candidate; candidate++) {
-    g_auto(GStrv) names = ws_csv_split(lower, *separator = *candidate);
-    if (g_strv_contains((const char **)names, "time_us") && g_strv_contains((const char **)names, "workload"))
-      return g_steal_pointer(&names);
-  }
-  return NULL;
-}
-
 /* Spreadsheets that separate with semicolons also write decimal commas. */
-static void restore_points(char **cells) {
-  for (; *cells; cells++) {
+static void restore_points(char **names, char **cells) {
+  for (; *cells; names++, cells++) {
     g_autofree char *pointed = g_strdelimit(g_strdup(*cells), ",", '.');
-    if (ws_csv_is_number(pointed))
+    if (!ws_is_name_column(*names) && ws_csv_is_number(pointed))
       g_strdelimit(*cells, ",", '.');
   }
+}
+
+/* A program that has read a column with gaps as reals writes "1980.0". */
+static bool is_whole(const char *cell) {
+  const char *rest = cell + strspn(cell, "0123456789");
+  return !*rest || (rest > cell && g_str_equal(rest, ".0"));
 }
 
 /* Thousands separators show in `cycles`, which is large and whole; elsewhere they could pass for points. */
 static const char *find_bad_number(char **names, char **cells) {
   for (; *names; names++, cells++)
-    if (**cells &&
-        (g_str_equal(*names, "cycles") ? (*cells)[strspn(*cells, "0123456789")] != 0
-                                       : g_str_equal(*names, "time_us") && !ws_csv_is_number(*cells)))
+    if ((g_str_equal(*names, "cycles") && !is_whole(*cells)) ||
+        (g_str_equal(*names, "time_us") && **cells && !ws_csv_is_number(*cells)))
       return *names;
   return NULL;
 }
 
-static gboolean copy_csv(WsJson *json, const char *path, const char *text, GError **error) {
-  g_auto(GStrv) lines = g_strsplit_set(text, "\n", -1), names = NULL;
+/* Takes off the mark with which ws_csv_write() keeps text from being a formula. */
+static void unmark_formulas(char **cells) {
+  for (; *cells; cells++)
+    if (**cells == '\'' && (*cells)[1] && strchr("=+-@", (*cells)[1]))
+      memmove(*cells, *cells + 1, strlen(*cells));
+}
+
+static gboolean copy_row(WsJson *json, const WsTableLines *lines, char **names, char separator,
+                         GError **error) {
+  g_auto(GStrv) cells = ws_csv_split(lines->line, separator);
+  if (g_strv_length(cells) != g_strv_length(names))
+    return ws_fail(error, WS_ERROR_INPUT, "%s:%u: %u cells, but the header has %u", lines->path,
+                   lines->number, g_strv_length(cells), g_strv_length(names));
+  if (separator != ',')
+    restore_points(names, cells);
+  unmark_formulas(cells);
+  const char *bad = find_bad_number(names, cells);
+  if (bad)
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "%s:%u: %s is not a plain number; save it without units or thousands separators",
+                   lines->path, lines->number, bad);
+  ws_json_row(json, names, cells);
+  return TRUE;
+}
+
+/* Not a row of empty cells, a line of notes, or the sums that a spreadsheet adds. */
+static bool is_point(const char *line, char separator) {
+  g_autofree char *total = g_strdup_printf("Total%c%c", separator, separator);
+  return line[strspn(line, " \t,;|\"")] && strchr(line, separator) && !g_str_has_prefix(line, total);
+}
+
+static gboolean copy_csv(WsJson *json, WsTableLines lines, GError **error) {
+  g_auto(GStrv) names = NULL;
   char separator = ',';
   unsigned rows = 0;
-  for (unsigned i = 0; lines[i]; i++) {
+  while (ws_table_next_line(&lines, error)) {
+    if (!lines.line)
+      return rows || ws_fail(error, WS_ERROR_INPUT,
+                             "%s: no rows under a header with workload and time_us; " EXPECTED, lines.path);
     if (!names) {
-      names = as_header(lines[i], &separator);
-    } else if (lines[i][strspn(lines[i], " \t,;|\"")]) {
-      g_auto(GStrv) cells = ws_csv_split(lines[i], separator);
-      if (g_strv_length(cells) != g_strv_length(names))
-        return ws_fail(error, WS_ERROR_INPUT, "%s:%u: %u cells, but the header has %u", path, i + 1,
-                       g_strv_length(cells), g_strv_length(names));
-      if (separator != ',')
-        restore_points(cells);
-      const char *bad = find_bad_number(names, cells);
-      if (bad)
-        return ws_fail(error, WS_ERROR_INPUT,
-                       "%s:%u: %s is not a plain number; save it without units or thousands separators", path,
-                       i + 1, bad);
-      ws_json_row(json, names, cells);
+      names = ws_table_header(lines.line, "time_us", "workload", &separator);
+    } else if (is_point(lines.line, separator)) {
+      if (!copy_row(json, &lines, names, separator, error))
+        return FALSE;
       rows++;
     }
   }
-  return rows || ws_fail(error, WS_ERROR_INPUT,
-                         "%s: no rows under a header with workload and time_us; " EXPECTED, path);
+  return FALSE;
 }
 
-static gboolean copy_rows(WsJson *json, const char *path, const char *text, GError **error) {
+static gboolean copy_rows(WsJson *json, const char *path, char *text, GError **error) {
   if (*skip_blanks(text) != '{')
-    return copy_csv(json, path, text, error);
+    return copy_csv(json, (WsTableLines){path, text}, error);
   return copy_objects(json, path, text, true, error) &&
          ((strstr(text, "\"workload\"") && strstr(text, "\"time_us\"")) ||
           ws_fail(error, WS_ERROR_INPUT, "%s: " EXPECTED, path));

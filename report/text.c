@@ -1,11 +1,11 @@
 #include "report/text.h"
 
+#include "mem/message.h"
 #include "report/format.h"
 
 #define LISTED_KERNELS 20
 #define LISTED_SHARES 5
 #define SMALLEST_SHARE 0.005
-#define SECTOR_BYTES 32
 
 typedef struct {
   const char *name, *help;
@@ -15,11 +15,7 @@ typedef struct {
 #define UNIT_SHARE(name, scope, help) \
   {#name, help, ws_unit_utilisation(gpu, kernel->counters.busy_ticks, kernel->cycles, WS_UNIT_##name)},
 #define STALL_SHARE(name, help) \
-  {#name, help, ratio(counters->warp_stalls[WS_STALL_##name], counters->warp_cycles)},
-
-static double ratio(uint64_t part, uint64_t whole) {
-  return whole ? (double)part / (double)whole : 0;
-}
+  {#name, help, ws_ratio(counters->warp_stalls[WS_STALL_##name], counters->warp_cycles)},
 
 static int compare_shares(const void *a, const void *b) {
   const Share *first = a, *second = b;
@@ -41,29 +37,29 @@ static void print_shares(FILE *out, const char *title, const Share *shares) {
 
 static void print_hit_rate(FILE *out, const char *cache, uint64_t hits, uint64_t reads) {
   if (reads)
-    fprintf(out, "  %-19s %.1f%% of %s sectors read\n", cache, 100 * ratio(hits, reads),
+    fprintf(out, "  %-19s %.1f%% of %s sectors read\n", cache, 100 * ws_ratio(hits, reads),
             ws_format_count(reads).text);
 }
 
 static void print_totals(FILE *out, const WsResult *result, const Share *busiest) {
   const WsCounters *counters = &result->total.counters;
   double microseconds = (double)result->cycles / result->gpu.sm.clock_mhz;
-  double read = (double)counters->dram_read_sectors * SECTOR_BYTES;
-  double written = (double)counters->dram_write_sectors * SECTOR_BYTES;
+  double read = (double)counters->dram_read_sectors * WS_SECTOR_BYTES;
+  double written = (double)counters->dram_write_sectors * WS_SECTOR_BYTES;
   fprintf(out, "  %-19s %s%s\n", "Cycles", ws_format_count(result->cycles).text,
           result->sampled ? " (sampled)" : "");
   fprintf(out, "  %-19s %.2f us\n", "Time", microseconds);
   fprintf(out, "  %-19s %s\n", "Warp instructions", ws_format_count(counters->warp_instructions).text);
   fprintf(out, "  %-19s %.2f on an active SM, %.1f over the GPU\n", "IPC",
-          ratio(counters->warp_instructions, counters->sm_active_cycles),
-          ratio(counters->warp_instructions, result->cycles));
+          ws_ratio(counters->warp_instructions, counters->sm_active_cycles),
+          ws_ratio(counters->warp_instructions, result->cycles));
   print_hit_rate(out, "L1 hit rate", counters->l1_read_hits, counters->l1_read_sectors);
   print_hit_rate(out, "L2 hit rate", counters->l2_read_sector_hits, counters->l2_read_sectors);
   fprintf(out, "  %-19s %.2f MB read, %.2f MB written, %.0f GB/s\n", "DRAM", read / 1e6, written / 1e6,
           microseconds > 0 ? (read + written) / microseconds / 1e3 : 0);
   if (counters->shared_bank_conflicts)
     fprintf(out, "  %-19s %.1f%% of shared memory cycles\n", "Bank conflicts",
-            100 * ratio(counters->shared_bank_conflicts, counters->shared_wavefronts));
+            100 * ws_ratio(counters->shared_bank_conflicts, counters->shared_wavefronts));
   fprintf(out, "  %-19s %s, %.1f%%\n", "Busiest unit", busiest->help, 100 * busiest->share);
 }
 

@@ -56,9 +56,10 @@ static void print_kernel(const Info *info, const WsKernel *kernel, const uint64_
           ws_format_dim3(launch->cluster).text, launch->registers, launch->shared_bytes,
           ws_format_count(total).text, has_control_bits(kernel) ? "yes" : "no",
           ws_format_name(launch->name).text);
-  for (uint32_t i = 0; info->options->code && i < kernel->instruction_count; i++)
-    fprintf(info->out, "%14s  %04x  %s\n", ws_format_count(executions[i]).text, kernel->instructions[i].pc,
-            kernel->instructions[i].text);
+  for (uint32_t i = 0; info->options->code && i < kernel->instruction_count; i++) {
+    fprintf(info->out, "%14s  %04x  ", ws_format_count(executions[i]).text, kernel->instructions[i].pc);
+    ws_print_line(info->out, kernel->instructions[i].text);
+  }
 }
 
 static void write_kernel(Info *info, const WsKernel *kernel, const uint64_t *executions, uint64_t total) {

@@ -15,6 +15,12 @@ char *ws_cache_default_folder(void) {
   return chosen && *chosen ? g_strdup(chosen) : g_build_filename(g_get_user_cache_dir(), "warpsim", NULL);
 }
 
+gboolean ws_cache_make_folder(const char *folder, GError **error) {
+  return g_mkdir_with_parents(folder, 0777) == 0 ||
+         ws_fail(error, WS_ERROR_IO, "cannot make %s: %s; name another --cache-dir", folder,
+                 g_strerror(errno));
+}
+
 void ws_digest_text(GChecksum *digest, const char *text) {
   text = text ? text : "";
   g_checksum_update(digest, (const guchar *)text, (gssize)strlen(text) + 1);
@@ -42,9 +48,8 @@ GStrv ws_cache_load(const char *cache, const char *key, unsigned count) {
 
 gboolean ws_cache_store(const char *cache, const char *key, char **cells, GError **error) {
   g_autofree char *path = entry_path(cache, key), *folder = g_path_get_dirname(path);
-  if (g_mkdir_with_parents(folder, 0777) != 0)
-    return ws_fail(error, WS_ERROR_IO, "cannot make %s: %s; name another --cache-dir", folder,
-                   g_strerror(errno));
+  if (!ws_cache_make_folder(folder, error))
+    return FALSE;
   g_autoptr(GString) text = g_string_new(NULL);
   for (; *cells; cells++) {
     g_autofree char *line = g_strescape(*cells, NULL);

@@ -6,6 +6,8 @@
 
 /* $WARPSIM_CACHE, else warpsim/ in the user's cache folder. The caller frees it. */
 char *ws_cache_default_folder(void);
+/* Makes a folder within the cache, and its parents. */
+gboolean ws_cache_make_folder(const char *folder, GError **error);
 
 /* Adds a text to a digest so that no two sequences of texts give the same bytes. NULL counts as "". */
 void ws_digest_text(GChecksum *digest, const char *text);

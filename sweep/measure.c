@@ -1,13 +1,11 @@
 #include "sweep/measure.h"
 
+#include "mem/message.h"
+#include "report/format.h"
 #include "sim/gemm/gemm.h"
-
-#define TUNED_CANDIDATES 8
-#define SECTOR_BYTES 32
 
 #define MEASURE_NAME(name) #name,
 #define UNIT_COLUMN(name, scope, help) "util_" #name,
-#define STALL_NAME(name, help) #name,
 
 const char *const ws_cell_names[WS_CELL_COUNT] = {WS_MEASURES(MEASURE_NAME) WS_UNITS(UNIT_COLUMN)};
 
@@ -33,7 +31,6 @@ GStrv ws_error_cells(const char *message) {
 }
 
 static void add_bottlenecks(GStrv cells, const WsResult *result) {
-  static const char *const stalls[] = {WS_STALLS(STALL_NAME)};
   const WsCounters *counters = &result->total.counters;
   unsigned busiest = 0, stall = WS_STALL_selected + 1;
   double shares[WS_UNIT_COUNT];
@@ -44,8 +41,8 @@ static void add_bottlenecks(GStrv cells, const WsResult *result) {
   }
   for (unsigned other = stall; other < WS_STALL_COUNT; other++)
     stall = counters->warp_stalls[other] > counters->warp_stalls[stall] ? other : stall;
-  cells[WS_CELL_busiest] = g_strdup(ws_cell_names[WS_CELL_FIRST_UNIT + busiest] + strlen("util_"));
-  cells[WS_CELL_top_stall] = g_strdup(stalls[stall]);
+  cells[WS_CELL_busiest] = g_strdup(ws_unit_names[busiest]);
+  cells[WS_CELL_top_stall] = g_strdup(ws_stall_names[stall]);
 }
 
 static GStrv result_cells(const WsResult *result) {
@@ -59,7 +56,7 @@ static GStrv result_cells(const WsResult *result) {
   cells[WS_CELL_l1_hit_rate] = ratio(counters->l1_read_hits, counters->l1_read_sectors);
   cells[WS_CELL_l2_hit_rate] = ratio(counters->l2_read_sector_hits, counters->l2_read_sectors);
   cells[WS_CELL_dram_bytes] =
-      real((double)(counters->dram_read_sectors + counters->dram_write_sectors) * SECTOR_BYTES, "%.0f");
+      real((double)(counters->dram_read_sectors + counters->dram_write_sectors) * WS_SECTOR_BYTES, "%.0f");
   cells[WS_CELL_sampled] = g_strdup(result->sampled ? "true" : "false");
   GString *warnings = g_string_new(NULL);
   for (unsigned i = 0; i < ws_warnings_count(result->warnings); i++)
@@ -70,11 +67,12 @@ static GStrv result_cells(const WsResult *result) {
 }
 
 static GStrv measure_gemm(const WsPoint *point, GError **error) {
-  g_autoptr(GPtrArray) ranking =
-      ws_gemm_tune(&point->gpu, &point->request, &point->options, point->tune ? TUNED_CANDIDATES : 1, error);
+  g_autoptr(GPtrArray) ranking = ws_gemm_tune(&point->gpu, &point->request, &point->options,
+                                              point->tune ? WS_GEMM_TUNED_CANDIDATES : 1, error);
   if (!ranking)
     return NULL;
   const WsGemmResult *gemm = ranking->pdata[0];
+  ws_warnings_merge(gemm->result->warnings, point->warnings);
   g_autoptr(GRegex) flag = g_regex_new("--(\\S+) ", 0, 0, NULL);
   GStrv cells = result_cells(gemm->result);
   cells[WS_CELL_tflops] = real(gemm->tflops, "%.6g");

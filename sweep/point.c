@@ -97,11 +97,6 @@ const char *ws_grid_value(const WsGrid *grid, WsPlace place, const WsKnob *knob)
   return knob->values[rest % knob->count];
 }
 
-bool ws_grid_has_point(const WsGrid *grid, unsigned index) {
-  WsPlace place = ws_grid_place(grid, index);
-  return ws_resource_exists(place.resource, &grid->gpus[place.gpu]);
-}
-
 static gboolean turn_knob(WsPoint *point, const WsKnob *knob, const char *value, GArray *options,
                           GError **error) {
   if (knob->kind == WS_KNOB_POWER_MODE)
@@ -116,21 +111,43 @@ static gboolean turn_knob(WsPoint *point, const WsKnob *knob, const char *value,
 }
 
 /* A power mode comes before the rest, and what is varied overrides what is set. */
+typedef enum { TURN_MODES, TURN_SET, TURN_VARIED, TURN_COUNT } Turn;
+
+static Turn turn_of(const WsKnob *knob) {
+  if (knob->kind == WS_KNOB_POWER_MODE)
+    return TURN_MODES;
+  return knob->axis ? TURN_VARIED : TURN_SET;
+}
+
 static gboolean turn_knobs(const WsGrid *grid, WsPlace place, WsPoint *point, GArray *options,
                            GError **error) {
-  enum { MODES, SET, VARIED };
   const GArray *knobs = grid->sweep->knobs;
-  for (int turn = MODES; turn <= VARIED; turn++) {
+  for (Turn turn = 0; turn < TURN_COUNT; turn++) {
     for (unsigned i = 0; i < knobs->len; i++) {
       const WsKnob *knob = &g_array_index(knobs, WsKnob, i);
-      if (turn == (knob->kind == WS_KNOB_POWER_MODE ? MODES
-                   : knob->axis                     ? VARIED
-                                                    : SET) &&
-          !turn_knob(point, knob, ws_grid_value(grid, place, knob), options, error))
+      if (turn_of(knob) == turn && !turn_knob(point, knob, ws_grid_value(grid, place, knob), options, error))
         return FALSE;
     }
   }
   return TRUE;
+}
+
+/* As they lie in memory, which is far quicker than as text; the digest is this very program's anyway. */
+static void digest_config(GChecksum *digest, const WsGpu *gpu) {
+  static const size_t sizes[] = {[WS_CONFIG_COUNT] = sizeof(WsConfigCOUNT),
+                                 [WS_CONFIG_BYTES] = sizeof(WsConfigBYTES),
+                                 [WS_CONFIG_REAL] = sizeof(WsConfigREAL),
+                                 [WS_CONFIG_FLAG] = sizeof(WsConfigFLAG)};
+  ws_digest_text(digest, gpu->name);
+  for (const WsConfigKey *key = ws_gpu_schema.keys; key < ws_gpu_schema.keys + ws_gpu_schema.count; key++) {
+    const void *value = (const char *)gpu + key->offset;
+    if (key->type == WS_CONFIG_TEXT)
+      ws_digest_text(digest, value);
+    else if (key->type == WS_CONFIG_LIST)
+      g_checksum_update(digest, value, (gssize)sizeof(uint32_t) * (1 + ((const WsConfigLIST *)value)->count));
+    else
+      g_checksum_update(digest, value, (gssize)sizes[key->type]);
+  }
 }
 
 static void name_point(WsPoint *point, const char *workload_digest, const GArray *options) {
@@ -139,11 +156,7 @@ static void name_point(WsPoint *point, const char *workload_digest, const GArray
       g_strdup_printf("%s %d %d %d %d %g", workload_digest, point->options.cache, point->options.sample,
                       point->tune, point->request.pin_clock, point->request.effort);
   ws_digest_text(digest, manner);
-  ws_digest_text(digest, point->gpu.name);
-  for (size_t i = 0; i < ws_gpu_schema.count; i++) {
-    g_autofree char *value = ws_config_get(&ws_gpu_schema.keys[i], &point->gpu);
-    ws_digest_text(digest, value);
-  }
+  digest_config(digest, &point->gpu);
   for (unsigned i = 0; i < options->len; i++) {
     ws_digest_text(digest, g_array_index(options, WsGemmOption, i).name);
     ws_digest_text(digest, g_array_index(options, WsGemmOption, i).value);
@@ -151,34 +164,54 @@ static void name_point(WsPoint *point, const char *workload_digest, const GArray
   g_strlcpy(point->key, g_checksum_get_string(digest), sizeof point->key);
 }
 
-gboolean ws_grid_point(const WsGrid *grid, unsigned index, WsPoint *point, GError **error) {
+/* Before any knob is turned. */
+static WsPoint plain_point(const WsGrid *grid, WsPlace place) {
   const WsSweep *sweep = grid->sweep;
-  WsPlace place = ws_grid_place(grid, index);
   const WsSweepWorkload *workload = &g_array_index(sweep->workloads, WsSweepWorkload, place.workload);
   bool gemm = !workload->trace;
-  *point =
-      (WsPoint){.workload = workload,
-                .gpu = grid->gpus[place.gpu],
-                .tune = gemm && sweep->tune,
-                .request = {.effort = gemm && sweep->thorough ? WS_GEMM_DEFAULT_EFFORT : WS_GEMM_QUICK_EFFORT,
-                            .pin_clock = sweep->sensitivity},
-                .options = {.cache = sweep->has_cache_mode ? sweep->cache_mode
-                                     : gemm                ? WS_CACHE_WARM
-                                                           : WS_CACHE_KEEP,
-                            .sample = !sweep->exact && (gemm || sweep->sample)}};
+  WsCacheMode usual_cache = gemm ? WS_CACHE_WARM : WS_CACHE_KEEP;
+  return (WsPoint){
+      .workload = workload,
+      .gpu = grid->gpus[place.gpu],
+      .tune = gemm && sweep->tune,
+      .request = {.effort = gemm && sweep->thorough ? WS_GEMM_DEFAULT_EFFORT : WS_GEMM_QUICK_EFFORT,
+                  .pin_clock = sweep->sensitivity},
+      .options = {.cache = sweep->has_cache_mode ? sweep->cache_mode : usual_cache,
+                  .sample = !sweep->exact && (gemm || sweep->sample)},
+      .warnings = ws_warnings_new()};
+}
+
+void ws_point_clear(WsPoint *point) {
+  ws_warnings_free(point->warnings);
+}
+
+bool ws_grid_has_point(const WsGrid *grid, unsigned index) {
+  if (!grid->sweep->sensitivity)
+    return true;
+  WsPlace place = ws_grid_place(grid, index);
+  g_auto(WsPoint) point = plain_point(grid, place);
+  g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(WsGemmOption));
+  /* A knob may switch the resource on or off. One that cannot be turned is the point's to report. */
+  turn_knobs(grid, place, &point, options, NULL);
+  return ws_resource_exists(place.resource, &point.gpu);
+}
+
+gboolean ws_grid_point(const WsGrid *grid, unsigned index, WsPoint *point, GError **error) {
+  WsPlace place = ws_grid_place(grid, index);
+  *point = plain_point(grid, place);
   if (grid->faults->pdata[place.workload])
     return ws_fail(error, WS_ERROR_INPUT, "%s", (const char *)grid->faults->pdata[place.workload]);
   g_autoptr(GArray) options = g_array_new(FALSE, FALSE, sizeof(WsGemmOption));
-  for (char **pair = workload->gemm; pair && *pair; pair += 2) {
+  for (char **pair = point->workload->gemm; pair && *pair; pair += 2) {
     WsGemmOption option = {pair[0], pair[1]};
     g_array_append_val(options, option);
   }
   if (!turn_knobs(grid, place, point, options, error) ||
       !ws_resource_double(place.resource, &point->gpu, error) || !ws_gpu_check(&point->gpu, error) ||
-      !ws_gemm_apply_options(&point->request, (void *)options->data, options->len, NULL, error))
+      !ws_gemm_apply_options(&point->request, (void *)options->data, options->len, point->warnings, error))
     return FALSE;
   const WsGemmProblem *problem = &point->request.problem;
-  if (gemm && !(problem->m && problem->n && problem->k))
+  if (!point->workload->trace && !(problem->m && problem->n && problem->k))
     return ws_fail(error, WS_ERROR_INPUT, "a GEMM needs m, n and k, each at least 1");
   name_point(point, grid->digests->pdata[place.workload], options);
   return TRUE;

@@ -35,9 +35,14 @@ typedef struct {
   WsGemmRequest request;
   WsRunOptions options;
   bool tune;
-  char key[65]; /* in the cache */
+  WsWarnings *warnings; /* about the request */
+  char key[65];         /* in the cache */
 } WsPoint;
 
-/* Fails if the point makes no sense, which is that point's fault alone. */
+void ws_point_clear(WsPoint *point);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsPoint, ws_point_clear)
+
+/* `point` must be cleared in either case. Fails if the point makes no sense, which is that point's fault
+ * alone. */
 gboolean ws_grid_point(const WsGrid *grid, unsigned index, WsPoint *point, GError **error);
 WsOpenOptions ws_workload_open_options(const WsSweepWorkload *workload);

@@ -6,8 +6,6 @@
 
 #include <sched.h>
 
-#define TICK_MICROSECONDS 100000
-
 typedef struct {
   WsSweepRun *run;
   GAsyncQueue *finished; /* of Outcome */
@@ -18,9 +16,28 @@ typedef struct {
   GError *error; /* that ends the sweep */
 } Outcome;
 
+char **ws_pack_row(GStrv cells) {
+  if (!cells)
+    return NULL;
+  size_t count = g_strv_length(cells), bytes = (count + 1) * sizeof(char *);
+  for (size_t i = 0; i < count; i++)
+    bytes += strlen(cells[i]) + 1;
+  char **row = g_malloc0(bytes), *text = (char *)(row + count + 1);
+  for (size_t i = 0; i < count; i++) {
+    row[i] = text;
+    text = g_stpcpy(text, cells[i]) + 1;
+  }
+  g_strfreev(cells);
+  return row;
+}
+
+static char **error_row(const char *message) {
+  return ws_pack_row(ws_error_cells(message));
+}
+
 WsSweepRun *ws_sweep_run_new(const WsGrid *grid, unsigned first, unsigned count) {
   WsSweepRun *run = g_new(WsSweepRun, 1);
-  *run = (WsSweepRun){grid, g_new0(GStrv, grid->count), g_array_new(FALSE, FALSE, sizeof(unsigned))};
+  *run = (WsSweepRun){grid, g_new0(char **, grid->count), g_array_new(FALSE, FALSE, sizeof(unsigned))};
   for (unsigned index = first; index < grid->count && index - first < count; index++)
     if (ws_grid_has_point(grid, index))
       g_array_append_val(run->open, index);
@@ -30,14 +47,14 @@ WsSweepRun *ws_sweep_run_new(const WsGrid *grid, unsigned first, unsigned count)
 
 void ws_sweep_run_free(WsSweepRun *run) {
   for (unsigned i = 0; i < run->grid->count; i++)
-    g_strfreev(run->rows[i]);
+    g_free((void *)run->rows[i]);
   g_free((void *)run->rows);
   g_array_unref(run->open);
   g_free(run);
 }
 
-static GStrv load(const WsGrid *grid, const WsPoint *point) {
-  return grid->cache ? ws_cache_load(grid->cache, point->key, WS_CELL_COUNT) : NULL;
+static char **load(const WsGrid *grid, const WsPoint *point) {
+  return grid->cache ? ws_pack_row(ws_cache_load(grid->cache, point->key, WS_CELL_COUNT)) : NULL;
 }
 
 void ws_sweep_run_collect(WsSweepRun *run) {
@@ -45,9 +62,9 @@ void ws_sweep_run_collect(WsSweepRun *run) {
   for (unsigned i = 0; i < run->open->len; i++) {
     unsigned index = g_array_index(run->open, unsigned, i);
     g_autoptr(GError) fault = NULL;
-    WsPoint point;
-    run->rows[index] = ws_grid_point(run->grid, index, &point, &fault) ? load(run->grid, &point)
-                                                                       : ws_error_cells(fault->message);
+    g_auto(WsPoint) point = {0};
+    run->rows[index] =
+        ws_grid_point(run->grid, index, &point, &fault) ? load(run->grid, &point) : error_row(fault->message);
     run->cached += run->rows[index] && !fault;
     if (!run->rows[index])
       g_array_index(run->open, unsigned, kept++) = index;
@@ -57,7 +74,7 @@ void ws_sweep_run_collect(WsSweepRun *run) {
 
 void ws_sweep_run_give_up(WsSweepRun *run, const char *reason) {
   for (unsigned i = 0; i < run->open->len; i++)
-    run->rows[g_array_index(run->open, unsigned, i)] = ws_error_cells(reason);
+    run->rows[g_array_index(run->open, unsigned, i)] = error_row(reason);
   g_array_set_size(run->open, 0);
 }
 
@@ -73,8 +90,8 @@ static bool is_lasting(const WsPoint *point, const GError *fault) {
 
 static gboolean settle_point(Pool *pool, unsigned index, GError **error) {
   const WsGrid *grid = pool->run->grid;
-  GStrv *row = &pool->run->rows[index];
-  WsPoint point;
+  char ***row = &pool->run->rows[index];
+  g_auto(WsPoint) point = {0};
   if (!keep_going(NULL, pool, error) || !ws_grid_point(grid, index, &point, error))
     return FALSE;
   /* An equal point, or another process, may have got there since the start. */
@@ -83,8 +100,8 @@ static gboolean settle_point(Pool *pool, unsigned index, GError **error) {
   point.options.on_progress = keep_going;
   point.options.data = pool;
   g_autoptr(GError) fault = NULL;
-  if (!(*row = ws_measure_point(&point, &fault)))
-    *row = ws_error_cells(fault->message);
+  if (!(*row = ws_pack_row(ws_measure_point(&point, &fault))))
+    *row = error_row(fault->message);
   return !grid->cache || (fault && (!is_lasting(&point, fault) || g_atomic_int_get(&pool->stopping))) ||
          ws_cache_store(grid->cache, point.key, *row, error);
 }
@@ -122,7 +139,7 @@ gboolean ws_sweep_run_simulate(WsSweepRun *run, unsigned jobs, WsSweepWatcher wa
     g_thread_pool_push(threads, &g_array_index(run->open, unsigned, i), NULL);
   gboolean going = TRUE;
   for (unsigned done = 0; going && done < total;) {
-    g_autofree Outcome *outcome = g_async_queue_timeout_pop(finished, TICK_MICROSECONDS);
+    g_autofree Outcome *outcome = g_async_queue_timeout_pop(finished, WS_SWEEP_TICK_MICROSECONDS);
     done += outcome != NULL;
     if (outcome && outcome->error) {
       g_propagate_error(error, outcome->error);

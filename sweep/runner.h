@@ -3,14 +3,20 @@
 
 #include "sweep/measure.h"
 
+/* Takes over `cells`, which may be NULL, and returns them in one block for g_free(). A sweep holds all its
+ * rows, whose short cells would take three times the memory apart. */
+char **ws_pack_row(GStrv cells);
+
 typedef struct {
   const WsGrid *grid;
-  GStrv *rows;     /* by point; NULL while it is open, and where the grid has no point */
+  char ***rows;    /* packed, by point; NULL while it is open, and where the grid has no point */
   GArray *open;    /* the numbers of the points that have no row yet */
   unsigned cached; /* rows that were in the cache at the start */
 } WsSweepRun;
 
-/* Called a few times a second on the calling thread. Returning FALSE, with `error` set, stops the work. */
+#define WS_SWEEP_TICK_MICROSECONDS 100000
+
+/* Called at least that often, on the calling thread. Returning FALSE, with `error` set, stops the work. */
 typedef struct {
   gboolean (*tick)(unsigned done, unsigned total, void *data, GError **error);
   void *data;

@@ -2,12 +2,10 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
-
-#include <errno.h>
+#include "sweep/cache.h"
 
 #define DEFAULT_POINTS_PER_TASK 20
 #define MAX_TASKS 1000 /* Slurm's default MaxArraySize is one more */
-#define TICK_MICROSECONDS 100000
 /* Questions to the controller get rarer as the job goes on. */
 #define FIRST_POLL_TICKS 5
 #define LAST_POLL_TICKS 150
@@ -53,8 +51,11 @@ static char *array_option(const GArray *open, unsigned per_task) {
 static GStrv sbatch_command(const WsSweepRun *run, char **extra, unsigned per_task, const char *logs,
                             const char *script, GError **error) {
   g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+  /* In the name of a log, Slurm replaces what follows a percent sign. */
+  g_autoptr(GString) folder = g_string_new(logs);
+  g_string_replace(folder, "%", "%%", 0);
   g_autofree char *array = array_option(run->open, per_task),
-                  *output = g_strconcat("--output=", logs, "/%A_%a.log", NULL);
+                  *output = g_strconcat("--output=", folder->str, "/%A_%a.log", NULL);
   const char *ours[] = {"sbatch", "--parsable", "--job-name=warpsim-sweep", array, output};
   for (size_t i = 0; i < G_N_ELEMENTS(ours); i++)
     g_strv_builder_add(words, ours[i]);
@@ -99,7 +100,7 @@ static gboolean await_job(WsSweepRun *run, char *job, WsSweepWatcher watcher, GE
   for (unsigned pause = FIRST_POLL_TICKS; run->open->len && ended < POLLS_AFTER_THE_END;
        pause = MIN(pause + 1, LAST_POLL_TICKS)) {
     for (unsigned tick = 0; tick < pause; tick++) {
-      g_usleep(TICK_MICROSECONDS);
+      g_usleep(WS_SWEEP_TICK_MICROSECONDS);
       if (!watcher.tick(total - run->open->len, total, watcher.data, error)) {
         g_free(ask((char *[]){"scancel", job, NULL}, NULL));
         return FALSE;
@@ -133,9 +134,8 @@ gboolean ws_sweep_run_on_slurm(WsSweepRun *run, const WsSlurmOptions *options, W
             g_strdelimit(line->str, "\n", ' '));
     return TRUE;
   }
-  if (g_mkdir_with_parents(logs, 0777) != 0)
-    return ws_fail(error, WS_ERROR_IO, "cannot make %s: %s; name another --cache-dir", logs,
-                   g_strerror(errno));
+  if (!ws_cache_make_folder(logs, error))
+    return FALSE;
   g_autofree char *job = ws_write_file(path, script, strlen(script), error) ? ask(sbatch, error) : NULL;
   if (!job)
     return FALSE;

@@ -24,7 +24,7 @@ static void add_value(GStrvBuilder *row, const WsKnob *knob, const char *value) 
 }
 
 /* Without an entry, the column names. */
-static GStrv make_row(const WsSweepRun *run, const Entry *entry) {
+static char **make_row(const WsSweepRun *run, const Entry *entry) {
   const WsGrid *grid = run->grid;
   const WsSweep *sweep = grid->sweep;
   WsPlace place = ws_grid_place(grid, entry ? entry->index : 0);
@@ -48,7 +48,7 @@ static GStrv make_row(const WsSweepRun *run, const Entry *entry) {
   }
   for (unsigned i = 0; i < WS_CELL_COUNT; i++)
     g_strv_builder_add(row, entry ? run->rows[entry->index][i] : ws_cell_names[i]);
-  return g_strv_builder_end(row);
+  return ws_pack_row(g_strv_builder_end(row));
 }
 
 static int compare_speedups(const void *a, const void *b) {
@@ -62,7 +62,7 @@ static double time_of(const WsSweepRun *run, unsigned index) {
 }
 
 GPtrArray *ws_sweep_table_head(const WsSweepRun *run) {
-  GPtrArray *table = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+  GPtrArray *table = g_ptr_array_new_with_free_func(g_free);
   g_ptr_array_add(table, make_row(run, NULL));
   return table;
 }
@@ -99,10 +99,11 @@ gboolean ws_table_select(GPtrArray *table, const char *names, GError **error) {
                      nearest.best);
   }
   for (unsigned row = 0; row < table->len; row++) {
-    g_auto(GStrv) all = table->pdata[row];
-    char **kept = table->pdata[row] = g_new0(char *, count + 1);
+    g_autofree char **all = table->pdata[row];
+    GStrv kept = g_new0(char *, count + 1);
     for (unsigned i = 0; i < count; i++)
       kept[i] = g_strdup(all[columns[i]]);
+    table->pdata[row] = (void *)ws_pack_row(kept);
   }
   return TRUE;
 }
@@ -117,7 +118,7 @@ void ws_write_table_aligned(FILE *out, const GPtrArray *table) {
     g_autoptr(GString) line = g_string_new(NULL);
     for (unsigned i = 0; i < count; i++)
       g_string_append_printf(line, "%-*s", widths[i] + 2, ((char **)table->pdata[row])[i]);
-    fprintf(out, "%s\n", g_strchomp(g_strdelimit(line->str, "\n\r\t\033", ' ')));
+    ws_print_line(out, g_strchomp(line->str));
   }
 }
 
@@ -133,26 +134,44 @@ void ws_write_table_json_lines(FILE *out, const GPtrArray *table) {
   }
 }
 
+/* The row in which nothing is doubled. Its columns are the workload, the GPU and `knobs` more. */
+static void print_baseline(FILE *out, char **names, char **row, unsigned knobs, char **cells) {
+  fprintf(out, "%s on %s", ws_format_name(row[0]).text, ws_format_name(row[1]).text);
+  for (unsigned i = 2; i < 2 + knobs; i++)
+    fprintf(out, ", %s=%s", names[i], ws_format_name(row[i]).text);
+  fputs(": ", out);
+  if (*cells[WS_CELL_error])
+    ws_print_line(out, cells[WS_CELL_error]);
+  else
+    fprintf(out, "%s us. The speed-up if one resource is doubled:\n", cells[WS_CELL_time_us]);
+  if (*cells[WS_CELL_warnings]) {
+    fputs("  warning: ", out);
+    ws_print_line(out, cells[WS_CELL_warnings]);
+  }
+}
+
+static void print_speedup(FILE *out, const char *resource, const char *speedup, const char *fault) {
+  fprintf(out, "  %-29s ", resource);
+  if (!*speedup) {
+    fputs("     -  ", out);
+    ws_print_line(out, fault);
+    return;
+  }
+  double factor = g_ascii_strtod(speedup, NULL);
+  g_autofree char *bar = g_strnfill((gsize)(CLAMP(factor - 1, 0, 1) * BAR_COLUMNS + 0.5), '#');
+  fprintf(out, "%5.2fx%s%s\n", factor, *bar ? "  " : "", bar);
+}
+
 void ws_write_table_ranking(FILE *out, const GPtrArray *table) {
   char **names = table->pdata[0];
   unsigned results = g_strv_length(names) - WS_CELL_COUNT, speedup = results - 1, doubled = results - 2;
   for (unsigned i = 1; i < table->len; i++) {
     char **row = table->pdata[i], **cells = row + results;
-    const char *fault = cells[WS_CELL_error];
     if (g_str_equal(row[doubled], ws_resource_name(0))) {
-      fprintf(out, "%s%s on %s", i > 1 ? "\n" : "", ws_format_name(row[0]).text, ws_format_name(row[1]).text);
-      for (unsigned knob = 2; knob < doubled; knob++)
-        fprintf(out, ", %s=%s", names[knob], ws_format_name(row[knob]).text);
-      fprintf(out, ": %s%s\n", *fault ? fault : cells[WS_CELL_time_us],
-              *fault ? "" : " us. The speed-up if one resource is doubled:");
-      if (*cells[WS_CELL_warnings])
-        fprintf(out, "  warning: %s\n", cells[WS_CELL_warnings]);
-    } else if (*row[speedup]) {
-      double factor = g_ascii_strtod(row[speedup], NULL);
-      g_autofree char *bar = g_strnfill((gsize)(CLAMP(factor - 1, 0, 1) * BAR_COLUMNS + 0.5), '#');
-      fprintf(out, "  %-29s %5.2fx%s%s\n", row[doubled], factor, *bar ? "  " : "", bar);
+      fputs(i > 1 ? "\n" : "", out);
+      print_baseline(out, names, row, doubled - 2, cells);
     } else {
-      fprintf(out, "  %-29s      -  %s\n", row[doubled], fault);
+      print_speedup(out, row[doubled], row[speedup], cells[WS_CELL_error]);
     }
   }
 }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* Rows of text (GStrv), the column names first. In the sensitivity mode each group is ranked by speed-up. */
+/* Packed rows, the column names first. In the sensitivity mode each group is ranked by speed-up. */
 GPtrArray *ws_sweep_table(const WsSweepRun *run);
 /* Keeps just the columns in `names`, which has commas between them. */
 gboolean ws_table_select(GPtrArray *table, const char *names, GError **error);

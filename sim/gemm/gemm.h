@@ -10,6 +10,8 @@
 /* Seconds of host time, for WsGemmRequest.effort. The quick one suits sweeps. */
 #define WS_GEMM_DEFAULT_EFFORT 2.0
 #define WS_GEMM_QUICK_EFFORT 0.4
+/* The kernels that tuning simulates. */
+#define WS_GEMM_TUNED_CANDIDATES 8
 
 /* One step on the way from the advertised rate to the simulated one. */
 typedef struct {

@@ -67,6 +67,7 @@ class Files(test_traces.TraceCase):
             ("a,b\n1,2\n", "header"),
             ('{"a": 1}', "expected"),
             ("", "header"),
+            ("workload,time_us\n\n" + "," * (2 << 20), "r.json:3: the line is longer than 1 MiB"),
             ("workload;cycles;time_us\na;1.980;1,5\n", "r.json:2: cycles is not a plain number"),
             ('{"a":' * 9999, "not valid"),
         ):
@@ -83,11 +84,14 @@ class Files(test_traces.TraceCase):
         for text in (
             "workload,time_us\na,1.5\n",
             '\ufeffMy sweep\r\n\r\nWorkload;TIME_US\r\n"a";1,5\r\n;\r\n',
+            "workload,time_us,\na,1.5,\nTotal,,\nSaved on Monday\n",
             '{"workload": "a", "time_us": 1.5}',
         ):
             (self.folder / "t").write_bytes(text.encode())
             pages.add(self.succeed("report", self.folder / "t", "-o", "-"))
         self.assertEqual(len(pages), 1)
+        (self.folder / "t").write_text("workload,cycles,time_us\na,1980.0,1\n")
+        self.assertIn('"cycles": 1980', self.succeed("report", self.folder / "t", "-o", "-"))
 
 
 @unittest.skipUnless(BROWSER, "chromium is not installed")

@@ -5,6 +5,8 @@ import io
 import json
 import os
 import pty
+import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -20,6 +22,10 @@ SLOW = ("--gpu", "orin-nano", "--gemm", "512x512x512", "--exact", "--vary", "l2.
 
 def parse(text):
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def allow_tiny_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
 class SweepCase(test_traces.TraceCase):
@@ -118,6 +124,32 @@ class Grids(SweepCase):
             (self.folder / "s.cfg").write_bytes(text.replace("\n", end).encode(encoding))
             self.assertEqual(self.sweep(self.folder / "s.cfg", cached=4), expected)
 
+    def test_names_stay_text(self):
+        names = ["1e5", "true", "=1", "2,5"]
+        workloads = ",".join(f'{{ name = "{name}"; gemm = "8x8x8"; }}' for name in names)
+        (self.folder / "s.cfg").write_text(f'gpus = "toy"; workloads = ({workloads});')
+        lines = self.succeed("sweep", self.folder / "s.cfg", "--format", "jsonl").splitlines()
+        self.assertEqual([json.loads(line)["workload"] for line in lines], names)
+        self.succeed("sweep", self.folder / "s.cfg", "-o", self.folder / "t.csv")
+        page = self.succeed("report", self.folder / "t.csv", "-o", "-")
+        self.assertEqual(re.findall(r'"workload": "(.*?)"', page), names)
+
+    def test_a_row_has_the_warnings_of_its_request(self):
+        (row,) = self.sweep("--gpu", "toy", "--gemm", "64x64x64 a=f16 b=bf16")
+        self.assertIn("Mixed input types", row["warnings"])
+
+    def test_sensitivity_sees_a_resource_that_is_switched_on(self):
+        grid = (*GEMM, "--vary", "tma.enabled=false,true", "--sensitivity", "--collect", "--format", "csv")
+        rows = parse(warpsim("sweep", *grid).stdout)
+        self.assertEqual([row["tma.enabled"] for row in rows if row["doubled"] == "TMA rate"], ["true"])
+
+    def test_a_full_disk_leaves_the_old_table(self):
+        table = self.folder / "t.csv"
+        table.write_text("old")
+        for arguments in (["-o", table, "--no-cache"], ["--html", table, "-o", os.devnull, "--no-cache"], []):
+            self.refuse(1, "cannot write", "sweep", *GEMM, *arguments, preexec_fn=allow_tiny_files)
+        self.assertEqual([path.read_text() for path in self.folder.rglob("*") if path.is_file()], ["old"])
+
     def test_refusals(self):
         self.refuse(1, "nearest is 'l2.size'", "sweep", *GEMM, "--vary", "l2.sise=1,2")
         self.refuse(1, "rising range", "sweep", *GEMM, "--vary", "stages=2:9:0")
@@ -209,6 +241,10 @@ class DryRun(SweepCase):
         self.assertRegex(script, "'--array=0,2-3' .* '-p' 'short' '--comment' 'a b'")
         self.assertRegex(script, "--task .* '--slurm'")
         self.assertFalse((self.cache / "slurm").exists())
+
+    def test_a_percent_sign_in_the_folder_of_the_logs(self):
+        script = self.succeed("sweep", *GEMM, "--slurm", "--dry-run", "--cache-dir", self.folder / "100%j")
+        self.assertIn("/100%%j/slurm/%A_%a.log", script)
 
 
 if __name__ == "__main__":

@@ -6,18 +6,20 @@
 
 #define MAX_NAME_BYTES 400
 
+// clang-format off
 static const char *const version_2 =
-    "^cutlass_(?:\\d+_)?tensorop_(?:(?<out>[a-z0-9]+)_)?(?<sum>[ish])(?<m>16|8)8(?<k>\\d{1,3})(?:tf32|"
-    "fastaccum)?"
-    "(?<sparse>sp)?gemm_(?:relu_)?(?:(?<in>[a-z][a-z0-9]*)_(?:e\\dm\\d_)?)?(?<tm>\\d{1,4})x(?<tn>\\d{1,4})_(?"
-    "<tk>\\d{1,4})"
-    "(?:x(?<stages>\\d{1,3}))?_(?<layout>[nt]{2})(?:_align(?<align>\\d{1,3}))?$";
+    "^cutlass_(?:\\d+_)?tensorop_(?:(?<out>[a-z0-9]+)_)?"
+    "(?<sum>[ish])(?<m>16|8)8(?<k>\\d{1,3})(?:tf32|fastaccum)?(?<sparse>sp)?gemm_(?:relu_)?"
+    "(?:(?<in>[a-z][a-z0-9]*)_(?:e\\dm\\d_)?)?"
+    "(?<tm>\\d{1,4})x(?<tn>\\d{1,4})_(?<tk>\\d{1,4})(?:x(?<stages>\\d{1,3}))?"
+    "_(?<layout>[nt]{2})(?:_align(?<align>\\d{1,3}))?$";
 static const char *const version_3 =
-    "^cutlass3x_sm(?<arch>\\d{2,3})[af]?_(?:bs)?(?:sp)?tensorop_(?:[a-z]\\d+(?:x\\d+x\\d+)?(?:tf32)?)?(?<"
-    "sparse>sp)?gemm_"
-    "(?:block_scaled_)?(?<types>(?:[a-z][a-z0-9]*_){3,6})(?<tm>\\d{1,4})x(?<tn>\\d{1,4})x(?<tk>\\d{1,4})_(?<"
-    "cm>\\d{1,2})x"
-    "(?<cn>\\d{1,2})x\\d_(?<stages>\\d{1,3})_(?<layout>[nt]{2,3})_align\\d+(?<rest>\\w*)$";
+    "^cutlass3x_sm(?<arch>\\d{2,3})[af]?_(?:bs)?(?:sp)?tensorop_"
+    "(?:[a-z]\\d+(?:x\\d+x\\d+)?(?:tf32)?)?(?<sparse>sp)?gemm_(?:block_scaled_)?"
+    "(?<types>(?:[a-z][a-z0-9]*_){3,6})"
+    "(?<tm>\\d{1,4})x(?<tn>\\d{1,4})x(?<tk>\\d{1,4})_(?<cm>\\d{1,2})x(?<cn>\\d{1,2})x\\d"
+    "_(?<stages>\\d{1,3})_(?<layout>[nt]{2,3})_align\\d+(?<rest>\\w*)$";
+// clang-format on
 
 static uint32_t number(const GMatchInfo *match, const char *group) {
   g_autofree char *text = g_match_info_fetch_named(match, group);
@@ -29,8 +31,7 @@ static char *word(const GMatchInfo *match, const char *group) {
   return text ? text : g_strdup("");
 }
 
-/* Tensor-core kernels that take f32 round it to tf32. */
-static gboolean parse_input(const char *name, WsType *type, GError **error) {
+gboolean ws_gemm_parse_cutlass_type(const char *name, WsType *type, GError **error) {
   return ws_gemm_parse_type(g_str_equal(name, "f32") ? "tf32" : name, type, error);
 }
 
@@ -55,11 +56,10 @@ static gboolean read_version_2(const GMatchInfo *match, WsGemmProblem *problem, 
   design->family = WS_FAMILY_MMA_SYNC;
   design->schedule = WS_SCHEDULE_MULTISTAGE;
   design->alignment = number(match, "align");
-  /* The library builds them all with GemmIdentityThreadblockSwizzle<8>. */
-  design->swizzle = 8;
+  design->swizzle = WS_CUTLASS_2_SWIZZLE;
   if (number(match, "k") != 4 || number(match, "m") != 8)
     design->instruction = (WsGemmShape){number(match, "m"), 8, number(match, "k")};
-  return parse_input(*in ? in : accumulator, &problem->type, error) &&
+  return ws_gemm_parse_cutlass_type(*in ? in : accumulator, &problem->type, error) &&
          ws_gemm_parse_output(*out ? out : accumulator, &problem->output, error);
 }
 
@@ -78,7 +78,8 @@ static gboolean read_version_3(const GMatchInfo *match, WsGemmProblem *problem, 
   design->cta_group = strstr(rest, "2sm") ? 2 : strstr(rest, "1sm") ? 1 : 0;
   design->cluster = (WsGemmShape){number(match, "cm"), number(match, "cn"), 0};
   WsType other = WS_TYPE_F16;
-  if (!parse_input(types[0], &problem->type, error) || !parse_input(types[1], &other, error))
+  if (!ws_gemm_parse_cutlass_type(types[0], &problem->type, error) ||
+      !ws_gemm_parse_cutlass_type(types[1], &other, error))
     return FALSE;
   if (other != problem->type)
     return ws_fail(error, WS_ERROR_UNSUPPORTED, "A (%s) and B (%s) must be of one type", types[0], types[1]);

@@ -1,6 +1,7 @@
 #include "traces/gemm/printout.h"
 
 #include "base/csv.h"
+#include "base/csv_table.h"
 #include "base/error.h"
 #include "base/text_file.h"
 
@@ -9,8 +10,7 @@
 
 typedef struct {
   WsPrintout *printout;
-  const char *path;
-  unsigned line;
+  WsTableLines lines;
   WsProfiledGemm gemm; /* being read; it has no options between two */
   bool other_provider;
   GStrv header;
@@ -26,7 +26,7 @@ static void add_option(Reader *reader, const char *name, const char *value) {
   if (!*value || !ws_gemm_option_kind(name))
     return;
   if (!reader->gemm.options)
-    reader->gemm = (WsProfiledGemm){reader->line, g_array_new(FALSE, FALSE, sizeof(WsGemmOption)),
+    reader->gemm = (WsProfiledGemm){reader->lines.number, g_array_new(FALSE, FALSE, sizeof(WsGemmOption)),
                                     reader->gemm.runtime_us};
   WsGemmOption option = {g_string_chunk_insert_const(reader->printout->texts, name),
                          g_string_chunk_insert_const(reader->printout->texts, value)};
@@ -68,8 +68,8 @@ static gboolean read_runtime(Reader *reader, const char *value, GError **error) 
   g_strstrip(end);
   if ((*end && g_ascii_strcasecmp(end, "ms") != 0) || !isfinite(milliseconds) || milliseconds < 0)
     return ws_fail(error, WS_ERROR_INPUT,
-                   "%s:%u: the Runtime is '%.40s', but must be a number of milliseconds", reader->path,
-                   reader->line, value);
+                   "%s:%u: the Runtime is '%.40s', but must be a number of milliseconds", reader->lines.path,
+                   reader->lines.number, value);
   reader->gemm.runtime_us = 1000 * milliseconds;
   return TRUE;
 }
@@ -114,20 +114,14 @@ static gboolean read_text_line(Reader *reader, const char *line, GError **error)
   return read;
 }
 
-static gboolean read_header(Reader *reader, const char *line) {
-  g_autofree char *lower = g_ascii_strdown(line, -1);
-  for (const char *separator = ",;\t|"; *separator && strstr(lower, "runtime"); separator++) {
-    g_auto(GStrv) names = ws_csv_split(lower, *separator);
-    if (g_strv_contains((const char *const *)names, "runtime") &&
-        g_strv_contains((const char *const *)names, "m")) {
-      end_gemm(reader);
-      g_strfreev(reader->header);
-      reader->header = g_steal_pointer(&names);
-      reader->separator = *separator;
-      return TRUE;
-    }
-  }
-  return FALSE;
+static bool read_header(Reader *reader, const char *line) {
+  GStrv names = ws_table_header(line, "runtime", "m", &reader->separator);
+  if (!names)
+    return false;
+  end_gemm(reader);
+  g_strfreev(reader->header);
+  reader->header = names;
+  return true;
 }
 
 static gboolean read_row(Reader *reader, GStrv cells, GError **error) {
@@ -139,13 +133,13 @@ static gboolean read_row(Reader *reader, GStrv cells, GError **error) {
   }
   if (reader->gemm.options && !has_runtime)
     return ws_fail(error, WS_ERROR_INPUT,
-                   "%s:%u: the row ends before its Runtime; was the line wrapped or cut?", reader->path,
-                   reader->line);
+                   "%s:%u: the row ends before its Runtime; was the line wrapped or cut?", reader->lines.path,
+                   reader->lines.number);
   end_gemm(reader);
   return TRUE;
 }
 
-static gboolean read_line(Reader *reader, char *line, GError **error) {
+static gboolean read_line(Reader *reader, const char *line, GError **error) {
   if (read_header(reader, line))
     return TRUE;
   g_auto(GStrv) cells = reader->header ? ws_csv_split(line, reader->separator) : NULL;
@@ -153,6 +147,16 @@ static gboolean read_line(Reader *reader, char *line, GError **error) {
     return read_row(reader, cells, error);
   /* Forums and e-mails quote with ">". */
   return read_text_line(reader, line + strspn(line, "> \t"), error);
+}
+
+static gboolean read_lines(Reader *reader, GError **error) {
+  while (ws_table_next_line(&reader->lines, error)) {
+    if (!reader->lines.line)
+      return TRUE;
+    if (!read_line(reader, reader->lines.line, error))
+      return FALSE;
+  }
+  return FALSE;
 }
 
 WsPrintout *ws_printout_read(const char *path, GError **error) {
@@ -165,12 +169,8 @@ WsPrintout *ws_printout_read(const char *path, GError **error) {
   printout->texts = g_string_chunk_new(1 << 12);
 
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  Reader reader = {.printout = printout, .path = path, .seen = seen};
-  gboolean read = TRUE;
-  for (char *rest = text; read && rest;) {
-    reader.line++;
-    read = read_line(&reader, strsep(&rest, "\n"), error);
-  }
+  Reader reader = {.printout = printout, .lines = {path, text}, .seen = seen};
+  gboolean read = read_lines(&reader, error);
   end_gemm(&reader);
   g_strfreev(reader.header);
   if (read && !printout->gemms->len)

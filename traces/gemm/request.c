@@ -11,7 +11,8 @@ typedef struct {
   /* cutlass_profiler's flags select among its kernels, so they only fill what a kernel's name leaves open. */
   WsGemmShape cta, cluster, warps, instruction;
   uint32_t min_cc, swizzle;
-  bool serial_split;
+  bool serial_split, stream_k;
+  uint32_t input_types; /* a bit for each WsType that --A or --B names */
 } Reader;
 
 typedef struct Option Option;
@@ -130,19 +131,23 @@ static gboolean parse_beta(Reader *reader, const Option *option, const char *val
   return (end != value && !*end) || refuse(option, value, "a number", error);
 }
 
-static gboolean parse_tensor_type(WsGemmProblem *problem, char matrix, const char *type, GError **error) {
+static gboolean parse_tensor_type(Reader *reader, char matrix, const char *type, GError **error) {
+  WsGemmProblem *problem = &reader->request.problem;
   if (g_str_equal(type, "*") || g_str_equal(type, "void"))
     return TRUE;
   if (matrix >= 'c')
     return ws_gemm_parse_output(type, &problem->output, error);
   /* The kernel's name, not these flags, tells of block scales. */
-  return problem->type == WS_TYPE_MXFP8 ||
-         ws_gemm_parse_type(g_str_equal(type, "f32") ? "tf32" : type, &problem->type, error);
+  if (problem->type == WS_TYPE_MXFP8)
+    return TRUE;
+  if (!ws_gemm_parse_cutlass_type(type, &problem->type, error))
+    return FALSE;
+  reader->input_types |= 1U << problem->type;
+  return TRUE;
 }
 
 /* "f16:row", for A, B, C or D. */
 static gboolean parse_tensor(Reader *reader, const Option *option, const char *value, GError **error) {
-  WsGemmProblem *problem = &reader->request.problem;
   g_autofree char *type = g_ascii_strdown(value, -1);
   char *layout = strchr(type, ':'), matrix = option->name[0];
   if (layout)
@@ -153,7 +158,7 @@ static gboolean parse_tensor(Reader *reader, const Option *option, const char *v
       return refuse(option, value, "TYPE:row or TYPE:column", error);
     *(bool *)field(reader, option) = matrix == 'b' ? row : !row;
   }
-  return parse_tensor_type(problem, matrix, type, error);
+  return parse_tensor_type(reader, matrix, type, error);
 }
 
 static gboolean parse_operation(Reader *reader, const Option *option, const char *value, GError **error) {
@@ -182,6 +187,7 @@ static gboolean parse_split_mode(Reader *reader, const Option *option G_GNUC_UNU
 
 static gboolean parse_kernel(Reader *reader, const Option *option G_GNUC_UNUSED, const char *value,
                              GError **error) {
+  reader->stream_k = g_regex_match_simple("stream_?k", value, G_REGEX_RAW | G_REGEX_CASELESS, 0);
   return ws_gemm_parse_kernel_name(value, &reader->request.problem, &reader->request.design, error);
 }
 
@@ -325,7 +331,7 @@ static void apply_profiler_geometry(Reader *reader) {
   /* The profiler's 2.x kernels ignore its --swizzle_size. */
   bool older = design->schedule == WS_SCHEDULE_MULTISTAGE ||
                (!design->schedule && reader->instruction.m && !asynchronous);
-  fill_gap(&design->swizzle, older && reader->cta.m ? 8 : reader->swizzle);
+  fill_gap(&design->swizzle, older && reader->cta.m ? WS_CUTLASS_2_SWIZZLE : reader->swizzle);
   if (asynchronous || design->schedule > WS_SCHEDULE_MULTISTAGE)
     return;
   if (!design->warp.m && reader->warps.m && reader->warps.n)
@@ -337,24 +343,45 @@ static void apply_profiler_geometry(Reader *reader) {
                       reader->instruction.n ? reader->instruction.n : 8, reader->instruction.k};
 }
 
+/* Those that are a kernel's name, or else all the others. */
+static gboolean apply_some(Reader *reader, const WsGemmOption *options, size_t count, bool names,
+                           GError **error) {
+  for (size_t i = 0; i < count; i++) {
+    const Option *option = find_option(options[i].name);
+    if (!option)
+      return ws_fail(error, WS_ERROR_USAGE, "a GEMM has no option '%.60s'", options[i].name);
+    if (option->parse && (option->parse == parse_kernel) == names &&
+        !option->parse(reader, option, options[i].value, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static void warn_of_what_is_left_out(const Reader *reader, WsWarnings *warnings) {
+  const WsGemmRequest *request = &reader->request;
+  if (reader->serial_split && request->design.split_k > 1)
+    ws_warn(warnings,
+            "Serial split-K is simulated as parallel split-K, with a second kernel that adds the parts.");
+  if (reader->stream_k)
+    ws_warn(warnings, "Stream-K is not generated: this kernel is simulated with whole tiles.");
+  if (reader->input_types & (reader->input_types - 1))
+    ws_warn(warnings, "Mixed input types are not generated: both A and B are simulated as %s.",
+            ws_gemm_type_name(request->problem.type));
+  if (request->design.cluster.k > 1)
+    ws_warn(warnings, "Clusters along k are not generated: the cluster is simulated as %ux%u.",
+            request->design.cluster.m, request->design.cluster.n);
+}
+
 gboolean ws_gemm_apply_options(WsGemmRequest *request, const WsGemmOption *options, size_t count,
                                WsWarnings *warnings, GError **error) {
   Reader reader = {*request};
-  for (size_t i = 0; i < 2 * count; i++) {
-    const WsGemmOption *given = &options[i % count];
-    const Option *option = find_option(given->name);
-    if (!option)
-      return ws_fail(error, WS_ERROR_USAGE, "a GEMM has no option '%.60s'", given->name);
-    if (option->parse && (option->parse == parse_kernel) == (i < count) &&
-        !option->parse(&reader, option, given->value, error))
-      return FALSE;
-  }
+  if (!apply_some(&reader, options, count, true, error) || !apply_some(&reader, options, count, false, error))
+    return FALSE;
   if (reader.request.operand_sets > WS_GEMM_MAX_OPERAND_SETS)
     return ws_fail(error, WS_ERROR_INPUT, "there are at most %d operand sets", WS_GEMM_MAX_OPERAND_SETS);
   apply_profiler_geometry(&reader);
-  if (warnings && reader.serial_split && reader.request.design.split_k > 1)
-    ws_warn(warnings,
-            "Serial split-K is simulated as parallel split-K, with a second kernel that adds the parts.");
+  if (warnings)
+    warn_of_what_is_left_out(&reader, warnings);
   *request = reader.request;
   return TRUE;
 }

@@ -1,0 +1,26 @@
+#include "base/csv_table.h"
+
+#include "base/csv.h"
+#include "base/error.h"
+
+gboolean ws_table_next_line(WsTableLines *lines, GError **error) {
+  do {
+    lines->number++;
+    lines->line = strsep(&lines->rest, "\n");
+  } while (lines->line && !*lines->line);
+  return !lines->line || strlen(lines->line) <= WS_MAX_TABLE_LINE_BYTES ||
+         ws_fail(error, WS_ERROR_INPUT, "%s:%u: the line is longer than %u MiB; is this a table?",
+                 lines->path, lines->number, WS_MAX_TABLE_LINE_BYTES >> 20);
+}
+
+GStrv ws_table_header(const char *line, const char *name, const char *other_name, char *separator) {
+  g_autofree char *lower = g_ascii_strdown(line, -1);
+  for (const char *candidate = ",;\t|"; *candidate && strstr(lower, name); candidate++) {
+    g_auto(GStrv) names = ws_csv_split(lower, *candidate);
+    if (g_strv_contains((const char **)names, name) && g_strv_contains((const char **)names, other_name)) {
+      *separator = *candidate;
+      return g_steal_pointer(&names);
+    }
+  }
+  return NULL;
+}
