@@ -19,7 +19,7 @@ from correlation.errors import TIME_METRICS, by_group, summarise
 from correlation.readers import Context, is_profiler_printout, read_cases, read_generated
 from correlation.report import case_lines, summary_table, write_cases, write_plots
 from correlation.simulator import Simulator
-from correlation.table import read_text
+from correlation.table import read_text, write_whole
 
 HERE = Path(__file__).resolve().parent
 
@@ -76,7 +76,10 @@ def collect(options: argparse.Namespace, simulator: Simulator) -> list[Case]:
 
 def check_limit(cases: list[Case], limit: float) -> None:
     for group, members in by_group(cases).items():
-        for errors in filter(None, (summarise(members, metric) for metric in TIME_METRICS)):
+        times = list(filter(None, (summarise(members, metric) for metric in TIME_METRICS)))
+        if not times:
+            raise InputError(f"{group}: --max-error needs measured cycles or times, and there are none")
+        for errors in times:
             if errors.mean > limit:
                 raise InputError(
                     f"{group}: the mean error is {errors.mean:.1f}%, above {limit:g}%; the worst case is "
@@ -96,7 +99,7 @@ def main() -> int:
         print((case_lines(cases) + "\n" if options.cases else "") + summary_table(cases), end="", flush=True)
         if options.out:
             options.out.mkdir(parents=True, exist_ok=True)
-            (options.out / "summary.md").write_text(summary_table(cases), encoding="utf-8")
+            write_whole(options.out / "summary.md", summary_table(cases).encode())
             write_cases(cases, options.out / "cases.csv")
             write_plots(cases, options.out)
         if faults:
@@ -106,6 +109,8 @@ def main() -> int:
     except (InputError, OSError) as error:
         print(f"correlate.py: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130
     return 0
 
 

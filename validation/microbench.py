@@ -20,7 +20,7 @@ from pathlib import Path
 
 from correlation.case import InputError
 from correlation.simulator import Simulator
-from correlation.table import read_rows, read_text
+from correlation.table import read_rows, read_text, write_whole
 
 HERE = Path(__file__).resolve().parent
 
@@ -115,7 +115,7 @@ class Bench:
             flags = [
                 "--gpu",
                 self.gpu,
-                *(f"--set={setting}" for setting in simulator.settings),
+                *(f"--set={change}" for change in simulator.settings),
                 "-o",
                 str(trace),
             ]
@@ -142,7 +142,7 @@ def read_figures(path: Path, text: str) -> dict[str, Figure]:
 
 
 def compare(bench: Bench, figures: dict[str, Figure], options: argparse.Namespace) -> int:
-    settings = dict(setting.split("=", 1) for setting in options.set)
+    settings = dict(options.set)
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["probe", "measured", "simulated", "error_pct"])
     errors = []
@@ -236,16 +236,15 @@ def fit_config(bench: Bench, figures: dict[str, Figure]) -> str:
 
 
 def write(path: Path | None, text: str) -> None:
-    if path is None:
+    if path:
+        write_whole(path, text.encode())
+    else:
         sys.stdout.write(text)
-        return
-    unfinished = path.with_name(f"{path.name}.part")
-    try:
-        unfinished.write_text(text, encoding="utf-8")
-        unfinished.replace(path)
-    except OSError as error:
-        unfinished.unlink(missing_ok=True)
-        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def setting(text: str) -> tuple[str, str]:
+    key, value = text.split("=", 1)
+    return key, value
 
 
 def main() -> int:
@@ -258,7 +257,14 @@ def main() -> int:
     add("--table", type=Path, help="what `measure` wrote, in place of measuring")
     add("-o", "--output", type=Path)
     add("--only", default="", metavar="REGEX", help="compare these probes")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to warpsim by `compare`")
+    add(
+        "--set",
+        type=setting,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="passed on to warpsim by `compare`",
+    )
     add("--max-error", type=float, metavar="PERCENT", help="fail if the mean error is larger")
     add("--work", type=Path, default=HERE.parent / "build/microbench", help="for the program and its traces")
     add("--warpsim", type=Path, default=HERE.parent / "build/warpsim", help="the simulator")
@@ -274,12 +280,14 @@ def main() -> int:
         if options.action == "compare":
             return compare(bench, figures, options)
         write(options.output, fit_config(bench, figures))
-    except (InputError, re.error) as error:
+    except (InputError, OSError, re.error) as error:
         print(f"microbench.py: {error}", file=sys.stderr)
         return 1
     except KeyError as error:
         print(f"microbench.py: the table has no row {error}; make it with `measure`", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130
     return 0
 
 

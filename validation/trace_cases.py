@@ -13,6 +13,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 MAX_COMPUTED_SIDE = 2048
+# In warp instructions. The hardware's count of a wgmma kernel includes its polling.
+TOLERANCE, POLLING_TOLERANCE = 0.0001, 0.05
 
 
 def find_cutlass() -> Path:
@@ -27,17 +29,17 @@ def find_cutlass() -> Path:
 
 
 def build(case: dict[str, str], folder: Path, cutlass: Path | None) -> Path:
-    program = folder / case["name"]
-    if not program.exists():
+    program, source = folder / case["name"], HERE / f"programs/{case['program']}.cu"
+    if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
         flags = ["-O3", "-std=c++17", "-DNDEBUG", "-arch=sm_90a", "--expt-relaxed-constexpr", "-w", "-lcuda"]
         flags += [f"-I{cutlass or find_cutlass()}", *(f"-D{define}" for define in case["defines"].split())]
-        subprocess.run(["nvcc", *flags, HERE / f"programs/{case['program']}.cu", "-o", program], check=True)
+        subprocess.run(["nvcc", *flags, source, "-o", program], check=True)
     return program
 
 
 def check(case: dict[str, str], measured: dict[str, str], program: Path, warpsim: str) -> bool:
     arguments = case["args"].split()
-    skips = all(word.isdigit() and int(word) > MAX_COMPUTED_SIDE for word in arguments)
+    skips = bool(arguments) and all(word.isdigit() and int(word) > MAX_COMPUTED_SIDE for word in arguments)
     command = [warpsim, "trace", "--gpu=h100", "-o", f"{program}.wst", *(["--skip-tensor-math"] * skips)]
     done = subprocess.run([*command, "--", program, *arguments], capture_output=True, text=True, check=False)
     counted = re.search(r"(\d+) warp instructions$", done.stderr)
@@ -48,8 +50,8 @@ def check(case: dict[str, str], measured: dict[str, str], program: Path, warpsim
     same = done.stdout.split()[-1] == measured["checksum"]
     verdict = "skipped" if skips else "equal" if same else "DIFFERS"
     print(f"{case['name']:24} instructions {error:+.3%}  checksum {verdict}")
-    # The hardware's count of a wgmma kernel includes its polling.
-    return (same or skips) and (abs(error) < 0.01 or case["program"] == "gemm_wgmma")
+    tolerance = POLLING_TOLERANCE if case["program"] == "gemm_wgmma" else TOLERANCE
+    return (same or skips) and abs(error) < tolerance
 
 
 def main() -> int:

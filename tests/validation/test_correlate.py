@@ -5,6 +5,7 @@ import importlib.util
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -59,6 +60,30 @@ class Correlate(unittest.TestCase):
         done = correlate("--gpu", "h100", self.table("m,n,k,time_us\n1,1,1,2\n1,1,1,fast\n"))
         self.assertEqual(done.returncode, 1)
         self.assertIn("table.csv:3: time_us is 'fast'", done.stderr)
+
+    def test_a_comma_before_three_digits(self):
+        def measured(rows):
+            lines = self.succeed("--gpu", "toy", "--cases", self.table(f"m;n;k;loop_time_us\n{rows}"))
+            return re.findall(r"% +(\S+) .* f16 (\w+)", lines)[0]
+
+        self.assertEqual(measured("1.024;8;8;3,125\n8;8;8;1,5\nTotal;16;16;4,625"), ("3.125", "1024x8x8"))
+        self.assertEqual(measured("1,024;8;8;3,125\n8;8;8;1.5"), ("3125", "1024x8x8"))
+        done = correlate("--gpu", "toy", self.table("m;n;k;loop_time_us\n8;8;8;3,125"))
+        self.assertIn("table.csv:2: loop_time_us is '3,125', whose comma could be", done.stderr)
+
+    def test_nothing_is_dropped_or_rescaled_in_silence(self):
+        nsight = "ID,Kernel Name,Metric Name,Metric Unit,Metric Value\n0,f,"
+        for text, message in (
+            ("m,n,k,loop_time_us\n8,8,8,\n", "left out 1: no time"),
+            ("name,kernel_id,cycles\na,1,5\na,1,6\n", "table.csv:3: kernel_id"),
+            (nsight + "Elapsed Cycles,Kcycle,16\n", "the unit 'Kcycle'"),
+            (nsight + "Executed Instructions,inst,16\n", "--max-error needs measured cycles"),
+        ):
+            done = correlate(
+                "--gpu", "h100", "--traces", SAMPLES / "mma_f16_256", "--max-error", 1, self.table(text)
+            )
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(message, done.stderr)
 
     def test_nsight_pages_agree_with_our_own_table(self):
         own = "name,cycles,time_ns,dram_read_bytes\nmma_f16_256,15913,8064,293376\n"

@@ -45,7 +45,6 @@ TIMERS = [
     ("TensorRT per-layer", "--cache cold", 2.0),
     ("best case of a shape search", "--cache cold", 2.0),
     ("rotating|CUDA graph replay|distinct inputs", "--operand-sets 6", 0.0),
-    ("all-zero operands", "--operand-sets 1 --split-k 1", 0.0),
     ("", "", 0.0),
 ]
 

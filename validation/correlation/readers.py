@@ -31,11 +31,16 @@ NSIGHT_NAMES = {
     "elapsed cycles": "cycles",
     "executed instructions": "warp_instructions",
 }
+# To nanoseconds, bytes and plain counts.
 UNIT_SCALES = {
+    **dict.fromkeys(["", "ns", "nsecond", "byte", "cycle", "inst", "sector"], 1.0),
     **{"us": 1e3, "usecond": 1e3, "ms": 1e6, "msecond": 1e6, "s": 1e9, "second": 1e9},
     **{"kbyte": 1e3, "mbyte": 1e6, "gbyte": 1e9, "tbyte": 1e12},
 }
+SUMMARY_ROWS = {"Total", "Average"}
+# Any clock does, as both sides are simulated.
 TRACED_CLOCK_MHZ = "1400"
+# See data/README.md.
 UNSTABLE = {("h100", "wgmma_pingpong_2048")}
 
 
@@ -44,14 +49,14 @@ class Context:
     path: Path
     gpu: str | None
     traces: Path | None
-    generated: (
-        dict[str, list[str]] | None
-    )  # by case name: the flags of `warpsim gemm` that stand in for its trace
+    # By a case's name, the flags of `warpsim gemm` that stand in for its trace.
+    generated: dict[str, list[str]] | None
 
     def require_gpu(self) -> str:
-        named = re.match(r"h[12]00(?=_)", self.path.name)
-        if self.gpu or named:
-            return self.gpu or self.path.name[:4]
+        if self.gpu:
+            return self.gpu
+        if named := re.match(r"h[12]00(?=_)", self.path.name):
+            return named[0]
         raise InputError(f"{self.path}: the table does not name its GPU; add --gpu")
 
     def trace(self, name: str) -> Path | None:
@@ -105,8 +110,10 @@ def read_counters(context: Context, rows: list[Row]) -> list[Case]:
     traces: dict[str, dict[int, dict[str, float]]] = {}
     for row in rows:
         kernels = traces.setdefault(row.text("name"), {})
-        index = int(row.optional("kernel_id") or len(kernels) + 1) - 1
-        values = {name: row.optional(name) for name in [*COUNTERS, "time_ns"]}
+        index = int(row.number("kernel_id")) - 1 if row.text("kernel_id") else len(kernels)
+        if index in kernels or index < 0:
+            raise InputError(f"{row.where}: kernel_id counts a trace's kernels from 1, each once")
+        values = {name: row.optional(name, whole=True) for name in [*COUNTERS, "time_ns"]}
         kernels[index] = {name: value for name, value in values.items() if value is not None}
     return [
         case
@@ -124,8 +131,14 @@ def read_nsight(context: Context, rows: list[Row]) -> list[Case]:
     for row in (row for row in rows if row.text("id")):
         cells = [(row.text("metric_name").lower(), "metric_value", row.text("metric_unit"))]
         for metric, column, unit in cells + [(column, column, units.get(column, "")) for column in row.cells]:
-            if metric in NSIGHT_NAMES and (value := row.optional(column)) is not None:
-                scale = UNIT_SCALES.get(unit.lower(), 1)
+            if metric not in NSIGHT_NAMES:
+                continue
+            scale = UNIT_SCALES.get(unit.lower())
+            if scale is None:
+                raise InputError(
+                    f"{row.where}: the unit '{unit}' is not known; add --print-units base to ncu"
+                )
+            if (value := row.optional(column, whole=scale == 1)) is not None:
                 kernels.setdefault(int(row.optional("id") or 0), {})[NSIGHT_NAMES[metric]] = value * scale
     if not kernels:
         raise InputError(f"{context.path}: no metric that warpsim models; collect {COUNTERS['cycles']}")
@@ -135,21 +148,23 @@ def read_nsight(context: Context, rows: list[Row]) -> list[Case]:
 
 
 def read_gemm(context: Context, row: Row) -> list[Case]:
-    sizes = [word for side in "mnk" for word in (f"-{side}", f"{row.number(side):.15g}")]
+    if SUMMARY_ROWS & set(row.cells.values()):
+        return [Case(row.where, "", [], {}, skipped="a row that sums up the others")]
+    sizes = [word for side in "mnk" for word in (f"-{side}", f"{row.number(side, whole=True):.15g}")]
     sizes += ["--type", row.text("input") or "f16"]
     if "time_us" in row.cells:
         row.cells["gpu"] = context.gpu or row.text("gpu") or context.require_gpu()
         return [read_published(row, sizes)]
     gpu, name = context.require_gpu(), f"{sizes[-1]} {'x'.join(sizes[1:6:2])}"
     cases = []
-    if cycles := row.optional("cold_cycles"):
+    if cycles := row.optional("cold_cycles", whole=True):
         flags = cold_flags(gpu, cycles, 1000 * (row.optional("cold_time_us") or 0))
         cases.append(Case(name, f"{gpu} cuBLAS, lone launch", ["gemm", *flags, *sizes], {"cycles": cycles}))
     if time_us := row.optional("loop_time_us"):
         readings = {"clock_mhz": row.optional("loop_sm_clock_mhz"), "power_w": row.optional("loop_power_w")}
         measured = {"time_us": time_us, **{key: value for key, value in readings.items() if value}}
         cases.append(Case(name, f"{gpu} cuBLAS, loop", ["gemm", "--gpu", gpu, *sizes], measured))
-    return cases
+    return cases or [Case(name, "", [], {}, skipped="no time")]
 
 
 def read_traced_kernel(context: Context, row: Row) -> Case:

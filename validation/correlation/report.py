@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import csv
 import importlib
+import io
 import re
 from pathlib import Path
+from typing import Any
 
 from .case import Case, InputError
 from .errors import TIME_METRICS, by_group, comparable, error_percent, metrics_of, summarise
+from .table import write_whole
 
 PLOTS_PER_ROW = 4
 
@@ -50,21 +53,27 @@ def as_text(cell: str) -> str:
 
 
 def write_cases(cases: list[Case], path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["group", "name", "held_out", "figure", "measured", "simulated"])
-        for case in cases:
-            for metric, value in case.measured.items():
-                writer.writerow(
-                    [
-                        as_text(case.group),
-                        as_text(case.name),
-                        int(case.held_out),
-                        metric,
-                        value,
-                        case.simulated[metric],
-                    ]
-                )
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["group", "name", "held_out", "figure", "measured", "simulated"])
+    for case in cases:
+        labels = [as_text(case.group), as_text(case.name), int(case.held_out)]
+        writer.writerows([*labels, key, value, case.simulated[key]] for key, value in case.measured.items())
+    write_whole(path, text.getvalue().encode())
+
+
+def plot_metric(axes: Any, cases: list[Case], metric: str) -> None:
+    errors, points = summarise(cases, metric), comparable(cases, metric)
+    assert errors
+    measured = [case.measured[metric] for case in points]
+    ends = [min(measured) / 1.5, max(measured) * 1.5]
+    axes.loglog(ends, ends, color="0.7", linewidth=1)
+    for held, label, marker in ((False, "tuning", "o"), (True, "held out", "x")):
+        part = [case for case in points if case.held_out == held]
+        xs, ys = [case.measured[metric] for case in part], [case.simulated[metric] for case in part]
+        axes.plot(xs, ys, marker, label=label, markersize=4)
+    axes.set(title=f"{metric}: mean error {errors.mean:.1f}%", xlabel="measured", ylabel="simulated")
+    axes.legend(loc="upper left")
 
 
 def write_plots(cases: list[Case], folder: Path) -> None:
@@ -81,23 +90,9 @@ def write_plots(cases: list[Case], folder: Path) -> None:
         figure = figures.Figure(figsize=(4 * columns, 4 * rows), layout="constrained")
         figure.suptitle(group.replace("$", r"\$"))
         for index, metric in enumerate(metrics):
-            axes, errors = figure.add_subplot(rows, columns, index + 1), summarise(members, metric)
-            assert errors
-            points = comparable(members, metric)
-            ends = [
-                min(case.measured[metric] for case in points) / 1.5,
-                max(case.measured[metric] for case in points) * 1.5,
-            ]
-            axes.loglog(ends, ends, color="0.7", linewidth=1)
-            for held, label, marker in ((False, "tuning", "o"), (True, "held out", "x")):
-                part = [case for case in points if case.held_out == held]
-                axes.plot(
-                    [c.measured[metric] for c in part],
-                    [c.simulated[metric] for c in part],
-                    marker,
-                    label=label,
-                    markersize=4,
-                )
-            axes.set(title=f"{metric}: mean error {errors.mean:.1f}%", xlabel="measured", ylabel="simulated")
-            axes.legend(loc="upper left")
-        figure.savefig(folder / f"{re.sub(r'[^a-z0-9]+', '-', group.lower()).strip('-')}.png", dpi=80)
+            plot_metric(figure.add_subplot(rows, columns, index + 1), members, metric)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=80)
+        write_whole(
+            folder / f"{re.sub(r'[^a-z0-9]+', '-', group.lower()).strip('-')}.png", picture.getvalue()
+        )

@@ -1,4 +1,4 @@
-"""CSV files as people save them."""
+"""CSV files as people save them, and files that appear whole."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import codecs
 import csv
 import io
 import math
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ MISSING = {"", "n/a", "na", "nan", "null", "none", "-"}
 WITH_DECIMAL_COMMA = re.compile(
     r"-?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}(\.\d{3})+,\d+|\d{1,3}(\.\d{3}){2,})"
 )
+WITH_DECIMAL_POINT = re.compile(
+    r"-?(\d+\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,})"
+)
+# And those that can be read in two.
+GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 
 
@@ -26,16 +32,24 @@ NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 class Row:
     where: str
     cells: dict[str, str]  # by lower-case column name
-    decimal_comma: bool
+    decimal_mark: str  # "" if the file does not show whether a comma is one
 
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
 
-    def optional(self, column: str) -> float | None:
+    def optional(self, column: str, *, whole: bool = False) -> float | None:
+        """A column that is `whole` holds counts, so a mark before three digits can only group them."""
         if self.text(column).lower() in MISSING:
             return None
         text = re.sub(r"[\s'’]", "", self.text(column))
-        if self.decimal_comma:
+        if whole and GROUPED.fullmatch(text):
+            return float(re.sub("[.,]", "", text))
+        if not self.decimal_mark and "," in text:
+            raise InputError(
+                f"{self.where}: {column} is '{text}', whose comma could be decimal or could group thousands; "
+                "save the table with decimal points and no grouping"
+            )
+        if self.decimal_mark == ",":
             text = text.translate(str.maketrans(",.", ".,"))
         try:
             value = float(text.replace(",", "")) if NUMBER.fullmatch(text) else math.nan
@@ -47,11 +61,26 @@ class Row:
             )
         return value
 
-    def number(self, column: str) -> float:
-        value = self.optional(column)
+    def number(self, column: str, *, whole: bool = False) -> float:
+        value = self.optional(column, whole=whole)
         if not value:
             raise InputError(f"{self.where}: {column} must be a number above 0")
         return value
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A full disk or Ctrl-C leaves what was there before."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
+    unfinished = path.with_name(f"{path.name}.{os.getpid()}.part")
+    try:
+        unfinished.write_bytes(data)
+        unfinished.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def read_text(path: Path) -> str:
@@ -78,6 +107,12 @@ def find_header(lines: list[str], is_header: Callable[[set[str]], bool]) -> tupl
     return None
 
 
+def decimal_mark(cells: list[str], separator: str) -> str:
+    if any(map(WITH_DECIMAL_COMMA.fullmatch, cells)):
+        return ","
+    return "." if separator == "," or any(map(WITH_DECIMAL_POINT.fullmatch, cells)) else ""
+
+
 def read_rows(path: Path, text: str, is_header: Callable[[set[str]], bool]) -> list[Row] | None:
     """The rows below the first line that `is_header` accepts, or None if there is no such line."""
     lines = io.StringIO(text, newline=None).readlines()
@@ -98,10 +133,10 @@ def read_rows(path: Path, text: str, is_header: Callable[[set[str]], bool]) -> l
                     f"{where}: {len(cells)} cells under {len(header)} columns; quote those with '{found[1]}'"
                 )
             if [column_name(cell) for cell in cells] != header:
-                rows.append(Row(where, {name: cell.strip() for name, cell in zip(header, cells)}, False))
+                rows.append(Row(where, {name: cell.strip() for name, cell in zip(header, cells)}, ""))
     except csv.Error as error:
         raise InputError(f"{path}:{found[0] + reader.line_num}: {error}") from error
-    decimal_comma = any(WITH_DECIMAL_COMMA.fullmatch(cell) for row in rows for cell in row.cells.values())
+    mark = decimal_mark([cell for row in rows for cell in row.cells.values()], found[1])
     for row in rows:
-        row.decimal_comma = decimal_comma
+        row.decimal_mark = mark
     return rows
