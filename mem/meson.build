@@ -9,6 +9,7 @@ core_sources += files(
   'hub.c',
   'l2.c',
   'merger.c',
+  'l2_policy.c',
   'releases.c',
   'replacement.c',
 )

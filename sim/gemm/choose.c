@@ -101,8 +101,7 @@ static void try_depths(Search *search, WsGemmDesign design) {
     try_schedules(search, design);
     return;
   }
-  uint32_t deep = 4 * (uint32_t)(256 / ws_type_bits(search->request->problem.type)) *
-                  (search->request->problem.sparse ? 2 : 1);
+  uint32_t deep = 4 * ws_gemm_instruction_depth(&search->request->problem);
   design.tile.k = deep;
   try_schedules(search, design);
   design.tile.k = deep / 2;

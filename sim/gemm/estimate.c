@@ -1,13 +1,15 @@
 #include "sim/gemm/estimate.h"
 
+#include "mem/message.h"
 #include "traces/gemm/resources.h"
 #include "traces/gemm/tiles.h"
 
 #include <math.h>
 
-#define SECTOR_BYTES 32
 #define WAVEFRONT_BYTES 128
 #define MAX_SWIZZLE 16
+/* Another order of tiles must cost less than this share of the best so far. */
+#define CLEAR_GAIN 0.99
 /* Of the reads that a GPC could merge, those that come close enough together. */
 #define MERGED_SHARE 0.7
 #define MOST_NEIGHBOURS 16
@@ -15,11 +17,28 @@
 #define L2_WEIGHT 0.2
 /* An overlapped epilogue still takes issue slots and bandwidth from the main loop. */
 #define UNHIDDEN_EPILOGUE 0.5
-#define START_CYCLES 2500
 /* A resource that is not the limit still costs some time and power. */
 #define SECONDARY_WEIGHT 0.1
+/* The shares of their peaks that can be had. */
+#define USABLE_L2_SIZE 0.8
+#define USABLE_L2_RATE 0.85
+#define USABLE_DRAM_RATE 0.9
 
-double ws_gemm_footprint_bytes(const WsGemmPlan *plan) {
+/* Rough costs of the generated kernels' parts, in cycles. */
+#define START_CYCLES 2500
+#define LOAD_CYCLES 300 /* in the SM, from a load's issue to its use */
+#define LOOP_CYCLES 170 /* a step's own instructions */
+/* A multistage CTA's barrier leaves the tensor cores idle, less so if another CTA fills the gap. */
+#define BARRIER_CYCLES 80
+#define FILLED_BARRIER_CYCLES 30
+#define EPILOGUE_CYCLES 300
+#define EPILOGUE_ROUND_CYCLES 220
+#define CYCLES_PER_SPLIT 150.0
+#define REDUCED_BYTES_PER_CYCLE 6.0   /* on each SM */
+#define INSTRUCTIONS_PER_WARP_STEP 45 /* with wgmma or tcgen05 */
+
+/* Of all the matrices. */
+static double footprint_bytes(const WsGemmPlan *plan) {
   double bytes = (double)plan->reduced.slab_bytes * (plan->problem.reads_c ? 2 : 1);
   for (unsigned i = 0; i < plan->input_count; i++)
     bytes += (double)plan->inputs[i].slab_bytes;
@@ -28,7 +47,7 @@ double ws_gemm_footprint_bytes(const WsGemmPlan *plan) {
 
 /* What many SMs read is held once in each partition. */
 static double usable_l2_bytes(const WsGpu *gpu) {
-  return 0.8 * (double)gpu->l2.size / gpu->l2.partitions;
+  return USABLE_L2_SIZE * (double)gpu->l2.size / gpu->l2.partitions;
 }
 
 /* One cluster's share of A (or B), over all its steps. */
@@ -96,7 +115,7 @@ void ws_gemm_choose_raster(const WsGpu *gpu, WsGemmPlan *plan) {
     for (trial.design.raster = WS_RASTER_ALONG_M; trial.design.raster <= WS_RASTER_ALONG_N;
          trial.design.raster++) {
       double cost = traffic_cost(gpu, &trial);
-      if (cost < 0.99 * best) {
+      if (cost < CLEAR_GAIN * best) {
         best = cost;
         plan->design = trial.design;
       }
@@ -138,19 +157,18 @@ static double step_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas,
   double l2_rate = MIN(gpu->l2.slices * gpu->l2.slice_bytes, gpcs * gpu->noc.gpc_read_bytes) *
                    gpu->l2.clock_mhz / gpu->sm.clock_mhz;
   double latency = 2.0 * gpu->noc.latency + gpu->l2.latency +
-                   gpu->l2.fabric_latency * (gpu->l2.partitions - 1.0) + 300 +
+                   gpu->l2.fabric_latency * (gpu->l2.partitions - 1.0) + LOAD_CYCLES +
                    (from_dram ? gpu->dram.latency_ns * gpu->sm.clock_mhz / 1000 : 0);
   double filled = plan->stage_bytes / (double)WAVEFRONT_BYTES;
   bool persistent = ws_gemm_is_persistent(plan);
-  /* A multistage CTA's barrier leaves the tensor cores idle unless another CTA fills the gap. */
-  double bubble = persistent ? 0 : per_sm > 1 ? 30 : 80;
+  double bubble = persistent ? 0 : per_sm > 1 ? FILLED_BARRIER_CYCLES : BARRIER_CYCLES;
   double limits[] = {
       per_sm * (ws_gemm_tensor_cycles(gpu, plan) + bubble),
       per_sm * (operand_wavefronts(plan) + (persistent ? 0 : filled * 16 / plan->access_bytes)),
       per_sm * plan->stage_bytes / gpu->noc.sm_read_bytes,
-      ctas * l2_bytes(gpu, plan) / (0.85 * l2_rate),
+      ctas * l2_bytes(gpu, plan) / (USABLE_L2_RATE * l2_rate),
       (latency + plan->stage_bytes / gpu->noc.sm_read_bytes) / (plan->design.stages - 1),
-      170, /* the loop's own instructions */
+      LOOP_CYCLES,
   };
   return soft_maximum(limits, G_N_ELEMENTS(limits));
 }
@@ -159,13 +177,18 @@ static double epilogue_cycles(const WsGpu *gpu, const WsGemmPlan *plan) {
   double area = (double)plan->cta.m * plan->cta.n;
   double rounds =
       plan->subtile_rows ? area / plan->subtile_rows / WS_GEMM_SUBTILE_COLUMNS : plan->design.warp.m / 8.0;
-  return 300 + MAX(220 * rounds, area * plan->output.bits / 8 / gpu->noc.sm_write_bytes);
+  return EPILOGUE_CYCLES +
+         MAX(EPILOGUE_ROUND_CYCLES * rounds, area * plan->output.bits / 8 / gpu->noc.sm_write_bytes);
+}
+
+static bool overlaps_epilogue(const WsGemmPlan *plan) {
+  return plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->accumulator_stages > 1 ||
+         plan->overlapped_columns;
 }
 
 static double wave_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas, bool from_dram) {
   double loop = plan->steps * step_cycles(gpu, plan, ctas, from_dram), epilogue = epilogue_cycles(gpu, plan);
-  if (plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->accumulator_stages > 1 ||
-      plan->overlapped_columns)
+  if (overlaps_epilogue(plan))
     return MAX(loop, epilogue) + UNHIDDEN_EPILOGUE * MIN(loop, epilogue);
   return loop + epilogue + (ws_gemm_is_persistent(plan) ? 0 : START_CYCLES / (double)plan->ctas_per_sm);
 }
@@ -175,36 +198,37 @@ static WsCounters count_activity(const WsGpu *gpu, const WsGemmPlan *plan, doubl
   double fmas = steps * plan->cta.m * plan->cta.n * plan->cta.k;
   double instructions = plan->design.family == WS_FAMILY_MMA_SYNC
                             ? 2 * fmas / (16.0 * 8 * plan->instruction.k)
-                            : steps * 45 * (plan->consumer_warps + 1);
+                            : steps * INSTRUCTIONS_PER_WARP_STEP * (plan->consumer_warps + 1);
   return (WsCounters){.tensor_fmas = (uint64_t)fmas,
                       .warp_instructions = (uint64_t)instructions,
                       .sm_active_cycles = (uint64_t)(cycles * MIN(ctas, gpu->sm.count)),
                       .shared_wavefronts = (uint64_t)(steps * operand_wavefronts(plan)),
-                      .tma_read_sectors = (uint64_t)(steps * plan->stage_bytes / SECTOR_BYTES),
-                      .l2_read_sectors = (uint64_t)(steps * l2_bytes(gpu, plan) / SECTOR_BYTES),
-                      .dram_read_sectors = (uint64_t)(dram_bytes / SECTOR_BYTES)};
+                      .tma_read_sectors = (uint64_t)(steps * plan->stage_bytes / WS_SECTOR_BYTES),
+                      .l2_read_sectors = (uint64_t)(steps * l2_bytes(gpu, plan) / WS_SECTOR_BYTES),
+                      .dram_read_sectors = (uint64_t)(dram_bytes / WS_SECTOR_BYTES)};
 }
 
 WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm) {
   double cycles_per_ns = gpu->sm.clock_mhz / 1000,
          written = (double)plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
-  bool from_dram = !warm || ws_gemm_footprint_bytes(plan) > usable_l2_bytes(gpu);
+  bool from_dram = !warm || footprint_bytes(plan) > usable_l2_bytes(gpu);
   double dram_bytes =
       from_dram ? input_traffic(gpu, plan, plan->design.raster, plan->design.swizzle) + written : 0;
-  double dram_cycles = dram_bytes / (0.9e-9 * ws_gpu_dram_bytes_per_second(gpu)) * cycles_per_ns;
+  double dram_cycles =
+      dram_bytes / (USABLE_DRAM_RATE * 1e-9 * ws_gpu_dram_bytes_per_second(gpu)) * cycles_per_ns;
 
   uint64_t full_waves = plan->items / plan->wave_size, rest = plan->items % plan->wave_size;
   double waves =
       (double)full_waves * wave_cycles(gpu, plan, (double)plan->wave_size * plan->cluster_size, from_dram);
   if (rest)
     waves += wave_cycles(gpu, plan, (double)rest * plan->cluster_size, from_dram);
-  if (plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->accumulator_stages > 1 ||
-      plan->overlapped_columns)
+  if (overlaps_epilogue(plan))
     waves += (1 - UNHIDDEN_EPILOGUE) * epilogue_cycles(gpu, plan);
   double launch = gpu->launch.back_to_back_ns * cycles_per_ns + START_CYCLES;
   double cycles = launch + soft_maximum((double[]){waves, dram_cycles}, 2);
   if (plan->design.split_k > 1)
-    cycles += launch + 150.0 * plan->design.split_k + written / (6.0 * gpu->sm.count);
-  return (WsGemmEstimate){cycles, MIN(pow(dram_cycles / cycles, 2), 0.9),
+    cycles += launch + CYCLES_PER_SPLIT * plan->design.split_k +
+              written / (REDUCED_BYTES_PER_CYCLE * gpu->sm.count);
+  return (WsGemmEstimate){cycles, MIN(pow(dram_cycles / cycles, 2), WS_GEMM_MOST_MEMORY_SHARE),
                           count_activity(gpu, plan, cycles, dram_bytes)};
 }

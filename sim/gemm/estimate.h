@@ -5,6 +5,9 @@
 #include "hardware/counters.h"
 #include "traces/gemm/plan.h"
 
+/* Some of a kernel's time always follows the SM clock. */
+#define WS_GEMM_MOST_MEMORY_SHARE 0.9
+
 typedef struct {
   double cycles;
   double memory_share; /* of the cycles, those that pass at the pace of DRAM */
@@ -16,7 +19,5 @@ WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool w
 
 /* The least that one step of one CTA takes. */
 double ws_gemm_tensor_cycles(const WsGpu *gpu, const WsGemmPlan *plan);
-/* Of all the matrices. */
-double ws_gemm_footprint_bytes(const WsGemmPlan *plan);
 /* Sets the order of tiles that keeps most of their operands in L2. */
 void ws_gemm_choose_raster(const WsGpu *gpu, WsGemmPlan *plan);

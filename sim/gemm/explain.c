@@ -5,6 +5,8 @@
 /* A unit this busy during the main loop is what holds it up. */
 #define SATURATED 0.72
 #define NEGLIGIBLE_LOSS 0.97
+/* A second kernel that is longer than so many launches is long for its work. */
+#define MOST_LAUNCHES 4
 
 #define UNIT_HELP(name, scope, help) help,
 static const char *const unit_help[] = {WS_UNITS(UNIT_HELP)};
@@ -111,8 +113,8 @@ static void explain_instruction(Explainer *explainer, double peak_rate) {
   else
     offer_remedy(explainer, factor,
                  "Use a kernel with the full-size 16x8x%u instruction: %ux%ux%u runs at %.0f%% of its rate.",
-                 256 / ws_type_bits(plan->problem.type) * (plan->problem.sparse ? 2 : 1), plan->instruction.m,
-                 plan->instruction.n, plan->instruction.k, 100 * factor);
+                 ws_gemm_instruction_depth(&plan->problem), plan->instruction.m, plan->instruction.n,
+                 plan->instruction.k, 100 * factor);
 }
 
 static double busy(const Explainer *explainer, WsUnit unit) {
@@ -158,8 +160,11 @@ static double explain_overheads(Explainer *explainer, const double *loop_stalls,
   add_step(explainer, "launch", launch, "launching%s takes %.2f us",
            result->kernels->len > 1 ? ", with split-K's second kernel," : "",
            ((double)result->cycles - body) / result->gpu.sm.clock_mhz);
+  bool reduction_dominates = result->cycles - kernel->cycles > MOST_LAUNCHES * kernel->launch_cycles;
   offer_remedy(explainer, launch,
-               "Put more work into each launch (--batch): this GEMM is too small to hide its launch.");
+               reduction_dominates
+                   ? "Split k fewer ways (--split-k): adding up the parts is the largest loss."
+                   : "Put more work into each launch (--batch): this GEMM is too small to hide its launch.");
 
   for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++)
     loop += loop_stalls[stall];

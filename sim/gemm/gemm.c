@@ -10,6 +10,7 @@
 #define MAX_CLOCK_ROUNDS 2
 /* A change of clock that would move the cycle count by less than this needs no new simulation. */
 #define CYCLE_TOLERANCE 0.01
+#define POWER_TOLERANCE 1.02
 
 /* A run at one clock, from which its time at a nearby one is predicted. */
 typedef struct {
@@ -60,7 +61,8 @@ static Activity activity_of(const WsResult *result) {
         MAX(busiest, ws_unit_utilisation(&result->gpu, total->counters.busy_ticks, cycles, memory_units[i]));
   /* Only the cycles in which the tensor cores wait can be the memory's. */
   return (Activity){&total->counters, result->gpu.sm.clock_mhz, (double)total->cycles,
-                    (double)total->launch_cycles, CLAMP(MIN(busiest * busiest, 2 * (1 - tensor)), 0, 0.9)};
+                    (double)total->launch_cycles,
+                    CLAMP(MIN(busiest * busiest, 2 * (1 - tensor)), 0, WS_GEMM_MOST_MEMORY_SHARE)};
 }
 
 static void add_kernel(WsResult *result, WsKernelResult *kernel) {
@@ -100,8 +102,14 @@ static WsResult *run_within_limit(const WsGemmJob *job, double limit, double eff
       return NULL;
     Activity activity = activity_of(result);
     clock = sustained_clock(job->gpu, job->plan, &activity, limit);
-    if (round == MAX_CLOCK_ROUNDS ||
-        fabs(cycles_at(&activity, clock) / activity.cycles - 1) < CYCLE_TOLERANCE) {
+    double drift = fabs(cycles_at(&activity, clock) / activity.cycles - 1);
+    if (round == MAX_CLOCK_ROUNDS && drift >= CYCLE_TOLERANCE)
+      ws_warn(
+          result->warnings,
+          "the cycles were simulated at %.0f MHz, and would differ by about %.0f%% at the sustained clock; "
+          "--clock %.0f simulates that",
+          activity.clock_mhz, 100 * drift, clock);
+    if (round == MAX_CLOCK_ROUNDS || drift < CYCLE_TOLERANCE) {
       result->gpu.sm.clock_mhz = clock;
       return result;
     }
@@ -120,7 +128,7 @@ static void add_caveats(const WsGemmResult *gemm, double limit) {
     ws_warn(result->warnings,
             "the power model of %s is an estimate, and so is the sustained clock; --clock pins it",
             result->gpu.name);
-  if (limit > 0 && gemm->watts > 1.02 * limit &&
+  if (limit > 0 && gemm->watts > POWER_TOLERANCE * limit &&
       result->gpu.sm.clock_mhz <= result->gpu.power.curve_mhz.items[0])
     ws_warn(result->warnings, "even the lowest clock (power.curve_mhz) draws more than the limit of %.0f W",
             limit);

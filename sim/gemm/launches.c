@@ -1,17 +1,23 @@
 #include "sim/gemm/launches.h"
 
 #include "base/mix.h"
+#include "mem/message.h"
 #include "sim/gemm/reuse.h"
 
 #define FILLER_ADDRESS (1ULL << 56)
-#define ALL_COPIES_BYTES (1ULL << 40)
 #define FILLER_CHUNK_BYTES (16U << 10)
+/* Lines do not spread quite evenly, so it takes more than its size to fill L2, and more room to keep them
+ * all. */
+#define FILLER_EXCESS 1.15
 #define L2_HEADROOM 1.5
+/* The L2 of an excerpt. */
 #define L2_WAYS 32
 #define FEWEST_L2_SETS 16
 #define LARGEST_L2_BYTES 400e6
 #define NEGLIGIBLE_SHARE 0.02
-#define LINE_BYTES 128
+#define ALL_COPIES_BYTES (1ULL << 40)
+/* A longer second kernel of split-K is all steady state. */
+#define MOST_REDUCTION_WAVES 128
 
 static void clear_command(void *command) {
   ws_kernel_unref(((WsCommand *)command)->kernel);
@@ -46,7 +52,7 @@ static void add_filler(GArray *commands, uint64_t bytes, double dirty_share) {
 static void add_launch(GArray *commands, const WsGemmPlan *plan) {
   add_kernel(commands, ws_gemm_kernel(plan, NULL));
   if (plan->design.split_k > 1)
-    add_kernel(commands, ws_gemm_reduction_kernel(plan));
+    add_kernel(commands, ws_gemm_reduction_kernel(plan, UINT64_MAX));
 }
 
 static WsWorkload *workload_of(const GArray *commands) {
@@ -62,7 +68,7 @@ WsWorkload *ws_gemm_workload(const WsGemmPlan *plan) {
 /* The same GEMM on another set of matrices, which lies right after. */
 static WsGemmPlan moved(const WsGemmPlan *plan, uint32_t set) {
   WsGemmPlan copy = *plan;
-  uint64_t shift = set * (plan->end_address - plan->inputs[0].base);
+  uint64_t shift = ws_gemm_copy_offset(plan, set);
   for (unsigned i = 0; i < plan->input_count; i++)
     copy.inputs[i].base += shift;
   copy.source.base += shift;
@@ -168,7 +174,7 @@ static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint3
   double panel_share = MAX(scene->missed[index] / scene->read[index], miss_share), owed = 0;
   for (unsigned i = 0; i < panels->len; i++) {
     WsGemmPanel panel = g_array_index(panels, WsGemmPanel, i);
-    panel.tile.offset = ws_gemm_excerpt_offset(plan, index);
+    panel.tile.offset = ws_gemm_copy_offset(plan, index);
     WsTransferBox box = ws_gemm_panel_box(plan, &panel, excerpt->steps);
     owed += miss_share * box_bytes(box);
     bool misses = owed * panel_share >= miss_share * box_bytes(box) || i + 2 >= panels->len;
@@ -190,7 +196,7 @@ static void size_l2(WsGpu *gpu, Footprint footprint) {
   double bytes =
       MIN(room * (footprint.preloaded + footprint.fetched), MAX(most, 2 * room * footprint.preloaded));
   gpu->l2.ways = L2_WAYS;
-  gpu->l2.size = MAX((uint64_t)bytes, (uint64_t)gpu->l2.slices * L2_WAYS * LINE_BYTES * FEWEST_L2_SETS);
+  gpu->l2.size = MAX((uint64_t)bytes, (uint64_t)gpu->l2.slices * L2_WAYS * WS_LINE_BYTES * FEWEST_L2_SETS);
   g_strlcpy(gpu->l2.replacement, "lru", sizeof gpu->l2.replacement);
   g_strlcpy(gpu->l2.insertion, "mru", sizeof gpu->l2.insertion);
 }
@@ -212,9 +218,9 @@ gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGem
     add_kernel(commands,
                ws_gemm_kernel(&other, &(WsGemmExcerpt){scene->excerpt.slice, .steps = 1, .wave_count = 1}));
   }
-  /* A little more than is free, as lines do not spread quite evenly. */
   if (scene->dirty_share > 0)
-    add_filler(commands, (uint64_t)(1.15 * (double)gpu.l2.size - gpu.l2.partitions * footprint.preloaded),
+    add_filler(commands,
+               (uint64_t)(FILLER_EXCESS * (double)gpu.l2.size - gpu.l2.partitions * footprint.preloaded),
                scene->dirty_share);
   g_array_append_vals(commands, preloads->data, preloads->len);
   add_kernel(commands, ws_gemm_kernel(job->plan, &scene->excerpt));
@@ -225,12 +231,27 @@ gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGem
   return result != NULL;
 }
 
+static void extend_to(WsKernelResult *kernel, const WsKernel *whole, double factor) {
+  ws_counters_add_scaled(&kernel->counters, &kernel->counters, factor - 1);
+  kernel->counters.ctas = whole->cta_count;
+  kernel->launch.grid = whole->launch.grid;
+  kernel->cycles += (uint64_t)((double)(kernel->cycles - kernel->launch_cycles) * (factor - 1));
+  kernel->active_cycles = (uint64_t)((double)kernel->active_cycles * factor);
+  kernel->sampled = true;
+}
+
 WsKernelResult *ws_gemm_run_reduction(const WsGemmJob *job, GError **error) {
   const WsGemmPlan *plan = job->plan;
   g_autoptr(GArray) commands = new_commands();
   add_copy(commands, plan->output.base, plan->output.slab_bytes * plan->problem.batch * plan->design.split_k,
            WS_LEFT_BY_WRITES);
-  add_kernel(commands, ws_gemm_reduction_kernel(plan));
+  g_autoptr(WsKernel) whole = ws_gemm_reduction_kernel(plan, UINT64_MAX);
+  uint64_t wave = job->gpu->sm.count * ws_ceil_div(job->gpu->sm.max_warps, ws_launch_warps(&whole->launch));
+  uint64_t ctas = MIN(whole->cta_count, MOST_REDUCTION_WAVES * wave);
+  add_kernel(commands, ws_gemm_reduction_kernel(plan, ctas));
   g_autoptr(WsResult) result = simulate(job, job->gpu, commands, *job->options, error);
-  return result ? take_last(result) : NULL;
+  WsKernelResult *kernel = result ? take_last(result) : NULL;
+  if (kernel && ctas < whole->cta_count)
+    extend_to(kernel, whole, (double)whole->cta_count / (double)ctas);
+  return kernel;
 }

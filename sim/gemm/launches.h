@@ -37,7 +37,7 @@ typedef struct {
 /* The job's GPU is one that the excerpt's slice fills. */
 gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGemmMeasurement *measurement,
                            GError **error);
-/* The second kernel of split-K alone, with the partial results in L2 unless the run is cold. */
+/* The second kernel of split-K alone, sampled, with the partial results in L2 unless the run is cold. */
 WsKernelResult *ws_gemm_run_reduction(const WsGemmJob *job, GError **error);
 
 /* One launch, for saving as a trace. */

@@ -1,15 +1,22 @@
 #include "sim/gemm/reuse.h"
 
 #include "mem/cache.h"
+#include "mem/l2_policy.h"
 
 #define MODEL_LINES 4096
+/* A launch is followed for at least so many waves, and then until it has made so many accesses or panels. */
+#define FEWEST_WAVES 9
 #define MAX_ACCESSES 400000
 #define MAX_PANELS 60000
 /* A wave's CTAs go along k together, so its panels are read in this many interleaved parts. */
 #define PARTS 16
-#define BIMODAL_PERIOD 32
+/* Once this many times L2's size has gone through it, nothing from before is left. */
+#define PANEL_FILLS 4
+#define LOOP_FILLS 3
 #define DIRTY (WS_ALL_SECTORS << 4)
+/* Where the lines of the output, of a dirty L2 and of each operand set start. */
 #define OUTPUT_LINES (1ULL << 32)
+#define FILLER_LINES (2ULL << 32)
 #define SET_LINES (1ULL << 34)
 
 typedef struct {
@@ -23,9 +30,10 @@ typedef struct {
   double line_bytes;  /* of L2 that a line of the model stands for */
   GHashTable *panels; /* address -> Lines */
   double next_line;
-  bool enters_last, bimodal, keeps_reads, keeps_writes;
+  WsL2Policy policy;
+  uint32_t insertions;
   uint64_t set_start; /* of this operand set's lines */
-  uint64_t accesses, panel_visits, insertions, write_backs;
+  uint64_t accesses, panel_visits, misses, write_backs;
 } Model;
 
 WsTransferBox ws_gemm_panel_box(const WsGemmPlan *plan, const WsGemmPanel *panel, uint32_t steps) {
@@ -81,12 +89,12 @@ static bool touch(Model *model, uint64_t index, bool write) {
   WsSet *set = ws_cache_set(&model->cache, index);
   WsLine *line = ws_cache_find(&model->cache, set, index * WS_LINE_BYTES);
   bool hit = line != NULL;
-  model->insertions += !hit;
-  if (!hit && !(write ? model->keeps_writes : model->keeps_reads))
+  model->misses += !hit;
+  if (!hit && model->policy.bypass == (write ? WS_BYPASS_WRITES : WS_BYPASS_READS))
     return false;
   if (!hit) {
     uint64_t evicted = 0;
-    bool distant = model->enters_last || (model->bimodal && model->insertions % BIMODAL_PERIOD);
+    bool distant = ws_l2_inserts_distant(model->policy, &model->insertions);
     line = ws_cache_insert(&model->cache, set, index * WS_LINE_BYTES, distant, &evicted);
     model->write_backs += ws_tag_dirty(evicted) != 0;
   }
@@ -99,7 +107,7 @@ static void write_tiles(Model *model, uint64_t wave) {
   double bytes = (double)plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
   double lines_per_item = bytes * model->gpu->l2.partitions / model->line_bytes / (double)plan->items;
   uint64_t end = (uint64_t)((double)MIN((wave + 1) * plan->wave_size, plan->items) * lines_per_item);
-  /* A write goes to every partition, and is dirty in one. */
+  /* As in mem/, a write goes to every partition, and is dirty in one. */
   for (uint64_t line = (uint64_t)((double)(wave * plan->wave_size) * lines_per_item); line < end; line++)
     touch(model, OUTPUT_LINES + line, line % model->gpu->l2.partitions == 0);
 }
@@ -112,8 +120,7 @@ static WsWaveReuse run_wave(Model *model, uint64_t wave) {
     const WsGemmPanel *panel = &g_array_index(panels, WsGemmPanel, i);
     WsTransferBox box = ws_gemm_panel_box(model->plan, panel, model->plan->steps);
     lines[i] = lines_of(model, panel, &box);
-    /* A panel many times L2's size misses however much of it is looked at. */
-    lines[i].count = MIN(lines[i].count, 4 * MODEL_LINES);
+    lines[i].count = MIN(lines[i].count, (uint64_t)PANEL_FILLS * MODEL_LINES);
     reuse.bytes += (double)box.rows * box.row_bytes;
   }
   uint64_t touched = 0, missed = 0;
@@ -124,18 +131,18 @@ static WsWaveReuse run_wave(Model *model, uint64_t wave) {
         missed += !touch(model, lines[i].first + line, false);
   write_tiles(model, wave);
   model->panel_visits += (uint64_t)model->plan->wave_size * model->plan->cluster_size;
-  reuse.missed = touched            ? reuse.bytes * (double)missed / (double)touched
-                 : model->set_start ? 0
-                                    : reuse.bytes;
+  /* Panels smaller than a line of the model stay in L2 through a loop, and miss in a lone launch. */
+  double untouched_share = model->set_start ? 0 : 1;
+  reuse.missed = touched ? reuse.bytes * (double)missed / (double)touched : reuse.bytes * untouched_share;
   return reuse;
 }
 
 /* Returns whether it got to the last wave. */
 static bool run_launch(Model *model, GArray *waves) {
-  model->accesses = model->panel_visits = model->insertions = model->write_backs = 0;
+  model->accesses = model->panel_visits = model->misses = model->write_backs = 0;
   g_array_set_size(waves, 0);
   while (waves->len < ws_gemm_waves(model->plan)) {
-    if (waves->len > 8 && (model->accesses > MAX_ACCESSES || model->panel_visits > MAX_PANELS))
+    if (waves->len >= FEWEST_WAVES && (model->accesses > MAX_ACCESSES || model->panel_visits > MAX_PANELS))
       return false;
     WsWaveReuse reuse = run_wave(model, waves->len);
     g_array_append_val(waves, reuse);
@@ -149,10 +156,10 @@ static void run_loop(Model *model, uint32_t operand_sets, GArray *waves) {
   /* A launch too large to follow to its end leaves nothing of use to the next. */
   if (!run_launch(model, waves) || !operand_sets)
     return;
-  for (uint64_t set = 1, lines = 0; set < operand_sets && lines < (uint64_t)3 * MODEL_LINES; set++) {
+  for (uint64_t set = 1, lines = 0; set < operand_sets && lines < (uint64_t)LOOP_FILLS * MODEL_LINES; set++) {
     model->set_start = (set + 1) * SET_LINES;
     run_launch(model, waves);
-    lines += model->accesses ? model->insertions : 1;
+    lines += model->accesses ? model->misses : 1;
   }
   model->set_start = SET_LINES;
   run_launch(model, waves);
@@ -170,17 +177,14 @@ gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error)
                  .plan = job->plan,
                  .line_bytes = (double)gpu->l2.size / lines,
                  .panels = panels,
-                 .enters_last = g_str_equal(gpu->l2.insertion, "lru"),
-                 .bimodal = g_str_equal(gpu->l2.insertion, "bimodal"),
-                 .keeps_reads = !g_str_equal(gpu->l2.bypass, "reads"),
-                 .keeps_writes = !g_str_equal(gpu->l2.bypass, "writes")};
+                 .policy = ws_l2_policy(gpu)};
   WsArena *arena = ws_arena_new();
   ws_cache_init(&model.cache, arena, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways, policy);
   reuse->waves = g_array_new(FALSE, FALSE, sizeof(WsWaveReuse));
   for (uint32_t line = 0; job->dirty_l2 && line < lines; line++)
-    touch(&model, 2 * OUTPUT_LINES + line, true);
+    touch(&model, FILLER_LINES + line, true);
   run_loop(&model, job->options->cache == WS_CACHE_WARM ? job->operand_sets : 0, reuse->waves);
-  reuse->dirty_share = model.insertions ? (double)model.write_backs / (double)model.insertions : 0;
+  reuse->dirty_share = model.misses ? (double)model.write_backs / (double)model.misses : 0;
   ws_arena_free(arena);
   return TRUE;
 }

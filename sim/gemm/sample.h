@@ -1,6 +1,4 @@
-/* Times a planned GEMM within a budget of host time. Where the whole does not fit, it simulates, on a scale
- * model of the GPU, excerpts that differ only in how many waves or steps they have, and extends each
- * difference over those left out. */
+/* Times a planned GEMM: the whole of it where that fits a budget of host time, and else from excerpts. */
 #pragma once
 
 #include "sim/gemm/launches.h"

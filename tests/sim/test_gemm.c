@@ -205,6 +205,34 @@ static void test_sampling_agrees(void) {
   }
 }
 
+/* A loop over more than L2 holds misses throughout, unless new lines leave first. */
+static void test_sampling_follows_the_policy_of_l2(void) {
+  WsGemmRequest request = request_of("m=128 n=2048 k=512 tile=128x128x64");
+  request.effort = 1e-4;
+  uint64_t reads[2];
+  static const char *const settings[] = {"l2.insertion=mru", "l2.insertion=lru"};
+  for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+    WsGpu gpu = small_gpu("orin-nano", settings[i]);
+    g_autoptr(WsGemmResult) gemm = simulate(&gpu, &request, WS_CACHE_WARM, true);
+    reads[i] = gemm->result->total.counters.dram_read_sectors;
+  }
+  g_assert_cmpuint(reads[1], <, reads[0] / 2);
+}
+
+/* It has over 128 waves, so it is shortened. */
+static void test_long_reduction_agrees(void) {
+  WsGpu gpu = small_gpu("a100", "sm.count=2 l2.size=1MiB");
+  WsGemmRequest request = request_of("m=2048 n=2048 k=128 tile=128x128x32 split_k=2");
+  request.effort = WS_GEMM_QUICK_EFFORT / 4;
+  g_autoptr(WsGemmResult) sampled = simulate(&gpu, &request, WS_CACHE_COLD, true),
+                          exact = simulate(&gpu, &request, WS_CACHE_COLD, false);
+  const WsKernelResult *part = sampled->result->kernels->pdata[1], *whole = exact->result->kernels->pdata[1];
+  g_assert_cmpuint(part->counters.ctas, ==, 2048 * 2048 / 1024);
+  g_assert_cmpfloat_with_epsilon(
+      (double)part->counters.l2_read_sectors / (double)whole->counters.l2_read_sectors, 1, 0.1);
+  g_assert_cmpfloat_with_epsilon((double)part->cycles / (double)whole->cycles, 1, 0.03);
+}
+
 static void test_power_limit_sets_the_clock(void) {
   WsGpu gpu = small_gpu("h100", "power.board_w=0 power.limit_w=0");
   WsGemmRequest request = request_of("m=512 n=512 k=2048");
@@ -228,6 +256,7 @@ static void test_refusals_name_a_way_out(void) {
       {"h100", "m=64 n=64 k=64 tile=128x256x64 stages=9", "*shared memory*This fits: *--stages 4*"},
       {"h100", "m=64 n=64 k=64 tile=256x256x64", "*registers*This fits: *"},
       {"b200", "m=64 n=64 k=64 tile=128x1024x64", "*tmem.columns*This fits: *"},
+      {"h100", "m=8192 n=8192 k=1048576 split_k=1024", "*partial results*256 GiB*This fits: *"},
       {"a100", "m=64 n=64 k=64 cluster=2x1", "*gpc.max_cluster*"},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -251,6 +280,8 @@ int main(int argc, char **argv) {
   g_test_add_func("/gemm/old-int8-shape-runs-at-half-rate", test_old_int8_shape_runs_at_half_rate);
   g_test_add_func("/gemm/pairs-gain-from-the-model", test_pairs_gain_from_the_model);
   g_test_add_func("/gemm/sampling-agrees", test_sampling_agrees);
+  g_test_add_func("/gemm/sampling-follows-the-policy-of-l2", test_sampling_follows_the_policy_of_l2);
+  g_test_add_func("/gemm/long-reduction-agrees", test_long_reduction_agrees);
   g_test_add_func("/gemm/power-limit-sets-the-clock", test_power_limit_sets_the_clock);
   g_test_add_func("/gemm/refusals-name-a-way-out", test_refusals_name_a_way_out);
   return g_test_run();

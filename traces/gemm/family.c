@@ -2,8 +2,6 @@
 #include "base/error.h"
 #include "traces/gemm/plan.h"
 
-#define INSTRUCTION_DEPTH_BITS 256
-
 static gboolean check_extent(const char *name, uint32_t value, GError **error) {
   return (value >= 1 && value <= WS_GEMM_MAX_EXTENT) ||
          ws_fail(error, WS_ERROR_INPUT, "%s is %u, but must be from 1 to %u; try 4096", name, value,
@@ -123,7 +121,7 @@ static gboolean settle_schedule(const WsGpu *gpu, const WsGemmProblem *problem, 
 
 static gboolean settle_instruction(const WsGpu *gpu, const WsGemmProblem *problem, WsGemmDesign *design,
                                    GError **error) {
-  uint32_t depth = INSTRUCTION_DEPTH_BITS / ws_type_bits(problem->type) * (problem->sparse ? 2 : 1);
+  uint32_t depth = ws_gemm_instruction_depth(problem);
   WsGemmShape *shape = &design->instruction;
   bool warp_level = design->family == WS_FAMILY_MMA_SYNC;
   if (!warp_level || !shape->m)

@@ -5,9 +5,10 @@
 #include "traces/gemm/kernels.h"
 
 #define CHUNK_WORDS 384
-/* Two headers, a mask, a length and a payload. */
-#define SITE_WORDS (4 + WS_GEMM_MAX_PAYLOAD_WORDS)
+/* A masked instruction with its payload, and the header of the rest of its run. */
+#define SITE_WORDS (WS_MAX_RECORD_HEADER_WORDS + WS_GEMM_MAX_PAYLOAD_WORDS + 1)
 #define COMMON_CODE (-1)
+#define REDUCTION_REGISTERS 64
 
 typedef struct {
   WsKernel kernel;
@@ -68,7 +69,7 @@ static WsGemmSection begin_tile(const Generator *generator, WsGemmPlace *place, 
     WsGemmSlice slice = generator->excerpt.slice;
     uint32_t index = (uint32_t)(item / slice.width);
     item = ws_gemm_slice_item(plan, slice, generator->excerpt.waves[index], item % slice.width);
-    offset = ws_gemm_excerpt_offset(plan, index);
+    offset = ws_gemm_copy_offset(plan, index);
   }
   place->tile = ws_gemm_tile(plan, item, place->rank);
   place->tile.offset = offset;
@@ -95,31 +96,18 @@ static bool next_section(const Generator *generator, Cursor *cursor) {
   return true;
 }
 
-static uint32_t header(uint32_t index, uint32_t count) {
-  return index | (count - 1) << 22;
-}
-
 static uint32_t *write_site(const WsGemmPlace *place, const WsGemmSite *site, uint32_t *out) {
-  if (!site->action.fill) {
-    *out = header(site->index, site->count);
-    return out + 1;
-  }
   uint32_t payload[WS_GEMM_MAX_PAYLOAD_WORDS];
   WsGemmIssue issue = {WS_ALL_LANES, 0, payload};
-  site->action.fill(place, &site->action, &issue);
-  bool masked = issue.mask != WS_ALL_LANES, carries = issue.mask && issue.words;
-  *out++ = header(site->index, masked ? 1 : site->count) | (masked ? WS_RECORD_HAS_MASK : 0) |
-           (carries ? WS_RECORD_HAS_PAYLOAD : 0);
-  if (masked)
-    *out++ = issue.mask;
-  if (carries) {
-    *out++ = issue.words;
-    for (uint32_t i = 0; i < issue.words; i++)
-      *out++ = payload[i];
-  }
-  if (masked && site->count > 1)
-    *out++ = header(site->index + 1, site->count - 1);
-  return out;
+  if (site->action.fill)
+    site->action.fill(place, &site->action, &issue);
+  /* A mask is for the first instruction alone. */
+  uint32_t count = issue.mask == WS_ALL_LANES ? site->count : 1;
+  out = ws_record_write(out,
+                        &(WsRecord){site->index, count, issue.mask, issue.mask ? issue.words : 0, payload});
+  return count == site->count
+             ? out
+             : ws_record_write(out, &(WsRecord){site->index + 1, site->count - 1, WS_ALL_LANES});
 }
 
 static gboolean next_chunk(const WsKernel *kernel, void *cta, uint32_t warp, WsChunk *chunk,
@@ -200,11 +188,13 @@ WsKernel *ws_gemm_kernel(const WsGemmPlan *plan, const WsGemmExcerpt *excerpt) {
   return finish(generator, 1, plan->needs, plan->cluster);
 }
 
-WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan) {
+WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan, uint64_t most_ctas) {
   Generator *generator = new_generator(plan, g_strdup("cutlass_reduce_split_k"));
   /* It has no tiles: all its work is in its set-up section. */
-  generator->clusters = ws_write_reduction_kernel(&generator->code);
-  return finish(generator, 2, (WsCtaNeeds){WS_GEMM_REDUCTION_THREADS, 64}, (WsGemmShape){1, 1, 1});
+  uint64_t ctas = ws_write_reduction_kernel(&generator->code);
+  generator->clusters = MIN(ctas, most_ctas);
+  return finish(generator, 2, (WsCtaNeeds){WS_GEMM_REDUCTION_THREADS, REDUCTION_REGISTERS},
+                (WsGemmShape){1, 1, 1});
 }
 
 static uint32_t section_start(const WsGemmCode *code, const WsGemmRole *role, WsGemmSection section) {

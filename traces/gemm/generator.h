@@ -14,15 +14,15 @@ typedef struct {
   uint64_t waves[WS_GEMM_MAX_EXCERPT_WAVES]; /* only the last may be the problem's last */
 } WsGemmExcerpt;
 
-/* Added to the addresses of the excerpt's wave number `index`. */
-static inline uint64_t ws_gemm_excerpt_offset(const WsGemmPlan *plan, uint32_t index) {
+/* Added to the addresses of copy number `index` of the matrices. */
+static inline uint64_t ws_gemm_copy_offset(const WsGemmPlan *plan, uint32_t index) {
   return index * (plan->end_address - plan->inputs[0].base);
 }
 
 /* `excerpt` is NULL for the whole kernel. */
 WsKernel *ws_gemm_kernel(const WsGemmPlan *plan, const WsGemmExcerpt *excerpt);
-/* The second kernel of a split-K GEMM, which adds up the partial results. */
-WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan);
+/* The second kernel of a split-K GEMM, which adds up the partial results: at most `most_ctas` of it. */
+WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan, uint64_t most_ctas);
 
 /* The table entries of the loop that multiplies, in a kernel from ws_gemm_kernel(). */
 void ws_gemm_main_loop(const WsKernel *kernel, uint32_t *first, uint32_t *end);

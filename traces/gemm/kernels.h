@@ -13,6 +13,12 @@ void ws_write_tcgen05_kernel(WsGemmCode *code);
 /* Returns the number of CTAs. */
 uint64_t ws_write_reduction_kernel(WsGemmCode *code);
 
+static inline const char *ws_accumulator_modifier(const WsGemmProblem *problem) {
+  if (ws_gemm_is_integer(problem->type))
+    return "";
+  return problem->half_accumulator ? ".F16" : ".F32";
+}
+
 /* warp_mma.c. A step is `ws_mma_groups()` groups, each one instruction deep. While a group multiplies, it
  * loads the next one's fragments and emits the deferred instructions: throughout, or `late`, among its last
  * quarter. */

@@ -71,6 +71,11 @@ static inline bool ws_gemm_is_integer(WsType type) {
   return type == WS_TYPE_S8 || type == WS_TYPE_S4;
 }
 
+/* The k of a full-size tensor-core instruction, which takes 32 bytes of each row of A. */
+static inline uint32_t ws_gemm_instruction_depth(const WsGemmProblem *problem) {
+  return 256 / ws_type_bits(problem->type) * (problem->sparse ? 2 : 1);
+}
+
 /* Useful multiply-adds, dense-equivalent. */
 static inline double ws_gemm_fmas(const WsGemmProblem *problem) {
   return (double)problem->m * problem->n * problem->k * MAX(problem->batch, 1);

@@ -53,11 +53,9 @@ static char *wgmma_opcode(const WsGemmPlan *plan) {
       [WS_TYPE_FP8] = {"QGMMA", ".E4M3.E4M3"},
   };
   const WsGemmProblem *problem = &plan->problem;
-  const char *accumulator = ws_gemm_is_integer(problem->type) ? ""
-                            : problem->half_accumulator       ? ".F16"
-                                                              : ".F32";
   return g_strdup_printf("%s%s.64x%ux%u%s%s", spellings[problem->type][0], problem->sparse ? ".SP" : "",
-                         plan->instruction.n, plan->instruction.k, accumulator, spellings[problem->type][1]);
+                         plan->instruction.n, plan->instruction.k, ws_accumulator_modifier(problem),
+                         spellings[problem->type][1]);
 }
 
 /* One step's instructions stay in flight while the next step's are issued. */

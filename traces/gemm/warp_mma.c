@@ -62,12 +62,9 @@ static char *mma_opcode(const WsGemmPlan *plan) {
       [WS_TYPE_FP4] = {"OMMA.SF", ".E2M1.E2M1.UE4M3.4X"},
   };
   const WsGemmProblem *problem = &plan->problem;
-  const char *accumulator = ws_gemm_is_integer(problem->type) ? ""
-                            : problem->half_accumulator       ? ".F16"
-                                                              : ".F32";
   return g_strdup_printf("%s%s.%u%u%u%s%s", spellings[problem->type][0], problem->sparse ? ".SP" : "",
-                         plan->instruction.m, plan->instruction.n, plan->instruction.k, accumulator,
-                         spellings[problem->type][1]);
+                         plan->instruction.m, plan->instruction.n, plan->instruction.k,
+                         ws_accumulator_modifier(problem), spellings[problem->type][1]);
 }
 
 void ws_write_mma_group(WsGemmCode *code, uint32_t group, bool late) {
