@@ -12,6 +12,8 @@ from pathlib import Path
 
 from measuring import SKIPPED, measure
 
+PROGRAMS = ("stream", "stencil", "uneven", "gather", "escape", "matmul", "chain", "iterate")
+
 
 def compare(warpsim: str, folder: Path) -> None:
     program = str(folder / "long_programs")
@@ -20,7 +22,7 @@ def compare(warpsim: str, folder: Path) -> None:
     print(
         f"{'program':8} {'M instr':>8} {'exact s':>8} {'sampled s':>9} {'faster':>7} {'error':>7} {'MB':>5}"
     )
-    for name in ("stream", "stencil", "uneven", "iterate"):
+    for name in PROGRAMS:
         trace = folder / f"{name}.wst"
         if not trace.exists():
             measure([warpsim, "trace", "--gpu", "h100", "-o", str(trace), "--", program, name])

@@ -104,6 +104,7 @@ typedef struct {
   uint64_t busy_ticks[WS_UNIT_COUNT];   /* summed over the unit's instances */
   uint64_t warp_stalls[WS_STALL_COUNT]; /* warp-cycles in each state; they add up to `warp_cycles` */
   uint64_t slot_stalls[WS_STALL_COUNT]; /* issue slots, by what held up the warp that issued next */
+  uint64_t l2_dirtied_sectors;          /* clean ones that were written; for sampling, and not reported */
 } WsCounters;
 
 typedef struct {

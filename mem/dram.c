@@ -62,7 +62,6 @@ uint64_t ws_dram_read(WsDramChannel *channel, const WsDramTiming *timing, uint64
                       unsigned sectors, WsCounters *counters) {
   uint64_t duration = sectors * timing->sector;
   channel->reading = true;
-  counters->dram_read_sectors += sectors;
   counters->busy_ticks[WS_UNIT_dram] += duration;
   uint64_t row_ready = open_row(channel, timing, tick, offset, counters);
   return ws_later(row_ready, reserve_bus(channel, timing, tick, duration)) + duration + timing->latency;
@@ -70,7 +69,6 @@ uint64_t ws_dram_read(WsDramChannel *channel, const WsDramTiming *timing, uint64
 
 uint64_t ws_dram_write(WsDramChannel *channel, const WsDramTiming *timing, uint64_t tick, uint64_t offset,
                        unsigned sectors, WsCounters *counters) {
-  counters->dram_write_sectors += sectors;
   counters->busy_ticks[WS_UNIT_dram] += sectors * timing->sector;
   open_row(channel, timing, tick, offset, counters);
   uint64_t batch = timing->write_batch * timing->sector + timing->turnaround;

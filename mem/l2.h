@@ -24,6 +24,8 @@ uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies);
 
 /* These take no time, and are called between runs. */
 void ws_l2_flush(WsL2Group *group);
-/* Leaves a line in L2, with no traffic. */
-void ws_l2_preload(WsL2Group *group, uint64_t address, WsLeftBy left_by);
+/* Reads, writes, atomics and copies (WsEvent) that only change the tags and are counted, and get no answer.
+ */
+WsQueue *ws_l2_untimed_requests(WsL2Group *group);
+void ws_l2_run_untimed(WsL2Group *group, WsCounters *counters);
 void ws_l2_forget_kernel(WsL2Group *group, unsigned kernel);

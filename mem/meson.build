@@ -8,6 +8,7 @@ core_sources += files(
   'dram.c',
   'hub.c',
   'l2.c',
+  'l2_access.c',
   'merger.c',
   'l2_policy.c',
   'releases.c',

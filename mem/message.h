@@ -23,6 +23,9 @@ typedef enum {
   WS_MESSAGE_AWAIT,  /* `address`: a sector; `value`: releases to wait for */
   WS_MESSAGE_CODE,   /* instructions or constants, through the GPC's cache for them */
 
+  /* To L2, untimed: a copy leaves the line there. `value`: a WsLeftBy. */
+  WS_MESSAGE_COPY,
+
   /* From an SM to its hub. */
   WS_MESSAGE_BULK,      /* the WsBulkTransfer at the head of the SM's hand-over queue */
   WS_MESSAGE_BULK_STEP, /* the hub's own reminder to go on with it */

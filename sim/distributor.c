@@ -191,6 +191,10 @@ static bool choose_gpc(WsDistributor *distributor, const WsProgram *program, uin
   return false;
 }
 
+uint64_t ws_distributor_next_start(const WsDistributor *distributor, uint64_t time) {
+  return ws_later(ws_later(time, distributor->machine->now), ws_cycle_of(distributor->pace.free_tick));
+}
+
 bool ws_distributor_place(WsDistributor *distributor, const WsProgram *program, uint64_t first_cta,
                           uint64_t time) {
   WsMachine *machine = distributor->machine;

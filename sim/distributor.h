@@ -13,4 +13,6 @@ void ws_distributor_begin(WsDistributor *distributor);
 /* Places the cluster that starts with `first_cta`, not before `time`, if it fits anywhere. */
 bool ws_distributor_place(WsDistributor *distributor, const WsProgram *program, uint64_t first_cta,
                           uint64_t time);
+/* The first cycle, not before `time`, in which a CTA that is placed now could start. */
+uint64_t ws_distributor_next_start(const WsDistributor *distributor, uint64_t time);
 void ws_distributor_release(WsDistributor *distributor, const WsProgram *program, unsigned sm);

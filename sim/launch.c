@@ -14,6 +14,7 @@ WsRunningKernel *ws_running_kernel_new(const WsGpu *gpu, WsKernel *kernel, GErro
 void ws_running_kernel_free(WsRunningKernel *running) {
   ws_kernel_result_free(running->result);
   g_clear_pointer(&running->activity, g_array_unref);
+  ws_wave_sampler_free(running->sampler);
   ws_program_free(running->program);
   g_free(running->active_cycles);
   g_free(running);
@@ -48,7 +49,7 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
     program->timeline_limit = options->timeline_spans;
   }
   if (options->sample)
-    ws_wave_sampler_init(&running->sampler, machine->gpu, program);
+    running->sampler = ws_wave_sampler_new(machine->gpu, program);
   running->started = true;
   running->start = time;
   running->first_cta_time = time + cost;
@@ -57,16 +58,17 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
     ws_machine_read_code(machine, program);
 }
 
-bool ws_running_kernel_dispatch(WsRunningKernel *running, WsDistributor *distributor, uint64_t time) {
+bool ws_running_kernel_dispatch(WsRunningKernel *running, WsMachine *machine, WsDistributor *distributor,
+                                uint64_t time) {
   const WsProgram *program = running->program;
+  time = ws_later(time, running->first_cta_time);
   while (running->next_cta < program->kernel->cta_count) {
-    uint64_t skipped = ws_wave_sampler_skip(&running->sampler, running->next_cta);
+    uint64_t skipped = running->sampler ? ws_wave_sampler_skip(running->sampler, machine, running->next_cta,
+                                                               ws_distributor_next_start(distributor, time))
+                                        : 0;
     running->next_cta += skipped;
     running->retired_ctas += skipped;
-    if (skipped)
-      continue;
-    if (!ws_distributor_place(distributor, program, running->next_cta,
-                              ws_later(time, running->first_cta_time)))
+    if (!ws_distributor_place(distributor, program, running->next_cta, time))
       return false;
     running->next_cta += program->cluster_size;
   }
@@ -93,7 +95,6 @@ static uint64_t last_sample_time(const WsRunningKernel *running) {
 }
 
 void ws_running_kernel_watch(WsRunningKernel *running, const WsMachine *machine) {
-  ws_wave_sampler_watch(&running->sampler, machine, running->program, running->next_cta);
   if (running->activity && machine->now >= last_sample_time(running) + running->activity_period) {
     WsCounters counters;
     ws_machine_read_counters(machine, running->program, &counters);
@@ -151,5 +152,6 @@ void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_
   WsInstructionCounters *instructions = ws_machine_end_kernel(machine, program);
   if (program->observed)
     result->detail = make_detail(running, machine->gpu, instructions);
-  ws_wave_sampler_extend(&running->sampler, program, result);
+  if (running->sampler)
+    ws_wave_sampler_extend(running->sampler, result);
 }

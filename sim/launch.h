@@ -11,9 +11,9 @@ typedef struct {
   uint64_t next_cta, retired_ctas;
   uint64_t *active_cycles; /* by SM */
   bool started, ended;
-  bool rehearsal; /* run only for what it leaves in the caches */
-  WsWaveSampler sampler;
-  GArray *activity; /* WsActivitySample, as running totals; NULL without detail */
+  bool rehearsal;         /* run only for what it leaves in the caches */
+  WsWaveSampler *sampler; /* NULL if it runs in full */
+  GArray *activity;       /* WsActivitySample, as running totals; NULL without detail */
   uint64_t activity_period;
   WsKernelResult *result; /* once it has ended */
 } WsRunningKernel;
@@ -25,7 +25,8 @@ void ws_running_kernel_free(WsRunningKernel *running);
 void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const WsRunOptions *options,
                              unsigned owner, uint64_t serial, uint64_t time, uint64_t cost);
 /* Places CTAs, none before `time`, until they are all placed (TRUE) or the next does not fit. */
-bool ws_running_kernel_dispatch(WsRunningKernel *running, WsDistributor *distributor, uint64_t time);
+bool ws_running_kernel_dispatch(WsRunningKernel *running, WsMachine *machine, WsDistributor *distributor,
+                                uint64_t time);
 /* Call after each window. */
 void ws_running_kernel_watch(WsRunningKernel *running, const WsMachine *machine);
 /* Takes a WS_MESSAGE_CTAS_RETIRED, and returns whether the kernel has ended. */

@@ -72,6 +72,10 @@ static gboolean find_failure(const WsMachine *machine, GError **error) {
 }
 
 gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
+  if (machine->error) {
+    g_propagate_error(error, g_steal_pointer(&machine->error));
+    return FALSE;
+  }
   machine->now = ws_later(machine->now, machine->next_time) + machine->window;
   for (unsigned i = 0; i < machine->thread_count; i++) {
     machine->threads[i].next_time = WS_NEVER;
@@ -118,7 +122,6 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   }
   const WsGpu *gpu = machine->gpu;
   for (unsigned i = 0; i < machine->gpc_count; i++) {
-
     ws_hub_preload_code(machine->gpcs[i].hub, program->owner, true, program->constant_address,
                         PRELOADED_CONSTANT_BYTES);
     ws_hub_preload_code(machine->gpcs[i].hub, program->owner, false, program->code_address,
@@ -162,17 +165,8 @@ WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram
 }
 
 void ws_machine_flush_l2(WsMachine *machine) {
-
   for (unsigned i = 0; i < machine->map.groups; i++)
     ws_l2_flush(machine->l2[i]);
-}
-
-void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes, WsLeftBy left_by) {
-  uint64_t kept = MIN(bytes, machine->gpu->l2.size);
-  address += bytes - kept;
-  uint64_t lines = kept ? (address % WS_LINE_BYTES + kept + WS_LINE_BYTES - 1) / WS_LINE_BYTES : 0;
-  for (address -= address % WS_LINE_BYTES; lines > 0; lines--, address += WS_LINE_BYTES)
-    ws_l2_preload(machine->l2[ws_place_of(&machine->map, address).group], address, left_by);
 }
 
 void ws_machine_describe_waits(const WsMachine *machine, GString *text) {
@@ -294,6 +288,7 @@ void ws_machine_free(WsMachine *machine) {
     ws_sm_free(machine->sms[i]);
   for (unsigned i = 0; machine->l2 && i < machine->map.groups; i++)
     ws_l2_free(machine->l2[i]);
+  g_clear_error(&machine->error);
   ws_arena_free(machine->arena);
   g_free(machine->threads);
   g_free((void *)machine->l2);

@@ -34,6 +34,7 @@ typedef struct {
   unsigned thread_count;
   WsTeam *team;
   unsigned busy_sms; /* in the last window */
+  GError *error;     /* set between steps, and returned by the next */
 } WsMachine;
 
 WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned threads, GError **error);
@@ -54,6 +55,4 @@ void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program
 WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program);
 
 void ws_machine_flush_l2(WsMachine *machine);
-/* Leaves the range in L2, or its end if it is too long. */
-void ws_machine_preload(WsMachine *machine, uint64_t address, uint64_t bytes, WsLeftBy left_by);
 void ws_machine_describe_waits(const WsMachine *machine, GString *text);

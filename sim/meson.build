@@ -8,6 +8,8 @@ core_sources += files(
   'repeats.c',
   'result.c',
   'simulate.c',
+  'stretches.c',
+  'warming.c',
   'wave_sampler.c',
 )
 subdir('gemm')

@@ -6,6 +6,7 @@
 #include "sim/caveats.h"
 #include "sim/launch.h"
 #include "sim/repeats.h"
+#include "sim/warming.h"
 
 /* Kernels read ahead in search of one from another stream. */
 enum { LOOKAHEAD = 8, WINDOWS_BETWEEN_PROGRESS = 32 };
@@ -20,6 +21,9 @@ typedef struct {
   GQueue kernels;     /* WsRunningKernel, in launch order, until their results are handed out */
   GQueue placing;     /* those that have CTAs left to place */
   WsRunningKernel **owners;
+  /* A sampled kernel that has ended, and how many of its last CTAs have yet to pass through L2. */
+  WsKernel *sampled;
+  uint64_t sampled_ctas;
   WsCommand held; /* read, but it has to wait until the GPU is idle */
   bool holding;
   uint64_t serial;
@@ -97,6 +101,14 @@ static bool wants_commands(FrontEnd *front) {
   return waiting < LOOKAHEAD && front->kernels.length < front->result->gpu.launch.max_kernels + LOOKAHEAD;
 }
 
+/* Put off until there is a kernel that could notice. */
+static void finish_warming(FrontEnd *front) {
+  g_autoptr(WsKernel) kernel = g_steal_pointer(&front->sampled);
+  if (kernel)
+    ws_warm_l2(front->machine, kernel, kernel->cta_count - front->sampled_ctas, front->sampled_ctas,
+               &(WsCounters){0});
+}
+
 static gboolean read_commands(FrontEnd *front, GError **error) {
   while (wants_commands(front)) {
     if (!front->holding && !front->workload->next(front->workload, &front->held, error))
@@ -110,7 +122,8 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
       if (!accept_kernel(front, kernel, error))
         return FALSE;
     } else if (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD) {
-      ws_machine_preload(front->machine, command.address, command.bytes, command.left_by);
+      finish_warming(front);
+      ws_warm_l2_by_copy(front->machine, &command);
       if (front->repeats)
         ws_repeats_note_copy(front->repeats, command.address, command.bytes);
     }
@@ -120,7 +133,7 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
 
 static void place_ctas(FrontEnd *front, uint64_t time) {
   while (front->placing.head &&
-         ws_running_kernel_dispatch(front->placing.head->data, front->distributor, time)) {
+         ws_running_kernel_dispatch(front->placing.head->data, front->machine, front->distributor, time)) {
     g_queue_pop_head(&front->placing);
     if (front->placing.head)
       ws_distributor_begin(front->distributor);
@@ -129,6 +142,11 @@ static void place_ctas(FrontEnd *front, uint64_t time) {
 
 static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time) {
   ws_running_kernel_end(running, front->machine, time);
+  if (running->sampler && front->options->cache != WS_CACHE_COLD) {
+    finish_warming(front);
+    front->sampled = ws_kernel_ref(running->program->kernel);
+    front->sampled_ctas = ws_wave_sampler_last_ctas(running->sampler);
+  }
   front->owners[running->program->owner] = NULL;
   front->clock = ws_later(front->clock, time);
   running->result->start_cycle += running->start + (uint64_t)front->offset;
@@ -159,6 +177,7 @@ static void launch_kernels(FrontEnd *front) {
       owner++;
     if (running->started || owner == gpu->launch.max_kernels || !may_launch(front, item))
       continue;
+    finish_warming(front);
     if (cold)
       ws_machine_flush_l2(front->machine);
     uint64_t time = ws_later(front->clock, front->next_launch);
@@ -289,6 +308,7 @@ WsResult *ws_simulate(const WsGpu *gpu, WsWorkload *workload, const WsRunOptions
 
   if (front.holding && front.held.kind == WS_COMMAND_KERNEL)
     ws_kernel_unref(front.held.kernel);
+  ws_kernel_unref(front.sampled);
   ws_repeats_free(front.repeats);
   ws_distributor_free(front.distributor);
   ws_machine_free(front.machine);

@@ -1,87 +1,136 @@
 #include "sim/wave_sampler.h"
 
-/* In waves: what fills the GPU and settles its queues, what is measured, and what empties it. */
-enum { LEAD_WAVES = 2, STRETCHES = 4, TAIL_WAVES = 1, SAMPLED_SHARE = 24 };
+#include "sim/stretches.h"
+#include "sim/warming.h"
+
+/* In waves: what fills the GPU and settles its queues, what passes through L2 just before a stretch for the
+ * data that it shares with its neighbours, and what empties the GPU. */
+enum { LEAD_WAVES = 2, LEAD_IN_WAVES = 1, TAIL_WAVES = 1 };
+/* One wave in SAMPLED_SHARE is measured. Each jump upsets the balance of the DRAM channels for about a wave,
+ * so a few long stretches do better than many short ones. */
+enum { SAMPLED_SHARE = 20, SHORTEST_STRETCH_WAVES = 2, USUAL_STRETCH_WAVES = 4 };
+enum { FEWEST_GAPS = 3, MOST_GAPS = 16 };
 
 /* Sets fill unevenly, so L2 takes somewhat more than its size before it evicts at a steady rate. */
 #define L2_FILLS 1.25
+/* Shares of L2 that skipped CTAs may fail to bring in, before their own kernel or the next would notice. */
+#define UNNOTICED_WITHIN 0.1
+#define UNNOTICED_AFTER 0.01
 
-void ws_wave_sampler_init(WsWaveSampler *sampler, const WsGpu *gpu, const WsProgram *program) {
-  uint64_t wave = (uint64_t)program->occupancy.ctas * gpu->sm.count;
+struct WsWaveSampler {
+  const WsProgram *program;
+  uint64_t wave, stretch, gap; /* CTAs */
+  double l2_lines;
+  uint64_t warmed_lines;
+  bool settled;
+  uint64_t next_stop; /* the CTA at which a stretch begins or ends */
+  bool measuring;
+  WsStretch totals; /* at the last stop */
+  unsigned gaps, measured;
+  WsStretch stretches[]; /* one more than gaps */
+};
+
+WsWaveSampler *ws_wave_sampler_new(const WsGpu *gpu, const WsProgram *program) {
+  uint64_t cluster = program->cluster_size;
+  uint64_t wave = MAX((uint64_t)program->occupancy.ctas * gpu->sm.count / cluster, 1) * cluster;
+  uint64_t ctas = program->kernel->cta_count;
+  uint64_t budget = ctas / wave / SAMPLED_SHARE;
+  unsigned gaps = CLAMP(budget / USUAL_STRETCH_WAVES, FEWEST_GAPS, MOST_GAPS);
+  uint64_t stretch = MAX(budget / gaps, SHORTEST_STRETCH_WAVES) * wave;
+  uint64_t simulated = (LEAD_WAVES + 1 + TAIL_WAVES) * wave + gaps * stretch;
   /* CTAs that wait for each other must all run. */
-  if (!program->kernel->awaited_count)
-    sampler->wave = MAX(wave - wave % program->cluster_size, program->cluster_size);
-}
-
-/* The start lasts until L2 is full, unless at this rate the kernel will never fill it. */
-static bool has_settled(const WsGpu *gpu, const WsProgram *program, const WsCounters *counters) {
-  double filled = (double)counters->l2_allocations * WS_LINE_BYTES / (double)gpu->l2.size;
-  return filled >= L2_FILLS || filled * (double)program->kernel->cta_count < (double)counters->ctas;
-}
-
-static void plan(WsWaveSampler *sampler, const WsProgram *program, uint64_t next_cta) {
-  uint64_t left = program->kernel->cta_count - next_cta;
-  uint64_t period = (left - MIN(left, TAIL_WAVES * sampler->wave)) / STRETCHES;
-  period -= period % (2ULL * program->cluster_size);
-  uint64_t stretch = MAX(period / SAMPLED_SHARE / sampler->wave, 1) * sampler->wave;
-  stretch += stretch % (2ULL * program->cluster_size);
-  if (period < 2 * stretch) {
-    sampler->wave = 0;
-    return;
-  }
-  sampler->steady_from = next_cta;
+  if (program->kernel->awaited_count || ctas < simulated + gaps * 2 * wave)
+    return NULL;
+  WsWaveSampler *sampler = g_malloc0(sizeof *sampler + (gaps + 1) * sizeof(WsStretch));
+  sampler->program = program;
+  sampler->wave = wave;
   sampler->stretch = stretch;
-  sampler->gap = period - stretch;
-  sampler->stretches = STRETCHES;
+  sampler->gap = (ctas - simulated) / gaps / cluster * cluster;
+  sampler->next_stop = LEAD_WAVES * wave;
+  sampler->l2_lines = (double)gpu->l2.size / WS_LINE_BYTES;
+  sampler->gaps = gaps;
+  return sampler;
 }
 
-static uint64_t steady_end(const WsWaveSampler *sampler) {
-  return sampler->steady_from + sampler->stretches * (sampler->stretch + sampler->gap);
+void ws_wave_sampler_free(WsWaveSampler *sampler) {
+  g_free(sampler);
 }
 
-/* Each stretch lies in the middle of the part of the grid that it stands for, so a trend averages out. */
-uint64_t ws_wave_sampler_skip(const WsWaveSampler *sampler, uint64_t next_cta) {
-  if (next_cta < sampler->steady_from || next_cta >= steady_end(sampler))
-    return 0;
-  uint64_t place = (next_cta - sampler->steady_from) % (sampler->stretch + sampler->gap);
-  return place == 0 || place == sampler->gap / 2 + sampler->stretch ? sampler->gap / 2 : 0;
+/* Less than a sector for a CTA is never a difference. */
+static bool traffic_differs(double left, double right) {
+  return ABS(left - right) > MAX(WS_STRETCH_NOISE * (left + right), 1);
 }
 
-void ws_wave_sampler_watch(WsWaveSampler *sampler, const WsMachine *machine, const WsProgram *program,
-                           uint64_t next_cta) {
-  bool planned = sampler->stretches;
-  if (!sampler->wave || sampler->last.cycle ||
-      next_cta < (planned ? steady_end(sampler) : (LEAD_WAVES + 1) * sampler->wave))
-    return;
-  WsWaveSnapshot *snapshot = planned ? &sampler->last : &sampler->first;
-  snapshot->cycle = machine->now;
-  ws_machine_read_counters(machine, program, &snapshot->counters);
-  if (!planned && has_settled(machine->gpu, program, &snapshot->counters))
-    plan(sampler, program, next_cta);
+static bool has_filled_l2(const WsWaveSampler *sampler) {
+  return (double)(sampler->totals.counters.l2_allocations + sampler->warmed_lines) >=
+         L2_FILLS * sampler->l2_lines;
 }
 
-void ws_wave_sampler_extend(const WsWaveSampler *sampler, const WsProgram *program, WsKernelResult *result) {
-  if (!sampler->stretches)
-    return;
-  WsCounters steady = sampler->last.cycle ? sampler->last.counters : result->counters;
-  uint64_t cycles = sampler->last.cycle ? sampler->last.cycle - sampler->first.cycle : result->active_cycles;
-  if (sampler->last.cycle)
-    ws_counters_add_scaled(&steady, &sampler->first.counters, -1);
-  double weight = (double)(sampler->stretches * sampler->gap) / (double)MAX(steady.ctas, 1);
-  uint64_t extra = (uint64_t)(weight * (double)cycles);
-  steady.sm_active_cycles = 0; /* counted only when an SM falls idle, as `active_slots` is */
-  double stretch = 1 + (double)extra / (double)MAX(result->active_cycles, 1);
-  result->counters.sm_active_cycles = (uint64_t)((double)result->counters.sm_active_cycles * stretch);
-  ws_counters_add_scaled(&result->counters, &steady, weight);
-  result->counters.ctas = program->kernel->cta_count;
-  if (program->kernel->warp_instructions)
-    result->counters.warp_instructions = program->kernel->warp_instructions;
-  result->counters.active_slots = result->counters.warp_cycles = 0;
-  for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++) {
-    result->counters.active_slots += result->counters.slot_stalls[stall];
-    result->counters.warp_cycles += result->counters.warp_stalls[stall];
+/* Judged by the wave that has just passed through L2, before `next_cta`. */
+static bool has_settled(const WsWaveSampler *sampler, const WsStretch *wave, uint64_t next_cta) {
+  double to_come = (double)wave->counters.l2_allocations / (double)wave->ctas *
+                   (double)(sampler->program->kernel->cta_count - next_cta);
+  return has_filled_l2(sampler) || to_come < UNNOTICED_WITHIN * sampler->l2_lines;
+}
+
+/* Where DRAM traffic changes within the gap, its last wave is left to be simulated, so that the queues adapt
+ * before the next stretch is measured. */
+static void cross_gap(WsWaveSampler *sampler, WsMachine *machine, uint64_t first, WsStretch *after) {
+  const WsKernel *kernel = sampler->program->kernel;
+  after->skipped_ctas = sampler->gap;
+  while (!sampler->settled && after->warmed_ctas < after->skipped_ctas) {
+    WsStretch wave = {.ctas = MIN(sampler->wave, after->skipped_ctas - after->warmed_ctas)};
+    ws_warm_l2(machine, kernel, first + after->warmed_ctas, wave.ctas, &wave.counters);
+    after->warmed_ctas += wave.ctas;
+    after->warmed_sectors += wave.counters.dram_read_sectors + wave.counters.dram_write_sectors;
+    sampler->warmed_lines += wave.counters.l2_allocations;
+    sampler->settled = has_settled(sampler, &wave, first + after->warmed_ctas);
+    if (traffic_differs(ws_stretch_traffic(after - 1), ws_stretch_traffic(&wave)))
+      after->skipped_ctas = MAX(sampler->gap - sampler->wave, after->warmed_ctas);
   }
-  result->cycles += extra;
-  result->active_cycles += extra;
-  result->sampled = true;
+  after->finds_l2_full = has_filled_l2(sampler);
+  uint64_t lead_in = MIN(LEAD_IN_WAVES * sampler->wave, after->skipped_ctas - after->warmed_ctas);
+  ws_warm_l2(machine, kernel, first + after->skipped_ctas - lead_in, lead_in, &(WsCounters){0});
+}
+
+uint64_t ws_wave_sampler_skip(WsWaveSampler *sampler, WsMachine *machine, uint64_t next_cta, uint64_t time) {
+  if (next_cta != sampler->next_stop || sampler->measured > sampler->gaps)
+    return 0;
+  WsStretch before = sampler->totals;
+  sampler->totals.cycles = time;
+  ws_machine_read_counters(machine, sampler->program, &sampler->totals.counters);
+  WsStretch *stretch = &sampler->stretches[sampler->measured];
+  uint64_t skipped = 0;
+  if (sampler->measuring) {
+    stretch->cycles = time - before.cycles;
+    stretch->counters = sampler->totals.counters;
+    ws_counters_add_scaled(&stretch->counters, &before.counters, -1);
+    if (++sampler->measured > sampler->gaps)
+      return 0;
+    cross_gap(sampler, machine, next_cta, ++stretch);
+    skipped = stretch->skipped_ctas;
+    sampler->next_stop += sampler->gap;
+  }
+  sampler->measuring = next_cta + skipped == sampler->next_stop;
+  if (sampler->measuring) {
+    stretch->ctas = sampler->measured ? sampler->stretch : sampler->wave;
+    sampler->next_stop += stretch->ctas;
+  }
+  return skipped;
+}
+
+void ws_wave_sampler_extend(const WsWaveSampler *sampler, WsKernelResult *result) {
+  ws_extend_stretches(sampler->stretches, sampler->measured, sampler->program->kernel, result);
+}
+
+uint64_t ws_wave_sampler_last_ctas(const WsWaveSampler *sampler) {
+  const WsStretch *last = &sampler->stretches[sampler->gaps];
+  double lines_for_a_cta = (double)last->counters.l2_allocations / (double)last->ctas;
+  uint64_t unseen = 0;
+  for (unsigned i = 1; i <= sampler->gaps; i++)
+    unseen += sampler->stretches[i].skipped_ctas - sampler->stretches[i].warmed_ctas;
+  if (lines_for_a_cta * (double)unseen < UNNOTICED_AFTER * sampler->l2_lines)
+    return 0;
+  return (uint64_t)MIN(L2_FILLS * sampler->l2_lines / lines_for_a_cta,
+                       (double)sampler->program->kernel->cta_count);
 }

@@ -1,5 +1,6 @@
 /* The load/store unit: the sub-cores' queues in front of it, shared memory, and the way into L1. */
 #include "sm_models/access.h"
+#include "sm_models/requests.h"
 
 /* Cycles after its turn in the unit until an instruction's registers have been read. */
 enum { SOURCE_LATENCY = 8 };
@@ -148,13 +149,9 @@ static WsPurpose purpose_of(const WsInstruction *instruction) {
 }
 
 static void describe_requests(WsLineRequest *request, const WsInstruction *instruction, WsPurpose purpose) {
-  WsEvent *message = &request->message;
-  message->kind = instruction->op == WS_OP_STORE    ? WS_MESSAGE_WRITE
-                  : instruction->op == WS_OP_ATOMIC ? WS_MESSAGE_ATOMIC
-                                                    : WS_MESSAGE_READ;
-  message->flags = (instruction->flags & WS_FLAG_EVICT_FIRST ? WS_MESSAGE_EVICT_FIRST : 0) |
-                   (instruction->flags & WS_FLAG_PREFETCH_128 ? WS_MESSAGE_WHOLE_LINE : 0) |
-                   (message->kind == WS_MESSAGE_ATOMIC && purpose == WS_FOR_RESULT ? WS_MESSAGE_RETURNS : 0);
+  ws_describe_request(&request->message, instruction);
+  if (instruction->op == WS_OP_ATOMIC && purpose == WS_FOR_RESULT)
+    request->message.flags |= WS_MESSAGE_RETURNS;
   request->bypass = instruction->flags & WS_FLAG_BYPASS_L1;
 }
 
@@ -264,7 +261,7 @@ void ws_lsu_serve_peer(WsSm *sm, const WsEvent *request) {
 void ws_lsu_access(WsSm *sm, WsWarp *warp) {
   const WsInstruction *instruction = ws_instruction_of(warp);
   const WsAccess *access = ws_payload(warp, WsAccess);
-  unsigned width = CLAMP(instruction->width, 1, WS_SECTOR_BYTES);
+  unsigned width = ws_lane_bytes(instruction);
   WsSpace space = access ? ws_access_space(access) : WS_SPACE_SHARED;
   if (space == WS_SPACE_GLOBAL || space == WS_SPACE_LOCAL) {
     access_global(sm, warp, instruction, access, width);

@@ -1,9 +1,6 @@
 /* The instruction side of the TMA unit. The transfer itself is made by mem/bulk.c. */
+#include "sm_models/requests.h"
 #include "sm_models/state.h"
-
-/* No tile or bulk copy is larger than shared memory; this only keeps a damaged trace from running for ever.
- */
-#define MAX_TRANSFER_BYTES (1ULL << 26)
 
 static WsBulkKind kind_of(WsOp op) {
   switch (op) {
@@ -44,12 +41,9 @@ static bool list_receivers(WsSm *sm, const WsWarp *warp, const WsTransfer *reque
 
 static bool check_size(WsSm *sm, const WsWarp *warp, const WsTransfer *request, const WsTransferBox *boxes,
                        uint32_t count) {
-  uint64_t bytes = 0;
-  for (uint32_t i = 0; i < count && bytes <= MAX_TRANSFER_BYTES; i++)
-    bytes += (uint64_t)boxes[i].rows * boxes[i].row_bytes;
-  if (MAX(bytes, request->bytes) <= MAX_TRANSFER_BYTES)
+  if (request->bytes <= WS_MAX_TRANSFER_BYTES && ws_boxes_are_plausible(boxes, count))
     return true;
-  ws_sm_fail(sm, warp, "it moves more than the %llu bytes that one transfer may", MAX_TRANSFER_BYTES);
+  ws_sm_fail(sm, warp, "it moves more than the %llu bytes that one transfer may", WS_MAX_TRANSFER_BYTES);
   return false;
 }
 
@@ -58,14 +52,15 @@ void ws_tma_issue(WsSm *sm, WsWarp *warp) {
   ws_sources_read(warp, sm->now + sm->gpu->sm.mbarrier_latency);
   if (!request)
     return;
-  const WsTransferBox *boxes = (const WsTransferBox *)(request + 1);
-  WsBulkTransfer transfer = {
-      .kind = kind_of(warp->step->op),
-      .kernel = warp->owner,
-      .bytes = request->bytes,
-      .mbarrier =
-          request->mbarrier == WS_NO_MBARRIER ? WS_NO_MBARRIER : request->mbarrier % (1U << WS_RANK_SHIFT),
-      .boxes = (uint32_t)((warp->payload_words * sizeof(uint32_t) - sizeof *request) / sizeof *boxes)};
+  uint32_t box_count;
+  const WsTransferBox *boxes = ws_transfer_boxes(warp->payload, warp->payload_words, &box_count);
+  WsBulkTransfer transfer = {.kind = kind_of(warp->step->op),
+                             .kernel = warp->owner,
+                             .bytes = request->bytes,
+                             .mbarrier = request->mbarrier == WS_NO_MBARRIER
+                                             ? WS_NO_MBARRIER
+                                             : request->mbarrier % (1U << WS_RANK_SHIFT),
+                             .boxes = box_count};
   if (!check_size(sm, warp, request, boxes, transfer.boxes) ||
       (transfer.kind == WS_BULK_LOAD && !list_receivers(sm, warp, request, &transfer)))
     return;

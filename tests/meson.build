@@ -20,6 +20,7 @@ unit_tests = [
   'sim/test_properties',
   'hardware/test_config',
   'sim/test_gemm',
+  'sim/test_sampling',
   'sim/test_tcgen05_rates',
   'released/test_stored',
   'isa/test_decode',

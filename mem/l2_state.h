@@ -1,0 +1,63 @@
+/* The inside of an L2 group, for the files that make it up. */
+#pragma once
+
+#include "mem/cache.h"
+#include "mem/dram.h"
+#include "mem/l2.h"
+#include "mem/releases.h"
+
+typedef enum { WS_INSERT_MRU, WS_INSERT_LRU, WS_INSERT_BIMODAL } WsInsertion;
+typedef enum { WS_BYPASS_NONE, WS_BYPASS_READS, WS_BYPASS_WRITES, WS_BYPASS_STREAMING } WsBypass;
+
+typedef struct {
+  WsCache cache;                /* a line's note is the tick at which its data is there */
+  WsPort reads, writes, atomic; /* fills count as writes */
+  WsPort fabric;                /* towards this slice from its twin */
+  uint64_t last_atomic;         /* its line | its sectors */
+  uint32_t insertions;
+} WsL2Slice;
+
+/* Apart, so that two threads never write one cache line. */
+typedef struct {
+  WsQueue requests, answers;
+  char padding[16];
+} WsL2Mailboxes;
+
+struct WsL2Group {
+  WsWheel inbox;
+  const WsAddressMap *map;
+  const uint16_t *gpc_of_sm;
+  unsigned gpcs;
+  WsL2Mailboxes *mailboxes;
+  WsL2Slice *slices;       /* pair << side_shift | side */
+  WsDramChannel *channels; /* likewise */
+  unsigned slice_count, channel_count;
+  WsDramTiming dram;
+  uint64_t sector_ticks, latency_ticks, fabric_sector_ticks, fabric_latency_ticks, atomic_ticks;
+  uint64_t cycle_ticks, atomic_latency_ticks, spread_ticks;
+  uint64_t slice_bytes;
+  unsigned fill_sectors;
+  WsInsertion insertion;
+  WsBypass bypass;
+  WsReleases *releases;
+  WsQueue woken;   /* WsEvent: waits that a release has ended */
+  WsQueue untimed; /* WsEvent */
+};
+
+/* One request on its way through the group. */
+typedef struct {
+  WsL2Group *group;
+  WsCounters *counters;
+  uint64_t address;
+  uint64_t tick; /* of its arrival */
+  WsPlace place;
+  unsigned side; /* the partition that it enters by */
+  unsigned flags;
+  bool timed; /* if not, it changes tags and counts sectors, but takes no port */
+} WsL2Visit;
+
+/* l2_access.c */
+/* Has the host fetch the tags that the request will need. */
+void ws_l2_prefetch(const WsL2Visit *visit, const WsEvent *request);
+/* Carries out a read, write, atomic or copy, and returns the tick at which it is done. */
+uint64_t ws_l2_access(const WsL2Visit *visit, const WsEvent *request);

@@ -1,0 +1,152 @@
+/* `run --sample` against exact runs, on kernels that each mislead a simple sampler. */
+#include "sim/warming.h"
+#include "tests/sim/commands.h"
+
+#define SMALL_L2 "l2.size=2MiB l2.slices=4 dram.channels=2"
+
+/* A wave of the test GPU is 128 CTAs of one or two warps. */
+enum { CTAS = 20000 };
+
+static void access_own_data(Builder *builder, const char *text, uint64_t base, uint32_t lane_bytes) {
+  uint32_t index = declare(builder, text, NULL);
+  for (uint32_t cta = 0; cta < builder->ctas; cta++) {
+    WsAccess access = strided(WS_SPACE_GLOBAL, base + 32ULL * lane_bytes * cta, lane_bytes);
+    ws_record(ws_recorder_warp(builder->recorder, cta, 0), index, WS_ALL_LANES, &access, sizeof access / 4);
+  }
+}
+
+/* Slows down once L2 is full and has to write back. */
+static WsKernel *copier(void) {
+  Builder builder = builder_new(CTAS, 1);
+  access_own_data(&builder, "LDG.E.128 R4, [R2.64]", DATA, 16);
+  access_own_data(&builder, "STG.E.128 [R2.64], R4", 2 * DATA, 16);
+  return finish(&builder);
+}
+
+/* Its work grows with the square of the CTA's number. */
+static WsKernel *ramp(void) {
+  Builder builder = builder_new(CTAS, 1);
+  uint32_t index = declare(&builder, "MUFU.SQRT R0, R0", NULL);
+  for (uint32_t cta = 0; cta < CTAS; cta++)
+    for (uint64_t i = 0; i <= 10 + 60ULL * cta * cta / CTAS / CTAS; i++)
+      ws_record(ws_recorder_warp(builder.recorder, cta, 0), index, WS_ALL_LANES, NULL, 0);
+  return finish(&builder);
+}
+
+static WsKernel *long_reader(void) {
+  return reader(CTAS, DATA);
+}
+
+static WsKernel *writer(uint32_t lane_bytes) {
+  Builder builder = builder_new(CTAS, 1);
+  access_own_data(&builder, lane_bytes == 16 ? "STG.E.128 [R2.64], R4" : "STG.E.U8 [R2.64], R4", DATA,
+                  lane_bytes);
+  return finish(&builder);
+}
+
+static void expect_within(uint64_t sampled, uint64_t exact, double share) {
+  g_assert_cmpfloat_with_epsilon((double)sampled, (double)exact, share * (double)exact + 0.5);
+}
+
+static void expect_close(const WsResult *sampled, const WsResult *exact) {
+  const WsCounters *counters = &sampled->total.counters;
+  g_assert_true(sampled->sampled);
+  g_assert_false(exact->sampled);
+  expect_within(sampled->cycles, exact->cycles, 0.03);
+  expect_within(counters->l2_read_sectors, exact->total.counters.l2_read_sectors, 0.03);
+  expect_within(counters->dram_write_sectors, exact->total.counters.dram_write_sectors, 0.05);
+  g_assert_cmpuint(counters->warp_instructions, ==, exact->total.counters.warp_instructions);
+  g_assert_cmpuint(counters->slot_stalls[WS_STALL_selected], ==, counters->warp_instructions);
+}
+
+static void test_waves(void) {
+  WsKernel *(*const kernels[])(void) = {long_reader, copier, ramp};
+  WsGpu gpu = test_gpu(SMALL_L2);
+  for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
+    g_autoptr(WsResult) exact = RUN(&gpu, (WsRunOptions){0}, KERNEL(kernels[i]()));
+    g_autoptr(WsResult) sampled = RUN(&gpu, (WsRunOptions){.sample = true}, KERNEL(kernels[i]()));
+    g_autoptr(WsResult) threaded =
+        RUN(&gpu, ((WsRunOptions){.sample = true, .threads = 3}), KERNEL(kernels[i]()));
+    expect_close(sampled, exact);
+    g_assert_cmpuint(threaded->cycles, ==, sampled->cycles);
+  }
+}
+
+static void test_few_waves_run_in_full(void) {
+  WsGpu gpu = test_gpu("");
+  g_autoptr(WsResult) result = RUN(&gpu, (WsRunOptions){.sample = true}, KERNEL(reader(15 * 128, DATA)));
+  g_assert_false(result->sampled);
+}
+
+static uint64_t dram_reads_after(uint32_t lane_bytes, uint64_t offset) {
+  WsGpu gpu = test_gpu(SMALL_L2);
+  g_autoptr(WsResult) result = RUN(&gpu, (WsRunOptions){.sample = true}, KERNEL(writer(lane_bytes)),
+                                   KERNEL(reader(512, DATA + offset)));
+  g_assert_true(((const WsKernelResult *)result->kernels->pdata[0])->sampled);
+  return ((const WsKernelResult *)result->kernels->pdata[1])->counters.dram_read_sectors;
+}
+
+/* The reader takes 512 KiB: all of it from L2, or its 16,384 sectors from DRAM, besides a line of code. */
+static void test_next_kernel_finds_what_was_skipped(void) {
+  g_assert_cmpuint(dram_reads_after(1, 0), <=, 4);
+  g_assert_cmpuint(dram_reads_after(16, 512 * CTAS - (1 << 20)), <=, 4);
+  g_assert_cmpuint(dram_reads_after(16, 1 << 20), >=, 16384);
+}
+
+static void test_warming_counts_every_kind_of_access(void) {
+  Builder builder = builder_new(1, 1);
+  sweep(&builder, 1, 3, "LDG.E R0, [R2.64]", strided(WS_SPACE_GLOBAL, DATA, 4), 128);
+  sweep(&builder, 1, 1, "LDG.E R0, [R2.64]", strided(WS_SPACE_GLOBAL, DATA, 64), 0);
+  sweep(&builder, 1, 1, "LDS R0, [R2]", strided(WS_SPACE_SHARED, 0, 4), 0);
+  sweep(&builder, 1, 1, "STG.E [R2.64], R0", strided(WS_SPACE_GLOBAL, 2 * DATA, 4), 0);
+  sweep(&builder, 1, 1, "REDG.E.ADD [R2.64], R0", strided(WS_SPACE_GLOBAL, 2 * DATA, 0), 0);
+  struct {
+    WsTransfer transfer;
+    WsTransferBox box;
+  } tile = {{WS_NO_MBARRIER, 0, 640}, {ws_address_of(3 * DATA), 64, 10, ws_address_of(4096)}};
+  play(&builder, 1, declare(&builder, "UTMALDG.2D [UR8], [UR4]", NULL), &tile, sizeof tile);
+  g_autoptr(WsKernel) kernel = finish(&builder);
+  WsGpu gpu = test_gpu("l2.fill=32");
+  WsMachine *machine = ws_machine_new(&gpu, NULL, 1, NULL);
+  WsCounters counters = {0};
+  ws_warm_l2(machine, kernel, 0, 1, &counters);
+  g_assert_true(machine->next_time == WS_NEVER);
+  ws_machine_free(machine);
+  g_assert_cmpuint(counters.l2_read_sectors, ==, 12 + 32 + 20);
+  g_assert_cmpuint(counters.l2_read_sector_hits, ==, 6);
+  g_assert_cmpuint(counters.dram_read_sectors, ==, 12 + 26 + 20);
+  g_assert_cmpuint(counters.l2_write_sectors, ==, 4);
+  g_assert_cmpuint(counters.l2_atomic_sectors, ==, 1);
+}
+
+static void test_repeats(void) {
+  enum { LAUNCHES = 60 };
+  WsGpu gpu = test_gpu("");
+  g_autoptr(WsResult) exact = NULL;
+  for (unsigned sample = 0; sample < 2; sample++) {
+    WsCommand commands[LAUNCHES];
+    for (unsigned i = 0; i < LAUNCHES; i++)
+      commands[i] = (WsCommand)KERNEL(reader(64 + i % 2 * 64, DATA * (1 + i % 2)));
+    WsResult *result = run_all(&gpu, (WsRunOptions){.sample = sample}, commands, LAUNCHES);
+    if (!sample) {
+      exact = result;
+      continue;
+    }
+    expect_close(result, exact);
+    unsigned reused = 0;
+    for (unsigned i = 0; i < LAUNCHES; i++)
+      reused += ((const WsKernelResult *)result->kernels->pdata[i])->sampled;
+    g_assert_cmpuint(reused, >=, LAUNCHES - 6);
+    ws_result_free(result);
+  }
+}
+
+int main(int argc, char **argv) {
+  g_test_init(&argc, &argv, NULL);
+  g_test_add_func("/waves", test_waves);
+  g_test_add_func("/few-waves", test_few_waves_run_in_full);
+  g_test_add_func("/next-kernel", test_next_kernel_finds_what_was_skipped);
+  g_test_add_func("/warming", test_warming_counts_every_kind_of_access);
+  g_test_add_func("/repeats", test_repeats);
+  return g_test_run();
+}
