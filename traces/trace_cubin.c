@@ -7,6 +7,8 @@
 #include "traces/selection.h"
 #include "traces/wst/writer.h"
 
+#include <errno.h>
+
 /* A buffer to save after the launch. */
 typedef struct {
   const char *path;
@@ -42,24 +44,35 @@ static gboolean make_buffer(Session *session, const char *text, uint64_t *addres
          ws_wst_writer_add(session->writer, &(WsCommand){WS_COMMAND_COPY, NULL, *address, bytes}, error);
 }
 
+static bool read_real(const char *text, unsigned size, uint64_t *value) {
+  char *end = NULL;
+  double real = g_ascii_strtod(text, &end);
+  WsFormat format = size == 8 ? WS_F64 : size == 4 ? WS_F32 : WS_F16;
+  *value = format == WS_F64 ? ws_double_bits(real) : ws_format_round(format, real, WS_NEAREST, false);
+  return !*end && ws_format_bits(format) == 8 * size && isfinite(ws_format_value(format, *value));
+}
+
+/* It may be signed or unsigned. */
+static bool read_integer(const char *text, unsigned size, uint64_t *value) {
+  char *end = NULL;
+  bool negative = *text == '-';
+  errno = 0;
+  *value = negative ? (uint64_t)g_ascii_strtoll(text, &end, 0) : g_ascii_strtoull(text, &end, 0);
+  return *text && !*end && !errno && ws_extend(*value, 8 * size, negative) == *value;
+}
+
 static gboolean read_argument(Session *session, const char *text, unsigned size, uint64_t *value,
                               GError **error) {
-  bool is_buffer = strchr(text, ':'), is_float = strchr(text, '.');
-  if (size > 8 || (is_buffer && size != 8))
-    return ws_fail(error, WS_ERROR_USAGE, "'%s' does not fit a parameter of %u bytes", text, size);
-  if (is_buffer)
+  bool is_buffer = strchr(text, ':');
+  if (is_buffer && size == sizeof *value)
     return make_buffer(session, text, value, error);
-  char *end;
-  if (is_float) {
-    double real = g_ascii_strtod(text, &end);
-    *value = size == 8 ? ws_double_bits(real)
-                       : ws_format_round(size == 4 ? WS_F32 : WS_F16, real, WS_NEAREST, false);
-  } else {
-    *value = g_ascii_strtoull(text, &end, 0);
-  }
-  return (*text && !*end) ||
-         ws_fail(error, WS_ERROR_USAGE,
-                 "'%s' is no argument: write 42, 0.5, zeros:BYTES, in:FILE or out:BYTES:FILE", text);
+  return (!is_buffer && size <= sizeof *value &&
+          (strchr(text, '.') ? read_real : read_integer)(text, size, value)) ||
+         ws_fail(
+             error, WS_ERROR_USAGE,
+             "'%s' does not fit a parameter of %u bytes. Write a number that does, as 42 or 0.5, or for a "
+             "pointer zeros:BYTES, in:FILE or out:BYTES:FILE",
+             text, size);
 }
 
 static const char *choose_kernel(const WsCubin *cubin, const WsOpenOptions *chosen, GError **error) {

@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 #define RUNTIME_LIBRARY "libwarpsim-cuda.so"
+/* The names under which programs look for what it stands in for. */
+#define CUDA_RUNTIME "libcudart.so.13"
+#define CUDA_DRIVER "libcuda.so.1"
 
 enum { LOADER_FAILURE = 127 };
 
@@ -36,6 +39,10 @@ static gboolean prepare_folder(const char *folder, const WsTraceRequest *request
   g_autofree WsTraceSettings *settings = g_new0(WsTraceSettings, 1);
   if (!runtime)
     return FALSE;
+  /* The loader splits its lists of paths at these. */
+  if (strpbrk(folder, " :;"))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "cannot load a library from %s; set TMPDIR to a path without ' ', ':' or ';'", folder);
   settings->gpu = *request->gpu;
   settings->options = request->emulator;
   if (g_strlcpy(settings->name, request->chosen.name ? request->chosen.name : "", sizeof settings->name) >=
@@ -44,7 +51,7 @@ static gboolean prepare_folder(const char *folder, const WsTraceRequest *request
                 sizeof settings->numbers) >= sizeof settings->numbers)
     return ws_fail(error, WS_ERROR_USAGE, "--kernel and --launches take at most %zu characters",
                    sizeof settings->name - 1);
-  for (const char *const *name = (const char *[]){"libcudart.so.13", "libcuda.so.1", NULL}; *name; name++) {
+  for (const char *const *name = (const char *[]){CUDA_RUNTIME, CUDA_DRIVER, NULL}; *name; name++) {
     g_autofree char *link = g_build_filename(folder, *name, NULL);
     if (symlink(runtime, link))
       return ws_fail(error, WS_ERROR_IO, "cannot make the link %s; set TMPDIR to another folder", link);
@@ -65,7 +72,7 @@ static void set_up_child(void *request) {
 
 static gboolean run(const WsTraceRequest *request, char **command, const char *folder, const char *nvdisasm,
                     int *status, GError **error) {
-  g_autofree char *library = g_build_filename(folder, "libcudart.so.13", NULL);
+  g_autofree char *library = g_build_filename(folder, CUDA_RUNTIME, NULL);
   g_autofree char *tools = g_path_get_dirname(nvdisasm);
   g_autofree char *path = g_strjoin(":", g_getenv("PATH") ? g_getenv("PATH") : "/usr/bin:/bin", tools, NULL);
   g_auto(GStrv) environment =
@@ -114,6 +121,15 @@ static gboolean collect(const char *folder, const char *program, int status, WsO
          ws_output_file_commit(output, error);
 }
 
+static void remove_folder(const char *folder) {
+  g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+  for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_unlink(path);
+  }
+  g_rmdir(folder);
+}
+
 gboolean ws_trace_program(const WsTraceRequest *request, char **command, const char *output, GError **error) {
   g_autoptr(WsSelection) selection = ws_selection_new(&request->chosen, error);
   g_autofree char *nvdisasm = selection ? ws_cuda_tool_find("nvdisasm", error) : NULL;
@@ -125,11 +141,6 @@ gboolean ws_trace_program(const WsTraceRequest *request, char **command, const c
   gboolean done = prepare_folder(folder, request, error) &&
                   run(request, command, folder, nvdisasm, &status, error) &&
                   collect(folder, command[0], status, file, error);
-  g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-  for (const char *name; listing && (name = g_dir_read_name(listing));) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_unlink(path);
-  }
-  g_rmdir(folder);
+  remove_folder(folder);
   return done;
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import struct
 import subprocess
@@ -31,6 +32,7 @@ QUICK = [
 ]
 
 FAULTS = r"""
+#include <cfenv>
 #include <cstring>
 extern "C" __global__ void scale(float *values, float factor) { values[threadIdx.x] *= factor; }
 __global__ void stuck(volatile int *flag) { while (!*flag) continue; }
@@ -39,6 +41,33 @@ __global__ void await(volatile int *flag) {
   else while (!*flag) continue;
 }
 __global__ void texture_read(float *out) { *out = tex1Dfetch<float>(1, 0); }
+__device__ int small[4], neighbour[4];
+__global__ void halve(float *values) { *values *= 0.5f; }
+__global__ void loose(int *global) {
+  __shared__ int shared[32];
+  int *volatile either = threadIdx.x % 2 ? global : shared;
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(*either));
+}
+// Half the least normal number, whatever the host does with such numbers.
+int keeps_subnormals(float *values) {
+  unsigned bits = 0x800000;
+  fesetround(FE_UPWARD);
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#endif
+  cudaMemcpy(values, &bits, 4, cudaMemcpyHostToDevice);
+  halve<<<1, 1>>>(values);
+  cudaMemcpy(&bits, values, 4, cudaMemcpyDeviceToHost);
+  return bits == 0x400000 && fegetround() == FE_UPWARD;
+}
+void launch_with_attributes(float *values) {
+  cudaFuncSetAttribute(loose, cudaFuncAttributeRequiredClusterWidth, 2);
+  cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config = {4, 32, 0, 0, &early, 1};
+  cudaLaunchKernelEx(&config, loose, (int *)values);
+}
 int main(int, char **argv) {
   auto is = [&](const char *name) { return !strcmp(argv[1], name); };
   float *values;
@@ -51,6 +80,11 @@ int main(int, char **argv) {
   if (is("await")) await<<<2, 1>>>((int *)values);
   if (is("texture")) texture_read<<<1, 1>>>(values);
   if (is("graph")) cudaGraphCreate(&graph, 0);
+  if (is("variable")) cudaMemcpyToSymbol(small, argv, 8, 12);
+  if (is("pitch")) cudaMemset2D(values, 8, 0, 16, 2);
+  if (is("long")) halve<<<100000, 1>>>(values);
+  if (is("attributes")) launch_with_attributes(values);
+  if (is("subnormals")) return !keeps_subnormals(values);
   return is("fail") ? 3 : 0;
 }
 """
@@ -75,6 +109,10 @@ def nvcc(arch, source, output, *flags):
     ]
     subprocess.run(command, check=True)
     return output
+
+
+def allow_small_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
 
 class Samples(unittest.TestCase):
@@ -105,9 +143,9 @@ class Tracing(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         return json.loads(done.stdout)
 
-    def refuse(self, message, *command, gpu="h100", **options):
+    def refuse(self, message, *command, gpu="h100", flags=(), **options):
         self.trace.unlink(missing_ok=True)
-        done = warpsim("trace", "--gpu", gpu, "-o", self.trace, "--", *command, **options)
+        done = warpsim("trace", "--gpu", gpu, "-o", self.trace, *flags, "--", *command, **options)
         self.assertEqual(done.returncode, 1, done.stderr)
         self.assertRegex(done.stderr, "(?s)" + message)
         self.assertFalse(self.trace.exists())
@@ -144,7 +182,7 @@ class Tracing(unittest.TestCase):
 
     def test_faults_are_named(self):
         self.refuse(
-            r"out-of-bounds.*offset 128 of an allocation of 128.*faults.cu:3.*kernel scale",
+            r"out-of-bounds.*offset 128 of an allocation of 128.*faults.cu:4.*kernel scale",
             self.program,
             "overrun",
         )
@@ -153,6 +191,31 @@ class Tracing(unittest.TestCase):
         self.refuse(r"does not support.*at 0x\w+: TLD.*texture_read", self.program, "texture")
         self.refuse("does not support cudaGraphCreate", self.program, "graph")
         self.refuse("status 3", self.program, "fail")
+        self.refuse("8 bytes at offset 12 of the variable small, which has 16", self.program, "variable")
+        self.refuse("more than their pitch", self.program, "pitch")
+
+    def test_the_limit_holds_for_many_short_ctas(self):
+        self.refuse("still running after 1000 ", self.program, "long", flags=["--max-instructions", 1000])
+
+    def test_the_hosts_floating_point_mode_is_its_own(self):
+        self.simulate("--", self.program, "subnormals")
+
+    def test_launch_attributes_are_followed_or_reported(self):
+        result = self.simulate("--", self.program, "attributes")
+        self.assertEqual(result["kernels"][-1]["cluster"], [2, 1, 1])
+        for part in ("dependent launch", "Prefetch", "SM's number", "different memory spaces"):
+            self.assertIn(part, " ".join(result["warnings"]))
+        self.assertEqual(self.simulate("--", self.program, "plain")["warnings"], [])
+
+    def test_a_full_disk_or_ctrl_c_leaves_nothing(self):
+        scratch = self.folder / "scratch"
+        scratch.mkdir()
+        environment = {**os.environ, "TMPDIR": str(scratch)}
+        self.refuse("too large", self.program, "long", env=environment, preexec_fn=allow_small_files)
+        done = warpsim(
+            "trace", "--gpu=h100", "-o", self.trace, "--", "sh", "-c", "kill -INT $PPID $$", env=environment
+        )
+        self.assertEqual((done.returncode, self.trace.exists(), list(scratch.iterdir())), (130, False, []))
 
     def test_unfit_programs_get_a_remedy(self):
         self.refuse("sm_90a.*-arch=sm_100a", self.program, "plain", gpu="b200")
@@ -172,23 +235,12 @@ class Tracing(unittest.TestCase):
         cubin = nvcc("sm_100a", CHECKS.parent / "simt.cu", self.folder / "simt.cubin", "-cubin")
         values, result = self.folder / "x", self.folder / "y"
         values.write_bytes(struct.pack("64f", *range(64)))
-        arguments = [f"--arg={value}" for value in (f"out:256:{result}", f"in:{values}", 0.5, 60)]
-        done = warpsim(
-            "trace",
-            "--gpu",
-            "b200",
-            "-o",
-            self.trace,
-            "--cubin",
-            cubin,
-            "--kernel",
-            "saxpy",
-            "--grid",
-            2,
-            "--block",
-            32,
-            *arguments,
-        )
+        command = ["trace", "--gpu=b200", "-o", self.trace, "--cubin", cubin, "--kernel=saxpy", "--grid=2"]
+        command += ["--block=32", f"--arg=out:256:{result}", f"--arg=in:{values}"]
+        for factor, count in (("1.0e39", 60), (0.5, 1 << 32), (0.5, -(1 << 31) - 1), (0.5, "zeros:4")):
+            done = warpsim(*command, f"--arg={factor}", f"--arg={count}")
+            self.assertIn("does not fit a parameter of 4 bytes", done.stderr)
+        done = warpsim(*command, "--arg=0.5", "--arg=60")
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(
             list(struct.unpack("64f", result.read_bytes())), [i / 2 for i in range(60)] + [0] * 4

@@ -126,6 +126,8 @@ bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
                   : lanes_in[WS_SPACE_LOCAL]   ? WS_SPACE_LOCAL
                   : lanes_in[WS_SPACE_CLUSTER] ? WS_SPACE_CLUSTER
                                                : WS_SPACE_SHARED;
+  if (lanes_in[access->space] != access->lanes)
+    ws_approximate(warp->run, WS_MIXED_SPACES);
   uint64_t typical = access->addresses[__builtin_ctz(lanes_in[access->space])];
   WS_EACH_BIT(lane, access->lanes) {
     access->addresses[lane] = ws_in(lanes_in[access->space], lane) ? access->addresses[lane] : typical;

@@ -16,7 +16,7 @@ static WsBarrier read_barrier(WsEmuWarp *warp, const WsOperation *op) {
   if (op->sources[0].kind == WS_OPERAND_REGISTER && op->sources[1].kind == WS_OPERAND_REGISTER &&
       op->sources[0].number == op->sources[1].number)
     threads >>= 16;
-  return (WsBarrier){id % WS_BARRIER_SLOTS, MIN(threads & 0xfff, 1024)};
+  return (WsBarrier){id % WS_BARRIER_SLOTS, MIN(threads & 0xfff, WS_CUDA_MAX_THREADS)};
 }
 
 /* A warp arrives once, when the last of its lanes does. */
@@ -107,6 +107,16 @@ static void run_succeed(WsEmuWarp *warp, const WsOperation *op) {
   ws_set_result(warp, op, 0, WS_ALL_LANES);
 }
 
+static void run_prefetch(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNUSED) {
+  ws_approximate(warp->run, WS_PREFETCHED);
+}
+
+static bool prepare_cache_control(WsOperation *op, const WsSassLine *line) {
+  if (ws_sass_has(line->modifiers, "PF1") || ws_sass_has(line->modifiers, "PF2"))
+    op->run = run_prefetch;
+  return true;
+}
+
 const WsOpcodeSemantics ws_barrier_semantics[] = {
     {"BAR", run_barrier, WS_NO_RESULT | WS_STORES, "SYNC ARV RED POPC AND OR DEFER_BLOCKING"},
     {"B2R.RESULT", run_barrier_result, WS_WRITES},
@@ -119,7 +129,7 @@ const WsOpcodeSemantics ws_barrier_semantics[] = {
     {"CGAERRBAR", ws_run_nothing},
     {"DEPBAR", ws_run_nothing, WS_ANY_MODIFIER},
     {"LDGDEPBAR", ws_run_nothing},
-    {"CCTL", ws_run_nothing, WS_ANY_MODIFIER},
+    {"CCTL", ws_run_nothing, WS_ANY_MODIFIER, NULL, 0, prepare_cache_control},
     {"CCTLL", ws_run_nothing, WS_ANY_MODIFIER},
     {"UCCTL", ws_run_nothing, WS_ANY_MODIFIER},
     {"ACQBULK", ws_run_nothing},

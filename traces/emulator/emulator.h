@@ -7,6 +7,18 @@
 #include "traces/kernel.h"
 
 #define WS_DEFAULT_MAX_INSTRUCTIONS 10000000000ULL
+#define WS_DEFAULT_STACK_BYTES 8192
+
+/* CUDA's limits, the same on every GPU that is traced. A grid's x goes up to INT32_MAX. */
+enum {
+  WS_CUDA_MAX_THREADS = 1024,
+  WS_CUDA_MAX_BLOCK_Z = 64,
+  WS_CUDA_MAX_GRID_YZ = 65535,
+  WS_CUDA_MAX_CLUSTER = 16
+};
+/* The driver's part of a CTA's shared memory, and what a kernel may have without asking. */
+#define WS_RESERVED_SHARED 1024U
+#define WS_DEFAULT_SHARED_LIMIT (48U << 10)
 
 typedef struct {
   bool skip_tensor_math;     /* tensor-core instructions leave their accumulators alone */
@@ -33,6 +45,23 @@ const WsCubin *ws_module_cubin(const WsModule *module);
 /* Of a __device__, __managed__ or __constant__ variable; 0 if there is none. */
 uint64_t ws_module_address(const WsModule *module, const WsSymbol *symbol);
 
+/* Each has a sentence in faults.c, for the trace's warnings. */
+typedef enum {
+  WS_SKIPPED_MATH,
+  WS_CLAIMED_TILES,
+  WS_READ_CLOCK,
+  WS_SHARED_SPIN,
+  WS_KEPT_POLLS,
+  WS_CALLED_DRIVER,
+  WS_CLEARED_SHARED,
+  WS_READ_SM,
+  WS_MIXED_SPACES,
+  WS_PREFETCHED,
+  WS_EARLY_LAUNCH,
+  WS_PERSISTING_LINES,
+  WS_PREFERRED_CLUSTER,
+} WsApproximation;
+
 typedef struct {
   WsModule *module;
   /* `name` is the kernel's symbol and `shared_bytes` the dynamic part alone; `arch` and `registers` come from
@@ -40,6 +69,7 @@ typedef struct {
   WsLaunch launch;
   const void *parameters; /* laid out as WsKernelInfo says */
   bool cooperative;
+  uint32_t approximations; /* a bit for each WsApproximation of what the host asked for */
 } WsEmulation;
 
 /* Fills in `launch` as the trace will have it, and checks that the GPU can run it. */
@@ -55,5 +85,5 @@ static inline bool ws_arch_runs(uint32_t gpu_arch, uint32_t code_arch) {
 
 /* Of a kernel's static shared memory, the part that the program declared. */
 static inline uint32_t ws_static_shared_bytes(uint32_t arch, const WsKernelInfo *info) {
-  return arch >= 90 ? info->shared_bytes - MIN(info->shared_bytes, 1024) : info->shared_bytes;
+  return arch >= 90 ? info->shared_bytes - MIN(info->shared_bytes, WS_RESERVED_SHARED) : info->shared_bytes;
 }

@@ -2,68 +2,29 @@
 #include "hardware/occupancy.h"
 #include "traces/emulator/constants.h"
 
+#include <fenv.h>
+
 #define MIN_BANK0_BYTES 0x400U
 #define GRID_WORKSPACE_BYTES 64
-
-void ws_fault(WsEmuWarp *warp, WsErrorCode code, const char *format, ...) {
-  WsEmuRun *run = warp->run;
-  if (run->error)
-    return;
-  va_list arguments;
-  va_start(arguments, format);
-  g_autofree char *message = g_strdup_vprintf(format, arguments);
-  va_end(arguments);
-  const WsOperation *op = &run->program->operations[warp->next - 1];
-  const WsInstruction *instruction = &run->program->instructions[warp->next - 1];
-  g_autofree char *source = instruction->source_file ? g_strdup_printf(" (%s:%u)", instruction->source_file,
-                                                                       instruction->source_line)
-                                                     : g_strdup("");
-  WsDim3 id = warp->cta->id;
-  g_set_error(&run->error, WS_ERROR, code,
-              "%s\n  at 0x%04x: %s%s\n  in warp %u of CTA (%u,%u,%u) of launch %u, kernel %.300s", message,
-              op->pc, op->text, source, warp->number, id.x, id.y, id.z, run->launch.id, run->launch.name);
-}
-
-void ws_unsupported(WsEmuWarp *warp, const char *what) {
-  ws_fault(warp, WS_ERROR_UNSUPPORTED,
-           "the tracer does not support %s. Trace this program on a GPU with NVBit instead (docs/tracing.md)",
-           what);
-}
-
-void ws_approximate(WsEmuRun *run, WsApproximation approximation) {
-  static const char *const sentences[] = {
-      [WS_SKIPPED_MATH] =
-          "Tensor-core products were skipped while tracing (--skip-tensor-math): the program's results are "
-          "wrong, and so is any branch or address that depends on them.",
-      [WS_CLAIMED_TILES] = "Tiles claimed with cluster launch control were dealt round-robin to the clusters "
-                           "resident on the GPU traced for, not in the order that timing would give.",
-      [WS_READ_CLOCK] = "A kernel reads a clock, which counted instructions while tracing: times that it "
-                        "reports, and loops that wait for a time, are not the GPU's.",
-      [WS_SHARED_SPIN] = "A wait that spins on shared memory is recorded as one load, which does not wait.",
-      [WS_KEPT_POLLS] = "A polling loop that counts its passes is recorded with some of them.",
-      [WS_CALLED_DRIVER] =
-          "Calls to the driver's routines (printf, malloc, free) take no time in this trace.",
-      [WS_CLEARED_SHARED] = "Clearing shared memory with st.bulk takes no time in this trace.",
-  };
-  if (run->recorder && !(run->warned >> approximation & 1))
-    ws_warn(ws_recorder_warnings(run->recorder), "%s", sentences[approximation]);
-  run->warned |= 1U << approximation;
-}
+#define MAX_STATED_STACK_BYTES (1U << 20)
 
 static gboolean check_shape(const WsGpu *gpu, const WsLaunch *launch, const WsKernelInfo *info,
                             GError **error) {
   WsDim3 grid = launch->grid, block = launch->block, cluster = launch->cluster;
-  uint32_t max_threads = info->max_threads ? MIN(info->max_threads, 1024) : 1024;
-  if (!ws_dim3_volume(grid) || grid.x > INT32_MAX || grid.y > 65535 || grid.z > 65535)
+  uint32_t max_threads =
+      info->max_threads ? MIN(info->max_threads, WS_CUDA_MAX_THREADS) : WS_CUDA_MAX_THREADS;
+  if (!ws_dim3_volume(grid) || grid.x > INT32_MAX || grid.y > WS_CUDA_MAX_GRID_YZ ||
+      grid.z > WS_CUDA_MAX_GRID_YZ)
     return ws_fail(error, WS_ERROR_INPUT, "a grid of (%u,%u,%u) is not valid", grid.x, grid.y, grid.z);
-  if (block.x > 1024 || block.y > 1024 || block.z > 64 || ws_dim3_volume(block) - 1 >= max_threads)
+  if (block.x > WS_CUDA_MAX_THREADS || block.y > WS_CUDA_MAX_THREADS || block.z > WS_CUDA_MAX_BLOCK_Z ||
+      ws_dim3_volume(block) - 1 >= max_threads)
     return ws_fail(error, WS_ERROR_INPUT,
                    "a block of (%u,%u,%u) is not valid: the kernel takes 1 to %u threads", block.x, block.y,
                    block.z, max_threads);
   if (info->block[0] && memcmp(info->block, &block, sizeof block) != 0)
     return ws_fail(error, WS_ERROR_INPUT, "the kernel needs a block of (%u,%u,%u)", info->block[0],
                    info->block[1], info->block[2]);
-  if (cluster.x > 16 || cluster.y > 16 || cluster.z > 16 ||
+  if (MAX(MAX(cluster.x, cluster.y), cluster.z) > WS_CUDA_MAX_CLUSTER ||
       ws_dim3_volume(cluster) - 1 >= gpu->gpc.max_cluster || grid.x % cluster.x || grid.y % cluster.y ||
       grid.z % cluster.z)
     return ws_fail(error, WS_ERROR_INPUT,
@@ -116,8 +77,8 @@ static void size_run(WsEmuRun *run) {
   run->warps_per_cta = ws_launch_warps(launch);
   bool reserves = launch->arch >= 90 || run->program->finds_reserved_shared;
   run->shared_limit = (uint32_t)ws_align(launch->shared_bytes + (reserves ? WS_RESERVED_SHARED : 0), 128);
-  run->stack_bytes =
-      (uint32_t)ws_align(MIN(run->program->info.stack_bytes, 1U << 20) + run->device->stack_bytes, 16);
+  run->stack_bytes = (uint32_t)ws_align(
+      MIN(run->program->info.stack_bytes, MAX_STATED_STACK_BYTES) + run->device->stack_bytes, 16);
 }
 
 static void execute(WsEmuRun *run, const WsEmulation *emulation) {
@@ -135,7 +96,12 @@ static void execute(WsEmuRun *run, const WsEmulation *emulation) {
   memcpy(run->banks, run->program->banks, sizeof run->banks);
   run->banks[0] = (WsConstantBank){run->bank0, bank_bytes};
   ws_constants_fill(run, emulation, emulation->cooperative ? bank + bank_bytes : 0);
+  /* The program may flush subnormals, as one built with -ffast-math does, or round another way, or trap. */
+  fenv_t programs;
+  (void)fegetenv(&programs);
+  (void)fesetenv(FE_DFL_ENV);
   ws_emu_schedule(run);
+  (void)fesetenv(&programs);
   run->device->clock += run->executed;
   ws_device_release(memory, bank);
 }
@@ -147,6 +113,8 @@ gboolean ws_emulate(const WsEmulation *emulation, WsKernel **kernel, GError **er
   run.program = ws_module_program(run.module, run.launch.name, error);
   if (!run.program || (kernel && !start_recording(&run, error)))
     return FALSE;
+  WS_EACH_BIT(approximation, emulation->approximations)
+    ws_approximate(&run, approximation);
   size_run(&run);
   execute(&run, emulation);
   if (run.error) {

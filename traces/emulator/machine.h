@@ -10,7 +10,6 @@
 #define WS_SHARED_WINDOW 0x1f0000000000ULL
 #define WS_LOCAL_WINDOW 0x1f0100000000ULL
 #define WS_SHARED_OFFSET_MASK ((1U << WS_RANK_SHIFT) - 1)
-#define WS_RESERVED_SHARED 1024U
 
 /* Room past RZ lets an instruction that starts at any register touch as many as it likes. */
 #define WS_REGISTER_ROWS 400
@@ -135,7 +134,7 @@ struct WsEmuRun {
 
   GPtrArray *running, *spare; /* WsEmuCluster */
   uint64_t next_cluster, cluster_count, started_ctas;
-  uint8_t *claimed; /* by cluster, in a kernel that claims tiles */
+  GHashTable *claimed; /* the numbers of those from `next_cluster` on whose work was taken over */
   uint64_t executed, last_progress;
   GHashTable *releases; /* from a sector to its count and time; only in a kernel that polls */
   uint32_t *patience;   /* by operation: how often its waiting was in vain */
@@ -144,17 +143,7 @@ struct WsEmuRun {
   GArray *payload;      /* words, of the operation that is running */
 };
 
-typedef enum {
-  WS_SKIPPED_MATH,
-  WS_CLAIMED_TILES,
-  WS_READ_CLOCK,
-  WS_SHARED_SPIN,
-  WS_KEPT_POLLS,
-  WS_CALLED_DRIVER,
-  WS_CLEARED_SHARED,
-} WsApproximation;
-
-/* Stops the launch; the message gets the kernel, the CTA and the instruction. */
+/* faults.c: stops the launch; the message gets the kernel, the CTA and the instruction. */
 void ws_fault(WsEmuWarp *warp, WsErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void ws_unsupported(WsEmuWarp *warp, const char *what);
 /* Adds the sentence for `approximation` to the trace's warnings. */

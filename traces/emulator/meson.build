@@ -9,6 +9,7 @@ core_sources += files(
   'control.c',
   'conversions.c',
   'divergence.c',
+  'faults.c',
   'float.c',
   'formats.c',
   'half.c',

@@ -56,7 +56,6 @@ static gboolean decode_function(WsEmuProgram *program, const Placed *placed, uin
     instruction->source_file = line->source_file;
     instruction->source_line = line->source_line;
     program->finds_reserved_shared |= ws_locates_reserved_shared(arch, op);
-    program->claims_tiles |= strstr(line->text, "UGETNEXTWORKID") != NULL;
   }
   return TRUE;
 }

@@ -19,7 +19,7 @@ typedef struct {
   WsInstruction *instructions;             /* the same, as a trace has them */
   WsConstantBank banks[WS_CONSTANT_BANKS]; /* bank 0 is each launch's own */
   uint32_t pair_mbarrier; /* its shared offset, in a module that allocates tensor memory; else 0 */
-  bool polls_global_memory, claims_tiles;
+  bool polls_global_memory;
   bool finds_reserved_shared; /* before sm_90, only such a kernel may reach past its own shared memory */
 } WsEmuProgram;
 

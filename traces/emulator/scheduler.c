@@ -58,7 +58,7 @@ static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
 }
 
 static bool admit(WsEmuRun *run) {
-  while (run->claimed && run->next_cluster < run->cluster_count && run->claimed[run->next_cluster])
+  while (g_hash_table_remove(run->claimed, &run->next_cluster))
     run->next_cluster++;
   if (run->next_cluster == run->cluster_count || run->running->len >= run->resident_clusters)
     return false;
@@ -142,6 +142,13 @@ static WsEmuWarp *blame(const WsEmuRun *run) {
 static void run_all(WsEmuRun *run) {
   uint64_t cursor = 0, timeouts = 0, limit = run->device->options.max_instructions;
   while (!run->error && (run->running->len || admit(run))) {
+    if (run->executed > limit) {
+      ws_fault(blame(run), WS_ERROR_DEADLOCK,
+               "the kernel is still running after %" G_GUINT64_FORMAT
+               " warp instructions. If it does end, raise --max-instructions",
+               limit);
+      return;
+    }
     while (run->program->polls_global_memory && admit(run))
       continue;
     uint64_t executed = run->executed, progress = run->last_progress;
@@ -150,13 +157,8 @@ static void run_all(WsEmuRun *run) {
       continue;
     bool idle = run->executed == executed;
     timeouts = run->last_progress == progress ? timeouts + idle : 0;
-    if (run->executed > limit)
-      ws_fault(blame(run), WS_ERROR_DEADLOCK,
-               "the kernel is still running after %" G_GUINT64_FORMAT
-               " warp instructions. If it does end, raise --max-instructions",
-               limit);
-    else if (run->executed - run->last_progress > MAX_IDLE || timeouts > MAX_TIMEOUTS ||
-             (idle && !time_out(run, &cursor)))
+    if (run->executed - run->last_progress > MAX_IDLE || timeouts > MAX_TIMEOUTS ||
+        (idle && !time_out(run, &cursor)))
       ws_fault(blame(run), WS_ERROR_DEADLOCK,
                "the kernel cannot make progress: its warps loop or wait for something that never happens. "
                "Check that all threads reach each barrier, and that no CTA waits for the host, for another "
@@ -170,7 +172,7 @@ void ws_emu_schedule(WsEmuRun *run) {
   run->spare = g_ptr_array_new();
   run->payload = g_array_new(FALSE, FALSE, sizeof(uint32_t));
   run->patience = g_new0(uint32_t, run->program->count);
-  run->claimed = run->program->claims_tiles ? g_malloc0(run->cluster_count) : NULL;
+  run->claimed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
   if (run->program->polls_global_memory)
     run->releases = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
   run_all(run);
@@ -182,5 +184,5 @@ void ws_emu_schedule(WsEmuRun *run) {
   g_array_unref(run->payload);
   g_clear_pointer(&run->releases, g_hash_table_unref);
   g_free(run->patience);
-  g_free(run->claimed);
+  g_hash_table_unref(run->claimed);
 }

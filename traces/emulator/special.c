@@ -44,7 +44,7 @@ static uint64_t special_value(WsEmuWarp *warp, Special special, unsigned lane) {
   case RANK: return warp->cta->rank;
   case SHARED_HIGH: return WS_SHARED_WINDOW >> 32;
   case SHARED_SIZE: return ws_align(run->launch.shared_bytes + WS_RESERVED_SHARED, 128);
-  case SM: return warp->cta->number % sms;
+  case SM: ws_approximate(run, WS_READ_SM); return warp->cta->number % sms;
   case PLACE: return (uint32_t)(warp->cta->number % sms) << 20 | warp->number << 8 | lane;
   case CAPACITY: return run->device->gpu.sm.max_warps << 8;
   case CLOCK_LOW:
@@ -114,10 +114,10 @@ static void run_claim_work(WsEmuWarp *warp, const WsOperation *op) {
   WsEmuCluster *cluster = warp->cta->cluster;
   uint32_t answer[4] = {0};
   uint64_t claim = cluster->next_claim;
-  if (claim < run->cluster_count && claim >= run->next_cluster && !run->claimed[claim]) {
+  if (claim < run->cluster_count && claim >= run->next_cluster &&
+      g_hash_table_add(run->claimed, g_memdup2(&claim, sizeof claim))) {
     WsDim3 first = ws_first_cta_of(run, claim);
     memcpy(answer, (uint32_t[]){first.x, first.y | first.z << 16, 1, 0}, sizeof answer);
-    run->claimed[claim] = true;
     cluster->next_claim += run->resident_clusters;
     ws_approximate(run, WS_CLAIMED_TILES);
   }

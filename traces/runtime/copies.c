@@ -40,7 +40,8 @@ RELEASER(cudaHostUnregister)
 
 WS_API(int, cudaMallocPitch, uint64_t *pointer, size_t *pitch, size_t width, size_t height) {
   *pitch = ws_align(width, PITCH_ALIGNMENT);
-  return allocate(pointer, *pitch * height, WS_MEMORY_DEVICE);
+  size_t bytes = 0;
+  return allocate(pointer, g_size_checked_mul(&bytes, *pitch, height) ? bytes : SIZE_MAX, WS_MEMORY_DEVICE);
 }
 
 WS_API(int, cudaHostRegister, uint64_t address, size_t bytes) {
@@ -120,6 +121,10 @@ static void run_move(WsRuntime *runtime, const void *data) {
 
 static int move(Move job) {
   WS_ENTER;
+  if (job.height > 1 && job.width > (job.fill < 0 ? MIN(job.to_pitch, job.from_pitch) : job.to_pitch))
+    ws_runtime_stop("a copy or memset after %u launches has rows of %" G_GUINT64_FORMAT
+                    " bytes, which is more than their pitch",
+                    runtime->launches, job.width);
   return job.width && job.height ? ws_runtime_submit(runtime, run_move, &job, sizeof job) : WS_CUDA_OK;
 }
 
@@ -148,8 +153,13 @@ WS_API(int, cudaGetSymbolSize, size_t *size, const void *shadow) {
 static int move_variable(const void *shadow, uint64_t other, size_t bytes, size_t offset, int kind,
                          bool waits) {
   uint64_t address = 0;
-  if (!find_variable(shadow, &address))
+  const WsSymbol *symbol = find_variable(shadow, &address);
+  if (!symbol)
     return WS_CUDA_INVALID_SYMBOL;
+  /* A module's variables share one allocation, so move() would not notice. */
+  if (offset > symbol->size || bytes > symbol->size - offset)
+    ws_runtime_stop("out-of-bounds copy: %zu bytes at offset %zu of the variable %.300s, which has %zu",
+                    bytes, offset, symbol->name, (size_t)symbol->size);
   return kind == HOST_TO_DEVICE ? move((Move){address + offset, 0, other, 0, bytes, 1, kind, -1, waits})
                                 : move((Move){other, 0, address + offset, 0, bytes, 1, kind, -1, waits});
 }

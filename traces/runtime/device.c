@@ -8,7 +8,8 @@ enum {
   NAME_BYTES = 256,
   LIMIT_STACK = 0,
   MAX_STACK_BYTES = 512 << 10,
-  MAX_PROPERTIES = 48
+  OTHER_LIMITS = 8 << 20, /* the driver's default for the heap of malloc() */
+  MAX_PROPERTIES = 48,
 };
 
 /* A cudaDeviceAttr, and its field in cudaDeviceProp; 0 where it is not one or the other. */
@@ -29,17 +30,17 @@ uint32_t ws_max_shared_bytes(const WsGpu *gpu) {
 static Properties properties_of(const WsGpu *gpu) {
   return (Properties){{
       {0, 288, 8, gpu->dram.capacity},
-      {8, 296, 8, 48 << 10}, /* shared memory a CTA, by default */
+      {8, 296, 8, WS_DEFAULT_SHARED_LIMIT}, /* shared memory a CTA, by default */
       {12, 304, 4, MIN(gpu->sm.registers, 65536)},
       {10, 308, 4, WS_LANES},
-      {11, 312, 8, INT32_MAX}, /* pitch */
-      {1, 320, 4, 1024},       /* threads a CTA, then in x, y and z */
-      {2, 324, 4, 1024},
-      {3, 328, 4, 1024},
-      {4, 332, 4, 64},
+      {11, 312, 8, INT32_MAX},          /* pitch */
+      {1, 320, 4, WS_CUDA_MAX_THREADS}, /* threads a CTA, then in x, y and z */
+      {2, 324, 4, WS_CUDA_MAX_THREADS},
+      {3, 328, 4, WS_CUDA_MAX_THREADS},
+      {4, 332, 4, WS_CUDA_MAX_BLOCK_Z},
       {5, 336, 4, INT32_MAX}, /* CTAs in x, y and z */
-      {6, 340, 4, 65535},
-      {7, 344, 4, 65535},
+      {6, 340, 4, WS_CUDA_MAX_GRID_YZ},
+      {7, 344, 4, WS_CUDA_MAX_GRID_YZ},
       {9, 352, 8, 64 << 10}, /* constant memory */
       {75, 360, 4, gpu->gpu.arch / 10},
       {76, 364, 4, gpu->gpu.arch % 10},
@@ -129,7 +130,7 @@ WS_API(int, cudaDeviceSetLimit, int limit, size_t value) {
 
 WS_API(int, cudaDeviceGetLimit, size_t *value, int limit) {
   WS_ENTER;
-  *value = limit == LIMIT_STACK ? runtime->device.stack_bytes : 8 << 20;
+  *value = limit == LIMIT_STACK ? runtime->device.stack_bytes : OTHER_LIMITS;
   return WS_CUDA_OK;
 }
 

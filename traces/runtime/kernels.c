@@ -3,9 +3,26 @@
 
 #include "hardware/occupancy.h"
 
-#define DEFAULT_SHARED_LIMIT (48 * 1024)
+/* cudaLaunchAttributeID, which streams use too */
+enum {
+  LAUNCH_ACCESS_POLICY = 1,
+  LAUNCH_COOPERATIVE = 2,
+  LAUNCH_CLUSTER = 4,
+  LAUNCH_PROGRAMMATIC_STREAM = 6,
+  LAUNCH_PROGRAMMATIC_EVENT = 7,
+  LAUNCH_PREFERRED_CLUSTER = 11,
+  LAUNCH_CARVEOUT = 14,
+};
 
-enum { LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4, FUNCTION_MAX_DYNAMIC_SHARED = 8, FUNCTION_CARVEOUT = 9 };
+/* cudaFuncAttribute */
+enum {
+  FUNCTION_MAX_DYNAMIC_SHARED = 8,
+  FUNCTION_CARVEOUT = 9,
+  FUNCTION_CLUSTER_X = 11,
+  FUNCTION_CLUSTER_Z = 13
+};
+
+enum { LARGEST_PORTABLE_CLUSTER = 8 };
 
 typedef struct {
   uint32_t id, padding, value[16];
@@ -45,25 +62,49 @@ static uint32_t static_shared(const WsRegistered *kernel, const WsKernelInfo *in
 static uint32_t max_dynamic_shared(const WsRegistered *kernel, const WsKernelInfo *info) {
   return kernel->max_dynamic_shared >= 0
              ? (uint32_t)kernel->max_dynamic_shared
-             : DEFAULT_SHARED_LIMIT - MIN(static_shared(kernel, info), DEFAULT_SHARED_LIMIT);
+             : WS_DEFAULT_SHARED_LIMIT - MIN(static_shared(kernel, info), WS_DEFAULT_SHARED_LIMIT);
+}
+
+/* CUDA has -1 for no preference, and a trace 0. */
+static uint32_t carveout_of(int32_t percent) {
+  return percent < 0 ? 0 : (uint32_t)CLAMP(percent, 1, 100);
+}
+
+static void apply_attribute(WsEmulation *emulation, const Attribute *attribute) {
+  uint32_t is_set = attribute->value[0] != 0;
+  switch (attribute->id) {
+  case LAUNCH_COOPERATIVE: emulation->cooperative |= is_set; break;
+  case LAUNCH_CLUSTER: memcpy(&emulation->launch.cluster, attribute->value, sizeof(WsDim3)); break;
+  case LAUNCH_CARVEOUT: emulation->launch.carveout_percent = carveout_of((int32_t)attribute->value[0]); break;
+  case LAUNCH_ACCESS_POLICY: emulation->approximations |= 1U << WS_PERSISTING_LINES; break;
+  case LAUNCH_PROGRAMMATIC_EVENT: emulation->approximations |= 1U << WS_EARLY_LAUNCH; break;
+  case LAUNCH_PROGRAMMATIC_STREAM: emulation->approximations |= is_set << WS_EARLY_LAUNCH; break;
+  case LAUNCH_PREFERRED_CLUSTER: emulation->approximations |= is_set << WS_PREFERRED_CLUSTER; break;
+  default: break;
+  }
 }
 
 static WsEmulation emulation_of(const WsRegistered *kernel, const Configuration *configuration) {
   WsEmulation emulation = {
       kernel->fatbin->module,
       {.name = kernel->name,
-       .stream = configuration->stream > 2 ? configuration->stream - 2 : 0,
+       .stream = configuration->stream - MIN(configuration->stream, WS_CUDA_DEFAULT_STREAMS),
        .grid = configuration->grid,
        .block = configuration->block,
        .shared_bytes = (uint32_t)MIN(configuration->shared_bytes, INT32_MAX),
-       .carveout_percent = kernel->carveout_percent < 0 ? 0 : CLAMP(kernel->carveout_percent, 1, 100)}};
-  for (uint32_t i = 0; i < configuration->attribute_count; i++) {
-    const Attribute *attribute = &configuration->attributes[i];
-    emulation.cooperative |= attribute->id == LAUNCH_COOPERATIVE && attribute->value[0];
-    if (attribute->id == LAUNCH_CLUSTER)
-      memcpy(&emulation.launch.cluster, attribute->value, sizeof(WsDim3));
-  }
+       .carveout_percent = carveout_of(kernel->carveout_percent)}};
+  if (kernel->cluster[0])
+    emulation.launch.cluster =
+        (WsDim3){kernel->cluster[0], MAX(kernel->cluster[1], 1), MAX(kernel->cluster[2], 1)};
+  for (uint32_t i = 0; i < configuration->attribute_count; i++)
+    apply_attribute(&emulation, &configuration->attributes[i]);
   return emulation;
+}
+
+WS_API(int, cudaStreamSetAttribute, void *stream G_GNUC_UNUSED, int id) {
+  WS_ENTER;
+  runtime->approximations |= (uint32_t)(id == LAUNCH_ACCESS_POLICY) << WS_PERSISTING_LINES;
+  return WS_CUDA_OK;
 }
 
 static void record(WsRuntime *runtime, WsKernel *kernel) {
@@ -85,6 +126,7 @@ static void run_launch(WsRuntime *runtime, const void *data) {
   WsEmulation emulation = launch->emulation;
   emulation.launch.id = ++runtime->launches;
   emulation.parameters = launch->parameters;
+  emulation.approximations |= runtime->approximations;
   bool wanted = ws_selection_wants_number(runtime->selection, runtime->launches) &&
                 ws_selection_take(runtime->selection, emulation.launch.name);
   g_autoptr(WsKernel) kernel = NULL;
@@ -178,8 +220,19 @@ WS_API(int, cudaFuncSetAttribute, const void *function, int attribute, int value
     kernel->max_dynamic_shared = value;
   } else if (attribute == FUNCTION_CARVEOUT) {
     kernel->carveout_percent = value;
+  } else if (attribute >= FUNCTION_CLUSTER_X && attribute <= FUNCTION_CLUSTER_Z) {
+    kernel->cluster[attribute - FUNCTION_CLUSTER_X] = (uint32_t)value;
   }
   return WS_CUDA_OK;
+}
+
+WS_API(int, cudaFuncSetCacheConfig, const void *function, unsigned preference) {
+  /* By cudaFuncCache: none, shared memory, L1, equal. */
+  static const int percents[] = {-1, 100, 0, 50};
+  WS_ENTER;
+  return preference < G_N_ELEMENTS(percents)
+             ? cudaFuncSetAttribute(function, FUNCTION_CARVEOUT, percents[preference])
+             : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
 }
 
 static uint32_t ctas_per_sm(const WsRuntime *runtime, const WsRegistered *kernel, const WsKernelInfo *info,
@@ -187,7 +240,8 @@ static uint32_t ctas_per_sm(const WsRuntime *runtime, const WsRegistered *kernel
   WsCtaNeeds needs = {threads, info->registers,
                       (uint32_t)MIN(shared, INT32_MAX) + static_shared(kernel, info)};
   WsOccupancy occupancy;
-  return threads && threads <= 1024 && ws_occupancy(&runtime->device.gpu, &needs, &occupancy, NULL)
+  return threads && threads <= WS_CUDA_MAX_THREADS &&
+                 ws_occupancy(&runtime->device.gpu, &needs, &occupancy, NULL)
              ? occupancy.ctas
              : 0;
 }
@@ -197,21 +251,19 @@ WS_API(int, cudaFuncGetAttributes, FunctionAttributes *attributes, const void *f
   g_auto(WsKernelInfo) info = {0};
   const WsRegistered *kernel = find_kernel(runtime, function, &info);
   int32_t arch = (int32_t)ws_module_cubin(kernel->fatbin->module)->arch,
-          threads = info.max_threads ? (int32_t)info.max_threads : 1024;
+          threads = info.max_threads ? (int32_t)info.max_threads : WS_CUDA_MAX_THREADS;
   while (threads > WS_LANES && !ctas_per_sm(runtime, kernel, &info, (uint32_t)threads, 0))
     threads -= WS_LANES;
-  *attributes = (FunctionAttributes){static_shared(kernel, &info),
-                                     0,
-                                     info.stack_bytes,
-                                     threads,
-                                     (int32_t)info.registers,
-                                     arch,
-                                     arch,
-                                     0,
-                                     (int32_t)max_dynamic_shared(kernel, &info),
-                                     kernel->carveout_percent,
-                                     0,
-                                     {info.cluster[0], info.cluster[1], info.cluster[2]}};
+  *attributes = (FunctionAttributes){.shared_bytes = static_shared(kernel, &info),
+                                     .local_bytes = info.stack_bytes,
+                                     .max_threads = threads,
+                                     .registers = (int32_t)info.registers,
+                                     .ptx_version = arch,
+                                     .binary_version = arch,
+                                     .max_dynamic_shared = (int32_t)max_dynamic_shared(kernel, &info),
+                                     .carveout = kernel->carveout_percent};
+  memcpy(attributes->cluster, kernel->cluster[0] ? kernel->cluster : info.cluster,
+         sizeof attributes->cluster);
   return WS_CUDA_OK;
 }
 
@@ -242,8 +294,6 @@ WS_API(int, cudaOccupancyMaxActiveClusters, uint32_t *clusters, const void *func
 
 WS_API(int, cudaOccupancyMaxPotentialClusterSize, uint32_t *size) {
   WS_ENTER;
-  *size = MIN(runtime->device.gpu.gpc.max_cluster, 8);
+  *size = MIN(runtime->device.gpu.gpc.max_cluster, LARGEST_PORTABLE_CLUSTER);
   return WS_CUDA_OK;
 }
-
-WS_API_IDLE(cudaFuncSetCacheConfig)

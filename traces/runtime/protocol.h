@@ -10,8 +10,6 @@
 #define WS_ERROR_FILE "error"
 #define WS_TRACE_FILE "trace.wst"
 
-#define WS_DEFAULT_STACK_BYTES 8192
-
 typedef struct {
   WsGpu gpu;
   WsEmulatorOptions options;

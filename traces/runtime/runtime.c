@@ -157,10 +157,9 @@ SYNCHRONISING(cudaStreamQuery)
 SYNCHRONISING(cudaEventSynchronize)
 SYNCHRONISING(cudaEventQuery)
 
-/* Handles 1 and 2 are CUDA's names for default streams. */
 static int create_stream(uint64_t *stream) {
   WS_ENTER;
-  *stream = 2 + ++runtime->streams;
+  *stream = WS_CUDA_DEFAULT_STREAMS + ++runtime->streams;
   return WS_CUDA_OK;
 }
 
@@ -228,6 +227,5 @@ WS_API(int, cudaEventDestroy, uint64_t *event) {
 }
 
 WS_API_IDLE(cudaStreamDestroy)
-WS_API_IDLE(cudaStreamSetAttribute)
 WS_API_IDLE(cudaProfilerStart)
 WS_API_IDLE(cudaProfilerStop)

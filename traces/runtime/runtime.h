@@ -16,10 +16,11 @@ enum {
   WS_CUDA_INVALID_SYMBOL = 13,
   WS_CUDA_INVALID_FUNCTION = 98,
   WS_CUDA_INVALID_DEVICE = 101,
-  WS_CUDA_NOT_FOUND = 500,
 };
 
 #define WS_CUDA_VERSION 13000
+/* Handles up to this one are CUDA's names for default streams. */
+#define WS_CUDA_DEFAULT_STREAMS 2
 
 /* Defines an entry point, with the names that --default-stream per-thread gives it too. */
 #define WS_API(type, name, ...) \
@@ -44,6 +45,7 @@ typedef struct {
   WsFatbin *fatbin;
   const char *name;
   int32_t max_dynamic_shared, carveout_percent; /* -1 unless set */
+  uint32_t cluster[3];                          /* 0 unless set */
 } WsRegistered;
 
 typedef struct {
@@ -58,6 +60,7 @@ typedef struct {
   GArray *capture;        /* the graph that is being captured; NULL if none is */
   uint32_t launches;
   uint64_t last_stream, streams;
+  uint32_t approximations; /* as in WsEmulation, for every launch from now on */
   bool kernel_since_sync;
   int last_error;
 } WsRuntime;
