@@ -6,7 +6,7 @@
 enum { JOB_PARTS, JOB_HUBS };
 
 /* With fewer SMs at work, a window is over sooner than threads could agree on who does what. */
-enum { BUSY_SMS_FOR_THREADS = 4, SMS_IN_A_TASK = 2, DESCRIBED_WARPS = 24 };
+enum { BUSY_SMS_FOR_THREADS = 4, DESCRIBED_WARPS = 24 };
 
 /* What a launch brings into the GPCs' code caches of the parameter bank. */
 enum { PRELOADED_CONSTANT_BYTES = 8192 };
@@ -19,35 +19,47 @@ struct WsMachineThread {
   char padding[96]; /* keeps threads out of each other's cache lines */
 };
 
-static void run_sms(WsMachine *machine, unsigned first, WsMachineThread *thread) {
-  for (unsigned i = first; i < MIN(first + SMS_IN_A_TASK, machine->gpu->sm.count); i++) {
-    WsSm *sm = machine->sms[i];
-    if (ws_sm_next_time(sm) < machine->now) {
-      ws_sm_run(sm, machine->now, &thread->worker);
-      thread->busy_sms++;
-      thread->failed |= ws_sm_error(sm) != NULL;
-    }
-    thread->next_time = MIN(thread->next_time, ws_sm_next_time(sm));
+/* A CTA on its way to an SM. The thread that runs the SM hands it over, as it has the SM in its cache. */
+typedef struct {
+  uint32_t next; /* for the same SM, or WS_NONE */
+  uint16_t sm;
+  uint16_t cluster_sms[WS_MAX_CLUSTER];
+  const WsProgram *program;
+  uint64_t cta, time;
+} Assignment;
+
+static void run_sm(WsMachine *machine, unsigned index, WsMachineThread *thread) {
+  WsSm *sm = machine->sms[index];
+  for (uint32_t next = machine->assigned[index].first; next != WS_NONE;) {
+    const Assignment *assignment = ws_queue_at(&machine->assignments, Assignment, next);
+    ws_sm_assign_cta(sm, assignment->program, assignment->cta, assignment->cluster_sms, assignment->time);
+    next = assignment->next;
   }
+  if (ws_sm_next_time(sm) < machine->now) {
+    ws_sm_run(sm, machine->now, &thread->worker);
+    thread->busy_sms++;
+    thread->failed |= ws_sm_error(sm) != NULL;
+  }
+  thread->next_time = MIN(thread->next_time, ws_sm_next_time(sm));
 }
 
-static unsigned sm_tasks(const WsMachine *machine) {
-  return (machine->gpu->sm.count + SMS_IN_A_TASK - 1) / SMS_IN_A_TASK;
-}
-
-/* The L2 groups are spread evenly among the SMs' tasks, so that each thread's share has some of both. */
-static void run_part(void *data, unsigned task, unsigned thread_index) {
-  WsMachine *machine = data;
-  WsMachineThread *thread = &machine->threads[thread_index];
-  unsigned groups = machine->map.groups;
-  unsigned tasks = sm_tasks(machine) + groups;
-  unsigned groups_before = task * groups / tasks;
-  if ((task + 1) * groups / tasks == groups_before) {
-    run_sms(machine, (task - groups_before) * SMS_IN_A_TASK, thread);
-    return;
-  }
-  uint64_t next = ws_l2_run(machine->l2[groups_before], machine->now, thread->worker.tallies);
+static void run_l2(WsMachine *machine, unsigned group, WsMachineThread *thread) {
+  uint64_t next = ws_l2_run(machine->l2[group], machine->now, thread->worker.tallies);
   thread->next_time = MIN(thread->next_time, next);
+}
+
+static unsigned part_count(const WsMachine *machine) {
+  return machine->gpu->sm.count + machine->map.groups;
+}
+
+/* The L2 groups are spread evenly among the SMs, so that each thread's share has some of both. */
+static void run_part(void *data, unsigned part, unsigned thread) {
+  WsMachine *machine = data;
+  unsigned groups_before = part * machine->map.groups / part_count(machine);
+  if ((part + 1) * machine->map.groups / part_count(machine) == groups_before)
+    run_sm(machine, part - groups_before, &machine->threads[thread]);
+  else
+    run_l2(machine, groups_before, &machine->threads[thread]);
 }
 
 static void run_hub(void *data, unsigned task, unsigned thread_index) {
@@ -71,12 +83,7 @@ static gboolean find_failure(const WsMachine *machine, GError **error) {
   return FALSE;
 }
 
-gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
-  if (machine->error) {
-    g_propagate_error(error, g_steal_pointer(&machine->error));
-    return FALSE;
-  }
-  machine->now = ws_later(machine->now, machine->next_time) + machine->window;
+static void run_window(WsMachine *machine) {
   for (unsigned i = 0; i < machine->thread_count; i++) {
     machine->threads[i].next_time = WS_NEVER;
     machine->threads[i].busy_sms = 0;
@@ -85,11 +92,25 @@ gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
     ws_team_run(machine->team, JOB_PARTS);
     ws_team_run(machine->team, JOB_HUBS);
   } else {
-    for (unsigned task = 0; task < sm_tasks(machine) + machine->map.groups; task++)
-      run_part(machine, task, 0);
-    for (unsigned task = 0; task < machine->gpc_count; task++)
-      run_hub(machine, task, 0);
+    for (unsigned sm = 0; sm < machine->gpu->sm.count; sm++)
+      run_sm(machine, sm, machine->threads);
+    for (unsigned group = 0; group < machine->map.groups; group++)
+      run_l2(machine, group, machine->threads);
+    for (unsigned gpc = 0; gpc < machine->gpc_count; gpc++)
+      run_hub(machine, gpc, 0);
   }
+  for (uint32_t i = 0; i < ws_queue_length(&machine->assignments); i++)
+    machine->assigned[ws_queue_at(&machine->assignments, Assignment, i)->sm].first = WS_NONE;
+  ws_queue_clear(&machine->assignments);
+}
+
+gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
+  if (machine->error) {
+    g_propagate_error(error, g_steal_pointer(&machine->error));
+    return FALSE;
+  }
+  machine->now = ws_later(machine->now, machine->next_time) + machine->window;
+  run_window(machine);
   machine->next_time = WS_NEVER;
   machine->busy_sms = 0;
   for (unsigned i = 0; i < machine->thread_count; i++) {
@@ -109,7 +130,16 @@ gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
 
 void ws_machine_assign_cta(WsMachine *machine, unsigned sm, const WsProgram *program, uint64_t cta,
                            const uint16_t *cluster_sms, uint64_t time) {
-  ws_sm_assign_cta(machine->sms[sm], program, cta, cluster_sms, time);
+  uint32_t index = machine->assignments.tail;
+  Assignment *assignment = ws_queue_push(&machine->assignments, Assignment);
+  *assignment = (Assignment){.next = WS_NONE, .sm = sm, .program = program, .cta = cta, .time = time};
+  memcpy(assignment->cluster_sms, cluster_sms, program->cluster_size * sizeof *cluster_sms);
+  WsAssigned *list = &machine->assigned[sm];
+  if (list->first == WS_NONE)
+    list->first = index;
+  else
+    ws_queue_at(&machine->assignments, Assignment, list->last)->next = index;
+  list->last = index;
   machine->next_time = MIN(machine->next_time, time);
 }
 
@@ -179,9 +209,8 @@ void ws_machine_describe_waits(const WsMachine *machine, GString *text) {
 }
 
 static uint64_t window_of(const WsGpu *gpu) {
-  uint32_t shortest = MIN(MIN(gpu->noc.latency, gpu->gpc.sm_to_sm_latency),
-                          MIN(gpu->gpc.code_cache_latency, gpu->launch.cta_latency));
-  return shortest;
+  return MIN(MIN(gpu->noc.latency, gpu->gpc.sm_to_sm_latency),
+             MIN(gpu->gpc.code_cache_latency, gpu->launch.cta_latency));
 }
 
 static void lay_out_gpcs(WsMachine *machine) {
@@ -215,6 +244,7 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
   for (unsigned i = 0; i < gpu->sm.count; i++) {
     machine->sms[i] = ws_sm_new(machine->arena, gpu, i, scheduler, l1);
     machine->links[i] = ws_sm_link(machine->sms[i]);
+    machine->assigned[i].first = WS_NONE;
   }
   for (unsigned i = 0; i < machine->gpc_count; i++) {
     WsGpc *gpc = &machine->gpcs[i];
@@ -253,18 +283,19 @@ WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned
                          .window = window_of(gpu),
                          .next_time = WS_NEVER,
                          .sms = g_new0(WsSm *, gpu->sm.count),
-                         .links = g_new0(WsLink *, gpu->sm.count)};
+                         .links = g_new0(WsLink *, gpu->sm.count),
+                         .assigned = g_new(WsAssigned, gpu->sm.count)};
   lay_out_gpcs(machine);
   if (!build_parts(machine, policies, error)) {
     ws_machine_free(machine);
     return NULL;
   }
-  machine->thread_count = CLAMP(threads, 1, sm_tasks(machine) + 1);
+  machine->thread_count = CLAMP(threads, 1, gpu->sm.count / 2 + 1);
   machine->threads = g_new0(WsMachineThread, machine->thread_count);
   for (unsigned i = 0; i < machine->thread_count; i++)
     machine->threads[i].worker =
         (WsWorker){g_new0(WsTally, gpu->launch.max_kernels + 1), ws_access_memo_new()};
-  WsJob jobs[] = {[JOB_PARTS] = {run_part, machine, sm_tasks(machine) + machine->map.groups},
+  WsJob jobs[] = {[JOB_PARTS] = {run_part, machine, part_count(machine)},
                   [JOB_HUBS] = {run_hub, machine, machine->gpc_count}};
   if (machine->thread_count > 1)
     machine->team = ws_team_new(machine->thread_count, jobs, G_N_ELEMENTS(jobs));
@@ -296,5 +327,7 @@ void ws_machine_free(WsMachine *machine) {
   g_free((void *)machine->sms);
   g_free(machine->gpc_of_sm);
   g_free(machine->gpcs);
+  g_free(machine->assigned);
+  g_free(machine->assignments.items);
   g_free(machine);
 }

@@ -15,6 +15,11 @@ typedef struct {
   WsHub *hub;
 } WsGpc;
 
+/* The ends of an SM's list among the machine's `assignments`. */
+typedef struct {
+  uint32_t first, last;
+} WsAssigned;
+
 typedef struct WsMachineThread WsMachineThread;
 
 typedef struct {
@@ -25,6 +30,8 @@ typedef struct {
   uint64_t next_time; /* nothing is due before it; WS_NEVER if nothing is due at all */
   WsSm **sms;
   WsLink **links;
+  WsQueue assignments;  /* the CTAs placed since the last step */
+  WsAssigned *assigned; /* by SM */
   uint16_t *gpc_of_sm;
   WsGpc *gpcs;
   unsigned gpc_count;
