@@ -42,6 +42,5 @@ void ws_wheel_open_span(WsWheel *wheel) {
     }
     ws_pool_give(&wheel->blocks, WsWheelBlock, index);
   }
-  wheel->just_opened = true;
   ws_wheel_find_earliest(wheel);
 }

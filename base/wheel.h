@@ -42,7 +42,6 @@ typedef struct {
   uint64_t open_span;
   uint64_t busy_cycles, busy_spans; /* which lists have events */
   WsQueue open;                     /* WsWheelNode: all of the open span's, those already popped included */
-  bool just_opened;                 /* for a user who wants to prefetch for them, and then resets it */
   WsPool blocks;
   struct {
     uint32_t first, last;
@@ -106,7 +105,6 @@ static inline bool ws_wheel_pop(WsWheel *wheel, uint64_t limit, WsEvent *event) 
       wheel->busy_cycles &= wheel->busy_cycles - 1;
       ws_wheel_find_earliest(wheel);
     }
-
     return true;
   }
   return false;
@@ -121,9 +119,9 @@ static inline void ws_wheel_collect(WsWheel *wheel, WsQueue *mailbox) {
   ws_queue_clear(mailbox);
 }
 
-/* Once after each span has been opened: its events, in no order. Otherwise `count` is 0. */
-static inline const WsWheelNode *ws_wheel_preview(WsWheel *wheel, uint32_t *count) {
-  *count = wheel->just_opened ? wheel->open.tail : 0;
-  wheel->just_opened = false;
+/* For a user who wants to prefetch for them: the open span's events, in no order, those already popped
+ * included. */
+static inline const WsWheelNode *ws_wheel_preview(const WsWheel *wheel, uint32_t *count) {
+  *count = wheel->open.tail;
   return wheel->open.items;
 }

@@ -143,11 +143,11 @@ uint64_t ws_hub_run(WsHub *hub, uint64_t end, WsTally *tallies) {
        i++, sm = sm + 1 < hub->sms ? sm + 1 : 0)
     ws_wheel_collect(&hub->inbox, &hub->ports[sm].link->outbox);
   WsEvent message;
-  while (ws_wheel_pop(&hub->inbox, end, &message)) {
-    uint32_t count;
-    const WsWheelNode *upcoming = ws_wheel_preview(&hub->inbox, &count);
-    if (count)
-      ws_merger_prefetch(&hub->merger, upcoming, count);
+  for (uint64_t previewed = WS_NEVER; ws_wheel_pop(&hub->inbox, end, &message);) {
+    if (previewed != hub->inbox.open_span) {
+      previewed = hub->inbox.open_span;
+      ws_merger_prefetch(&hub->merger, &hub->inbox, message.time, end);
+    }
     handle(hub, &message);
   }
   return MIN(hub->next_due, hub->inbox.earliest);

@@ -98,7 +98,8 @@ uint64_t ws_hub_request(WsHub *hub, const WsEvent *request);
 
 /* merger.c */
 void ws_merger_init(WsMerger *merger, WsArena *arena, unsigned sms);
-void ws_merger_prefetch(WsMerger *merger, const WsWheelNode *upcoming, uint32_t count);
+/* Has the host fetch what the open span's reads from `start` to `end` will need. */
+void ws_merger_prefetch(WsMerger *merger, const WsWheel *inbox, uint64_t start, uint64_t end);
 /* Returns the token under which to ask L2, or WS_NONE if the read has joined another. */
 uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, const WsGpu *gpu);
 /* Takes out one read and returns the next that its answer serves, or WS_NONE. */

@@ -13,10 +13,12 @@ static uint32_t *entry_for(WsMerger *merger, const WsEvent *request) {
   return &merger->recent[(request->address | request->mask) * 0x9e3779b97f4a7c15ULL >> merger->recent_shift];
 }
 
-void ws_merger_prefetch(WsMerger *merger, const WsWheelNode *upcoming, uint32_t count) {
+void ws_merger_prefetch(WsMerger *merger, const WsWheel *inbox, uint64_t start, uint64_t end) {
+  uint32_t count;
+  const WsWheelNode *upcoming = ws_wheel_preview(inbox, &count);
   for (uint32_t i = 0; i < count; i++) {
     const WsEvent *message = &upcoming[i].event;
-    if (message->kind != WS_MESSAGE_READ)
+    if (message->kind != WS_MESSAGE_READ || message->time - start >= end - start)
       continue;
     __builtin_prefetch(entry_for(merger, message));
     if (message->flags & WS_MESSAGE_ANSWER)

@@ -24,7 +24,6 @@ void ws_l1_init(WsL1 *l1, WsArena *arena, const WsGpu *gpu, const WsReplacementP
 }
 
 void ws_l1_clear(WsL1 *l1) {
-
   g_free(l1->requests.items);
   g_free(l1->misses.items);
   g_free(l1->waiters.items);
@@ -118,7 +117,6 @@ static void write_line(WsSm *sm, const WsLineRequest *request, WsCounters *count
   WsCache *cache = &sm->l1.cache;
   WsSet *set = ws_cache_set(cache, message->address / WS_LINE_BYTES);
   WsLine *line = ws_cache_find(cache, set, message->address);
-
   counters->l1_write_sectors += ws_sector_count(message->mask);
   if (message->kind == WS_MESSAGE_ATOMIC || request->bypass) {
     if (line)
