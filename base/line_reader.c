@@ -2,7 +2,7 @@
 
 #include "base/byte_source.h"
 #include "base/error.h"
-#include "base/sanitized_locks.h"
+#include "base/relay.h"
 
 #define BLOCK_BYTES (1U << 17)
 #define BLOCKS_AHEAD 8
@@ -16,15 +16,33 @@ typedef struct {
 struct WsLineReader {
   char *path;
   WsByteSource *source;
+  WsRelay *relay; /* of Block; NULL while this thread reads */
+  WsLines lines;  /* in `buffer`; its `line_end` is 0 until the first has been seen */
   char *buffer;
-  size_t start, end, capacity, blocks_read;
-  uint64_t number;
-  char line_end; /* 0 until the first has been seen */
+  size_t partial_bytes; /* the start of a line, which follows `lines` */
+  size_t capacity, blocks_read, blank_bytes;
   bool finished, read_ahead;
-  GThread *thread;
-  GAsyncQueue *empty, *full; /* Block; the reader itself in `empty` stops the thread */
-  Block *blocks;
 };
+
+/* In runs so short that a byte holds their count, which lets the compiler compare many at once. */
+static uint64_t count_bytes(const char *text, size_t size, char wanted) {
+  enum { RUN = 128 };
+  uint64_t count = 0;
+  for (; size >= RUN; text += RUN, size -= RUN) {
+    uint8_t in_run = 0;
+    for (unsigned i = 0; i < RUN; i++)
+      in_run += text[i] == wanted;
+    count += in_run;
+  }
+  for (size_t i = 0; i < size; i++)
+    count += text[i] == wanted;
+  return count;
+}
+
+void ws_lines_skip_to(WsLines *lines, char *next) {
+  lines->number += count_bytes(lines->at, (size_t)(next - lines->at), lines->line_end);
+  lines->at = next;
+}
 
 WsLineReader *ws_line_reader_open(const char *path, bool read_ahead, GError **error) {
   WsByteSource *source = ws_byte_source_open(path, error);
@@ -33,114 +51,110 @@ WsLineReader *ws_line_reader_open(const char *path, bool read_ahead, GError **er
   WsLineReader *reader = g_new(WsLineReader, 1);
   *reader = (WsLineReader){.path = g_strdup(path), .source = source, .read_ahead = read_ahead};
   reader->capacity = 2 * (size_t)BLOCK_BYTES;
-  reader->buffer = g_malloc(reader->capacity);
+  reader->buffer = reader->lines.at = reader->lines.end = g_malloc(reader->capacity);
   return reader;
 }
 
 void ws_line_reader_free(WsLineReader *reader) {
   if (!reader)
     return;
-  if (reader->thread) {
-    g_async_queue_push_front(reader->empty, reader);
-    g_thread_join(reader->thread);
-    for (int i = 0; i < BLOCKS_AHEAD; i++)
-      g_clear_error(&reader->blocks[i].error);
-    g_async_queue_unref(reader->empty);
-    g_async_queue_unref(reader->full);
-    g_free(reader->blocks);
-  }
+  g_clear_pointer(&reader->relay, ws_relay_stop);
   ws_byte_source_free(reader->source);
   g_free(reader->buffer);
   g_free(reader->path);
   g_free(reader);
 }
 
-static void *fill_blocks(void *data) {
-  WsLineReader *reader = data;
-  for (gssize size = 1; size > 0;) {
-    Block *block = g_async_queue_pop(reader->empty);
-    if (block == data)
-      break;
-    size = block->size = ws_byte_source_read(reader->source, block->bytes, BLOCK_BYTES, &block->error);
-    g_async_queue_push(reader->full, block);
-  }
-  return NULL;
+static bool fill_block(void *slot, void *source) {
+  Block *block = slot;
+  block->size = ws_byte_source_read(source, block->bytes, BLOCK_BYTES, &block->error);
+  return block->size > 0;
 }
 
-static void start_thread(WsLineReader *reader) {
-  reader->empty = g_async_queue_new();
-  reader->full = g_async_queue_new();
-  reader->blocks = g_new0(Block, BLOCKS_AHEAD);
-  for (int i = 0; i < BLOCKS_AHEAD; i++)
-    g_async_queue_push(reader->empty, &reader->blocks[i]);
-  reader->thread = g_thread_new("decompress", fill_blocks, reader);
+static void clear_block(void *slot) {
+  g_clear_error(&((Block *)slot)->error);
 }
 
 static gssize read_block(WsLineReader *reader, char *bytes, GError **error) {
   if (reader->read_ahead && ++reader->blocks_read == BLOCKS_AHEAD)
-    start_thread(reader);
-  if (!reader->thread)
+    reader->relay =
+        ws_relay_start(&(WsRelayJob){sizeof(Block), BLOCKS_AHEAD, fill_block, clear_block, reader->source});
+  if (!reader->relay)
     return ws_byte_source_read(reader->source, bytes, BLOCK_BYTES, error);
-  Block *block = g_async_queue_pop(reader->full);
-  gssize size = block->size;
-  if (size < 0)
+  Block *block = ws_relay_take(reader->relay);
+  if (block->size < 0)
     g_propagate_error(error, g_steal_pointer(&block->error));
   else
-    memcpy(bytes, block->bytes, (size_t)size);
-  g_async_queue_push(reader->empty, block);
-  return size;
+    memcpy(bytes, block->bytes, (size_t)block->size);
+  return block->size;
+}
+
+/* Sets `lines` to the whole ones in the buffer, of which none ends in its first `kept` bytes. */
+static void find_lines(WsLineReader *reader, size_t kept, size_t filled) {
+  WsLines *lines = &reader->lines;
+  char *text = reader->buffer;
+  if (!lines->line_end) {
+    /* A CR that comes last may yet be followed by an LF. */
+    kept -= kept > 0;
+    if (memchr(text + kept, '\n', filled - kept))
+      lines->line_end = '\n';
+    else if (filled > kept && memchr(text + kept, '\r', filled - kept - 1))
+      lines->line_end = '\r';
+    else if (reader->finished)
+      lines->line_end = '\n';
+  }
+  if (reader->finished && filled)
+    text[filled++] = lines->line_end;
+  size_t whole = lines->line_end ? filled : kept;
+  while (whole > kept && text[whole - 1] != lines->line_end)
+    whole--;
+  lines->at = text;
+  lines->end = whole > kept ? text + whole : text;
+  reader->partial_bytes = filled - (size_t)(lines->end - text);
+}
+
+static bool is_all_blank(const char *text, size_t size) {
+  while (size && g_ascii_isspace(text[size - 1]))
+    size--;
+  return !size;
 }
 
 static gboolean refill(WsLineReader *reader, GError **error) {
-  size_t kept = reader->end - reader->start;
-  if (kept > WS_MAX_LINE_BYTES)
-    return ws_fail(error, WS_ERROR_INPUT, "%s:%" G_GUINT64_FORMAT ": this line is over the limit of %u MiB",
-                   reader->path, reader->number + 1, WS_MAX_LINE_BYTES >> 20);
-  if (reader->start)
-    memmove(reader->buffer, reader->buffer + reader->start, kept);
+  size_t kept = reader->partial_bytes;
+  if (MAX(kept, reader->blank_bytes) > WS_MAX_LINE_BYTES) {
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "this %s is over the limit of %u MiB",
+                kept > WS_MAX_LINE_BYTES ? "line" : "run of blank lines", WS_MAX_LINE_BYTES >> 20);
+    return ws_fail_at(reader->path, reader->lines.number + 1, error);
+  }
+  if (reader->lines.end > reader->buffer)
+    memmove(reader->buffer, reader->lines.end, kept);
   if (kept + BLOCK_BYTES >= reader->capacity) {
     reader->capacity *= 2;
     reader->buffer = g_realloc(reader->buffer, reader->capacity);
   }
-  gssize size = read_block(reader, reader->buffer + kept, error);
-  reader->start = 0;
-  reader->end = kept + (size_t)MAX(size, 0);
-  reader->finished = size <= 0;
-  if (!reader->line_end && memchr(reader->buffer, '\n', reader->end))
-    reader->line_end = '\n';
-  else if (!reader->line_end && reader->end && memchr(reader->buffer, '\r', reader->end - 1))
-    reader->line_end = '\r';
-  return size >= 0;
+  gssize status = read_block(reader, reader->buffer + kept, error);
+  size_t size = (size_t)MAX(status, 0);
+  reader->finished = !size;
+  reader->blank_bytes = is_all_blank(reader->buffer + kept, size) ? reader->blank_bytes + size : 0;
+  find_lines(reader, kept, kept + size);
+  return status >= 0;
 }
 
-static bool is_blank(char c) {
-  return c == ' ' || c == '\r' || c == '\t';
+WsLines *ws_line_reader_peek(WsLineReader *reader, GError **error) {
+  while (reader->lines.at == reader->lines.end && !reader->finished)
+    if (!refill(reader, error))
+      return NULL;
+  return &reader->lines;
 }
 
 gboolean ws_line_reader_next(WsLineReader *reader, WsLine *line, GError **error) {
-  for (;;) {
-    char *start = reader->buffer + reader->start;
-    size_t left = reader->end - reader->start;
-    char *end = reader->line_end ? memchr(start, reader->line_end, left) : NULL;
-    if (!end && !reader->finished) {
-      if (!refill(reader, error))
-        return FALSE;
-      continue;
+  while (!ws_lines_next(&reader->lines, line)) {
+    if (reader->finished) {
+      *line = (WsLine){NULL, 0, reader->lines.number};
+      break;
     }
-    if (!left) {
-      *line = (WsLine){NULL, 0, reader->number};
-      return TRUE;
-    }
-    reader->start += end ? (size_t)(end - start) + 1 : left;
-    reader->number++;
-    for (end = end ? end : start + left; end > start && is_blank(end[-1]);)
-      end--;
-    *end = '\0';
-    while (is_blank(*start))
-      start++;
-    if (end > start) {
-      *line = (WsLine){start, (size_t)(end - start), reader->number};
-      return TRUE;
-    }
+    if (!refill(reader, error))
+      return FALSE;
   }
+  return TRUE;
 }

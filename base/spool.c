@@ -1,32 +1,43 @@
 #include "base/spool.h"
 
 #include "base/error.h"
+#include "base/sanitized_locks.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 #define MEMORY_BYTES (16U << 20)
 #define WRITE_BYTES (1U << 20)
 
 struct WsSpool {
+  GMutex lock;
   GByteArray *tail; /* what follows the file's bytes */
   uint64_t file_bytes;
   int descriptor, failure;
 };
 
 WsSpool *ws_spool_new(void) {
-  WsSpool *spool = g_new(WsSpool, 1);
+  WsSpool *spool = g_atomic_rc_box_new(WsSpool);
   *spool = (WsSpool){.tail = g_byte_array_new(), .descriptor = -1};
+  g_mutex_init(&spool->lock);
   return spool;
 }
 
-void ws_spool_free(WsSpool *spool) {
-  if (!spool)
-    return;
+static void clear_spool(void *data) {
+  WsSpool *spool = data;
   if (spool->descriptor >= 0)
     close(spool->descriptor);
   g_byte_array_unref(spool->tail);
-  g_free(spool);
+  g_mutex_clear(&spool->lock);
+}
+
+WsSpool *ws_spool_ref(WsSpool *spool) {
+  return g_atomic_rc_box_acquire(spool);
+}
+
+void ws_spool_unref(WsSpool *spool) {
+  g_atomic_rc_box_release_full(spool, clear_spool);
 }
 
 static void spill(WsSpool *spool) {
@@ -45,16 +56,21 @@ static void spill(WsSpool *spool) {
     else if (errno != EINTR)
       spool->failure = errno;
   }
+  bool first = !spool->file_bytes;
   spool->file_bytes += spool->tail->len;
-  g_byte_array_unref(spool->tail);
-  spool->tail = g_byte_array_sized_new(WRITE_BYTES);
+  /* From now on a smaller buffer will do. */
+  if (first)
+    g_free(g_byte_array_steal(spool->tail, NULL));
+  g_byte_array_set_size(spool->tail, 0);
 }
 
 uint64_t ws_spool_append(WsSpool *spool, const void *data, size_t size) {
+  g_mutex_lock(&spool->lock);
   if (spool->tail->len + size > (spool->file_bytes ? WRITE_BYTES : MEMORY_BYTES))
     spill(spool);
   uint64_t offset = spool->file_bytes + spool->tail->len;
   g_byte_array_append(spool->tail, data, (guint)size);
+  g_mutex_unlock(&spool->lock);
   return offset;
 }
 
@@ -64,8 +80,11 @@ static gboolean fail(int code, GError **error) {
                  g_strerror(code));
 }
 
-gboolean ws_spool_check(const WsSpool *spool, GError **error) {
-  return !spool->failure || fail(spool->failure, error);
+gboolean ws_spool_check(WsSpool *spool, GError **error) {
+  g_mutex_lock(&spool->lock);
+  int failure = spool->failure;
+  g_mutex_unlock(&spool->lock);
+  return !failure || fail(failure, error);
 }
 
 gboolean ws_spool_read(const WsSpool *spool, uint64_t offset, void *data, size_t size, GError **error) {

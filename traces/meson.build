@@ -9,6 +9,7 @@ core_sources += files(
   'text/block_order.c',
   'text/code_table.c',
   'text/compiled_code.c',
+  'text/dealer.c',
   'text/export.c',
   'text/files.c',
   'text/grouped.c',

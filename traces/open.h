@@ -5,7 +5,7 @@
 
 /* Zero-initialised, it asks for everything, on the calling thread. */
 typedef struct {
-  unsigned threads;    /* above 1, kernels are read ahead while earlier ones are simulated */
+  unsigned threads;    /* above 1, text is parsed on several, and while earlier kernels are simulated */
   const char *cubin;   /* a cubin or an executable with a text trace's code; may be NULL */
   const char *name;    /* only kernels whose name contains a match of this regular expression; may be NULL */
   const char *numbers; /* only these launches, counted from 1: "3", "2-5,9", "10-"; may be NULL */

@@ -1,6 +1,6 @@
 #include "traces/read_ahead.h"
 
-#include "base/sanitized_locks.h"
+#include "base/relay.h"
 
 #define COMMANDS_AHEAD 4
 
@@ -12,24 +12,22 @@ typedef struct {
 typedef struct {
   WsWorkload workload;
   WsWorkload *source;
-  GThread *thread;
-  GAsyncQueue *empty, *full; /* Slot; the ReadAhead itself in `empty` stops the thread */
-  Slot slots[COMMANDS_AHEAD];
+  WsRelay *relay;
   bool ended;
 } ReadAhead;
 
-static void *read_commands(void *data) {
-  ReadAhead *ahead = data;
-  for (bool more = true; more;) {
-    Slot *slot = g_async_queue_pop(ahead->empty);
-    if (slot == data)
-      break;
-    if (!ahead->source->next(ahead->source, &slot->command, &slot->error))
-      slot->command = (WsCommand){WS_COMMAND_END};
-    more = slot->command.kind != WS_COMMAND_END;
-    g_async_queue_push(ahead->full, slot);
-  }
-  return NULL;
+static bool read_command(void *data, void *workload) {
+  Slot *slot = data;
+  WsWorkload *source = workload;
+  if (!source->next(source, &slot->command, &slot->error))
+    slot->command = (WsCommand){WS_COMMAND_END};
+  return slot->command.kind != WS_COMMAND_END;
+}
+
+static void clear_slot(void *data) {
+  Slot *slot = data;
+  ws_kernel_unref(slot->command.kernel);
+  g_clear_error(&slot->error);
 }
 
 static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **error) {
@@ -37,10 +35,9 @@ static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **
   *command = (WsCommand){WS_COMMAND_END};
   if (ahead->ended)
     return TRUE;
-  Slot *slot = g_async_queue_pop(ahead->full);
+  Slot *slot = ws_relay_take(ahead->relay);
   Slot taken = *slot;
   *slot = (Slot){0};
-  g_async_queue_push(ahead->empty, slot);
   *command = taken.command;
   ahead->ended = command->kind == WS_COMMAND_END;
   if (ahead->ended)
@@ -52,26 +49,17 @@ static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **
 
 static void free_read_ahead(WsWorkload *workload) {
   ReadAhead *ahead = (ReadAhead *)workload;
-  g_async_queue_push_front(ahead->empty, ahead);
-  g_thread_join(ahead->thread);
-  for (Slot *slot = ahead->slots; slot < ahead->slots + COMMANDS_AHEAD; slot++) {
-    ws_kernel_unref(slot->command.kernel);
-    g_clear_error(&slot->error);
-  }
-  g_async_queue_unref(ahead->empty);
-  g_async_queue_unref(ahead->full);
+  ws_relay_stop(ahead->relay);
   ws_workload_free(ahead->source);
   g_free(ahead);
 }
 
 WsWorkload *ws_workload_read_ahead(WsWorkload *source) {
+  WsRelay *relay =
+      ws_relay_start(&(WsRelayJob){sizeof(Slot), COMMANDS_AHEAD + 1, read_command, clear_slot, source});
+  if (!relay)
+    return source;
   ReadAhead *ahead = g_new(ReadAhead, 1);
-  *ahead = (ReadAhead){.workload = {next_command, free_read_ahead, source->kernel_count, NULL},
-                       .source = source,
-                       .empty = g_async_queue_new(),
-                       .full = g_async_queue_new()};
-  for (int i = 0; i < COMMANDS_AHEAD; i++)
-    g_async_queue_push(ahead->empty, &ahead->slots[i]);
-  ahead->thread = g_thread_new("read ahead", read_commands, ahead);
+  *ahead = (ReadAhead){{next_command, free_read_ahead, source->kernel_count, NULL}, source, relay, false};
   return &ahead->workload;
 }

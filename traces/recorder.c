@@ -35,13 +35,19 @@ struct WsRecorder {
   WsRecording recording;
   GHashTable *open_ctas; /* &number to OpenCta */
   OpenCta *latest;
-  GArray *table; /* scratch: the WsPiece of the CTA being closed */
+  GArray *tails, *table; /* scratch for the segment being written: its words and its WsPiece */
   PatternSlot *pattern_slots;
   uint32_t warps;
 };
 
 static const char *keep_string(WsRecorder *recorder, const char *text) {
   return text ? g_string_chunk_insert_const(recorder->recording.strings, text) : NULL;
+}
+
+static void clear_fork_tables(void *data) {
+  WsForkTables *tables = data;
+  g_array_unref(tables->instructions);
+  g_array_unref(tables->patterns);
 }
 
 WsRecorder *ws_recorder_new(const WsLaunch *launch, GError **error) {
@@ -61,10 +67,13 @@ WsRecorder *ws_recorder_new(const WsLaunch *launch, GError **error) {
                                       .instructions = g_array_new(FALSE, FALSE, sizeof(WsInstruction)),
                                       .patterns = g_array_new(FALSE, FALSE, sizeof(WsLanePattern)),
                                       .awaited = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                      .forks = g_array_new(FALSE, FALSE, sizeof(WsForkTables)),
                                       .warnings = ws_warnings_new()};
+  g_array_set_clear_func(recorder->recording.forks, clear_fork_tables);
   recorder->recording.launch.name = keep_string(recorder, launch->name ? launch->name : "");
   recorder->recording.launch.origin = keep_string(recorder, launch->origin);
   recorder->open_ctas = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+  recorder->tails = g_array_new(FALSE, FALSE, sizeof(uint32_t));
   recorder->table = g_array_new(FALSE, FALSE, sizeof(WsPiece));
   recorder->warps = ws_launch_warps(launch);
   return recorder;
@@ -76,6 +85,7 @@ void ws_recorder_free(WsRecorder *recorder) {
   ws_recorder_close_all(recorder);
   ws_recording_clear(&recorder->recording);
   g_hash_table_unref(recorder->open_ctas);
+  g_array_unref(recorder->tails);
   g_array_unref(recorder->table);
   g_free(recorder->pattern_slots);
   g_free(recorder);
@@ -118,40 +128,47 @@ WsWarpRecorder *ws_recorder_warp(WsRecorder *recorder, uint64_t cta, uint32_t wa
   return &recorder->latest->warps[warp];
 }
 
-static WsPiece flush_warp(WsWarpRecorder *warp) {
+static void spool_piece(WsWarpRecorder *warp) {
   size_t bytes = warp->count * sizeof(uint32_t);
   WsPiece piece = {ws_spool_append(warp->recorder->recording.spool, warp->words, bytes), warp->number,
                    warp->count};
+  if (!warp->pieces)
+    warp->pieces = g_array_new(FALSE, FALSE, sizeof(WsPiece));
+  g_array_append_val(warp->pieces, piece);
   warp->hash = ws_hash_bytes(warp->hash, warp->words, bytes);
   warp->count = 0;
-  return piece;
+}
+
+/* Adds the warp to the segment being written, and frees its buffers. */
+static void close_warp(WsWarpRecorder *warp, uint64_t cta) {
+  WsRecorder *recorder = warp->recorder;
+  if (warp->pieces) {
+    g_array_append_vals(recorder->table, warp->pieces->data, warp->pieces->len);
+    g_array_unref(warp->pieces);
+  }
+  if (warp->count) {
+    WsPiece tail = {WS_PIECE_IN_TAILS | recorder->tails->len * sizeof(uint32_t), warp->number, warp->count};
+    g_array_append_val(recorder->table, tail);
+    g_array_append_vals(recorder->tails, warp->words, warp->count);
+    uint64_t hash = ws_hash_bytes(warp->hash, warp->words, warp->count * sizeof(uint32_t));
+    /* A sum, so that the order in which CTAs close does not matter. */
+    recorder->recording.stream_hash += ws_hash_word(ws_hash_word(hash, cta), warp->number);
+  }
+  g_free(warp->words);
 }
 
 static gboolean write_segment(void *key G_GNUC_UNUSED, void *value, void *data) {
   OpenCta *cta = value;
   WsRecorder *recorder = data;
-  WsRecording *recording = &recorder->recording;
-  GArray *table = g_array_set_size(recorder->table, 0);
-  WsSegment segment = {.cta = cta->number};
-  for (WsWarpRecorder *warp = cta->warps; warp < cta->warps + recorder->warps; warp++) {
-    if (warp->pieces) {
-      g_array_append_vals(table, warp->pieces->data, warp->pieces->len);
-      g_array_unref(warp->pieces);
-    }
-    if (warp->count) {
-      WsPiece tail = flush_warp(warp);
-      g_array_append_val(table, tail);
-      segment.tail_words += tail.words;
-      /* A sum, so that the order in which CTAs close does not matter. */
-      recording->stream_hash += ws_hash_word(ws_hash_word(warp->hash, cta->number), warp->number);
-    }
-    g_free(warp->words);
-  }
-  segment.piece_count = table->len;
+  GArray *words = g_array_set_size(recorder->tails, 0), *table = g_array_set_size(recorder->table, 0);
+  for (uint32_t warp = 0; warp < recorder->warps; warp++)
+    close_warp(&cta->warps[warp], cta->number);
   if (table->len) {
-    segment.offset = ws_spool_append(recording->spool, table->data, table->len * sizeof(WsPiece)) -
-                     segment.tail_words * sizeof(uint32_t);
-    g_array_append_val(recording->segments, segment);
+    WsSegment segment = {.cta = cta->number, .tail_words = words->len, .piece_count = table->len};
+    /* In one append, as forks write to the same spool. */
+    g_array_append_vals(words, table->data, table->len * (sizeof(WsPiece) / sizeof(uint32_t)));
+    segment.offset = ws_spool_append(recorder->recording.spool, words->data, words->len * sizeof(uint32_t));
+    g_array_append_val(recorder->recording.segments, segment);
   }
   recorder->latest = NULL;
   return TRUE;
@@ -177,12 +194,8 @@ void ws_recorder_renumber(WsRecorder *recorder, uint64_t (*renumber)(uint64_t ct
 }
 
 static void make_room(WsWarpRecorder *warp, uint32_t words) {
-  if (warp->count && warp->count + words > CHUNK_WORDS) {
-    if (!warp->pieces)
-      warp->pieces = g_array_new(FALSE, FALSE, sizeof(WsPiece));
-    WsPiece piece = flush_warp(warp);
-    g_array_append_val(warp->pieces, piece);
-  }
+  if (warp->count && warp->count + words > CHUNK_WORDS)
+    spool_piece(warp);
   if (warp->count + words > warp->capacity) {
     warp->capacity = MAX(warp->count + words, CLAMP(4 * warp->capacity, 64, CHUNK_WORDS));
     warp->words = g_renew(uint32_t, warp->words, warp->capacity);
@@ -281,6 +294,48 @@ uint32_t ws_recorder_encode_access(WsRecorder *recorder, WsSpace space, uint32_t
       *list++ = (uint32_t)(addresses[lane] >> 32);
   }
   return (uint32_t)(list - words);
+}
+
+WsRecorder *ws_recorder_fork(const WsRecorder *recorder) {
+  WsRecorder *fork = ws_recorder_new(&recorder->recording.launch, NULL);
+  ws_spool_unref(fork->recording.spool);
+  fork->recording.spool = ws_spool_ref(recorder->recording.spool);
+  return fork;
+}
+
+/* Adds those of `others` that are new, and returns the place of each. */
+static GArray *merge_patterns(GArray *patterns, const GArray *others) {
+  GArray *places = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+  for (guint i = 0; i < others->len; i++) {
+    const WsLanePattern *pattern = &g_array_index(others, WsLanePattern, i);
+    uint32_t place = 0;
+    while (place < patterns->len &&
+           memcmp(&g_array_index(patterns, WsLanePattern, place), pattern, sizeof *pattern) != 0)
+      place++;
+    g_array_append_vals(patterns, pattern, place == patterns->len);
+    g_array_append_val(places, place);
+  }
+  return places;
+}
+
+static uint64_t hash_places(uint64_t hash, const GArray *places) {
+  return ws_hash_bytes(hash, places->data, places->len * sizeof(uint32_t));
+}
+
+void ws_recorder_join(WsRecorder *recorder, WsRecorder *fork, GArray *indices) {
+  WsRecording *into = &recorder->recording;
+  const WsRecording *from = &fork->recording;
+  ws_recorder_close_all(fork);
+  WsForkTables tables = {g_array_ref(indices), merge_patterns(into->patterns, from->patterns)};
+  g_array_append_val(into->forks, tables);
+  for (guint i = 0; i < from->segments->len; i++)
+    g_array_index(from->segments, WsSegment, i).fork = into->forks->len;
+  g_array_append_vals(into->segments, from->segments->data, from->segments->len);
+  g_array_append_vals(into->awaited, from->awaited->data, from->awaited->len);
+  into->warp_instructions += from->warp_instructions;
+  into->stream_hash += hash_places(hash_places(from->stream_hash, tables.instructions), tables.patterns);
+  ws_warnings_merge(into->warnings, from->warnings);
+  ws_recorder_free(fork);
 }
 
 gboolean ws_recorder_check(const WsRecorder *recorder, GError **error) {

@@ -30,6 +30,13 @@ void ws_recorder_renumber(WsRecorder *recorder, uint64_t (*renumber)(uint64_t ct
 /* Reports a failure to write early, for a source that would rather not go on. */
 gboolean ws_recorder_check(const WsRecorder *recorder, GError **error);
 
+/* A recorder with tables of its own, into which another thread can record other CTAs of the same launch. */
+WsRecorder *ws_recorder_fork(const WsRecorder *recorder);
+
+/* Consumes the fork and takes over its CTAs. `indices` gives, as uint32_t, the index in `recorder` of each of
+ * the fork's instructions. */
+void ws_recorder_join(WsRecorder *recorder, WsRecorder *fork, GArray *indices);
+
 /* Appends one executed instruction. `payload` is NULL or `payload_words` words laid out as stream.h says. */
 void ws_record(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
                uint32_t payload_words);

@@ -3,16 +3,21 @@
 #include "base/hash.h"
 #include "base/sort.h"
 
-/* Where a recorded index went when the table was sorted by pc, and how many after it stayed its neighbours.
- */
+/* A recorded index's place in the kernel's table, and how many from there on are still neighbours. */
 typedef struct {
   uint32_t index, run;
 } Move;
 
+/* From the tables that a segment was recorded with to the kernel's. */
+typedef struct {
+  Move *moves;              /* NULL if its records are right as they are */
+  const uint32_t *patterns; /* NULL if none has moved */
+} Translation;
+
 typedef struct {
   WsKernel kernel;
   WsRecording recording;
-  Move *moves; /* NULL if the table was in order */
+  Translation translations[]; /* by a segment's `fork` */
 } RecordedKernel;
 
 typedef struct {
@@ -30,7 +35,7 @@ typedef struct {
 typedef struct {
   OpenSegment *segments;
   uint32_t segment_count;
-  GArray *unsorted; /* scratch for words whose indices have yet to be moved */
+  GArray *untranslated; /* scratch */
   Cursor cursors[];
 } OpenCta;
 
@@ -38,11 +43,12 @@ typedef struct {
 
 void ws_recording_clear(WsRecording *recording) {
   g_clear_pointer(&recording->strings, g_string_chunk_free);
-  g_clear_pointer(&recording->spool, ws_spool_free);
+  g_clear_pointer(&recording->spool, ws_spool_unref);
   g_clear_pointer(&recording->segments, g_array_unref);
   g_clear_pointer(&recording->instructions, g_array_unref);
   g_clear_pointer(&recording->patterns, g_array_unref);
   g_clear_pointer(&recording->awaited, g_array_unref);
+  g_clear_pointer(&recording->forks, g_array_unref);
   g_clear_pointer(&recording->warnings, ws_warnings_free);
 }
 
@@ -54,7 +60,7 @@ static void close_cta(const WsKernel *kernel, void *state) {
     g_free(cta->segments[i].tails);
     g_free(cta->segments[i].pieces);
   }
-  g_clear_pointer(&cta->unsorted, g_array_unref);
+  g_clear_pointer(&cta->untranslated, g_array_unref);
   g_free(cta->segments);
   g_free(cta);
 }
@@ -115,22 +121,47 @@ static void reserve(Cursor *cursor, size_t words) {
   }
 }
 
-/* Rewrites the chunk for the sorted table, splitting runs whose instructions are no longer neighbours. */
-static void move_indices(const Move *moves, Cursor *cursor, WsChunk *chunk) {
+static void move_patterns(const uint32_t *patterns, WsOp op, uint32_t mask, uint32_t *payload,
+                          const uint32_t *end) {
+  for (unsigned left = ws_op_accesses(op); left && payload < end; left--) {
+    WsAccess *access = (WsAccess *)payload;
+    if (ws_access_form(access) == WS_FORM_PATTERN)
+      access->parameter = patterns[access->parameter];
+    payload += ws_access_words(access, mask);
+  }
+}
+
+/* Rewrites the chunk for the kernel's tables, splitting runs whose instructions are no longer neighbours. */
+static void translate(const WsKernel *kernel, const Translation *translation, Cursor *cursor,
+                      WsChunk *chunk) {
   size_t count = 0;
   for (const uint32_t *in = chunk->words, *end = in + chunk->count; in < end;) {
     WsRecord record;
     in = ws_record_read(in, &record);
     while (record.count) {
       WsRecord part = record;
-      part.index = moves[record.index].index;
-      part.count = MIN(record.count, moves[record.index].run);
+      part.index = translation->moves[record.index].index;
+      part.count = MIN(record.count, translation->moves[record.index].run);
       reserve(cursor, count + (size_t)(end - in) + WS_MAX_RECORD_HEADER_WORDS + part.payload_words);
-      count = (size_t)(ws_record_write(cursor->words + count, &part) - cursor->words);
+      uint32_t *out = ws_record_write(cursor->words + count, &part);
+      if (translation->patterns && part.payload_words)
+        move_patterns(translation->patterns, kernel->instructions[part.index].op, part.mask,
+                      out - part.payload_words, out);
+      count = (size_t)(out - cursor->words);
       record = (WsRecord){record.index + part.count, record.count - part.count, record.mask, 0, NULL};
     }
   }
   *chunk = (WsChunk){cursor->words, count};
+}
+
+static void *room_for_piece(OpenCta *cta, Cursor *cursor, bool to_translate, uint32_t words) {
+  if (!to_translate) {
+    reserve(cursor, words);
+    return cursor->words;
+  }
+  if (!cta->untranslated)
+    cta->untranslated = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+  return g_array_set_size(cta->untranslated, words)->data;
 }
 
 static gboolean next_chunk(const WsKernel *kernel, void *state, uint32_t warp, WsChunk *chunk,
@@ -143,28 +174,28 @@ static gboolean next_chunk(const WsKernel *kernel, void *state, uint32_t warp, W
   if (!piece)
     return TRUE;
   const OpenSegment *open = &cta->segments[cursor->segment];
-  if (open->tails && piece->offset >= open->segment->offset) {
-    chunk->words = open->tails + (piece->offset - open->segment->offset) / sizeof(uint32_t);
+  const Translation *translation = &recorded->translations[open->segment->fork];
+  bool is_tail = piece->offset & WS_PIECE_IN_TAILS;
+  uint64_t offset = piece->offset & ~WS_PIECE_IN_TAILS;
+  if (is_tail && open->tails) {
+    chunk->words = open->tails + offset / sizeof(uint32_t);
   } else {
-    if (!cta->unsorted && recorded->moves)
-      cta->unsorted = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    reserve(cursor, piece->words);
-    void *words =
-        recorded->moves ? (void *)g_array_set_size(cta->unsorted, piece->words)->data : cursor->words;
-    if (!ws_spool_read(recorded->recording.spool, piece->offset, words, piece->words * sizeof(uint32_t),
-                       error))
+    void *words = room_for_piece(cta, cursor, translation->moves, piece->words);
+    if (!ws_spool_read(recorded->recording.spool, offset + (is_tail ? open->segment->offset : 0), words,
+                       piece->words * sizeof(uint32_t), error))
       return FALSE;
     chunk->words = words;
   }
-  if (recorded->moves)
-    move_indices(recorded->moves, cursor, chunk);
+  if (translation->moves)
+    translate(kernel, translation, cursor, chunk);
   return TRUE;
 }
 
 static void free_kernel(WsKernel *kernel) {
   RecordedKernel *recorded = (RecordedKernel *)kernel;
+  for (guint i = 0; i <= recorded->recording.forks->len; i++)
+    g_free(recorded->translations[i].moves);
   ws_recording_clear(&recorded->recording);
-  g_free(recorded->moves);
   g_free(recorded);
 }
 
@@ -174,7 +205,8 @@ static int compare_segments(const void *a, const void *b) {
   return order ? order : ws_compare_uint64(&first->offset, &second->offset);
 }
 
-static Move *sort_instructions(GArray *instructions) {
+/* Sorts by pc, and returns the new place of each entry. */
+static uint32_t *sort_instructions(GArray *instructions) {
   guint count = instructions->len;
   g_autofree uint64_t *order = g_new(uint64_t, count + 1);
   bool sorted = true;
@@ -182,18 +214,49 @@ static Move *sort_instructions(GArray *instructions) {
     order[i] = (uint64_t)g_array_index(instructions, WsInstruction, i).pc << 32 | i;
     sorted &= i == 0 || order[i] > order[i - 1];
   }
-  if (sorted)
-    return NULL;
-  qsort(order, count, sizeof *order, ws_compare_uint64);
-  g_autoptr(GArray) before = g_array_copy(instructions);
-  Move *moves = g_new0(Move, count);
-  for (guint i = 0; i < count; i++) {
-    g_array_index(instructions, WsInstruction, i) = g_array_index(before, WsInstruction, (uint32_t)order[i]);
-    moves[(uint32_t)order[i]].index = i;
+  if (!sorted) {
+    qsort(order, count, sizeof *order, ws_compare_uint64);
+    g_autoptr(GArray) before = g_array_copy(instructions);
+    for (guint i = 0; i < count; i++)
+      g_array_index(instructions, WsInstruction, i) =
+          g_array_index(before, WsInstruction, (uint32_t)order[i]);
   }
+  uint32_t *places = g_new(uint32_t, count + 1);
+  for (guint i = 0; i < count; i++)
+    places[(uint32_t)order[i]] = i;
+  return places;
+}
+
+static bool changes_nothing(const uint32_t *places, guint count) {
+  for (guint i = 0; i < count; i++)
+    if (places[i] != i)
+      return false;
+  return true;
+}
+
+/* `patterns` may be NULL. */
+static Translation translation_to(const uint32_t *places, guint count, const GArray *patterns) {
+  Translation translation = {0};
+  if (patterns && !changes_nothing((const void *)patterns->data, patterns->len))
+    translation.patterns = (const void *)patterns->data;
+  else if (changes_nothing(places, count))
+    return translation;
+  Move *moves = translation.moves = g_new(Move, count);
   for (guint i = count; i-- > 0;)
-    moves[i].run = i + 1 < count && moves[i + 1].index == moves[i].index + 1 ? moves[i + 1].run + 1 : 1;
-  return moves;
+    moves[i] = (Move){places[i], i + 1 < count && places[i + 1] == places[i] + 1 ? moves[i + 1].run + 1 : 1};
+  return translation;
+}
+
+static void settle_tables(WsRecording *recording, Translation *translations) {
+  g_autofree uint32_t *places = sort_instructions(recording->instructions);
+  translations[0] = translation_to(places, recording->instructions->len, NULL);
+  for (guint i = 0; i < recording->forks->len; i++) {
+    const WsForkTables *tables = &g_array_index(recording->forks, WsForkTables, i);
+    uint32_t *indices = (void *)tables->instructions->data;
+    for (guint entry = 0; entry < tables->instructions->len; entry++)
+      indices[entry] = places[indices[entry]];
+    translations[i + 1] = translation_to(indices, tables->instructions->len, tables->patterns);
+  }
 }
 
 static uint64_t hash_code(const WsRecording *recording) {
@@ -214,8 +277,8 @@ static uint64_t hash_content(const WsRecording *recording) {
 
 WsKernel *ws_recording_to_kernel(WsRecording *recording, uint64_t cta_count) {
   static const WsKernelOps ops = {open_cta, next_chunk, close_cta, free_kernel};
-  RecordedKernel *recorded = g_new(RecordedKernel, 1);
-  recorded->moves = sort_instructions(recording->instructions);
+  RecordedKernel *recorded = g_malloc(sizeof *recorded + (recording->forks->len + 1) * sizeof(Translation));
+  settle_tables(recording, recorded->translations);
   g_array_sort(recording->segments, compare_segments);
   ws_sort_unique(recording->awaited);
   recorded->kernel = (WsKernel){.ops = &ops,

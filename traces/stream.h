@@ -74,6 +74,11 @@ typedef struct {
   WsAddress base;
 } WsAccess;
 
+/* How many of them a payload of this class may start with. */
+static inline unsigned ws_op_accesses(WsOp op) {
+  return op == WS_OP_ASYNC_COPY ? 2 : op >= WS_OP_CONSTANT && op <= WS_OP_ATOMIC;
+}
+
 /* Lane offsets that many accesses share. The SM coalesces each once and remembers the outcome. */
 typedef struct {
   int32_t offsets[WS_LANES];

@@ -1,4 +1,5 @@
 #include "base/hash.h"
+#include "traces/check.h"
 #include "traces/text/payloads.h"
 
 #define WINDOW_BYTES ((uint64_t)1 << WS_RANK_SHIFT)
@@ -35,22 +36,26 @@ void ws_text_read_addresses(WsFields *fields, uint32_t mask, uint64_t addresses[
   read_others(fields, mode, mask, ws_field_hex(fields), addresses);
 }
 
+static WsSpace space_of_generic(const WsTextParser *parser, uint64_t address) {
+  const WsTextHeader *header = parser->header;
+  if (header->local_window && address - header->local_window < WINDOW_BYTES)
+    return WS_SPACE_LOCAL;
+  /* GPUs that have clusters keep 4 GiB for shared memory, with a window for each rank. */
+  bool may_have_peers = parser->rank != WS_RANK_UNSTATED && header->launch.arch >= 90;
+  uint64_t rank = (address - header->shared_window) / WINDOW_BYTES;
+  if (!header->shared_window || rank >= (may_have_peers ? WS_MAX_CLUSTER_CTAS : 1))
+    return WS_SPACE_GLOBAL;
+  return may_have_peers && rank != parser->rank ? WS_SPACE_CLUSTER : WS_SPACE_SHARED;
+}
+
 /* Returns the space of `*address`, and makes it an address in that space. */
 static WsSpace locate(WsTextParser *parser, WsSpace space, uint64_t *address) {
   const WsTextHeader *header = parser->header;
-  if (space == WS_SPACE_GENERIC) {
-    uint64_t shared = *address - header->shared_window,
-             cluster_bytes = ws_dim3_volume(parser->cluster) * WINDOW_BYTES;
-    if (header->local_window && *address - header->local_window < WINDOW_BYTES)
-      space = WS_SPACE_LOCAL;
-    else if (header->shared_window && shared < cluster_bytes)
-      space = cluster_bytes > WINDOW_BYTES ? WS_SPACE_CLUSTER : WS_SPACE_SHARED;
-    else
-      space = WS_SPACE_GLOBAL;
-  }
+  if (space == WS_SPACE_GENERIC)
+    space = space_of_generic(parser, *address);
   if (space == WS_SPACE_CLUSTER) {
-    *address =
-        (*address > G_MAXUINT32 ? *address - header->shared_window : *address) % (WS_LANES * WINDOW_BYTES);
+    *address = (*address > G_MAXUINT32 ? *address - header->shared_window : *address) %
+               (WS_MAX_CLUSTER_CTAS * WINDOW_BYTES);
     parser->ranks |= 1U << (*address >> WS_RANK_SHIFT);
   } else if (space != WS_SPACE_GLOBAL) {
     *address %= WINDOW_BYTES;

@@ -6,30 +6,31 @@
 
 #define RECENT_SLOTS 8192
 #define MAX_SPELLING 512
-#define MAX_ENTRIES (1U << 20)
 #define OLDEST_ARCH 70
 #define NEWEST_ARCH 121
 
 struct WsCodeTable {
   WsRecorder *recorder;
+  uint32_t limit;
   GPtrArray *entries;
-  GHashTable *by_spelling; /* from "pc spelling" to an entry */
+  GHashTable *by_key;
   GStringChunk *strings;
   WsCodeEntry *recent[RECENT_SLOTS]; /* by pc */
 };
 
-WsCodeTable *ws_code_table_new(WsRecorder *recorder) {
+WsCodeTable *ws_code_table_new(WsRecorder *recorder, uint32_t limit) {
   WsCodeTable *table = g_new0(WsCodeTable, 1);
   table->recorder = recorder;
+  table->limit = limit;
   table->entries = g_ptr_array_new_with_free_func(g_free);
-  table->by_spelling = g_hash_table_new(g_str_hash, g_str_equal);
+  table->by_key = g_hash_table_new(g_str_hash, g_str_equal);
   table->strings = g_string_chunk_new(4096);
   return table;
 }
 
 void ws_code_table_free(WsCodeTable *table) {
   g_ptr_array_unref(table->entries);
-  g_hash_table_unref(table->by_spelling);
+  g_hash_table_unref(table->by_key);
   g_string_chunk_free(table->strings);
   g_free(table);
 }
@@ -90,8 +91,8 @@ static bool has_fields(WsOp op) {
 }
 
 static WsCodeEntry *add_entry(WsCodeTable *table, const char *key, const WsListed *listed, GError **error) {
-  if (table->entries->len == MAX_ENTRIES) {
-    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "over the limit of %u static instructions", MAX_ENTRIES);
+  if (table->entries->len == table->limit) {
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "over the limit of %u static instructions", table->limit);
     return NULL;
   }
   WsInstruction instruction = {.pc = listed->pc};
@@ -99,7 +100,8 @@ static WsCodeEntry *add_entry(WsCodeTable *table, const char *key, const WsListe
     return NULL;
   char *kept_key = g_string_chunk_insert(table->strings, key);
   WsCodeEntry *entry = g_new(WsCodeEntry, 1);
-  *entry = (WsCodeEntry){.spelling = strchr(kept_key, ' ') + 1,
+  *entry = (WsCodeEntry){.key = kept_key,
+                         .spelling = strchr(kept_key, ' ') + 1,
                          .index = ws_recorder_add_instruction(table->recorder, &instruction),
                          .op = instruction.op,
                          .space = instruction.space,
@@ -108,7 +110,7 @@ static WsCodeEntry *add_entry(WsCodeTable *table, const char *key, const WsListe
   entry->length = (uint32_t)strlen(entry->spelling);
   entry->listed.opcode = g_string_chunk_insert(table->strings, listed->opcode);
   g_ptr_array_add(table->entries, entry);
-  g_hash_table_insert(table->by_spelling, kept_key, entry);
+  g_hash_table_insert(table->by_key, kept_key, entry);
   return entry;
 }
 
@@ -124,7 +126,7 @@ static G_GNUC_NO_INLINE WsCodeEntry *find_slowly(WsCodeTable *table, uint32_t pc
     return NULL;
   }
   g_snprintf(key, sizeof key, "%x %.*s", pc, (int)(fields->at - start), start);
-  WsCodeEntry *entry = g_hash_table_lookup(table->by_spelling, key);
+  WsCodeEntry *entry = g_hash_table_lookup(table->by_key, key);
   return entry ? entry : add_entry(table, key, &listed, error);
 }
 
@@ -136,6 +138,28 @@ WsCodeEntry *ws_code_table_find(WsCodeTable *table, uint32_t pc, WsFields *field
   else
     *slot = find_slowly(table, pc, fields, error);
   return *slot;
+}
+
+uint32_t ws_code_table_size(const WsCodeTable *table) {
+  return table->entries->len;
+}
+
+GArray *ws_code_table_merge(WsCodeTable *table, const WsCodeTable *other, GError **error) {
+  g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+  for (guint i = 0; i < other->entries->len; i++) {
+    const WsCodeEntry *seen = other->entries->pdata[i];
+    WsCodeEntry *entry = g_hash_table_lookup(table->by_key, seen->key);
+    if (!entry) {
+      entry = add_entry(table, seen->key, &seen->listed, error);
+      if (!entry)
+        return NULL;
+      entry->source_line = seen->source_line;
+    }
+    entry->executions += seen->executions;
+    entry->listed.ever_off |= seen->listed.ever_off;
+    g_array_append_val(indices, entry->index);
+  }
+  return g_steal_pointer(&indices);
 }
 
 static int compare_entries(const void *a, const void *b) {

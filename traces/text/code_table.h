@@ -11,6 +11,7 @@ typedef struct WsCodeEntry {
   struct WsCodeEntry *follower;
   uint32_t line_length, line_mask;
   char line[64];
+  const char *key;      /* "pc spelling" */
   const char *spelling; /* the line from its first count to its last register, or its commit field */
   uint32_t length;
   uint32_t index; /* in the recorder */
@@ -25,10 +26,18 @@ typedef struct WsCodeEntry {
 
 typedef struct WsCodeTable WsCodeTable;
 
-WsCodeTable *ws_code_table_new(WsRecorder *recorder);
+#define WS_MAX_TEXT_INSTRUCTIONS (1U << 20)
+
+/* It refuses to hold more than `limit` entries. */
+WsCodeTable *ws_code_table_new(WsRecorder *recorder, uint32_t limit);
 void ws_code_table_free(WsCodeTable *table);
 
 /* Takes the static part of a line from `fields`. */
 WsCodeEntry *ws_code_table_find(WsCodeTable *table, uint32_t pc, WsFields *fields, GError **error);
+uint32_t ws_code_table_size(const WsCodeTable *table);
+
+/* Adds what `other` has seen. Returns the recorder's index, as uint32_t, for each of `other`'s. */
+GArray *ws_code_table_merge(WsCodeTable *table, const WsCodeTable *other, GError **error);
+
 /* Gives the recorder its final instructions, from `compiled` or, if that is NULL, from the register lists. */
 gboolean ws_code_table_finish(WsCodeTable *table, const WsCodeFunction *compiled, GError **error);

@@ -4,19 +4,13 @@
 #include "traces/text/parser.h"
 
 /* `line` is the first after the header, and ends as the last. `blocks` counts those that have lines. */
-gboolean ws_read_grouped(WsTextParser *parser, WsLineReader *reader, const char *path, WsLine *line,
-                         uint64_t *blocks, GError **error);
+gboolean ws_read_grouped(WsTextParser *parser, WsLineReader *reader, const char *path, unsigned threads,
+                         WsLine *line, uint64_t *blocks, GError **error);
 gboolean ws_read_raw(WsTextParser *parser, WsLineReader *reader, const char *path, WsLine *line,
                      GError **error);
 gboolean ws_read_tracez(WsTextParser *parser, const char *path, GError **error);
 
-/* Puts "path:line: " before the message, and returns FALSE. */
-static inline gboolean ws_fail_at(const char *path, uint64_t line, GError **error) {
-  g_prefix_error(error, "%s:%" G_GUINT64_FORMAT ": ", path, line);
-  return FALSE;
-}
-
-/* The same for a line that could not be read, pointing out what the user cannot see in it. */
+/* ws_fail_at() for a line that could not be read, pointing out what the user cannot see in it. */
 static inline gboolean ws_fail_in_line(const char *path, const WsLine *line, GError **error) {
   size_t column = 0;
   while (g_ascii_isprint(line->text[column]) || line->text[column] == '\t')

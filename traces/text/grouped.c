@@ -1,16 +1,9 @@
-/* Lines sorted by block and warp: .traceg. */
+#include "traces/text/grouped.h"
+
 #include "base/error.h"
 #include "traces/text/containers.h"
 
-typedef struct {
-  WsTextParser *parser;
-  bool in_block, has_lines;
-  uint64_t block, blocks, lines_left;
-  uint32_t warp_number;
-  WsTextWarp warp;
-} Grouped;
-
-static gboolean end_block(Grouped *grouped, GError **error) {
+static gboolean end_block(WsGrouped *grouped, GError **error) {
   ws_recorder_close_cta(grouped->parser->recorder, grouped->block);
   grouped->blocks += grouped->has_lines;
   grouped->in_block = grouped->has_lines = false;
@@ -18,7 +11,7 @@ static gboolean end_block(Grouped *grouped, GError **error) {
   return ws_recorder_check(grouped->parser->recorder, error);
 }
 
-static gboolean begin_warp(Grouped *grouped, const char *value, GError **error) {
+static gboolean begin_warp(WsGrouped *grouped, const char *value, GError **error) {
   guint64 number = 0;
   uint32_t warps = ws_launch_warps(&grouped->parser->header->launch);
   if (!g_ascii_string_to_unsigned(value, 10, 0, warps - 1, &number, NULL))
@@ -30,7 +23,7 @@ static gboolean begin_warp(Grouped *grouped, const char *value, GError **error) 
   return TRUE;
 }
 
-static gboolean read_structure(Grouped *grouped, const char *text, GError **error) {
+static gboolean read_structure(WsGrouped *grouped, const char *text, GError **error) {
   const char *value = NULL;
   WsDim3 dim;
   guint64 count = 0;
@@ -52,7 +45,11 @@ static gboolean read_structure(Grouped *grouped, const char *text, GError **erro
     ws_text_note_cluster_place(grouped->parser, dim);
     return TRUE;
   }
-  if (ws_text_value_of(text, "cluster id") || ws_text_value_of(text, "cluster rank"))
+  if ((value = ws_text_value_of(text, "cluster rank"))) {
+    grouped->parser->rank = (uint32_t)g_ascii_strtoull(value, NULL, 10);
+    return TRUE;
+  }
+  if (ws_text_value_of(text, "cluster id"))
     return TRUE;
   g_autofree char *shown = g_utf8_make_valid(text, (gssize)MIN(strlen(text), 60));
   return ws_fail(error, WS_ERROR_INPUT, "expected %s, not \"%s\"",
@@ -60,14 +57,14 @@ static gboolean read_structure(Grouped *grouped, const char *text, GError **erro
                  shown);
 }
 
-static gboolean fail_short_warp(const Grouped *grouped, GError **error) {
+static gboolean fail_short_warp(const WsGrouped *grouped, GError **error) {
   return ws_fail(error, WS_ERROR_INPUT,
                  "warp %u lacks %" G_GUINT64_FORMAT
                  " of the lines that its \"insts\" announces: the trace is cut short",
                  grouped->warp_number, grouped->lines_left);
 }
 
-static gboolean read_line(Grouped *grouped, const WsLine *line, GError **error) {
+static gboolean read_line(WsGrouped *grouped, const WsLine *line, GError **error) {
   if (!grouped->lines_left)
     return read_structure(grouped, line->text, error);
   if (line->text[0] == '#' || line->text[0] == 'w')
@@ -81,19 +78,21 @@ static gboolean read_line(Grouped *grouped, const WsLine *line, GError **error) 
   return TRUE;
 }
 
-gboolean ws_read_grouped(WsTextParser *parser, WsLineReader *reader, const char *path, WsLine *line,
-                         uint64_t *blocks, GError **error) {
-  Grouped grouped = {.parser = parser};
-  while (line->text) {
-    if (!read_line(&grouped, line, error))
-      return ws_fail_in_line(path, line, error);
-    if (!ws_line_reader_next(reader, line, error))
+gboolean ws_grouped_read_line(WsGrouped *grouped, const WsLine *line, GError **error) {
+  return read_line(grouped, line, error) || ws_fail_in_line(grouped->path, line, error);
+}
+
+gboolean ws_grouped_read_lines(WsGrouped *grouped, WsLines *lines, GError **error) {
+  for (WsLine line; ws_lines_next(lines, &line);)
+    if (!ws_grouped_read_line(grouped, &line, error))
       return FALSE;
-  }
-  *blocks = grouped.blocks;
-  if (grouped.lines_left)
-    fail_short_warp(&grouped, error);
-  else if (grouped.in_block)
+  return TRUE;
+}
+
+gboolean ws_grouped_end(const WsGrouped *grouped, uint64_t last_line, GError **error) {
+  if (grouped->lines_left)
+    fail_short_warp(grouped, error);
+  else if (grouped->in_block)
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "the last block has no #END_TB: the trace is cut short");
-  return !grouped.in_block || ws_fail_at(path, line->number, error);
+  return !grouped->in_block || ws_fail_at(grouped->path, last_line, error);
 }

@@ -111,13 +111,8 @@ gboolean ws_text_header_read(WsLineReader *reader, const char *path, WsTextHeade
     WsLaunch so_far = *launch;
     so_far.grid.x = launch->grid.x == unset ? 1 : launch->grid.x;
     so_far.block.x = launch->block.x == unset ? 1 : launch->block.x;
-    if (!valid || !ws_launch_check(&so_far, error)) {
-      g_prefix_error(error, "%s:%" G_GUINT64_FORMAT ": ", path, line->number);
-      return FALSE;
-    }
+    if (!valid || !ws_launch_check(&so_far, error))
+      return ws_fail_at(path, line->number, error);
   }
-  if (check_complete(launch, error))
-    return TRUE;
-  g_prefix_error(error, "%s:%" G_GUINT64_FORMAT ": ", path, MAX(line->number, 1));
-  return FALSE;
+  return check_complete(launch, error) || ws_fail_at(path, MAX(line->number, 1), error);
 }

@@ -25,26 +25,26 @@ static void warn_of_losses(const WsTextParser *parser, uint64_t blocks) {
 }
 
 /* Returns how many blocks there are, or 0 with `error` set. */
-static uint64_t read_blocks(WsTextParser *parser, WsLineReader *reader, const char *path, WsLine *line,
-                            GError **error) {
+static uint64_t read_blocks(WsTextParser *parser, WsLineReader *reader, const char *path, unsigned threads,
+                            WsLine *line, GError **error) {
   /* A .tracez has a NUL after its header. */
   bool tracez = line->text && !line->text[0], raw = line->text && g_ascii_isdigit(line->text[0]);
   uint64_t listed = 0, blocks = 0;
   if (tracez ? !ws_read_tracez(parser, path, error)
       : raw  ? !ws_read_raw(parser, reader, path, line, error)
-             : !ws_read_grouped(parser, reader, path, line, &listed, error))
+             : !ws_read_grouped(parser, reader, path, threads, line, &listed, error))
     return 0;
   if (!ws_text_order_blocks(parser, &blocks, error))
     return ws_fail_at(path, line->number, error);
-  uint64_t threads = blocks * ws_dim3_volume(parser->header->launch.block);
+  uint64_t launched = blocks * ws_dim3_volume(parser->header->launch.block);
   if (!blocks)
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "no instruction follows the header: the trace is cut short");
   else if (listed > blocks)
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "a thread block appears more than once");
-  else if (raw && parser->exited_threads < threads)
+  else if (raw && parser->exited_threads < launched)
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT,
                 "%" G_GUINT64_FORMAT " threads have not reached an EXIT: the trace is cut short",
-                threads - parser->exited_threads);
+                launched - parser->exited_threads);
   else
     return blocks;
   return ws_fail_at(path, line->number, error);
@@ -68,7 +68,7 @@ static gboolean finish_code(WsTextParser *parser, WsCompiledCode *compiled, GErr
 gboolean ws_text_read_kernel(const char *path, uint32_t number, const WsTextOptions *options,
                              WsKernel **kernel, GError **error) {
   *kernel = NULL;
-  g_autoptr(WsLineReader) reader = ws_line_reader_open(path, options->read_ahead, error);
+  g_autoptr(WsLineReader) reader = ws_line_reader_open(path, options->threads > 1, error);
   g_auto(WsTextHeader) header = {0};
   g_auto(WsTextParser) parser = {0};
   WsLine line;
@@ -79,7 +79,7 @@ gboolean ws_text_read_kernel(const char *path, uint32_t number, const WsTextOpti
   header.launch.id = number;
   if (!ws_text_parser_init(&parser, &header, error))
     return FALSE;
-  uint64_t blocks = read_blocks(&parser, reader, path, &line, error);
+  uint64_t blocks = read_blocks(&parser, reader, path, options->threads, &line, error);
   if (!blocks || !finish_code(&parser, options->compiled, error))
     return FALSE;
   warn_of_losses(&parser, blocks);

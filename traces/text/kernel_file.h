@@ -7,7 +7,7 @@
 typedef struct {
   WsSelection *selection;
   WsCompiledCode *compiled; /* may be NULL */
-  bool read_ahead;
+  unsigned threads;
 } WsTextOptions;
 
 /* Sets `kernel` to NULL, having read only the header, if the selection does not take it. */

@@ -148,7 +148,7 @@ WsWorkload *ws_text_open(const char *path, const WsOpenOptions *options, GError 
   TextWorkload *text = g_new(TextWorkload, 1);
   *text = (TextWorkload){.workload = {next_command, free_text, 0, ws_warnings_new()},
                          .path = g_strdup(path),
-                         .options = {ws_selection_new(options, error), NULL, options->threads > 1},
+                         .options = {ws_selection_new(options, error), NULL, options->threads},
                          .items = g_array_new(FALSE, FALSE, sizeof(Item)),
                          .files = g_ptr_array_new(),
                          .paths = g_string_chunk_new(4096)};

@@ -8,16 +8,39 @@
 #define MASK_DIGITS 8
 #define MAX_COLUMNS 14
 
+static WsTextParser parser_for(const WsTextHeader *header, WsRecorder *recorder, uint32_t max_instructions) {
+  return (WsTextParser){.header = header,
+                        .recorder = recorder,
+                        .code = ws_code_table_new(recorder, max_instructions),
+                        .payload = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                        .columns = -1,
+                        .cluster = {1, 1, 1},
+                        .rank = WS_RANK_UNSTATED};
+}
+
 gboolean ws_text_parser_init(WsTextParser *parser, const WsTextHeader *header, GError **error) {
   WsRecorder *recorder = ws_recorder_new(&header->launch, error);
-  if (!recorder)
+  if (recorder)
+    *parser = parser_for(header, recorder, WS_MAX_TEXT_INSTRUCTIONS);
+  return recorder != NULL;
+}
+
+WsTextParser ws_text_parser_fork(const WsTextParser *parser, uint32_t max_instructions) {
+  WsTextParser fork = parser_for(parser->header, ws_recorder_fork(parser->recorder), max_instructions);
+  fork.columns = parser->columns;
+  fork.has_source_lines = parser->has_source_lines;
+  return fork;
+}
+
+gboolean ws_text_parser_join(WsTextParser *parser, WsTextParser *fork, GError **error) {
+  g_autoptr(GArray) indices = ws_code_table_merge(parser->code, fork->code, error);
+  if (!indices)
     return FALSE;
-  *parser = (WsTextParser){.header = header,
-                           .recorder = recorder,
-                           .code = ws_code_table_new(recorder),
-                           .payload = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                           .columns = -1,
-                           .cluster = {1, 1, 1}};
+  ws_recorder_join(parser->recorder, g_steal_pointer(&fork->recorder), indices);
+  ws_text_note_cluster_place(parser, (WsDim3){fork->cluster.x - 1, fork->cluster.y - 1, fork->cluster.z - 1});
+  parser->lost |= fork->lost;
+  parser->ranks |= fork->ranks;
+  parser->exited_threads += fork->exited_threads;
   return TRUE;
 }
 

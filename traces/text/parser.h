@@ -14,6 +14,8 @@ typedef enum {
   WS_LOST_TCGEN05 = 1 << 3,
 } WsLost;
 
+#define WS_RANK_UNSTATED UINT32_MAX
+
 typedef struct {
   const WsTextHeader *header;
   WsRecorder *recorder;
@@ -24,6 +26,7 @@ typedef struct {
   bool has_source_lines;
   unsigned lost;  /* WsLost */
   WsDim3 cluster; /* the extent seen so far */
+  uint32_t rank;  /* in its cluster, of the block being read */
   uint32_t ranks; /* a mask of the cluster ranks that payloads name */
   uint64_t exited_threads;
 } WsTextParser;
@@ -43,6 +46,12 @@ typedef struct {
 gboolean ws_text_parser_init(WsTextParser *parser, const WsTextHeader *header, GError **error);
 void ws_text_parser_clear(WsTextParser *parser);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsTextParser, ws_text_parser_clear)
+
+/* A parser for other blocks of the same kernel, which another thread may use until the two are joined. */
+WsTextParser ws_text_parser_fork(const WsTextParser *parser, uint32_t max_instructions);
+
+/* Takes over what `fork` has read. That must still be cleared. */
+gboolean ws_text_parser_join(WsTextParser *parser, WsTextParser *fork, GError **error);
 
 /* Learns `columns` from a line, unless that is a spin-loop marker, which has fewer. */
 gboolean ws_text_find_columns(WsTextParser *parser, WsFields fields, GError **error);

@@ -89,7 +89,7 @@ static gboolean read_line(Raw *raw, const WsLine *line, GError **error) {
   if (parser->columns >= PLACE_COLUMNS + CLUSTER_COLUMNS) {
     read_dim3(&fields);
     ws_text_note_cluster_place(parser, read_dim3(&fields));
-    read_count(&fields);
+    parser->rank = read_count(&fields);
     taken += CLUSTER_COLUMNS;
   }
   if (fields.bad || parser->columns < taken || warp >= raw->warps)

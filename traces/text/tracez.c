@@ -114,6 +114,7 @@ static gboolean read_block(Tracez *file, uint64_t *index, GError **error) {
   if (!ws_text_block_number(file->parser, entry.block, &number, error))
     return FALSE;
   ws_text_note_cluster_place(file->parser, entry.place);
+  file->parser->rank = entry.rank;
   for (uint32_t warp = 0; warp < entry.warps; warp++) {
     if (!read_warp(file, index, number, warp, error)) {
       g_prefix_error(error, "block (%u,%u,%u), warp %u, line %" G_GUINT64_FORMAT ": ", entry.block.x,
