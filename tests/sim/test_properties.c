@@ -1,10 +1,36 @@
 /* What must hold for any kernel on any GPU, tried on seeded random ones. */
 #include "tests/builder.h"
+#include "tests/scratch.h"
+#include "traces/open.h"
+#include "traces/text/export.h"
+#include "traces/walk.h"
+#include "traces/wst/writer.h"
 
-enum { SEEDS = 60, MBARRIER = 0x400 };
+#include <math.h>
+
+enum { SEEDS = 60, KERNELS = 3, MOST_WARPS = 8, MBARRIER = 0x400 };
 
 static const char *any_of(GRand *random, const char *const *choices, size_t count) {
   return choices[g_rand_int_range(random, 0, (gint32)count)];
+}
+
+/* Makes any one number of the config up to eight times larger or smaller, if that leaves a GPU for our
+ * kernels. */
+static void scale_any_key(WsGpu *gpu, GRand *random) {
+  const WsConfigKey *key = &ws_gpu_schema.keys[g_rand_int_range(random, 0, (gint32)ws_gpu_schema.count)];
+  double value = ldexp(ws_config_get_number(key, gpu), g_rand_int_range(random, -3, 4));
+  if (key->type == WS_CONFIG_FLAG || isnan(value))
+    return;
+  value = CLAMP(key->type == WS_CONFIG_REAL ? value : ceil(value), key->minimum, key->maximum);
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+  WsGpu changed = *gpu;
+  WsOccupancy occupancy;
+  g_assert_true(ws_config_set(key, &changed, g_ascii_dtostr(text, sizeof text, value), NULL));
+  if (ws_gpu_check(&changed, NULL) &&
+      ws_occupancy(&changed, &(WsCtaNeeds){MOST_WARPS * WS_LANES, 32}, &occupancy, NULL)) {
+    g_test_message("%s=%s", key->name, text);
+    *gpu = changed;
+  }
 }
 
 static WsGpu random_gpu(GRand *random) {
@@ -55,7 +81,11 @@ static WsGpu random_gpu(GRand *random) {
   g_autoptr(GString) text = g_string_new(NULL);
   for (int count = g_rand_int_range(random, 0, 10); count > 0; count--)
     g_string_append_printf(text, "%s ", any_of(random, settings, G_N_ELEMENTS(settings)));
-  return test_gpu(text->str);
+  g_test_message("%s", text->str);
+  WsGpu gpu = test_gpu(text->str);
+  for (int count = g_rand_int_range(random, 0, 20); count > 0; count--)
+    scale_any_key(&gpu, random);
+  return gpu;
 }
 
 static void add_access(Builder *builder, GRand *random, uint32_t warps) {
@@ -115,7 +145,7 @@ static WsKernel *random_kernel(GRand *random) {
                                              "BRA 0x0"};
   static const char *const collective[] = {"BAR.SYNC 0x0", "HGMMA.64x16x16.F32 R24, gdesc[UR4], R24, gsb0",
                                            "WARPGROUP.DEPBAR.LE gsb0, 0x0"};
-  Builder builder = builder_new(g_rand_int_range(random, 1, 40), g_rand_int_range(random, 1, 9));
+  Builder builder = builder_new(g_rand_int_range(random, 1, 40), g_rand_int_range(random, 1, MOST_WARPS + 1));
   ws_recorder_launch(builder.recorder)->stream = g_rand_int(random) % 3;
   line(&builder, 1, "SYNCS.EXCH.64 URZ, [UR4], UR6", WsMbarrierUpdate, MBARRIER, 1, 0);
   uint32_t phase = 0;
@@ -143,9 +173,20 @@ static uint64_t sum(const uint64_t stalls[WS_STALL_COUNT]) {
   return total;
 }
 
+static void count_record(const WsKernel *kernel G_GNUC_UNUSED, uint32_t warp G_GNUC_UNUSED,
+                         const WsRecord *record, void *data) {
+  WsCounters *traced = data;
+  traced->warp_instructions += record->count;
+  traced->thread_instructions += (uint64_t)record->count * (unsigned)__builtin_popcount(record->mask);
+}
+
 static void check_kernel(const WsKernel *kernel, const WsKernelResult *result) {
   const WsCounters *counters = &result->counters;
-  g_assert_cmpuint(counters->warp_instructions, ==, kernel->warp_instructions);
+  WsCounters traced = {0};
+  for (uint64_t cta = 0; cta < kernel->cta_count; cta++)
+    g_assert_true(ws_walk_cta(kernel, cta, count_record, &traced, NULL));
+  g_assert_cmpuint(counters->warp_instructions, ==, traced.warp_instructions);
+  g_assert_cmpuint(counters->thread_instructions, ==, traced.thread_instructions);
   g_assert_cmpuint(counters->ctas, ==, kernel->cta_count);
   g_assert_cmpuint(sum(counters->warp_stalls), ==, counters->warp_cycles);
   uint64_t executed = 0;
@@ -161,43 +202,100 @@ static void check_kernel(const WsKernel *kernel, const WsKernelResult *result) {
 static void check_totals(const WsResult *result) {
   const WsCounters *counters = &result->total.counters;
   g_assert_cmpuint(sum(counters->slot_stalls), ==, counters->active_slots);
+  g_assert_cmpuint(counters->slot_stalls[WS_STALL_selected], ==, counters->warp_instructions);
   g_assert_cmpuint(counters->active_slots, <=,
                    result->cycles * result->gpu.sm.count * result->gpu.sm.schedulers);
   g_assert_cmpuint(counters->l2_read_sector_hits, <=, counters->l2_read_sectors);
+  /* DRAM moves only what L2 lacked or was given. A miss fetches up to a line. */
+  uint64_t written = counters->l2_write_sectors + counters->l2_atomic_sectors;
+  uint64_t missed = counters->l2_read_sectors - counters->l2_read_sector_hits;
+  g_assert_cmpuint(counters->dram_write_sectors, <=, written);
+  g_assert_cmpuint(counters->dram_read_sectors, <=, 4 * (missed + counters->l2_code_sectors + written));
+  if (result->gpu.l2.partitions == 1)
+    g_assert_cmpuint(counters->dram_read_sectors, >=, missed);
   for (unsigned unit = 0; unit < WS_UNIT_COUNT; unit++)
     g_assert_cmpfloat(ws_unit_utilisation(&result->gpu, counters->busy_ticks, result->cycles, unit), <=, 1);
 }
 
-static WsResult *run_commands(const WsGpu *gpu, const WsCommand *commands, size_t count,
-                              WsRunOptions options) {
-  g_autoptr(WsWorkload) workload = ws_workload_from_commands(commands, count);
+static WsResult *run_workload(const WsGpu *gpu, WsWorkload *workload, WsRunOptions options) {
   g_autoptr(GError) error = NULL;
   WsResult *result = ws_simulate(gpu, workload, &options, &error);
   g_assert_no_error(error);
+  ws_workload_free(workload);
   return result;
 }
 
-static void test_random(gconstpointer seed) {
-  g_autoptr(GRand) random = g_rand_new_with_seed(*(const guint32 *)seed);
-  WsGpu gpu = random_gpu(random);
-  WsCommand commands[] = {{WS_COMMAND_COPY, NULL, DATA, 20000},
-                          {WS_COMMAND_KERNEL, random_kernel(random)},
-                          {WS_COMMAND_KERNEL, random_kernel(random)},
-                          {WS_COMMAND_KERNEL, random_kernel(random)}};
-  WsCacheMode cache = g_rand_int_range(random, 0, 3);
-  g_autoptr(WsResult) alone =
-      run_commands(&gpu, commands, 4, (WsRunOptions){.cache = cache, .detail = true, .timeline_spans = 500});
-  g_autoptr(WsResult) shared = run_commands(&gpu, commands, 4, (WsRunOptions){.cache = cache, .threads = 3});
-  check_totals(alone);
-  for (unsigned i = 0; i < 3; i++) {
-    const WsKernelResult *a = alone->kernels->pdata[i];
-    const WsKernelResult *b = shared->kernels->pdata[i];
-    check_kernel(commands[i + 1].kernel, a);
+static WsWorkload *open_trace(const char *path) {
+  g_autoptr(GError) error = NULL;
+  WsWorkload *workload = ws_workload_open(path, NULL, &error);
+  g_assert_no_error(error);
+  return workload;
+}
+
+/* Consumes `workload`, and returns the same from a file. */
+static WsWorkload *through_wst(WsWorkload *workload) {
+  g_autofree char *path = scratch_file("random.wst", "", 0);
+  g_assert_true(ws_wst_write(workload, path, NULL));
+  ws_workload_free(workload);
+  return open_trace(path);
+}
+
+/* Consumes `workload`, and returns the folder. */
+static char *save_as_text(WsWorkload *workload) {
+  for (unsigned i = 1; i <= KERNELS; i++) {
+    g_autofree char *name = g_strdup_printf("kernel-%u.traceg", i);
+    g_free(scratch_file(name, "", 0));
+  }
+  g_autofree char *list = scratch_file("kernelslist.g", "", 0);
+  char *folder = g_path_get_dirname(list);
+  g_autoptr(WsWarnings) losses = ws_warnings_new();
+  g_assert_true(ws_text_export(workload, folder, losses, NULL));
+  ws_workload_free(workload);
+  return folder;
+}
+
+/* Consumes `other`. */
+static void check_same(const WsResult *result, WsResult *other) {
+  g_assert_cmpuint(other->kernels->len, ==, KERNELS);
+  for (unsigned i = 0; i < KERNELS; i++) {
+    const WsKernelResult *a = result->kernels->pdata[i], *b = other->kernels->pdata[i];
     g_assert_cmpuint(a->start_cycle, ==, b->start_cycle);
     g_assert_cmpuint(a->cycles, ==, b->cycles);
     g_assert_cmpmem(&a->counters, sizeof a->counters, &b->counters, sizeof b->counters);
-    ws_kernel_unref(commands[i + 1].kernel);
   }
+  ws_result_free(other);
+}
+
+static void test_random(gconstpointer data) {
+  guint32 seed = *(const guint32 *)data;
+  g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+  WsGpu gpu = random_gpu(random);
+  WsCommand commands[1 + KERNELS] = {{WS_COMMAND_COPY, NULL, DATA, 20000}};
+  for (unsigned i = 1; i <= KERNELS; i++)
+    commands[i] = (WsCommand){WS_COMMAND_KERNEL, random_kernel(random)};
+  WsCacheMode cache = g_rand_int_range(random, 0, 3);
+  WsRunOptions plain = {.cache = cache}, threaded = {.cache = cache, .threads = 3};
+
+  g_autoptr(WsResult) result =
+      run_workload(&gpu, ws_workload_from_commands(commands, 1 + KERNELS),
+                   (WsRunOptions){.cache = cache, .detail = true, .timeline_spans = 500});
+  check_totals(result);
+  for (unsigned i = 0; i < KERNELS; i++)
+    check_kernel(commands[i + 1].kernel, result->kernels->pdata[i]);
+
+  /* Neither threads nor storage change the result. */
+  WsWorkload *again = ws_workload_from_commands(commands, 1 + KERNELS);
+  check_same(result, run_workload(&gpu, seed % 2 ? through_wst(again) : again, threaded));
+
+  /* Text cannot hold all of a kernel, so it is compared with its own .wst. */
+  if (seed % 3 == 0) {
+    g_autofree char *folder = save_as_text(ws_workload_from_commands(commands, 1 + KERNELS));
+    g_autoptr(WsResult) from_text = run_workload(&gpu, open_trace(folder), plain);
+    check_totals(from_text);
+    check_same(from_text, run_workload(&gpu, through_wst(open_trace(folder)), plain));
+  }
+  for (unsigned i = 1; i <= KERNELS; i++)
+    ws_kernel_unref(commands[i].kernel);
 }
 
 int main(int argc, char **argv) {
