@@ -8,9 +8,11 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define STAGE_BYTES (1 << 16)
-#define XZ_MEMORY_LIMIT (512U << 20)
+#define MAX_WINDOW_LOG 29
+#define SNIFFED_BYTES 512
 
 typedef enum { PLAIN, GZIP, XZ, ZSTD } Codec;
 
@@ -80,7 +82,9 @@ static gssize read_file(WsByteSource *source, char *buffer, size_t size, GError 
   return count;
 }
 
-/* Each of the three takes input from `raw` and returns the bytes it produced, or -1 for damaged input. */
+enum { DAMAGED = -1, WINDOW_TOO_LARGE = -2 };
+
+/* Each of the three takes input from `raw` and returns the bytes it produced, or one of the above. */
 static gssize step_gzip(WsByteSource *source, char *buffer, size_t size) {
   z_stream *stream = &source->gzip;
   stream->next_in = (Bytef *)source->raw.bytes + source->raw.start;
@@ -92,7 +96,7 @@ static gssize step_gzip(WsByteSource *source, char *buffer, size_t size) {
   source->at_boundary = status == Z_STREAM_END;
   if (source->at_boundary)
     status = inflateReset(stream);
-  return status == Z_OK || status == Z_BUF_ERROR ? (gssize)(size - stream->avail_out) : -1;
+  return status == Z_OK || status == Z_BUF_ERROR ? (gssize)(size - stream->avail_out) : DAMAGED;
 }
 
 static gssize step_xz(WsByteSource *source, char *buffer, size_t size) {
@@ -105,7 +109,9 @@ static gssize step_xz(WsByteSource *source, char *buffer, size_t size) {
   source->raw.start = source->raw.end - stream->avail_in;
   source->at_boundary = status == LZMA_STREAM_END;
   bool sound = status == LZMA_OK || status == LZMA_STREAM_END || status == LZMA_BUF_ERROR;
-  return sound ? (gssize)(size - stream->avail_out) : -1;
+  return sound                           ? (gssize)(size - stream->avail_out)
+         : status == LZMA_MEMLIMIT_ERROR ? WINDOW_TOO_LARGE
+                                         : DAMAGED;
 }
 
 static gssize step_zstd(WsByteSource *source, void *buffer, size_t size) {
@@ -114,7 +120,9 @@ static gssize step_zstd(WsByteSource *source, void *buffer, size_t size) {
   size_t status = ZSTD_decompressStream(source->zstd, &out, &in);
   source->raw.start = in.pos;
   source->at_boundary = status == 0;
-  return ZSTD_isError(status) ? -1 : (gssize)out.pos;
+  if (!ZSTD_isError(status))
+    return (gssize)out.pos;
+  return ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge ? WINDOW_TOO_LARGE : DAMAGED;
 }
 
 static gssize read_unpacked(WsByteSource *source, char *buffer, size_t size, GError **error) {
@@ -131,7 +139,13 @@ static gssize read_unpacked(WsByteSource *source, char *buffer, size_t size, GEr
                                          : step_zstd(source, buffer, size);
     if (count > 0)
       return count;
-    if (count < 0 || (at_end && !source->at_boundary)) {
+    if (count == WINDOW_TOO_LARGE) {
+      g_set_error(error, WS_ERROR, WS_ERROR_INPUT,
+                  "%s was compressed with a window over the limit of %u MiB; unpack it first", source->path,
+                  1U << (MAX_WINDOW_LOG - 20));
+      return -1;
+    }
+    if (count == DAMAGED || (at_end && !source->at_boundary)) {
       g_set_error(error, WS_ERROR, WS_ERROR_INPUT,
                   "%s: the compressed data is %s; copy or make the file again", source->path,
                   count < 0 ? "damaged" : "cut short");
@@ -164,13 +178,34 @@ static gboolean detect_codec(WsByteSource *source, GError **error) {
     ready = inflateInit2(&source->gzip, 16 + MAX_WBITS) == Z_OK;
   } else if (stage_starts_with(&source->raw, "\3757zXZ", 6)) {
     source->codec = XZ;
-    ready = lzma_stream_decoder(&source->xz, XZ_MEMORY_LIMIT, LZMA_CONCATENATED) == LZMA_OK;
-  } else if (stage_starts_with(&source->raw, "\x28\xb5\x2f\xfd", 4)) {
+    ready = lzma_stream_decoder(&source->xz, 1U << MAX_WINDOW_LOG, LZMA_CONCATENATED) == LZMA_OK;
+  } else if (stage_starts_with(&source->raw, "\x28\xb5\x2f\xfd", 4) ||
+             stage_starts_with(&source->raw, "\x50\x2a\x4d\x18", 4)) { /* as pzstd starts a file */
     source->codec = ZSTD;
     source->zstd = ZSTD_createDStream();
-    ready = source->zstd != NULL;
+    ready = source->zstd &&
+            !ZSTD_isError(ZSTD_DCtx_setParameter(source->zstd, ZSTD_d_windowLogMax, MAX_WINDOW_LOG));
   }
   return ready || ws_fail(error, WS_ERROR_IO, "%s: no memory to decompress it", source->path);
+}
+
+/* Traces are passed around in these. */
+static gboolean refuse_archives(WsByteSource *source, GError **error) {
+  static const struct {
+    size_t offset;
+    const char *magic, *kind;
+  } archives[] = {
+      {257, "ustar", "tar"}, {0, "PK\3\4", "zip"}, {4, "1AY&SY", "bzip2"}, {0, "7z\xbc\xaf", "7z"}};
+  Stage *stage = &source->unpacked;
+  if (!stage_fill(source, stage, read_unpacked, SNIFFED_BYTES, error))
+    return FALSE;
+  /* All of them have a byte that text does not. */
+  bool binary = !g_utf8_validate(stage->bytes, (gssize)MIN(stage->end, SNIFFED_BYTES), NULL);
+  for (size_t i = 0; binary && i < G_N_ELEMENTS(archives); i++)
+    if (memcmp(stage->bytes + archives[i].offset, archives[i].magic, strlen(archives[i].magic)) == 0)
+      return ws_fail(error, WS_ERROR_INPUT, "%s is a %s archive; unpack it first", source->path,
+                     archives[i].kind);
+  return TRUE;
 }
 
 static gboolean detect_encoding(WsByteSource *source, GError **error) {
@@ -203,7 +238,9 @@ WsByteSource *ws_byte_source_open(const char *path, GError **error) {
   g_autoptr(WsByteSource) source = g_new0(WsByteSource, 1);
   source->path = g_strdup(path);
   source->descriptor = descriptor;
-  return detect_codec(source, error) && detect_encoding(source, error) ? g_steal_pointer(&source) : NULL;
+  return detect_codec(source, error) && refuse_archives(source, error) && detect_encoding(source, error)
+             ? g_steal_pointer(&source)
+             : NULL;
 }
 
 void ws_byte_source_free(WsByteSource *source) {

@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "base/text_file.h"
 
-#include <errno.h>
-#include <glib/gstdio.h>
 #include <string.h>
 
 #define INHERIT "inherit"
@@ -16,27 +14,6 @@ typedef struct {
   GPtrArray *lines;
   void *config;
 } File;
-
-static char *read_text(const char *path, GError **error) {
-  GStatBuf status;
-  const char *problem = NULL;
-  if (g_stat(path, &status) != 0)
-    problem = g_strerror(errno);
-  else if (!S_ISREG(status.st_mode))
-    problem = "not a regular file";
-  else if (status.st_size > WS_CONFIG_MAX_FILE_BYTES)
-    problem = "a config file is at most 1 MiB long";
-  if (problem) {
-    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s: %s", path, problem);
-    return NULL;
-  }
-  g_autofree char *text = ws_read_text_file(path, error);
-  if (!text)
-    return NULL;
-  /* Text copied from a web page has no-break spaces. */
-  g_auto(GStrv) pieces = g_strsplit(text, "\xc2\xa0", -1);
-  return g_strjoinv(" ", pieces);
-}
 
 static const char *line_comment(const File *file, unsigned line) {
   char *mark = line >= 1 && line <= file->lines->len ? strstr(file->lines->pdata[line - 1], " # ") : NULL;
@@ -87,7 +64,6 @@ static char *find_parent(const File *file, const char *name) {
 static gboolean read_file(const WsConfigReader *reader, const char *path, void *config, unsigned depth,
                           GError **error);
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by WS_CONFIG_MAX_DEPTH
 static gboolean apply_parent(const File *file, const config_setting_t *inherit, unsigned depth,
                              GError **error) {
   unsigned line = config_setting_source_line(inherit);
@@ -104,27 +80,29 @@ static gboolean apply_parent(const File *file, const config_setting_t *inherit, 
   return read_file(file->reader, parent, file->config, depth + 1, error);
 }
 
-static GPtrArray *split_lines(const char *text) {
-  GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-  g_autofree char **pieces = g_strsplit(text, "\n", -1);
-  for (char **piece = pieces; *piece; piece++)
-    g_ptr_array_add(lines, *piece);
+/* The lines point into `text`. */
+static GPtrArray *split_lines(char *text) {
+  GPtrArray *lines = g_ptr_array_new();
+  while (text)
+    g_ptr_array_add(lines, strsep(&text, "\n"));
   return lines;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by WS_CONFIG_MAX_DEPTH
 static gboolean read_file(const WsConfigReader *reader, const char *path, void *config, unsigned depth,
                           GError **error) {
-  g_autofree char *text = read_text(path, error);
+  /* A config may be read twice, and a pipe would then be taken for an empty one. */
+  if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    return ws_fail(error, WS_ERROR_INPUT, "%s: not a regular file", path);
+  g_autofree char *text = ws_read_text_file_up_to(path, WS_CONFIG_MAX_FILE_BYTES, error);
   if (!text)
     return FALSE;
-  g_autoptr(GPtrArray) lines = split_lines(text);
-  File file = {reader, path, lines, config};
   g_auto(config_t) tree;
   config_init(&tree);
   if (!ws_config_parse(&tree, text, path, "l2 = { size = \"32MiB\"; ways = 16; };", error))
     return FALSE;
 
+  g_autoptr(GPtrArray) lines = split_lines(text);
+  File file = {reader, path, lines, config};
   const config_setting_t *root = config_root_setting(&tree);
   const config_setting_t *inherit = config_setting_get_member(root, INHERIT);
   if (inherit && !apply_parent(&file, inherit, depth, error))

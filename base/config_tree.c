@@ -53,9 +53,19 @@ static gboolean refuse_includes(const char *text, const char *path, GError **err
   return TRUE;
 }
 
+/* libconfig compares each new name with all before it. */
+static gboolean check_size(const char *text, const char *path, GError **error) {
+  size_t settings = 0;
+  for (; *text; text++)
+    settings += *text == '=' || *text == ':';
+  return settings <= WS_CONFIG_MAX_SETTINGS ||
+         ws_fail(error, WS_ERROR_INPUT, "%s is over the limit of %d settings, counted by their = and :", path,
+                 WS_CONFIG_MAX_SETTINGS);
+}
+
 gboolean ws_config_parse(config_t *tree, const char *text, const char *path, const char *example,
                          GError **error) {
-  if (!refuse_includes(text, path, error))
+  if (!check_size(text, path, error) || !refuse_includes(text, path, error))
     return FALSE;
   g_autofree char *quoted = quote_long_integers(text);
   g_autofree char *source = g_strconcat(quoted ? quoted : text, "\n", NULL);

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <libconfig.h>
 
+#define WS_CONFIG_MAX_SETTINGS 20000
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(config_t, config_destroy)
 
 /* `tree` has been through config_init(). A syntax error names `path` and shows `example`. */

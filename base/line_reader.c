@@ -96,11 +96,10 @@ static void find_lines(WsLineReader *reader, size_t kept, size_t filled) {
   if (!lines->line_end) {
     /* A CR that comes last may yet be followed by an LF. */
     kept -= kept > 0;
-    if (memchr(text + kept, '\n', filled - kept))
-      lines->line_end = '\n';
-    else if (filled > kept && memchr(text + kept, '\r', filled - kept - 1))
+    bool has_lf = memchr(text + kept, '\n', filled - kept);
+    if (!has_lf && filled > kept && memchr(text + kept, '\r', filled - kept - 1))
       lines->line_end = '\r';
-    else if (reader->finished)
+    else if (has_lf || reader->finished)
       lines->line_end = '\n';
   }
   if (reader->finished && filled)

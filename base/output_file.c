@@ -96,9 +96,13 @@ static gboolean give_name(WsOutputFile *file, GError **error) {
   return FALSE;
 }
 
+gboolean ws_output_file_flush(WsOutputFile *file, GError **error) {
+  return (fflush(file->stream) == 0 && !ferror(file->stream)) || fail_to_write(file->path, error);
+}
+
 gboolean ws_output_file_commit(WsOutputFile *file, GError **error) {
-  if (fflush(file->stream) != 0 || ferror(file->stream))
-    return fail_to_write(file->path, error);
+  if (!ws_output_file_flush(file, error))
+    return FALSE;
   if (file->direct)
     return TRUE;
   sigset_t all, before;

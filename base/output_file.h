@@ -15,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsOutputFile, ws_output_file_free)
 /* Writes to the stream need no checks of their own: the commit reports any that failed. */
 FILE *ws_output_file_stream(WsOutputFile *file);
 gboolean ws_output_file_write(WsOutputFile *file, const void *data, size_t size, GError **error);
+
+/* Reports a failed write before the commit, for outputs that should appear together or not at all. */
+gboolean ws_output_file_flush(WsOutputFile *file, GError **error);
 gboolean ws_output_file_commit(WsOutputFile *file, GError **error);
 
 /* All of the above in one call. */

@@ -13,3 +13,7 @@ void ws_sort_unique(GArray *numbers) {
       g_array_index(numbers, uint64_t, kept++) = g_array_index(numbers, uint64_t, i);
   g_array_set_size(numbers, kept);
 }
+
+int ws_compare_strings(const void *a, const void *b) {
+  return strcmp(*(char *const *)a, *(char *const *)b);
+}

@@ -1,4 +1,4 @@
-/* Ordering of 64-bit numbers. */
+/* Orderings. */
 #pragma once
 
 #include <glib.h>
@@ -8,3 +8,6 @@
 int ws_compare_uint64(const void *a, const void *b);
 /* Sorts an array of uint64_t and drops repeats. */
 void ws_sort_unique(GArray *numbers);
+
+/* For an array of pointers to strings. */
+int ws_compare_strings(const void *a, const void *b);

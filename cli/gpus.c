@@ -4,12 +4,8 @@
 #include "hardware/catalog.h"
 
 static gboolean load(WsGpu *gpu, const char *name, char **settings, GArray **origins, GError **error) {
-  if (!ws_gpu_load_with_origins(gpu, name, origins, error))
-    return FALSE;
-  for (char **setting = settings; setting && *setting; setting++)
-    if (!ws_gpu_set(gpu, *setting, error))
-      return FALSE;
-  return ws_gpu_check(gpu, error);
+  return ws_gpu_load_with_origins(gpu, name, origins, error) && ws_gpu_set_each(gpu, settings, error) &&
+         ws_gpu_check(gpu, error);
 }
 
 static GArray *load_all(char **names, char **settings, GError **error) {

@@ -1,9 +1,15 @@
+#define _GNU_SOURCE
 #include "cli/commands.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#endif
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
@@ -64,11 +70,30 @@ static gboolean dispatch(int argc, char **argv, GError **error) {
   return ws_fail(error, WS_ERROR_USAGE, "there is no command '%s'", argv[0]);
 }
 
+/* glibc sets aside 8 MiB of stack and 64 MiB of heap for each thread. Under `ulimit -v`, which batch systems
+ * set, a dozen threads would use up the limit on memory that they never touch. */
+static void fit_threads_into_address_limit(void) {
+#ifdef __GLIBC__
+  enum { THREAD_STACK_BYTES = 1 << 20 };
+  struct rlimit limit;
+  pthread_attr_t attributes;
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY ||
+      pthread_attr_init(&attributes) != 0)
+    return;
+  /* The heaps get an eighth of it. */
+  mallopt(M_ARENA_MAX, (int)CLAMP(limit.rlim_cur >> 29, 1, 1024));
+  pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+#endif
+}
+
 int main(int argc, char **argv) {
   /* Numbers are read and written the same way in every locale. */
   (void)setlocale(LC_CTYPE, "");
   /* A file-size limit then fails a write, as a full disk does. */
   (void)signal(SIGXFSZ, SIG_IGN);
+  fit_threads_into_address_limit();
   if (argc < 2) {
     print_usage(stderr);
     return EXIT_BAD_USAGE;

@@ -20,8 +20,16 @@ typedef struct {
   WsJournal *journal;   /* may be NULL */
   WsAccelsimLog *log;   /* may be NULL */
   WsPictures *pictures;
+  WsTemporaryTrace *traced; /* of a program, until it is open; may be NULL */
   WsProgressBar bar;
 } Run;
+
+static void run_clear(Run *run) {
+  ws_journal_free(run->journal);
+  g_clear_pointer(&run->traced, ws_temporary_trace_free);
+  g_clear_pointer(&run->result, ws_result_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
 static gboolean on_progress(const WsProgress *progress, void *data, GError **error G_GNUC_UNUSED) {
   ws_progress_bar_update(&((Run *)data)->bar, progress);
@@ -88,7 +96,9 @@ static gboolean simulate(Run *run, const char *path, WsOpenOptions trace, WsRunO
   options.on_progress = on_progress;
   options.on_kernel = on_kernel;
   options.data = run;
-  g_autoptr(WsWorkload) workload = ws_workload_open(path, &trace, error);
+  g_autoptr(WsWorkload) workload = ws_workload_open(run->traced ? run->traced : path, &trace, error);
+  /* The open file outlives its name, and so Ctrl-C leaves nothing behind. */
+  g_clear_pointer(&run->traced, ws_temporary_trace_free);
   WsResult *attempt = workload ? ws_simulate(&run->result->gpu, workload, &options, error) : NULL;
   ws_progress_bar_clear(&run->bar);
   if (!attempt)
@@ -145,24 +155,18 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   if (!ws_run_flags_apply(&flags, &options, error) || !ws_run_flags_load_gpu(&flags, &gpu, error) ||
       !ws_pictures_prepare(&pictures, &flags, &gpu, &options, error))
     return FALSE;
-  g_autoptr(WsTemporaryTrace) traced =
-      program ? ws_trace_temporarily(&gpu, program, skip_math, flags.json, error) : NULL;
-  if (program && !traced)
+  WsAccelsimLog log = {stdout};
+  g_auto(Run) run = {.result = ws_result_new(&gpu), .log = accelsim ? &log : NULL, .pictures = &pictures};
+  if (program && !(run.traced = ws_trace_temporarily(&gpu, program, skip_math, flags.json, error)))
     return FALSE;
   WsOpenOptions trace = ws_trace_flags_options(&trace_flags, options.threads);
-  g_autoptr(WsResult) result = ws_result_new(&gpu);
-  WsAccelsimLog log = {stdout};
-  Run run = {.result = result, .log = accelsim ? &log : NULL, .pictures = &pictures};
-  gboolean done =
-      (!results || open_journal(&run, results, identify_run(path, &gpu, &trace, &options), resume, error)) &&
-      simulate(&run, traced ? traced : path, trace, options, error) &&
-      ws_pictures_save(&pictures, result, NULL, error);
-  ws_journal_free(run.journal);
-  if (done && accelsim)
-    ws_accelsim_log_end(&log, result->warnings, stderr);
-  else if (done)
-    (flags.json ? ws_report_json : ws_report_text)(stdout, result);
-  if (done)
-    ws_pictures_print(&pictures, result);
-  return done;
+  if ((results && !open_journal(&run, results, identify_run(path, &gpu, &trace, &options), resume, error)) ||
+      !simulate(&run, path, trace, options, error) || !ws_pictures_save(&pictures, run.result, NULL, error))
+    return FALSE;
+  if (accelsim)
+    ws_accelsim_log_end(&log, run.result->warnings, stderr);
+  else
+    (flags.json ? ws_report_json : ws_report_text)(stdout, run.result);
+  ws_pictures_print(&pictures, run.result);
+  return TRUE;
 }

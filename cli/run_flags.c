@@ -41,12 +41,8 @@ static gboolean set_clock(WsGpu *gpu, const char *megahertz, GError **error) {
 gboolean ws_run_flags_load_gpu(const WsRunFlags *flags, WsGpu *gpu, GError **error) {
   if (!flags->gpu)
     return ws_fail(error, WS_ERROR_USAGE, "name a GPU, as in --gpu h100; `warpsim gpus` lists them");
-  if (!ws_gpu_load(gpu, flags->gpu, error))
-    return FALSE;
-  for (char **setting = flags->settings; setting && *setting; setting++)
-    if (!ws_gpu_set(gpu, *setting, error))
-      return FALSE;
-  return (!flags->clock || set_clock(gpu, flags->clock, error)) && ws_gpu_check(gpu, error);
+  return ws_gpu_load(gpu, flags->gpu, error) && ws_gpu_set_each(gpu, flags->settings, error) &&
+         (!flags->clock || set_clock(gpu, flags->clock, error)) && ws_gpu_check(gpu, error);
 }
 
 gboolean ws_run_flags_apply(const WsRunFlags *flags, WsRunOptions *options, GError **error) {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/sort.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -72,17 +73,13 @@ char *ws_catalog_folder(GError **error) {
   return NULL;
 }
 
-static int compare_names(gconstpointer a, gconstpointer b) {
-  return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv ws_catalog_names(const char *folder) {
   GPtrArray *names = g_ptr_array_new();
   g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
   for (const char *file; listing && (file = g_dir_read_name(listing));)
     if (g_str_has_suffix(file, SUFFIX) && strcmp(file, DEFAULTS) != 0)
       g_ptr_array_add(names, g_strndup(file, strlen(file) - strlen(SUFFIX)));
-  g_ptr_array_sort(names, compare_names);
+  g_ptr_array_sort(names, ws_compare_strings);
   g_ptr_array_add(names, NULL);
   return (GStrv)g_ptr_array_free(names, FALSE);
 }

@@ -90,6 +90,13 @@ gboolean ws_gpu_set(WsGpu *gpu, const char *assignment, GError **error) {
   return key && ws_config_set(key, gpu, equals + 1, error);
 }
 
+gboolean ws_gpu_set_each(WsGpu *gpu, char *const *assignments, GError **error) {
+  for (; assignments && *assignments; assignments++)
+    if (!ws_gpu_set(gpu, *assignments, error))
+      return FALSE;
+  return TRUE;
+}
+
 GArray *ws_gpu_gpc_sizes(const WsGpu *gpu) {
   const WsConfigLIST *pattern = &gpu->gpc.sizes;
   GArray *sizes = g_array_new(FALSE, FALSE, sizeof(uint32_t));

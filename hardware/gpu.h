@@ -30,6 +30,9 @@ typedef struct {
 gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins, GError **error);
 /* Applies "KEY=VALUE". Call ws_gpu_check() after the last change. */
 gboolean ws_gpu_set(WsGpu *gpu, const char *assignment, GError **error);
+/* The same for each of `assignments`, which ends with NULL or is NULL. */
+gboolean ws_gpu_set_each(WsGpu *gpu, char *const *assignments, GError **error);
+
 /* Checks the rules that involve several keys. */
 gboolean ws_gpu_check(const WsGpu *gpu, GError **error);
 

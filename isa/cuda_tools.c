@@ -1,6 +1,7 @@
 #include "isa/cuda_tools.h"
 
 #include "base/error.h"
+#include "base/sort.h"
 
 #include <glib/gstdio.h>
 #include <stdlib.h>
@@ -82,17 +83,13 @@ char *ws_cuda_tool_input(GBytes *bytes, GError **error) {
   return g_steal_pointer(&path);
 }
 
-static int compare_names(const void *a, const void *b) {
-  return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Moves the folder's files into `cubins`, in the order of their names, and removes the folder. */
 static void collect_folder(const char *folder, GPtrArray *cubins) {
   g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
   for (const char *name; listing && (name = g_dir_read_name(listing));)
     g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-  g_ptr_array_sort(paths, compare_names);
+  g_ptr_array_sort(paths, ws_compare_strings);
   for (unsigned i = 0; i < paths->len; i++) {
     char *contents;
     gsize size;

@@ -3,7 +3,6 @@
 #include "base/error.h"
 
 #define WORDS(type) ((uint32_t)(sizeof(type) / sizeof(uint32_t)))
-#define MAX_TRANSFER_BYTES (1U << 24)
 #define MAX_TC_EXTENT 4096U
 
 static gboolean check_dim(const char *name, WsDim3 dim, WsDim3 most, uint64_t volume, GError **error) {
@@ -81,11 +80,12 @@ static bool is_transfer(const WsKernel *kernel, const uint32_t *words, uint32_t 
   if (count < WORDS(WsTransfer) || (count - WORDS(WsTransfer)) % WORDS(WsTransferBox))
     return false;
   uint64_t bytes = 0;
-  for (uint32_t i = WORDS(WsTransfer); i < count && bytes <= MAX_TRANSFER_BYTES; i += WORDS(WsTransferBox)) {
+  for (uint32_t i = WORDS(WsTransfer); i < count && bytes <= WS_MAX_TRANSFER_BYTES;
+       i += WORDS(WsTransferBox)) {
     const WsTransferBox *box = (const WsTransferBox *)(words + i);
     bytes += (uint64_t)box->rows * MAX(box->row_bytes, 1);
   }
-  return MAX(bytes, transfer->bytes) <= MAX_TRANSFER_BYTES && are_receivers(kernel, transfer->receivers) &&
+  return MAX(bytes, transfer->bytes) <= WS_MAX_TRANSFER_BYTES && are_receivers(kernel, transfer->receivers) &&
          (transfer->mbarrier == WS_NO_MBARRIER || is_mbarrier(kernel, transfer->mbarrier));
 }
 
@@ -112,7 +112,8 @@ bool ws_payload_is_valid(const WsKernel *kernel, const WsRecord *record) {
   case WS_OP_MBARRIER_ARRIVE: return are_updates(kernel, words, count);
   case WS_OP_MBARRIER_WAIT:
     return count == WORDS(WsMbarrierWait) && is_mbarrier(kernel, words[0]) && words[1] <= 1;
-  case WS_OP_BARRIER: return count == WORDS(WsBarrier) && words[0] < 16 && words[1] <= WS_MAX_BLOCK_THREADS;
+  case WS_OP_BARRIER:
+    return count == WORDS(WsBarrier) && words[0] < WS_NAMED_BARRIERS && words[1] <= WS_MAX_BLOCK_THREADS;
   case WS_OP_TMA_LOAD:
   case WS_OP_TMA_STORE:
   case WS_OP_TMA_REDUCE:

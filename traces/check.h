@@ -5,6 +5,8 @@
 
 #define WS_MAX_BLOCK_THREADS 8192U
 #define WS_MAX_CLUSTER_CTAS 32U
+#define WS_MAX_TRANSFER_BYTES (1U << 24)
+#define WS_NAMED_BARRIERS 16
 
 /* The message says what is out of range; the caller adds where. */
 gboolean ws_launch_check(const WsLaunch *launch, GError **error);

@@ -82,12 +82,9 @@ static char *take_word(Scanner *scanner) {
 }
 
 gboolean ws_accelsim_options_read(WsAccelsimOptions *options, const char *path, GError **error) {
-  g_autofree char *text = ws_read_text_file(path, error);
+  g_autofree char *text = ws_read_text_file_up_to(path, WS_ACCELSIM_MAX_FILE_BYTES, error);
   if (!text)
     return FALSE;
-  if (strlen(text) > WS_ACCELSIM_MAX_FILE_BYTES)
-    return ws_fail(error, WS_ERROR_INPUT, "%s is over the limit of %u MiB for a config file", path,
-                   WS_ACCELSIM_MAX_FILE_BYTES >> 20);
   Scanner scanner = {text, 1};
   while (skip_blanks(&scanner)) {
     g_autofree char *place = g_strdup_printf("%s:%u", path, scanner.line);

@@ -4,7 +4,7 @@ import json
 import re
 import unittest
 
-from test_traces import SAMPLE, SOURCE, TraceCase, warpsim
+from trace_case import SAMPLE, SOURCE, TraceCase, warpsim
 
 CONFIGS = [SOURCE / "tests/fixtures/accelsim" / name for name in ("gpgpusim.config", "trace.config")]
 KERNEL = SOURCE / "docs/labs/stride.wsk"

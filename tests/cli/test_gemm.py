@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from test_traces import SOURCE, TraceCase
+from trace_case import SOURCE, TraceCase
 
 PRINTOUT = SOURCE / "tests/fixtures/profiler.txt"
 ORIN = ["gemm", "--gpu", "orin-nano-super"]

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import unittest
 
-from test_traces import SOURCE, TraceCase
+from trace_case import SOURCE, TraceCase
 
 LABS = SOURCE / "docs/labs"
 

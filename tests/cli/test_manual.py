@@ -5,7 +5,7 @@ import re
 import subprocess
 import unittest
 
-from test_traces import SOURCE, TraceCase
+from trace_case import SOURCE, TraceCase
 
 
 def complete(*words):

@@ -9,8 +9,8 @@ import shutil
 import subprocess
 import unittest
 
-import test_traces
-from test_traces import CLUSTER, SAMPLE
+import trace_case
+from trace_case import CLUSTER, SAMPLE
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 GEMM = ("gemm", "--gpu", "b200", "--set", "sm.count=4", "-m", 512, "-n", 512, "-k", 512, "--exact")
@@ -18,7 +18,7 @@ RUN = ("run", "--gpu", "h100", SAMPLE)
 MARKUP = "</script><img/src=x/onerror=document.body.remove()>"
 
 
-class Files(test_traces.TraceCase):
+class Files(trace_case.TraceCase):
     def test_pictures_leave_the_result_alone(self):
         for command in (RUN, GEMM):
             drawn = self.succeed(*command, "--json", "--html", self.folder / "p.html")
@@ -95,7 +95,7 @@ class Files(test_traces.TraceCase):
 
 
 @unittest.skipUnless(BROWSER, "chromium is not installed")
-class Pages(test_traces.TraceCase):
+class Pages(trace_case.TraceCase):
     def setUp(self):
         super().setUp()
         self.page = self.folder / "p.html"

@@ -8,7 +8,7 @@ import unittest
 
 import test_sweep
 from test_sweep import GEMM, parse
-from test_traces import CLUSTER, warpsim
+from trace_case import CLUSTER, warpsim
 
 
 def queue(*options):

@@ -13,8 +13,8 @@ import subprocess
 import time
 import unittest
 
-import test_traces
-from test_traces import CLUSTER, SAMPLE, warpsim
+import trace_case
+from trace_case import CLUSTER, SAMPLE, warpsim
 
 GEMM = ("--gpu", "orin-nano", "--gemm", "128x128x128")
 SLOW = ("--gpu", "orin-nano", "--gemm", "512x512x512", "--exact", "--vary", "l2.latency=100:139", "-j", 1)
@@ -28,7 +28,7 @@ def allow_tiny_files():
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
-class SweepCase(test_traces.TraceCase):
+class SweepCase(trace_case.TraceCase):
     def setUp(self):
         super().setUp()
         self.cache = self.folder / "cache"

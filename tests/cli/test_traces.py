@@ -1,51 +1,13 @@
 """`info`, `convert` and `run` as a user meets them."""
 
+import bz2
 import gzip
-import json
 import lzma
-import os
-import resource
 import shutil
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-SOURCE = Path(os.environ["WS_SOURCE_DIR"])
-SHARED = Path(os.environ["WS_SHARED_DIR"])
-SAMPLE = SOURCE / "traces/samples/mma_f16_256"
-CLUSTER = SOURCE / "tests/fixtures/cluster.traceg"
-
-
-def warpsim(*arguments, **options):
-    command = [os.environ["WS_PROGRAM"], *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False, **options)
-
-
-class TraceCase(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def succeed(self, *arguments):
-        done = warpsim(*arguments)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout
-
-    def refuse(self, status, message, *arguments, **options):
-        done = warpsim(*arguments, **options)
-        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
-        self.assertRegex(done.stderr, message)
-
-    def info(self, *arguments):
-        return json.loads(self.succeed("info", "--json", *arguments))
-
-    def write_list(self, names):
-        for number, name in enumerate(names, 1):
-            (self.folder / f"kernel-{number}.traceg").write_text(CLUSTER.read_text().replace("pair", name))
-        lines = [f"kernel-{number}.traceg\n" for number in range(1, len(names) + 1)]
-        (self.folder / "kernelslist.g").write_text("".join(lines))
+from trace_case import CLUSTER, SAMPLE, SHARED, SOURCE, TraceCase
 
 
 class Reading(TraceCase):
@@ -89,14 +51,39 @@ class Reading(TraceCase):
         self.succeed("convert", SAMPLE, "--to", "accelsim", "-o", self.folder / "text")
         self.assertEqual(self.info("--code", self.folder / "text"), self.info("--code", SAMPLE))
 
-    def test_full_disk_leaves_the_old_file(self):
-        def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+    def test_archives_are_named(self):
+        for kind in ("gztar", "zip"):
+            archive = shutil.make_archive(str(self.folder / "traces"), kind, SAMPLE)
+            self.refuse(1, f"is a {kind[-3:]} archive; unpack it", "info", archive)
+        self.refuse(
+            1, "is a bzip2 archive", "info", self.write("a.traceg.bz2", bz2.compress(CLUSTER.read_bytes()))
+        )
 
-        output = self.folder / "out.wst"
-        output.write_text("old")
-        self.refuse(1, "cannot write", "convert", SAMPLE, "-o", output, preexec_fn=limit)
-        self.assertEqual((list(self.folder.iterdir()), output.read_text()), ([output], "old"))
+    def test_lists_as_spreadsheets_save_them(self):
+        self.write_list(["a", "b"])
+        clean = "MemcpyHtoD,0x1000,64\nkernel-1.traceg\nkernel-2.traceg\n"
+        expected = self.info(self.write("kernelslist.g", clean))
+        for name, content in {
+            "padded": b"MemcpyHtoD;0x1000;64\r\nkernel-1.traceg;;\r\n;;\r\nkernel-2.traceg;;",
+            "quoted": b'"MemcpyHtoD","0x1000","64"\n"kernel-1.traceg"\n".\\kernel-2.traceg"\n',
+            "unicode text": clean.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        }.items():
+            with self.subTest(name):
+                self.assertEqual(self.info(self.write("kernelslist.g", content)), expected)
+
+    def test_pasted_text(self):
+        """From a web page or a terminal, and saved by PowerShell."""
+        sweep = 'gpus = ["toy"]; workloads = ({ gemm = "64x64x64"; }); vary = ("l2.ways=2,4");\n'
+        for name, text, command in (
+            ("my.cfg", 'inherit = "h100";\nsm = { count = 7; };\n', ["gpus", "--json", "show"]),
+            ("my.wsk", "repeat 3\nFADD R1, R1, R2\nend\n", ["info", "--json", "--code"]),
+            ("my.config", "-gpgpu_n_clusters 7\n", ["import"]),
+            ("grid.cfg", sweep, ["sweep", "--dry-run", "--no-cache"]),
+        ):
+            with self.subTest(name):
+                expected = self.succeed(*command, self.write(name, text))
+                pasted = "\x1b[1;32m" + text.replace(" ", "\xa0").replace("\n", "\x1b[0m\r\n")
+                self.assertEqual(self.succeed(*command, self.write(name, pasted.encode("utf-16"))), expected)
 
     @unittest.skipUnless((SHARED / "public-traces").is_dir(), "no real traces beside the project")
     def test_real_traces_keep_every_line(self):
@@ -110,9 +97,6 @@ class Reading(TraceCase):
 
 
 class Running(TraceCase):
-    def run_json(self, *arguments):
-        return json.loads(self.succeed("run", "--gpu", "h100", "--json", *arguments))
-
     def test_text_wst_and_threads_agree(self):
         self.succeed("convert", SAMPLE, "-o", self.folder / "sample.wst")
         result = self.run_json(SAMPLE)
@@ -134,21 +118,6 @@ class Running(TraceCase):
             self.assertEqual(resumed["kernels"][2][key], whole["kernels"][2][key])
         self.assertEqual(results.read_text().splitlines()[:-1], rows.splitlines()[:-1])
         self.refuse(1, "not results of this trace", "run", "--gpu", "h200", *flags, "--resume")
-
-    def test_the_last_register_of_a_fragment_is_awaited(self):
-        def cycles(register):
-            header = CLUSTER.read_text().split("#BEGIN_TB")[0].replace("(2,1,1)", "(1,1,1)")
-            code = ["1 R11 LDG.E 1 R2 4 1 0x1000 4", f"1 R12 HMMA.16816.F32 3 R{register} R16 R12 0"]
-            code += ["1 R30 FADD 1 R30 0"] * 50 + ["0 EXIT 0 0"]
-            lines = [f"0 0 0 0 {16 * i:04x} ffffffff {line} 0\n" for i, line in enumerate(code)]
-            (self.folder / "kernel-1.trace").write_text(header + "".join(lines))
-            return self.run_json(self.folder)["cycles"]
-
-        self.assertGreater(cycles(8), cycles(4) + 100)
-
-    def test_a_wait_that_nothing_ends_is_explained(self):
-        (self.folder / "kernel-1.traceg").write_text(CLUSTER.read_text().replace("1 00000018", "1 00000020"))
-        self.refuse(1, "(?s)deadlock.*mbarrier", "run", "--gpu", "h100", self.folder)
 
     def test_usage(self):
         self.refuse(2, "name a GPU", "run", SAMPLE)

@@ -40,8 +40,8 @@ static inline void dump_record(const WsKernel *kernel, uint32_t warp, const WsRe
 }
 
 /* NULL, with `error` set, if any part cannot be read. */
-static inline char *dump_trace(const char *path, GError **error) {
-  g_autoptr(WsWorkload) workload = ws_workload_open(path, NULL, error);
+static inline char *dump_trace_on(unsigned threads, const char *path, GError **error) {
+  g_autoptr(WsWorkload) workload = ws_workload_open(path, &(WsOpenOptions){.threads = threads}, error);
   g_autoptr(GString) text = g_string_new(NULL);
   for (WsCommand command; workload && workload->next(workload, &command, error);) {
     g_autoptr(WsKernel) kernel = command.kernel;
@@ -56,6 +56,10 @@ static inline char *dump_trace(const char *path, GError **error) {
       g_string_append_printf(text, "%s\n", ws_warnings_get(kernel->warnings, i));
   }
   return NULL;
+}
+
+static inline char *dump_trace(const char *path, GError **error) {
+  return dump_trace_on(1, path, error);
 }
 
 static inline char *dump_sound_trace(const char *path) {

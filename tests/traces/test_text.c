@@ -61,6 +61,7 @@ static void test_faults(void) {
   assert_refused(HEADER("1,1,1", "5") "0 0 0 0 0000 0000000f 0 NOP 0 0 0\n",
                  "*traceg:10: 4 threads*cut short");
   assert_refused(ONE_WARP("1\n0000\u00a0ffffffff 0 NOP 0 0 0\n"), "*traceg:14: column 5 has a byte*");
+  assert_refused(ONE_WARP("1\n" EXIT "warp = 0\n"), "*traceg:15: warp 0 appears twice*");
   assert_refused("", "*traceg:1: the header has no*");
 }
 
@@ -83,6 +84,71 @@ static void test_cluster_order(void) {
     g_string_append_printf(trace, "%d %d 0 0 %d 0 0 0 %d 0 %d 00%d0 0000000f 0 EXIT 0 0 0 0\n", block % 2,
                            block / 2, block % 2, block / 2, block / 2, block + 1);
   assert_reads_as(trace->str, "0 10 f\n0 30 f\n0 20 f\n0 40 f\n");
+}
+
+/* Both blocks load from rank 0's shared memory and then from rank 1's. */
+static void test_generic_addresses_in_a_cluster(void) {
+  g_autoptr(GString) trace = g_string_new(HEADER("2,1,1", "6"));
+  for (int rank = 0; rank < 2; rank++)
+    g_string_append_printf(trace,
+                           "#BEGIN_TB\nthread block = %d,0,0\ncluster cta = %d,0,0\ncluster rank = %d\n"
+                           "warp = 0\ninsts = 2\n0000 00000001 1 R0 LD.E 1 R2 4 2 0x7f0001000020 0\n"
+                           "0000 00000001 1 R0 LD.E 1 R2 4 2 0x7f0002000020 0\n#END_TB\n",
+                           rank, rank, rank);
+  assert_reads_as(trace->str, "0 0 1 S 20\n0 0 1 C 1000020\n0 0 1 C 20\n0 0 1 S 20\n");
+}
+
+enum { LONG_BLOCKS = 14, LONG_BLOCK_LINES = 17000, HEADER_LINES = 9, BLOCK_FRAME_LINES = 5 };
+
+/* Two blocks make a parser's turn. Each meets instructions and lane patterns in an order of its own, and has
+ * an opcode that is unknown. */
+static GString *long_trace(GString *expected) {
+  GString *trace = g_string_new(HEADER("14,1,1", "5"));
+  for (int block = 0; block < LONG_BLOCKS; block++) {
+    g_string_append_printf(trace, "#BEGIN_TB\nthread block = %d,0,0\nwarp = 0\ninsts = %d\n", block,
+                           LONG_BLOCK_LINES);
+    for (int i = 0; i < LONG_BLOCK_LINES - 1; i++) {
+      int pc = 16 * (block + (i + 5 * block) % 40), step = 8 + 4 * ((i + block) % 7);
+      g_string_append_printf(trace, "%04x 00000007 1 R0 ", pc);
+      g_string_append_printf(expected, "0 %x 7", pc);
+      if (pc % 128 == 0) {
+        g_string_append_printf(trace, "LDG.E 1 R2 4 2 0x%x 4 %d 0\n", i, step);
+        g_string_append_printf(expected, " G %x %x %x\n", i, i + 4, i + 4 + step);
+      } else {
+        g_string_append(trace, "MOV 0 0 0\n");
+        g_string_append_c(expected, '\n');
+      }
+    }
+    g_string_append(trace, "0f00 0000000f 0 FNEW 0 0 0\n#END_TB\n");
+    g_string_append(expected, "0 f00 f\n");
+  }
+  g_string_append(expected,
+                  "Unknown opcode FNEW (14 warp instructions) is timed as its nearest known class.\n");
+  return trace;
+}
+
+static void test_long_trace_on_any_threads(void) {
+  g_autoptr(GString) expected = g_string_new(NULL), trace = long_trace(expected);
+  g_autofree char *path = scratch_file("kernel-1.traceg", trace->str, -1);
+  for (unsigned threads = 1; threads <= 5; threads += 2) {
+    g_autofree char *text = dump_trace_on(threads, path, NULL);
+    g_assert_true(g_strcmp0(text, expected->str) == 0);
+  }
+}
+
+static void test_first_fault_on_any_threads(void) {
+  g_autoptr(GString) expected = g_string_new(NULL), trace = long_trace(expected);
+  /* The last line of one turn, and the first of the next, which another thread meets sooner. */
+  strstr(trace->str, "#END_TB\n#BEGIN_TB\nthread block = 8,")[-4] = 'x';
+  *strstr(trace->str, "thread block = 8,") = 'x';
+  g_autofree char *path = scratch_file("kernel-1.traceg", trace->str, -1);
+  g_autofree char *place =
+      g_strdup_printf("traceg:%d: ", HEADER_LINES + 8 * (LONG_BLOCK_LINES + BLOCK_FRAME_LINES) - 1);
+  for (unsigned threads = 1; threads <= 4; threads++) {
+    g_autoptr(GError) error = NULL;
+    g_assert_null(dump_trace_on(threads, path, &error));
+    g_assert_nonnull(strstr(error->message, place));
+  }
 }
 
 /* More blocks are in flight than the reader keeps open, each between the halves of a copy. */
@@ -150,6 +216,9 @@ int main(int argc, char **argv) {
   g_test_add_func("/text/version-6", test_version_6);
   g_test_add_func("/text/cluster-order", test_cluster_order);
   g_test_add_func("/text/raw-with-many-open-blocks", test_raw_with_many_open_blocks);
+  g_test_add_func("/text/generic-addresses-in-a-cluster", test_generic_addresses_in_a_cluster);
+  g_test_add_func("/text/long-trace-on-any-threads", test_long_trace_on_any_threads);
+  g_test_add_func("/text/first-fault-on-any-threads", test_first_fault_on_any_threads);
   g_test_add_func("/text/tracez", test_tracez);
   g_test_add_func("/text/copies-between-kernels", test_copies_between_kernels);
   return g_test_run();

@@ -6,6 +6,7 @@
 #include "traces/walk.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <inttypes.h>
 
 /* The format needs one, and a hand-written kernel has none. */
@@ -15,6 +16,11 @@
 #define SHARED_WINDOW UINT64_C(0x7e0000000000)
 #define LOCAL_WINDOW UINT64_C(0x7e0020000000)
 #define MAX_SOURCES 4
+
+/* Files are held without a name until all are written, as far as the limit on open files safely allows. */
+#define MAX_HELD_FILES 200
+#define LIST_NAME "kernelslist.g"
+#define UNFINISHED_LIST "# `warpsim convert` did not finish this trace.\n"
 
 typedef struct {
   FILE *out;
@@ -141,11 +147,8 @@ static void print_header(FILE *out, const WsLaunch *launch) {
           launch->arch ? launch->arch : ARCH_IF_UNKNOWN, launch->stream, SHARED_WINDOW, LOCAL_WINDOW);
 }
 
-static gboolean export_kernel(const WsKernel *kernel, const char *path, WsWarnings *warnings,
+static gboolean export_kernel(const WsKernel *kernel, WsOutputFile *file, WsWarnings *warnings,
                               GError **error) {
-  g_autoptr(WsOutputFile) file = ws_output_file_new(path, error);
-  if (!file)
-    return FALSE;
   g_auto(GStrv) spellings = g_new0(char *, kernel->instruction_count + 1);
   g_autofree uint64_t *lines = g_new(uint64_t, ws_launch_warps(&kernel->launch));
   for (uint32_t i = 0; i < kernel->instruction_count; i++)
@@ -162,28 +165,63 @@ static gboolean export_kernel(const WsKernel *kernel, const char *path, WsWarnin
     ws_warn(warnings,
             "The text format has no clusters, TMA sizes, mbarrier state, tcgen05 shapes or waits on "
             "memory; they are left out.");
-  return ws_output_file_commit(file, error);
+  return ws_output_file_flush(file, error);
 }
 
-gboolean ws_text_export(WsWorkload *workload, const char *folder, WsWarnings *warnings, GError **error) {
-  if (g_mkdir_with_parents(folder, 0777) != 0)
-    return ws_fail(error, WS_ERROR_IO, "cannot make the folder %s: %s", folder, g_strerror(errno));
+/* Returns the new file, which `held` owns. */
+static WsOutputFile *hold_file(GPtrArray *held, const char *folder, const char *name, GError **error) {
+  g_autofree char *path = g_build_filename(folder, name, NULL);
+  WsOutputFile *file = ws_output_file_new(path, error);
+  if (file)
+    g_ptr_array_add(held, file);
+  return file;
+}
+
+/* Gives the held files their names. Meanwhile the list names no kernel, so that a mix of old and new files is
+ * never taken for a trace. */
+static gboolean commit_held(GPtrArray *held, const char *folder, GError **error) {
+  g_autofree char *list = g_build_filename(folder, LIST_NAME, NULL);
+  gboolean done = ws_write_file(list, UNFINISHED_LIST, strlen(UNFINISHED_LIST), error);
+  for (guint i = 0; done && i < held->len; i++)
+    done = ws_output_file_commit(held->pdata[i], error);
+  g_ptr_array_set_size(held, 0);
+  return done;
+}
+
+static gboolean export_commands(WsWorkload *workload, const char *folder, WsWarnings *warnings,
+                                GError **error) {
+  g_autoptr(GPtrArray) held = g_ptr_array_new_with_free_func((GDestroyNotify)ws_output_file_free);
   g_autoptr(GString) list = g_string_new(NULL);
   WsCommand command;
   for (unsigned kernels = 0; workload->next(workload, &command, error);) {
     g_autoptr(WsKernel) kernel = command.kernel;
-    g_autofree char *name =
-        kernel ? g_strdup_printf("kernel-%u.traceg", ++kernels) : g_strdup("kernelslist.g");
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    if (command.kind == WS_COMMAND_END)
-      return ws_write_file(path, list->str, list->len, error);
+    if (command.kind == WS_COMMAND_END) {
+      WsOutputFile *file = hold_file(held, folder, LIST_NAME, error);
+      return file && ws_output_file_write(file, list->str, list->len, error) &&
+             ws_output_file_flush(file, error) && commit_held(held, folder, error);
+    }
     if (command.kind == WS_COMMAND_COPY)
       g_string_append_printf(list, "MemcpyHtoD,0x%016" PRIx64 ",%" PRIu64 "\n", command.address,
                              command.bytes);
-    if (kernel && !export_kernel(kernel, path, warnings, error))
+    if (!kernel)
+      continue;
+    g_autofree char *name = g_strdup_printf("kernel-%u.traceg", ++kernels);
+    g_string_append_printf(list, "%s\n", name);
+    WsOutputFile *file = hold_file(held, folder, name, error);
+    if (!file || !export_kernel(kernel, file, warnings, error) ||
+        (held->len == MAX_HELD_FILES && !commit_held(held, folder, error)))
       break;
-    if (kernel)
-      g_string_append_printf(list, "%s\n", name);
   }
+  return FALSE;
+}
+
+gboolean ws_text_export(WsWorkload *workload, const char *folder, WsWarnings *warnings, GError **error) {
+  bool is_new = !g_file_test(folder, G_FILE_TEST_EXISTS);
+  if (g_mkdir_with_parents(folder, 0777) != 0)
+    return ws_fail(error, WS_ERROR_IO, "cannot make the folder %s: %s", folder, g_strerror(errno));
+  if (export_commands(workload, folder, warnings, error))
+    return TRUE;
+  if (is_new)
+    g_rmdir(folder);
   return FALSE;
 }

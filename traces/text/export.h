@@ -3,5 +3,6 @@
 
 #include "traces/workload.h"
 
-/* Makes `folder` if need be; its kernelslist.g appears last. `warnings` gets what that format cannot hold. */
+/* Makes `folder` if need be; the files appear together, at the end. `warnings` gets what that format cannot
+ * hold. */
 gboolean ws_text_export(WsWorkload *workload, const char *folder, WsWarnings *warnings, GError **error);

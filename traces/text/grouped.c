@@ -8,6 +8,7 @@ static gboolean end_block(WsGrouped *grouped, GError **error) {
   grouped->blocks += grouped->has_lines;
   grouped->in_block = grouped->has_lines = false;
   grouped->warp.recorder = NULL;
+  memset(grouped->seen, 0, sizeof grouped->seen);
   return ws_recorder_check(grouped->parser->recorder, error);
 }
 
@@ -17,6 +18,9 @@ static gboolean begin_warp(WsGrouped *grouped, const char *value, GError **error
   if (!g_ascii_string_to_unsigned(value, 10, 0, warps - 1, &number, NULL))
     return ws_fail(error, WS_ERROR_INPUT, "the header's block has warps 0 to %u, not \"%.40s\"", warps - 1,
                    value);
+  if (grouped->seen[number])
+    return ws_fail(error, WS_ERROR_INPUT, "warp %u appears twice in this block", (unsigned)number);
+  grouped->seen[number] = true;
   grouped->warp.recorder = ws_recorder_warp(grouped->parser->recorder, grouped->block, (uint32_t)number);
   grouped->warp.in_spin_loop = false;
   grouped->warp_number = (uint32_t)number;
@@ -66,10 +70,12 @@ static gboolean fail_short_warp(const WsGrouped *grouped, GError **error) {
 
 static gboolean read_line(WsGrouped *grouped, const WsLine *line, GError **error) {
   if (!grouped->lines_left)
-    return read_structure(grouped, line->text, error);
+    return ws_text_count_idle_line(&grouped->idle_lines, error) && read_structure(grouped, line->text, error);
+  if (line->text[0] == '#' && g_ascii_strcasecmp(line->text, "#END_TB") != 0)
+    return ws_text_count_idle_line(&grouped->idle_lines, error);
   if (line->text[0] == '#' || line->text[0] == 'w')
-    return (line->text[0] == '#' && g_ascii_strcasecmp(line->text, "#END_TB") != 0) ||
-           fail_short_warp(grouped, error);
+    return fail_short_warp(grouped, error);
+  grouped->idle_lines = 0;
   WsFields fields = {line->text, line->text + line->length, false};
   if (!ws_text_parse_line(grouped->parser, &grouped->warp, &fields, 0, error))
     return FALSE;

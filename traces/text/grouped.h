@@ -1,6 +1,7 @@
 /* Lines sorted by block and warp, as in a .traceg. Errors name the file and the line. */
 #pragma once
 
+#include "traces/check.h"
 #include "traces/text/parser.h"
 
 /* Starts as zeros but for the first two. */
@@ -10,7 +11,8 @@ typedef struct {
   bool in_block, has_lines;
   uint64_t block, lines_left;
   uint64_t blocks; /* that have ended and had lines */
-  uint32_t warp_number;
+  uint32_t warp_number, idle_lines;
+  bool seen[WS_MAX_BLOCK_THREADS / WS_LANES]; /* by warp, in the present block */
   WsTextWarp warp;
 } WsGrouped;
 

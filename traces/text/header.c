@@ -11,6 +11,12 @@ void ws_text_header_clear(WsTextHeader *header) {
   g_free((char *)header->launch.origin);
 }
 
+gboolean ws_text_count_idle_line(uint32_t *count, GError **error) {
+  return ++*count <= WS_MAX_IDLE_LINES ||
+         ws_fail(error, WS_ERROR_INPUT, "over the limit of %u lines in a row with no instruction",
+                 WS_MAX_IDLE_LINES);
+}
+
 bool ws_parse_dim3(const char *text, WsDim3 *dim) {
   uint32_t *parts[] = {&dim->x, &dim->y, &dim->z};
   for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
@@ -93,9 +99,11 @@ gboolean ws_text_header_read(WsLineReader *reader, const char *path, WsTextHeade
                                       .registers = unset,
                                       .shared_bytes = unset}};
   WsLaunch *launch = &header->launch;
-  for (;;) {
+  for (uint32_t idle_lines = 0;;) {
     if (!ws_line_reader_next(reader, line, error))
       return FALSE;
+    if (!ws_text_count_idle_line(&idle_lines, error))
+      return ws_fail_at(path, line->number, error);
     if (!line->text || g_ascii_strcasecmp(line->text, "#BEGIN_TB") == 0)
       break;
     if (line->text[0] != '-') {

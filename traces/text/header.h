@@ -4,6 +4,12 @@
 #include "base/line_reader.h"
 #include "traces/kernel.h"
 
+/* Lines in a row that are no instruction, so that a file of nothing else is refused soon. */
+#define WS_MAX_IDLE_LINES (1U << 20)
+
+/* Counts one more of them. */
+gboolean ws_text_count_idle_line(uint32_t *count, GError **error);
+
 typedef struct {
   WsLaunch launch;                      /* owns `name` and `origin` */
   uint64_t shared_window, local_window; /* where those spaces start among generic addresses; 0 if not given */

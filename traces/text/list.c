@@ -5,6 +5,8 @@
 #include "traces/text/files.h"
 #include "traces/text/kernel_file.h"
 
+#define MAX_LIST_LINES (1U << 22)
+
 typedef struct {
   WsCommand command;
   const char *path; /* of a kernel */
@@ -22,8 +24,9 @@ typedef struct {
   uint64_t wanted;
 } TextWorkload;
 
+/* `path` is out of `paths`. */
 static void add_kernel(TextWorkload *text, const char *path) {
-  Item item = {{WS_COMMAND_KERNEL}, g_string_chunk_insert(text->paths, path)};
+  Item item = {{WS_COMMAND_KERNEL}, path};
   g_array_append_val(text->items, item);
   g_ptr_array_add(text->files, (char *)item.path);
   text->wanted += ws_selection_wants_number(text->options.selection, ++text->launches);
@@ -45,41 +48,63 @@ static bool starts_with(const char *line, const char *word) {
   return g_ascii_strncasecmp(line, word, strlen(word)) == 0;
 }
 
-static gboolean add_launch(TextWorkload *text, const char *folder, const char *line, GError **error) {
+typedef struct {
+  const char *path;
+  char *folder;
+  char *last_name; /* a list may name one file over and over */
+  const char *last_found;
+  bool warned;
+} List;
+
+static void list_clear(List *list) {
+  g_free(list->folder);
+  g_free(list->last_name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(List, list_clear)
+
+static gboolean add_launch(TextWorkload *text, List *list, const char *line, GError **error) {
   /* A spreadsheet pads the line to the width of the copies. */
   g_autofree char *name = g_strchomp(g_strndup(line, strcspn(line, ",;\"\t")));
-  g_autofree char *path = ws_find_kernel_file(folder, name);
-  if (!path && ws_selection_wants_number(text->options.selection, text->launches + 1))
+  if (g_strcmp0(name, list->last_name) != 0) {
+    g_autofree char *path = ws_find_kernel_file(list->folder, name);
+    list->last_found = path ? g_string_chunk_insert(text->paths, path) : NULL;
+    g_free(list->last_name);
+    list->last_name = g_strdup(name);
+  }
+  if (!list->last_found && ws_selection_wants_number(text->options.selection, text->launches + 1))
     return ws_fail(error, WS_ERROR_INPUT,
-                   "there is no %.200s in %s; restore the file or take it off the list", name, folder);
-  add_kernel(text, path ? path : name);
+                   "there is no %.200s in %s; restore the file or take it off the list", name, list->folder);
+  add_kernel(text, list->last_found ? list->last_found : g_string_chunk_insert(text->paths, name));
+  return TRUE;
+}
+
+static gboolean add_line(TextWorkload *text, List *list, const WsLine *line, GError **error) {
+  const char *command = line->text + (line->text[0] == '"');
+  if (line->number > MAX_LIST_LINES)
+    return ws_fail(error, WS_ERROR_INPUT, "a list is over the limit of %u lines; split it", MAX_LIST_LINES);
+  if (starts_with(command, "MemcpyHtoD"))
+    return add_copy(text, command, error);
+  if (command[0] == '#' || starts_with(command, "Memcpy") || !command[strspn(command, ",;")])
+    return TRUE;
+  if (strstr(command, ".trace") || (starts_with(command, "kernel") && !strchr(command, ' ')))
+    return add_launch(text, list, command, error);
+  if (!list->warned)
+    ws_warn(text->workload.warnings,
+            "%s:%" G_GUINT64_FORMAT ": lines that are neither a kernel nor a copy were skipped.", list->path,
+            line->number);
+  list->warned = true;
   return TRUE;
 }
 
 static gboolean read_list(TextWorkload *text, const char *path, GError **error) {
   g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
-  g_autofree char *folder = g_path_get_dirname(path);
-  bool warned = false;
+  g_auto(List) list = {path, g_path_get_dirname(path)};
   WsLine line;
   while (reader && ws_line_reader_next(reader, &line, error)) {
     if (!line.text)
       return TRUE;
-    const char *command = line.text + (line.text[0] == '"');
-    gboolean valid = TRUE;
-    if (starts_with(command, "MemcpyHtoD")) {
-      valid = add_copy(text, command, error);
-    } else if (command[0] == '#' || starts_with(command, "Memcpy") || !command[strspn(command, ",;")]) {
-      continue;
-    } else if (strstr(command, ".trace") || (starts_with(command, "kernel") && !strchr(command, ' '))) {
-      valid = add_launch(text, folder, command, error);
-    } else if (!warned) {
-      ws_warn(text->workload.warnings,
-              "%s:%" G_GUINT64_FORMAT ": lines that are neither a kernel nor a copy were skipped.", path,
-              line.number);
-      warned = true;
-    }
-    if (!valid)
-      return ws_fail_at(path, line.number, error);
+    if (!add_line(text, &list, &line, error))
+      return ws_fail_in_line(path, &line, error);
   }
   return FALSE;
 }
@@ -89,7 +114,7 @@ static gboolean add_file(TextWorkload *text, const char *path, GError **error) {
   if (!ws_is_kernel_file(path, &is_kernel, error))
     return FALSE;
   if (is_kernel) {
-    add_kernel(text, path);
+    add_kernel(text, g_string_chunk_insert(text->paths, path));
     return TRUE;
   }
   g_ptr_array_add(text->files, g_string_chunk_insert(text->paths, path));

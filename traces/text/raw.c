@@ -4,6 +4,7 @@
 
 /* Several times what a GPU holds at once, so that few blocks are still running when they are closed. */
 #define MAX_OPEN_WARPS 32768
+#define LINES_BETWEEN_CHECKS 65536 /* of the room for temporary files */
 #define PLACE_COLUMNS 4
 #define CLUSTER_COLUMNS 7
 
@@ -16,7 +17,7 @@ typedef struct {
   WsTextParser *parser;
   GHashTable *blocks; /* &number to Block */
   Block *latest;
-  uint32_t warps, open_warps;
+  uint32_t warps, open_warps, idle_lines;
 } Raw;
 
 /* Forgets the block unless one of its warps is in the middle of something. */
@@ -79,6 +80,9 @@ static WsDim3 read_dim3(WsFields *fields) {
 }
 
 static gboolean read_line(Raw *raw, const WsLine *line, GError **error) {
+  if (line->text[0] == '#')
+    return ws_text_count_idle_line(&raw->idle_lines, error);
+  raw->idle_lines = 0;
   WsTextParser *parser = raw->parser;
   WsFields fields = {line->text, line->text + line->length, false};
   if (parser->columns < 0 && !ws_text_find_columns(parser, fields, error))
@@ -101,7 +105,7 @@ static gboolean read_line(Raw *raw, const WsLine *line, GError **error) {
     return FALSE;
   if (parser->exited_threads > exited)
     count_exits(raw, parser->exited_threads - exited);
-  return TRUE;
+  return line->number % LINES_BETWEEN_CHECKS || ws_recorder_check(parser->recorder, error);
 }
 
 static void end_block(void *key G_GNUC_UNUSED, void *value, void *data) {
@@ -117,7 +121,7 @@ gboolean ws_read_raw(WsTextParser *parser, WsLineReader *reader, const char *pat
   g_autoptr(GHashTable) blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
   Raw raw = {.parser = parser, .blocks = blocks, .warps = ws_launch_warps(&parser->header->launch)};
   while (line->text) {
-    if (line->text[0] != '#' && !read_line(&raw, line, error))
+    if (!read_line(&raw, line, error))
       return ws_fail_in_line(path, line, error);
     if (!ws_line_reader_next(reader, line, error))
       return FALSE;

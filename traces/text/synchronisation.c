@@ -1,8 +1,7 @@
 #include "isa/sass_line.h"
+#include "traces/check.h"
 #include "traces/text/payloads.h"
 
-#define BARRIERS 16
-#define MAX_TRANSFER_BYTES (1U << 24)
 #define MBARRIER_COUNT_RANGE (1U << 20)
 
 enum { TMA_LIST = 3, TMA_STEPS = 4 };
@@ -49,20 +48,20 @@ static void read_barrier(WsTextParser *parser, const WsCodeEntry *entry, uint32_
     id = values[__builtin_ctz(mask)];
     known = true;
   }
-  known = known && id < BARRIERS && threads <= block_threads && (threads || !has(entry, "ARV"));
+  known = known && id < WS_NAMED_BARRIERS && threads <= block_threads && (threads || !has(entry, "ARV"));
   /* Older tracers keep only the last immediate. A barrier for the whole block is safe under any number. */
   if (!known && !has(entry, "ARV") && !in_register && id == block_threads)
     return;
   /* Otherwise the warp is let through: it alone completes a barrier of one warp. */
   WsBarrier barrier =
-      known ? (WsBarrier){(uint32_t)id, (uint32_t)threads} : (WsBarrier){BARRIERS - 1, WS_LANES};
+      known ? (WsBarrier){(uint32_t)id, (uint32_t)threads} : (WsBarrier){WS_NAMED_BARRIERS - 1, WS_LANES};
   parser->lost |= known ? 0 : WS_LOST_BARRIER;
   if (barrier.id || barrier.threads)
     APPEND(parser, barrier);
 }
 
 static WsMbarrierUpdate update_of(const WsCodeEntry *entry, uint32_t value) {
-  int32_t bytes = (int32_t)(value % MAX_TRANSFER_BYTES);
+  int32_t bytes = (int32_t)(value % WS_MAX_TRANSFER_BYTES);
   if (entry->op == WS_OP_MBARRIER_INIT)
     return (WsMbarrierUpdate){.arrivals = MBARRIER_COUNT_RANGE - (value >> 1) % MBARRIER_COUNT_RANGE};
   if (entry->op == WS_OP_ASYNC_ARRIVE)
@@ -147,7 +146,7 @@ static void read_elements(WsTextParser *parser, WsFields *fields, uint32_t eleme
   uint64_t mode = ws_field_number(fields), address = mode == TMA_STEPS ? ws_field_hex(fields) : 0;
   ws_field_number(fields);
   uint64_t count = count_elements(*fields) + (mode == TMA_STEPS && address), start = 0, bytes = 0;
-  fields->bad |= (mode != TMA_LIST && mode != TMA_STEPS) || count * element_bytes > MAX_TRANSFER_BYTES;
+  fields->bad |= (mode != TMA_LIST && mode != TMA_STEPS) || count * element_bytes > WS_MAX_TRANSFER_BYTES;
   for (uint64_t i = 0; i < count && !fields->bad; i++) {
     if (mode == TMA_LIST)
       address = ws_field_hex(fields);
@@ -173,7 +172,8 @@ static void read_transfer(WsTextParser *parser, const WsCodeEntry *entry, WsFiel
   }
   uint64_t mbarrier = ws_field_hex(fields), receivers = ws_field_number(fields) ? ws_field_hex(fields) : 0;
   uint64_t moved = ws_field_number(fields), outside = ws_field_number(fields);
-  fields->bad |= MAX(element_bytes, MAX(moved, outside)) > MAX_TRANSFER_BYTES / 2 || receivers > G_MAXUINT16;
+  fields->bad |=
+      MAX(element_bytes, MAX(moved, outside)) > WS_MAX_TRANSFER_BYTES / 2 || receivers > G_MAXUINT16;
   bool signals = mbarrier && (entry->op == WS_OP_TMA_LOAD || entry->op == WS_OP_TMA_REDUCE);
   WsTransfer transfer = {signals ? name_mbarrier(parser, mbarrier) : WS_NO_MBARRIER, (uint32_t)receivers,
                          (uint32_t)(moved + outside)};

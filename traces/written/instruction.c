@@ -5,8 +5,6 @@
 #include "traces/check.h"
 #include "traces/written/script.h"
 
-#define BARRIERS 16
-
 /* The length of a leading "R2", "R2.64" or "RZ". */
 static size_t register_length(const char *text) {
   if (g_ascii_toupper(*text) != 'R')
@@ -55,11 +53,11 @@ static gboolean read_barrier(const WsSassLine *line, WsBarrier *barrier, GError 
   int64_t numbers[2] = {0};
   for (unsigned i = 0; i < MIN(line->operand_count, 2); i++)
     numbers[i] = line->operands[i].value;
-  if ((uint64_t)numbers[0] >= BARRIERS || (uint64_t)numbers[1] > WS_MAX_BLOCK_THREADS ||
+  if ((uint64_t)numbers[0] >= WS_NAMED_BARRIERS || (uint64_t)numbers[1] > WS_MAX_BLOCK_THREADS ||
       numbers[1] % WS_LANES)
     return ws_fail(error, WS_ERROR_INPUT,
                    "BAR takes a barrier from 0 to %d and perhaps the threads of some whole warps",
-                   BARRIERS - 1);
+                   WS_NAMED_BARRIERS - 1);
   *barrier = (WsBarrier){(uint32_t)numbers[0], (uint32_t)numbers[1]};
   return TRUE;
 }

@@ -18,7 +18,7 @@ WsWorkload *ws_written_open(const char *name, const WsOpenOptions *options, GErr
   const char *rest = name + strlen(path);
   g_auto(GStrv) settings = *rest ? g_strsplit_set(rest + 1, ":,", -1) : NULL;
   g_autoptr(WsSelection) selection = ws_selection_new(options, error);
-  g_autofree char *text = selection ? ws_read_text_file(path, error) : NULL;
+  g_autofree char *text = selection ? ws_read_text_file_up_to(path, WS_MAX_SCRIPT_BYTES, error) : NULL;
   g_autoptr(WsScript) script = text ? ws_script_parse(path, text, settings, error) : NULL;
   g_autoptr(WsKernel) kernel = script ? ws_script_record(script, WS_MAX_SCRIPT_STEPS, error) : NULL;
   if (!kernel)

@@ -11,7 +11,7 @@ typedef struct {
   const WsScript *script;
   const WsStatement *statements;
   const uint32_t *entries; /* by statement, an instruction's place in the recorder's table */
-  WsRecorder *recorder;
+  WsRecorder *recorder;    /* NULL while the steps are only counted */
   WsWarpRecorder *warp;
   uint64_t max_steps, steps_left;
   uint32_t alive, line;
@@ -77,6 +77,10 @@ static gboolean play_instruction(Player *player, uint32_t index, uint32_t mask, 
   const WsInstruction *instruction = &statement->instruction;
   WsExpression *const *addresses = statement->expressions;
   uint32_t payload[2 * WS_MAX_ACCESS_WORDS], count = 0;
+  if (instruction->op == WS_OP_EXIT)
+    player->alive &= ~mask;
+  if (!player->recorder)
+    return TRUE;
   if (instruction->flags & WS_FLAG_MATRIX && mask != WS_ALL_LANES)
     return ws_fail(error, WS_ERROR_INPUT, "all 32 lanes must execute a matrix load or store");
   if (instruction->op == WS_OP_ASYNC_COPY) {
@@ -92,8 +96,6 @@ static gboolean play_instruction(Player *player, uint32_t index, uint32_t mask, 
     payload[count++] = statement->barrier.threads;
   } else if (instruction->op == WS_OP_SLEEP) {
     payload[count++] = (uint32_t)MAX(instruction->immediate, 0);
-  } else if (instruction->op == WS_OP_EXIT) {
-    player->alive &= ~mask;
   }
   ws_record(player->warp, player->entries[index], mask, count ? payload : NULL, count);
   return TRUE;
@@ -101,10 +103,10 @@ static gboolean play_instruction(Player *player, uint32_t index, uint32_t mask, 
 
 static gboolean play(Player *player, uint32_t first, uint32_t end, uint32_t mask, GError **error);
 
-static uint32_t lanes_where(const WsLaneValues *values, bool nonzero, int64_t above) {
+static uint32_t lanes_above(const WsLaneValues *values, int64_t bound) {
   uint32_t mask = 0;
   for (int lane = 0; lane < WS_LANES; lane++)
-    mask |= (uint32_t)(nonzero ? values->lanes[lane] != 0 : values->lanes[lane] > above) << lane;
+    mask |= (uint32_t)(values->lanes[lane] > bound) << lane;
   return mask;
 }
 
@@ -114,18 +116,21 @@ static gboolean play_block(Player *player, uint32_t index, uint32_t mask, GError
   if (!ws_expression_evaluate(block->expressions[0], player->variables, mask, &values, error))
     return FALSE;
   if (block->kind == WS_STATEMENT_IF) {
-    uint32_t taken = lanes_where(&values, true, 0);
+    uint32_t taken = lanes_above(&values, 0) | ~lanes_above(&values, -1);
     return play(player, index + 1, block->otherwise, mask & taken, error) &&
            play(player, block->otherwise, block->end, mask & ~taken, error);
   }
-  int64_t turns = 0;
-  for (uint32_t rest = mask; rest; rest &= rest - 1)
+  int64_t turns = 0, turns_of_all = INT64_MAX;
+  for (uint32_t rest = mask; rest; rest &= rest - 1) {
     turns = MAX(turns, values.lanes[__builtin_ctz(rest)]);
+    turns_of_all = MIN(turns_of_all, values.lanes[__builtin_ctz(rest)]);
+  }
   if (!spend(player, (uint64_t)turns, error))
     return FALSE;
   for (int64_t turn = 0; turn < turns; turn++) {
     set_variable(player, block->variable, turn, 0);
-    if (!play(player, index + 1, block->end, mask & lanes_where(&values, false, turn), error))
+    if (!play(player, index + 1, block->end, turn < turns_of_all ? mask : mask & lanes_above(&values, turn),
+              error))
       return FALSE;
   }
   return TRUE;
@@ -149,13 +154,24 @@ static gboolean play_cta(Player *player, uint32_t cta, GError **error) {
   for (uint32_t warp = 0; warp < warps; warp++) {
     set_variable(player, WS_VARIABLE_WARP, warp, 0);
     set_variable(player, WS_VARIABLE_THREAD, ((int64_t)cta * warps + warp) * WS_LANES, 1);
-    player->warp = ws_recorder_warp(player->recorder, cta, warp);
+    player->warp = player->recorder ? ws_recorder_warp(player->recorder, cta, warp) : NULL;
     player->alive = WS_ALL_LANES;
     if (!play(player, 0, player->script->statements->len, WS_ALL_LANES, error))
       return FALSE;
   }
-  ws_recorder_close_cta(player->recorder, cta);
+  if (player->recorder)
+    ws_recorder_close_cta(player->recorder, cta);
   return TRUE;
+}
+
+static gboolean play_grid(Player *player, WsRecorder *recorder, GError **error) {
+  const WsLaunch *launch = &player->script->launch;
+  player->recorder = recorder;
+  player->steps_left = player->max_steps;
+  gboolean played = spend(player, (uint64_t)launch->grid.x * ws_launch_warps(launch), error);
+  for (uint32_t cta = 0; played && cta < launch->grid.x; cta++)
+    played = play_cta(player, cta, error);
+  return played;
 }
 
 /* Returns how many there are. */
@@ -184,20 +200,15 @@ WsKernel *ws_script_record(const WsScript *script, uint64_t max_steps, GError **
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s has no instruction", script->path);
     return NULL;
   }
-  Player player = {script,
-                   (const WsStatement *)(void *)script->statements->data,
-                   entries,
-                   recorder,
+  Player player = {.script = script,
+                   .statements = (const WsStatement *)(void *)script->statements->data,
+                   .entries = entries,
                    .max_steps = max_steps,
-                   .steps_left = max_steps,
                    .line = 1};
   set_variable(&player, WS_VARIABLE_LANE, 0, 1);
-  uint32_t ctas = script->launch.grid.x;
-  gboolean played = spend(&player, (uint64_t)ctas * ws_launch_warps(&script->launch), error);
-  for (uint32_t cta = 0; played && cta < ctas; cta++)
-    played = play_cta(&player, cta, error);
-  if (played)
-    return ws_recorder_finish(g_steal_pointer(&recorder), ctas, error);
+  /* Counting is far quicker than recording, so a kernel that is too long is refused soon. */
+  if (play_grid(&player, NULL, error) && play_grid(&player, recorder, error))
+    return ws_recorder_finish(g_steal_pointer(&recorder), script->launch.grid.x, error);
   g_prefix_error(error, "%s:%u: ", script->path, player.line);
   return NULL;
 }

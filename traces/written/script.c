@@ -270,16 +270,9 @@ static gboolean finish_launch(Parser *parser, GError **error) {
   return TRUE;
 }
 
-/* Without comments, outer blanks and a closing semicolon. No-break spaces come with text copied from slides.
- */
+/* Without comments, outer blanks and a closing semicolon. */
 static GStrv split_lines(const char *text) {
-  g_autoptr(GString) plain = g_string_new(NULL);
-  for (; *text; text++) {
-    bool no_break = text[0] == '\xc2' && text[1] == '\xa0';
-    g_string_append_c(plain, no_break ? ' ' : *text);
-    text += no_break;
-  }
-  GStrv lines = g_strsplit(plain->str, "\n", -1);
+  GStrv lines = g_strsplit_set(text, "\n", -1);
   for (char **line = lines; *line; line++) {
     char *slashes = strstr(*line, "//");
     (*line)[MIN(strcspn(*line, "#"), slashes ? (size_t)(slashes - *line) : SIZE_MAX)] = '\0';
@@ -324,11 +317,6 @@ static WsScript *script_new(const char *path) {
 }
 
 WsScript *ws_script_parse(const char *path, const char *text, char **settings, GError **error) {
-  if (strlen(text) > WS_MAX_SCRIPT_BYTES) {
-    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s is over the limit of %u MiB for a hand-written kernel",
-                path, WS_MAX_SCRIPT_BYTES >> 20);
-    return NULL;
-  }
   g_autoptr(WsScript) script = script_new(path);
   g_auto(GStrv) lines = split_lines(text);
   g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
