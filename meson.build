@@ -27,6 +27,9 @@ add_project_arguments(
   '-D_FILE_OFFSET_BITS=64',
   language: 'c',
 )
+if get_option('fuzz')
+  add_project_arguments('-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION', language: 'c')
+endif
 
 dependencies = [
   dependency('glib-2.0', version: '>=2.68'),

@@ -38,7 +38,7 @@ static bool maps_anything(const WsAccelsimOptions *options) {
 }
 
 static gboolean fill(WsAccelsimOptions *options, WsAccelsimImport *import, GError **error) {
-  if (!ws_gpu_load(&import->gpu, import->base, error) || !ws_accelsim_map(options, import, error))
+  if (!ws_accelsim_map(options, import, error))
     return FALSE;
   if (!maps_anything(options))
     return ws_fail(error, WS_ERROR_INPUT, "no option describes a GPU; give gpgpusim.config and trace.config");
@@ -57,13 +57,21 @@ static gboolean fill(WsAccelsimOptions *options, WsAccelsimImport *import, GErro
   return FALSE;
 }
 
-WsAccelsimImport *ws_accelsim_import(WsAccelsimOptions *options, const char *base, GError **error) {
+WsAccelsimImport *ws_accelsim_import_onto(WsAccelsimOptions *options, const char *base, const WsGpu *gpu,
+                                          GError **error) {
   g_autoptr(WsAccelsimImport) import = g_new0(WsAccelsimImport, 1);
-  import->base = g_strdup(base ? base : nearest_gpu(ws_accelsim_arch(options)));
+  import->gpu = *gpu;
+  import->base = g_strdup(base);
   import->sources = g_new0(char *, ws_gpu_schema.count);
   import->unmapped = g_ptr_array_new_with_free_func(g_free);
   import->ignored = g_ptr_array_new_with_free_func(g_free);
   return fill(options, import, error) ? g_steal_pointer(&import) : NULL;
+}
+
+WsAccelsimImport *ws_accelsim_import(WsAccelsimOptions *options, const char *base, GError **error) {
+  WsGpu gpu;
+  base = base ? base : nearest_gpu(ws_accelsim_arch(options));
+  return ws_gpu_load(&gpu, base, error) ? ws_accelsim_import_onto(options, base, &gpu, error) : NULL;
 }
 
 void ws_accelsim_import_free(WsAccelsimImport *import) {

@@ -16,6 +16,10 @@ typedef struct {
 
 /* With no `base`, it is the shipped GPU nearest in compute capability. */
 WsAccelsimImport *ws_accelsim_import(WsAccelsimOptions *options, const char *base, GError **error);
+
+/* The same where `base` has been loaded already, as `gpu`. */
+WsAccelsimImport *ws_accelsim_import_onto(WsAccelsimOptions *options, const char *base, const WsGpu *gpu,
+                                          GError **error);
 void ws_accelsim_import_free(WsAccelsimImport *import);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsAccelsimImport, ws_accelsim_import_free)
 

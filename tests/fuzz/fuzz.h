@@ -1,6 +1,7 @@
 /* What the fuzz targets share. */
 #pragma once
 
+#include "hardware/gpu.h"
 #include "traces/check.h"
 #include "traces/open.h"
 #include "traces/walk.h"
@@ -24,17 +25,26 @@ static inline void fuzz_check_record(const WsKernel *kernel, uint32_t warp G_GNU
   g_assert_true(ws_payload_is_valid(kernel, record));
 }
 
-/* A trace is either refused with a message, or all of its records are fit for the timing model. */
-static inline void fuzz_trace(const void *data, size_t size) {
-  g_autofree char *path = fuzz_file(data, size);
+/* A trace is either refused with a message, or all of its records are fit for the timing model. Returns the
+ * message, or the hashes of the kernels. */
+static inline char *fuzz_trace_at(const char *path, const WsOpenOptions *options) {
   g_autoptr(GError) error = NULL;
-  g_autoptr(WsWorkload) workload = ws_workload_open(path, NULL, &error);
+  g_autoptr(WsWorkload) workload = ws_workload_open(path, options, &error);
+  GString *outcome = g_string_new(NULL);
   WsCommand command = {WS_COMMAND_SYNC};
   while (!error && command.kind != WS_COMMAND_END && workload->next(workload, &command, &error)) {
     g_autoptr(WsKernel) kernel = command.kernel;
     for (uint64_t cta = 0; kernel && cta < kernel->cta_count && !error; cta++)
       ws_walk_cta(kernel, cta, fuzz_check_record, NULL, &error);
+    g_string_append_printf(outcome, "%" G_GUINT64_FORMAT " ", kernel ? kernel->content_hash : 0);
   }
   g_assert_true(error || command.kind == WS_COMMAND_END);
-  unlink(path);
+  return g_string_free(g_string_append(outcome, error ? error->message : ""), FALSE);
+}
+
+/* Loads a shipped GPU on its first use, as that takes longer than most runs. */
+static inline const WsGpu *fuzz_gpu(WsGpu *kept, const char *name) {
+  if (!*kept->name)
+    g_assert_true(ws_gpu_load(kept, name, NULL));
+  return kept;
 }

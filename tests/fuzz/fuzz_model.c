@@ -57,7 +57,13 @@ static WsKernel *empty_kernel(void) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  g_autoptr(WsKernel) table = empty_kernel();
+  static WsKernel *table;
+  static WsGpu gpu;
+  if (!table) {
+    table = empty_kernel();
+    gpu = test_gpu("sm.count=2 sm.max_ctas=2 sm.max_warps=12 l2.size=64KiB l2.slices=2 dram.channels=2 "
+                   "tcgen05.enabled=true");
+  }
   Builder builder = builder_new(4, 5);
   ws_recorder_launch(builder.recorder)->cluster.x = 1 + size % 2;
   for (uint32_t i = 0; i < table->instruction_count; i++)
@@ -76,8 +82,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     play(&builder, warps, record.index, valid ? payload : NULL, valid ? record.payload_words * 4 : 0);
   }
   g_autoptr(WsKernel) kernel = finish(&builder);
-  WsGpu gpu =
-      test_gpu("sm.count=2 sm.max_ctas=2 l2.size=64KiB l2.slices=2 dram.channels=2 tcgen05.enabled=true");
   g_autoptr(GError) error = NULL;
   g_autoptr(WsResult) result =
       try_run(&gpu, kernel, (WsRunOptions){.detail = size & 2, .timeline_spans = 99}, &error);

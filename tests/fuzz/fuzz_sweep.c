@@ -1,16 +1,6 @@
 #include "sweep/point.h"
 #include "tests/fuzz/fuzz.h"
-
-/* libconfig loses the string that it was reading when it meets a syntax error. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void) {
-  return "leak:libconfig.so\n";
-}
-
-const char *__lsan_default_options(void);
-const char *__lsan_default_options(void) {
-  return "print_suppressions=0";
-}
+#include "tests/fuzz/libconfig_leaks.h"
 
 /* A sweep file is either refused with a message, or each of its keys has a value at the last point. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

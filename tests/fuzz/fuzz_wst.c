@@ -1,7 +1,8 @@
 #include "tests/fuzz/fuzz.h"
 #include "traces/wst/format.h"
 
-/* Checksums would stop every mutation at the door, so they are made to match. */
+/* Checksums would stop every mutation at the door, so they are made to match. In the seeds, zstd has stored
+ * most frames as they are. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   g_autofree uint8_t *file = g_memdup2(data, size);
   WsWstFrame frame;
@@ -12,6 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     frame.checksum = ws_wst_checksum(at, &frame, file + at + sizeof frame);
     memcpy(file + at, &frame, sizeof frame);
   }
-  fuzz_trace(file, size);
+  g_autofree char *path = fuzz_file(file, size);
+  g_free(fuzz_trace_at(path, NULL));
+  unlink(path);
   return 0;
 }

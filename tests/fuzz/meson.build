@@ -1,8 +1,15 @@
-# Each name is a libFuzzer target, tests/fuzz/fuzz_NAME.c, with its first inputs in seeds/NAME.
+# Each name is a libFuzzer target, tests/fuzz/fuzz_NAME.c, with its first inputs in seeds/NAME, and perhaps the
+# words of its format in NAME.dict.
 fuzz_targets = [
   'accelsim',
+  'config',
+  'cubin',
   'disassembly',
+  'journal',
+  'kernel_list',
+  'kernel_name',
   'model',
+  'printout',
   'report',
   'sass',
   'sweep',
