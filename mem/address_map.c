@@ -1,14 +1,9 @@
 #include "mem/address_map.h"
 
-#include "base/error.h"
-
 /* More groups would only mean more mailboxes to look into. */
 enum { MAX_GROUPS = 24 };
 
-gboolean ws_address_map_init(WsAddressMap *map, const WsGpu *gpu, GError **error) {
-  bool hashed = g_ascii_strcasecmp(gpu->l2.hash, "mix") == 0;
-  if (!hashed && g_ascii_strcasecmp(gpu->l2.hash, "modulo") != 0)
-    return ws_fail(error, WS_ERROR_INPUT, "l2.hash is \"%s\"; choose mix or modulo", gpu->l2.hash);
+void ws_address_map_init(WsAddressMap *map, const WsGpu *gpu) {
   uint32_t pairs = gpu->l2.slices / gpu->l2.partitions;
   uint32_t channels = gpu->dram.channels / gpu->l2.partitions;
   uint32_t groups = MAX_GROUPS;
@@ -20,6 +15,5 @@ gboolean ws_address_map_init(WsAddressMap *map, const WsGpu *gpu, GError **error
                         .groups = groups,
                         .pairs_per_group = pairs / groups,
                         .channels_per_side = channels / groups,
-                        .hashed = hashed};
-  return TRUE;
+                        .hashed = g_str_equal(gpu->l2.hash, "mix")};
 }

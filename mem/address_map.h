@@ -21,7 +21,8 @@ typedef struct {
   uint64_t block; /* among its slice's blocks */
 } WsPlace;
 
-gboolean ws_address_map_init(WsAddressMap *map, const WsGpu *gpu, GError **error);
+/* Of a GPU that has passed ws_gpu_check(). */
+void ws_address_map_init(WsAddressMap *map, const WsGpu *gpu);
 
 #define WS_SHUFFLED_BLOCKS 4096U
 

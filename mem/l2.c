@@ -1,5 +1,4 @@
 /* An L2 group as the rest of the GPU sees it: its mailboxes, and the order in which it serves requests. */
-#include "base/error.h"
 #include "mem/clocks.h"
 #include "mem/l2_state.h"
 
@@ -116,24 +115,8 @@ WsQueue *ws_l2_untimed_requests(WsL2Group *group) {
   return &group->untimed;
 }
 
-/* Returns the position of `value` among the comma-separated `choices`, or -1 with `error` set. */
-static int choose(const char *key, const char *value, const char *choices, GError **error) {
-  g_auto(GStrv) names = g_strsplit(choices, ", ", -1);
-  for (int i = 0; names[i]; i++)
-    if (g_ascii_strcasecmp(names[i], value) == 0)
-      return i;
-  g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s is \"%s\"; choose one of %s", key, value, choices);
-  return -1;
-}
-
 WsL2Group *ws_l2_new(WsArena *arena, const WsGpu *gpu, const WsAddressMap *map, unsigned index,
-                     const uint16_t *gpc_of_sm, unsigned gpcs, const WsReplacementPolicy *replacement,
-                     GError **error) {
-  int insertion = choose("l2.insertion", gpu->l2.insertion, "mru, lru, bimodal", error);
-  int bypass =
-      insertion < 0 ? -1 : choose("l2.bypass", gpu->l2.bypass, "none, reads, writes, streaming", error);
-  if (bypass < 0)
-    return NULL;
+                     const uint16_t *gpc_of_sm, unsigned gpcs, const WsReplacementPolicy *replacement) {
   uint32_t pairs = map->groups * map->pairs_per_group;
   double spread = MIN(gpu->l2.latency_spread, 2 * gpu->l2.latency);
   WsL2Group *group = ws_arena_array(arena, WsL2Group, 1);
@@ -154,8 +137,7 @@ WsL2Group *ws_l2_new(WsArena *arena, const WsGpu *gpu, const WsAddressMap *map, 
       .atomic_ticks = ws_l2_ticks(gpu, gpu->l2.atomic_interval),
       .slice_bytes = gpu->l2.size / gpu->l2.slices,
       .fill_sectors = (unsigned)gpu->l2.fill / WS_SECTOR_BYTES,
-      .insertion = (WsInsertion)insertion,
-      .bypass = (WsBypass)bypass,
+      .policy = ws_l2_policy(gpu),
       .releases = ws_releases_new(),
   };
   ws_wheel_init(&group->inbox);

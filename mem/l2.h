@@ -11,8 +11,7 @@ typedef struct WsL2Group WsL2Group;
 
 /* `gpc_of_sm` and `map` must outlive the group. */
 WsL2Group *ws_l2_new(WsArena *arena, const WsGpu *gpu, const WsAddressMap *map, unsigned index,
-                     const uint16_t *gpc_of_sm, unsigned gpcs, const WsReplacementPolicy *replacement,
-                     GError **error);
+                     const uint16_t *gpc_of_sm, unsigned gpcs, const WsReplacementPolicy *replacement);
 void ws_l2_free(WsL2Group *group);
 
 /* Mailboxes of WsEvent, each touched by the group and by one GPC's hub, never at the same time. */

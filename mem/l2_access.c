@@ -1,9 +1,6 @@
 /* What one request does in L2: the tags that it changes, the ports that it takes and its way to DRAM. */
 #include "mem/l2_state.h"
 
-/* Bimodal insertion (Qureshi et al., ISCA 2007) lets one line in this many stay. */
-enum { BIMODAL_PERIOD = 32 };
-
 static WsL2Slice *slice_at(const WsL2Visit *visit, unsigned side) {
   return &visit->group->slices[visit->place.pair << visit->group->map->side_shift | side];
 }
@@ -54,9 +51,8 @@ static uint64_t reserve(const WsL2Visit *visit, WsPort *port, uint64_t duration)
 /* The new line's note is the tick at which the one that it replaces has made way. */
 static WsLine *allocate(const WsL2Visit *visit, unsigned side, WsSet *set) {
   WsL2Slice *slice = slice_at(visit, side);
-  WsInsertion insertion = visit->group->insertion;
-  bool distant = visit->flags & WS_MESSAGE_EVICT_FIRST || insertion == WS_INSERT_LRU ||
-                 (insertion == WS_INSERT_BIMODAL && ++slice->insertions % BIMODAL_PERIOD);
+  bool distant = visit->flags & WS_MESSAGE_EVICT_FIRST ||
+                 ws_l2_inserts_distant(visit->group->policy, &slice->insertions);
   uint64_t evicted;
   WsLine *line = ws_cache_insert(&slice->cache, set, visit->address, distant, &evicted);
   visit->counters->l2_allocations++;
@@ -117,7 +113,7 @@ static Lookup look_up(const WsL2Visit *visit, unsigned side, unsigned sectors) {
 }
 
 static void fill(const WsL2Visit *visit, unsigned side, Lookup *lookup, uint64_t arrival) {
-  WsBypass bypass = visit->group->bypass;
+  WsBypass bypass = visit->group->policy.bypass;
   arrival = ws_later(arrival, use_write_port(visit, side, lookup->fetch));
   lookup->ready = ws_later(lookup->ready, arrival);
   if (!lookup->line) {
@@ -172,7 +168,7 @@ static uint64_t write_slice(const WsL2Visit *visit, unsigned side, unsigned sect
   WsSet *set = set_at(visit, side);
   WsLine *line = ws_cache_find(&slice_at(visit, side)->cache, set, visit->address);
   *hit = line != NULL;
-  if (!line && visit->group->bypass != WS_BYPASS_WRITES) {
+  if (!line && visit->group->policy.bypass != WS_BYPASS_WRITES) {
     line = allocate(visit, side, set);
     done = ws_later(done, line->note);
   }

@@ -4,10 +4,8 @@
 #include "mem/cache.h"
 #include "mem/dram.h"
 #include "mem/l2.h"
+#include "mem/l2_policy.h"
 #include "mem/releases.h"
-
-typedef enum { WS_INSERT_MRU, WS_INSERT_LRU, WS_INSERT_BIMODAL } WsInsertion;
-typedef enum { WS_BYPASS_NONE, WS_BYPASS_READS, WS_BYPASS_WRITES, WS_BYPASS_STREAMING } WsBypass;
 
 typedef struct {
   WsCache cache;                /* a line's note is the tick at which its data is there */
@@ -37,8 +35,7 @@ struct WsL2Group {
   uint64_t cycle_ticks, atomic_latency_ticks, spread_ticks;
   uint64_t slice_bytes;
   unsigned fill_sectors;
-  WsInsertion insertion;
-  WsBypass bypass;
+  WsL2Policy policy;
   WsReleases *releases;
   WsQueue woken;   /* WsEvent: waits that a release has ended */
   WsQueue untimed; /* WsEvent */

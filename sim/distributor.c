@@ -114,7 +114,8 @@ static int by_number(const void *left, const void *right) {
 }
 
 /* Chooses an SM for each of the next CTAs, none twice. As measured on an H100, they are spread as evenly as
- * can be, but then numbered GPC by GPC, so that neighbours in the grid share one; the first GPC varies. */
+ * can be, but then numbered GPC by GPC, so that neighbours in the grid share one. The first GPC varies from
+ * wave to wave by a rule that is not known; that it moves on by one is assumed. */
 static void plan_batch(WsDistributor *distributor, const WsOccupancy *needs, uint64_t ctas) {
   const WsMachine *machine = distributor->machine;
   unsigned count = machine->gpu->sm.count;

@@ -20,15 +20,17 @@ void ws_running_kernel_free(WsRunningKernel *running) {
   g_free(running);
 }
 
-/* In a cold run each launch's code is somewhere new, which empties every cache of it. */
+/* In a cold run each launch's code is somewhere new, which empties every cache of it. A kernel's region has
+ * its constant banks in the lower half, and its code in the upper. */
 static void place_code(WsProgram *program, const WsGpu *gpu, bool cold) {
-  uint64_t region = (cold ? program->serial : ws_mix(program->kernel->code_hash)) % (1U << 26);
+  enum { REGIONS = 1 << 26, REGION_BITS = 33, PARAMETER_BITS = 28, START_LINES = 64 };
+  uint64_t region = (cold ? program->serial : ws_mix(program->kernel->code_hash)) % REGIONS;
   uint64_t cache = gpu->gpc.code_cache_size / WS_LINE_BYTES * WS_LINE_BYTES;
-  uint64_t code = WS_CODE_REGION + (region << 33) + (1ULL << 32);
-  uint64_t constants = WS_CONSTANT_REGION + (program->serial << 28);
+  uint64_t code = WS_CODE_REGION + (region << REGION_BITS) + (1ULL << (REGION_BITS - 1));
+  uint64_t constants = WS_CONSTANT_REGION + (program->serial << PARAMETER_BITS);
   /* Where they start within the GPC's cache keeps the two from replacing each other. */
   uint64_t quarter = cache / 4 / WS_LINE_BYTES * WS_LINE_BYTES;
-  program->code_address = code - code % cache + (cold ? 0 : region % 64 * WS_LINE_BYTES);
+  program->code_address = code - code % cache + (cold ? 0 : region % START_LINES * WS_LINE_BYTES);
   program->constant_address = constants - constants % cache + 3 * quarter;
 }
 

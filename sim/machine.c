@@ -232,15 +232,13 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
       scheduler ? ws_find_replacement(policies, "l1.replacement", gpu->l1.replacement, error) : NULL;
   const WsReplacementPolicy *l2 =
       l1 ? ws_find_replacement(policies, "l2.replacement", gpu->l2.replacement, error) : NULL;
-  if (!l2 || !ws_address_map_init(&machine->map, gpu, error))
+  if (!l2)
     return FALSE;
+  ws_address_map_init(&machine->map, gpu);
   machine->l2 = g_new0(WsL2Group *, machine->map.groups);
-  for (unsigned i = 0; i < machine->map.groups; i++) {
+  for (unsigned i = 0; i < machine->map.groups; i++)
     machine->l2[i] =
-        ws_l2_new(machine->arena, gpu, &machine->map, i, machine->gpc_of_sm, machine->gpc_count, l2, error);
-    if (!machine->l2[i])
-      return FALSE;
-  }
+        ws_l2_new(machine->arena, gpu, &machine->map, i, machine->gpc_of_sm, machine->gpc_count, l2);
   for (unsigned i = 0; i < gpu->sm.count; i++) {
     machine->sms[i] = ws_sm_new(machine->arena, gpu, i, scheduler, l1);
     machine->links[i] = ws_sm_link(machine->sms[i]);

@@ -1,7 +1,7 @@
 /* The instruction caches (one in each sub-core, one in the SM) and the constant cache. */
 #include "sm_models/state.h"
 
-enum { CONSTANT_LINE_BYTES = 64, BANK_BYTES = 1 << 16, ON_ITS_WAY = 1 };
+enum { BANK_BYTES = 1 << 16, ALL_BANKS_BYTES = 1 << 24, ON_ITS_WAY = 1 };
 
 /* An LDC that missed: unlike a constant operand, it lets its warp go on. */
 typedef struct {
@@ -16,7 +16,7 @@ static uint64_t *tag_for(const WsCodeTags *tags, uint64_t address, unsigned line
 
 /* Returns whether the line is there, and asks for it unless it is on its way. */
 static bool want(WsSm *sm, const WsWarp *warp, uint64_t address, bool constant) {
-  uint64_t *tag = constant ? tag_for(&sm->constants, address, CONSTANT_LINE_BYTES)
+  uint64_t *tag = constant ? tag_for(&sm->constants, address, WS_CONSTANT_LINE_BYTES)
                            : tag_for(&sm->code, address, WS_LINE_BYTES);
   if ((*tag & ~(uint64_t)ON_ITS_WAY) == address)
     return *tag == address;
@@ -61,14 +61,14 @@ bool ws_fetch_instruction(WsSm *sm, WsWarp *warp) {
 
 /* Bank 0 holds the launch's parameters; the other banks belong to the code. */
 static uint64_t constant_address(const WsProgram *program, uint64_t offset) {
-  offset -= offset % CONSTANT_LINE_BYTES;
+  offset -= offset % WS_CONSTANT_LINE_BYTES;
   return offset < BANK_BYTES ? program->constant_address + offset
-                             : program->code_address - (1U << 24) + offset;
+                             : program->code_address - ALL_BANKS_BYTES + offset;
 }
 
 bool ws_fetch_constant(WsSm *sm, WsWarp *warp) {
   uint64_t address =
-      constant_address(warp->program, (warp->step->constant_line - 1ULL) * CONSTANT_LINE_BYTES);
+      constant_address(warp->program, (warp->step->constant_line - 1ULL) * WS_CONSTANT_LINE_BYTES);
   /* A line that it has waited for is its own, even if another has replaced it since. */
   return warp->awaited == address || want(sm, warp, address, true) || wait_for_line(warp, address);
 }
@@ -87,7 +87,7 @@ void ws_load_constant(WsSm *sm, WsWarp *warp) {
       last = (uint32_t)addresses[__builtin_ctz(rest)];
     }
   }
-  uint64_t address = constant_address(warp->program, offset % (1U << 24));
+  uint64_t address = constant_address(warp->program, offset % ALL_BANKS_BYTES);
   if (want(sm, warp, address, true)) {
     uint64_t interval = ws_ticks_of(sm->gpu->fetch.constant_interval);
     uint64_t last_pass =
@@ -119,7 +119,7 @@ static void finish_constant_loads(WsSm *sm, uint64_t address) {
 
 void ws_fetch_fill(WsSm *sm, const WsEvent *answer) {
   bool constant = answer->flags & WS_MESSAGE_CONSTANT;
-  uint64_t *tag = constant ? tag_for(&sm->constants, answer->address, CONSTANT_LINE_BYTES)
+  uint64_t *tag = constant ? tag_for(&sm->constants, answer->address, WS_CONSTANT_LINE_BYTES)
                            : tag_for(&sm->code, answer->address, WS_LINE_BYTES);
   if (*tag == (answer->address | ON_ITS_WAY))
     *tag = answer->address;

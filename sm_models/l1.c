@@ -103,7 +103,6 @@ static void read_line(WsSm *sm, const WsLineRequest *request, WsCounters *counte
     ws_port_reserve(&sm->data, ws_ticks(sm->now), ticks);
     counters->busy_ticks[WS_UNIT_shared] += ticks;
   }
-
   uint64_t noted = send_miss(sm, message, missing) + 1;
   line->tag |= missing;
   for (; missing; missing &= missing - 1) {
@@ -160,7 +159,7 @@ void ws_l1_drain(WsSm *sm) {
     else
       write_line(sm, &request, counters);
     if (request.last)
-      ws_operation_sent(sm, message->token, message->time);
+      ws_lsu_leave_queue(sm, message->token, message->time);
     ws_operation_answer(sm, message->token, message->time + sm->gpu->l1.latency);
   }
   ws_queue_clear(&l1->requests);

@@ -4,6 +4,9 @@
 
 /* Cycles after its turn in the unit until an instruction's registers have been read. */
 enum { SOURCE_LATENCY = 8 };
+/* What a word of address for each lane takes of the sub-core's bus. LDGSTS sends three, and none of its data.
+ */
+enum { ADDRESS_WAVEFRONTS = 2, COPY_WAVEFRONTS = 3 * ADDRESS_WAVEFRONTS };
 
 static WsMemoryQueue *queue_for(const WsWarp *warp, const WsStep *step) {
   return &warp->sub_core->queues[step->pipe == WS_PIPE_GLOBAL];
@@ -19,11 +22,10 @@ static uint32_t enter_queue(const WsSm *sm, WsWarp *warp, uint64_t leave_time) {
   return entry;
 }
 
-/* An instruction takes its turn in the unit, and its data crosses the sub-core's own, narrower bus. Its
- * addresses alone take that bus for two wavefronts' time. */
+/* An instruction takes its turn in the unit, and its data crosses the sub-core's own, narrower bus. */
 static uint64_t take_turn(WsSm *sm, WsWarp *warp, unsigned wavefronts) {
   uint64_t tick = ws_port_reserve(&warp->sub_core->pipes[WS_PIPE_SHARED], ws_ticks(sm->now),
-                                  MAX(wavefronts, 2) * sm->sub_core_lsu_ticks);
+                                  MAX(wavefronts, ADDRESS_WAVEFRONTS) * sm->sub_core_lsu_ticks);
   ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_lsu] += sm->lsu_ticks;
   return ws_later(tick, ws_port_reserve(&sm->lsu, ws_ticks(sm->now), sm->lsu_ticks));
 }
@@ -61,22 +63,7 @@ static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   ws_results_ready(warp, last + sm->gpu->shared.latency, WS_STALL_short_scoreboard);
 }
 
-uint32_t ws_operation_begin(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t answers) {
-  uint32_t index = ws_pool_take(&sm->operations, WsOperation);
-  *ws_operation_at(sm, index) = (WsOperation){.unanswered = answers,
-                                              .group = purpose == WS_FOR_COPY ? ws_group_join(warp) : 0,
-                                              .start = sm->now,
-                                              .step = warp->step,
-                                              .program = warp->program,
-                                              .warp = warp,
-                                              .purpose = purpose};
-  if (purpose == WS_FOR_RESULT)
-    ws_defer_results(warp);
-  warp->outstanding += purpose != WS_FOR_BULK_LOAD;
-  return index;
-}
-
-void ws_operation_sent(WsSm *sm, uint32_t index, uint64_t cycle) {
+void ws_lsu_leave_queue(WsSm *sm, uint32_t index, uint64_t cycle) {
   const WsOperation *operation = ws_operation_at(sm, index);
   WsWarp *warp = operation->warp;
   WsMemoryQueue *queue = queue_for(warp, operation->step);
@@ -87,45 +74,6 @@ void ws_operation_sent(WsSm *sm, uint32_t index, uint64_t cycle) {
       ws_sub_core_rescan(sm, warp->sub_core);
   }
   ws_settle_sources(sm, warp, operation->step, cycle + SOURCE_LATENCY);
-}
-
-static void mark_operation(const WsSm *sm, const WsOperation *operation) {
-  WsSpanKind kind = operation->purpose == WS_FOR_RESULT ? WS_SPAN_LOAD : WS_SPAN_STORE;
-  if (operation->step->op == WS_OP_ASYNC_COPY || operation->purpose == WS_FOR_BULK_LOAD)
-    kind = WS_SPAN_ASYNC_LOAD;
-  if (operation->missed || kind != WS_SPAN_LOAD)
-    ws_sm_mark(sm, operation->program,
-               (WsSpan){.start = operation->start,
-                        .end = operation->done,
-                        .instruction = ws_step_index(operation->program, operation->step),
-                        .warp = operation->warp->index,
-                        .kind = kind});
-}
-
-void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle) {
-  WsOperation *pending = ws_operation_at(sm, index);
-  pending->done = ws_later(pending->done, cycle);
-  if (--pending->unanswered)
-    return;
-  WsOperation operation = *pending;
-  ws_pool_give(&sm->operations, WsOperation, index);
-  if (G_UNLIKELY(operation.program->timeline))
-    mark_operation(sm, &operation);
-  switch ((WsPurpose)operation.purpose) {
-  case WS_FOR_RESULT:
-    ws_settle_results(sm, operation.warp, operation.step,
-                      operation.done + operation.return_cycles +
-                          (operation.missed ? operation.array_cycles : 0),
-                      WS_STALL_long_scoreboard);
-    break;
-  case WS_FOR_COPY: ws_group_leave(sm, operation.warp, operation.group, operation.done); break;
-  case WS_FOR_FENCE:
-    ws_warp_resume(sm, operation.warp, 2 * operation.done - operation.start, WS_STALL_membar);
-    break;
-  case WS_FOR_NOTHING: break;
-  case WS_FOR_BULK_LOAD: return; /* its warp need not outlive it */
-  }
-  ws_warp_operation_done(sm, operation.warp, operation.done);
 }
 
 /* Takes the issuing instruction into the global queue, which it leaves with its last request. */
@@ -169,58 +117,70 @@ static bool add_to_columns(Columns *columns, unsigned sectors) {
   return deeper;
 }
 
-static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
-                          unsigned width) {
+static void send_await(WsSm *sm, const WsEvent *request, const WsAwait *await) {
+  WsEvent message = *request;
+  message.kind = WS_MESSAGE_AWAIT;
+  message.address = ws_address_get(await->sector);
+  message.value = await->releases;
+  ws_sm_send(sm, &message);
+}
+
+/* A store is written to the data array and read out again; an LDGSTS that bypasses L1 needs it only when its
+ * data arrives. */
+static unsigned array_passes(const WsInstruction *instruction) {
+  if (instruction->op == WS_OP_STORE)
+    return 2;
+  return instruction->op != WS_OP_ASYNC_COPY || !(instruction->flags & WS_FLAG_BYPASS_L1);
+}
+
+/* Queues a request like `common` for each line, and returns the cycles that they take of the data array. */
+static unsigned queue_lines(WsSm *sm, const WsWarp *warp, const WsAccess *access,
+                            const WsFootprint *footprint, const WsLineRequest *common) {
   const WsKernel *kernel = warp->program->kernel;
-  WsFootprint footprint;
-  ws_access_footprint(sm, warp, access, width, &footprint);
-  for (unsigned i = 0; i < footprint.count && !(instruction->flags & WS_FLAG_BYPASS_L1); i++)
-    ws_cache_prefetch(&sm->l1.cache, footprint.lines[i] / WS_LINE_BYTES);
-  WsPurpose purpose = purpose_of(instruction);
+  const WsInstruction *instruction = ws_instruction_of(warp);
   bool atomic = instruction->op == WS_OP_ATOMIC;
-  uint32_t access_words = ws_access_words(access, warp->mask);
-  bool awaits =
-      (atomic || instruction->op == WS_OP_LOAD) && warp->payload_words >= access_words + sizeof(WsAwait) / 4;
   bool releases = kernel->awaited_count &&
                   (atomic || (instruction->op == WS_OP_STORE && instruction->flags & WS_FLAG_STRONG));
   uint64_t addresses[WS_LANES];
   if (atomic)
     ws_access_expand(access, warp->mask, kernel->patterns, addresses);
-
-  /* LDGSTS sends three words of address a lane, at two wavefronts each, but its data never crosses the
-   * sub-core's bus. */
-  unsigned wavefronts = purpose == WS_FOR_COPY ? 6 : MAX(width / 4, 1);
-  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + awaits, wavefronts);
-  ws_operation_at(sm, common.message.token)->return_cycles =
-      purpose == WS_FOR_RESULT ? bus_cycles(sm, wavefronts) : 0;
-  if (purpose != WS_FOR_RESULT)
-    ws_results_ready(warp, common.message.time + SOURCE_LATENCY, WS_STALL_short_scoreboard);
-  if (G_UNLIKELY(awaits)) {
-    const WsAwait *await = (const WsAwait *)(warp->payload + access_words);
-    WsEvent message = common.message;
-    message.kind = WS_MESSAGE_AWAIT;
-    message.address = ws_address_get(await->sector);
-    message.value = await->releases;
-    ws_sm_send(sm, &message);
-  }
-  describe_requests(&common, instruction, purpose);
   Columns columns = {0};
-  for (unsigned i = 0; i < footprint.count; i++) {
+  for (unsigned i = 0; i < footprint->count; i++) {
     WsLineRequest *request = ws_queue_push(&sm->l1.requests, WsLineRequest);
-    *request = common;
-    request->message.address = footprint.lines[i];
-    request->message.mask = footprint.sectors[i];
-    request->last = i + 1 == footprint.count;
-    /* A store is written to the array and read out again; an LDGSTS that bypasses L1 needs it only when its
-     * data arrives. */
-    request->data_cycles = add_to_columns(&columns, footprint.sectors[i]) *
-                           (instruction->op == WS_OP_STORE ? 2 : purpose != WS_FOR_COPY || !common.bypass);
+    *request = *common;
+    request->message.address = footprint->lines[i];
+    request->message.mask = footprint->sectors[i];
+    request->last = i + 1 == footprint->count;
+    request->data_cycles = add_to_columns(&columns, footprint->sectors[i]) * array_passes(instruction);
     if (atomic)
-      request->message.value = ws_atomic_passes(addresses, warp->mask, footprint.lines[i]);
-    if (releases && ws_kernel_awaits(kernel, footprint.lines[i], WS_LINE_BYTES))
+      request->message.value = ws_atomic_passes(addresses, warp->mask, footprint->lines[i]);
+    if (releases && ws_kernel_awaits(kernel, footprint->lines[i], WS_LINE_BYTES))
       request->message.flags |= WS_MESSAGE_RELEASES;
   }
-  ws_operation_at(sm, common.message.token)->array_cycles = columns.deepest - 1;
+  return columns.deepest;
+}
+
+static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
+                          unsigned width) {
+  WsFootprint footprint;
+  ws_access_footprint(sm, warp, access, width, &footprint);
+  for (unsigned i = 0; i < footprint.count && !(instruction->flags & WS_FLAG_BYPASS_L1); i++)
+    ws_cache_prefetch(&sm->l1.cache, footprint.lines[i] / WS_LINE_BYTES);
+  WsPurpose purpose = purpose_of(instruction);
+  uint32_t access_words = ws_access_words(access, warp->mask);
+  bool awaits = (instruction->op == WS_OP_ATOMIC || instruction->op == WS_OP_LOAD) &&
+                warp->payload_words >= access_words + sizeof(WsAwait) / 4;
+  unsigned wavefronts = purpose == WS_FOR_COPY ? COPY_WAVEFRONTS : MAX(width / 4, 1);
+  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + awaits, wavefronts);
+  WsOperation *operation = ws_operation_at(sm, common.message.token);
+  if (purpose == WS_FOR_RESULT)
+    operation->return_cycles = bus_cycles(sm, wavefronts);
+  else
+    ws_results_ready(warp, common.message.time + SOURCE_LATENCY, WS_STALL_short_scoreboard);
+  if (G_UNLIKELY(awaits))
+    send_await(sm, &common.message, (const WsAwait *)(warp->payload + access_words));
+  describe_requests(&common, instruction, purpose);
+  operation->array_cycles = queue_lines(sm, warp, access, &footprint, &common) - 1;
   ws_l1_drain(sm);
 }
 
@@ -279,9 +239,7 @@ void ws_lsu_access(WsSm *sm, WsWarp *warp) {
   }
 }
 
-/* Within the CTA, a fence waits for the unit's queue. A wider one follows the warp's stores to L2 and back,
- * and then takes as long again to order them.
- */
+/* Within the CTA, a fence waits for the unit's queue. A wider one goes to each L2 partition. */
 void ws_lsu_fence(WsSm *sm, WsWarp *warp) {
   if (!(ws_instruction_of(warp)->flags & WS_FLAG_STRONG)) {
     ws_warp_hold(sm, warp, ws_lsu_use_shared(sm, warp, 1) + sm->gpu->shared.latency, WS_STALL_membar);

@@ -1,7 +1,7 @@
 /* mbarriers: a phase ends when its arrivals and its expected bytes have both counted down to zero. */
 #include "sm_models/state.h"
 
-enum { MAX_MBARRIERS = 4096, OFFSET_MASK = (1 << WS_RANK_SHIFT) - 1 };
+enum { MAX_MBARRIERS = 4096 };
 
 typedef struct {
   uint32_t offset;
@@ -43,7 +43,7 @@ static void wake_waiters(WsSm *sm, WsCta *cta, const Mbarrier *mbarrier) {
 }
 
 static void apply(WsSm *sm, WsCta *cta, WsMbarrierUpdate update, uint64_t cycle) {
-  Mbarrier *mbarrier = find(cta, update.mbarrier & OFFSET_MASK);
+  Mbarrier *mbarrier = find(cta, update.mbarrier & WS_OFFSET_MASK);
   if (!mbarrier)
     return;
   mbarrier->last_update = ws_later(mbarrier->last_update, cycle);
@@ -75,7 +75,7 @@ void ws_mbarrier_send(WsSm *sm, const WsCta *cta, WsMbarrierUpdate update, uint6
     return;
   }
   WsEvent message = ws_cta_message(cta, rank, WS_MESSAGE_MBARRIER, ws_later(cycle, sm->now));
-  message.address = (uint64_t)(uint32_t)update.bytes << 32 | (update.mbarrier & OFFSET_MASK);
+  message.address = (uint64_t)(uint32_t)update.bytes << 32 | (update.mbarrier & WS_OFFSET_MASK);
   message.value = update.arrivals;
   ws_sm_send(sm, &message);
 }
@@ -108,7 +108,7 @@ void ws_mbarrier_init(WsSm *sm, WsWarp *warp) {
   const WsMbarrierUpdate *updates = (const WsMbarrierUpdate *)warp->payload;
   pass_unit(sm, warp);
   for (size_t i = 0; i < update_count(warp); i++) {
-    uint32_t offset = updates[i].mbarrier & OFFSET_MASK;
+    uint32_t offset = updates[i].mbarrier & WS_OFFSET_MASK;
     Mbarrier *mbarrier = find(warp->cta, offset);
     if (!mbarrier && warp->cta->mbarriers.tail == MAX_MBARRIERS) {
       ws_sm_fail(sm, warp, "a CTA can have at most %d mbarriers", MAX_MBARRIERS);
@@ -126,7 +126,7 @@ void ws_mbarrier_arrive(WsSm *sm, WsWarp *warp) {
   uint64_t cycle = pass_unit(sm, warp) + sm->gpu->shared.latency / 2; /* one way */
   bool drops = ws_instruction_of(warp)->flags & WS_FLAG_DROP;
   for (size_t i = 0; i < update_count(warp); i++) {
-    Mbarrier *dropped = drops ? find(warp->cta, updates[i].mbarrier & OFFSET_MASK) : NULL;
+    Mbarrier *dropped = drops ? find(warp->cta, updates[i].mbarrier & WS_OFFSET_MASK) : NULL;
     if (dropped)
       dropped->expected -= MIN(updates[i].arrivals, dropped->expected - 1);
     ws_mbarrier_update(sm, warp->cta, updates[i], cycle);
@@ -135,7 +135,7 @@ void ws_mbarrier_arrive(WsSm *sm, WsWarp *warp) {
 
 void ws_mbarrier_wait(WsSm *sm, WsWarp *warp) {
   const WsMbarrierWait *wanted = ws_payload(warp, WsMbarrierWait);
-  const Mbarrier *mbarrier = wanted ? find(warp->cta, wanted->mbarrier & OFFSET_MASK) : NULL;
+  const Mbarrier *mbarrier = wanted ? find(warp->cta, wanted->mbarrier & WS_OFFSET_MASK) : NULL;
   /* Normally the warp runs on until it needs the outcome. Where we cannot tell when that is, it waits here.
    */
   bool blocking = !warp->step->results || ws_instruction_of(warp)->flags & WS_FLAG_LISTED ||

@@ -11,6 +11,7 @@ core_sources += files(
   'l1.c',
   'lsu.c',
   'mbarrier.c',
+  'operation.c',
   'program.c',
   'registers.c',
   'scheduler_greedy_youngest.c',

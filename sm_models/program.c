@@ -60,9 +60,10 @@ static unsigned plan_arithmetic(WsStep *step, const WsGpu *gpu) {
 }
 
 static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction) {
-  *step = (WsStep){.op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / 128};
+  *step =
+      (WsStep){.op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
   if (instruction->flags & WS_FLAG_CONSTANT_OPERAND && instruction->op != WS_OP_CONSTANT)
-    step->constant_line = instruction->constant / 64 + 1;
+    step->constant_line = instruction->constant / WS_CONSTANT_LINE_BYTES + 1;
   switch (instruction->op) {
   case WS_OP_FP32:
   case WS_OP_IMAD:

@@ -7,6 +7,7 @@
 
 #include "hardware/counters.h"
 #include "hardware/occupancy.h"
+#include "mem/message.h"
 #include "traces/kernel.h"
 
 typedef enum {
@@ -26,6 +27,7 @@ typedef enum {
 } WsPipe;
 
 #define WS_MAX_REGISTER_BANKS 4
+#define WS_CONSTANT_LINE_BYTES 64U
 
 typedef struct {
   uint16_t slot;
@@ -46,8 +48,8 @@ typedef struct {
   uint8_t work_counter; /* the index among WsCounters that `work` is added to for each active lane */
   uint32_t interval, linked_interval; /* ticks */
   uint32_t work;
-  uint32_t line;                                /* of 128 bytes, within the kernel's code */
-  uint32_t constant_line;                       /* of 64 bytes, plus one; 0 if it reads no constant */
+  uint32_t line;                                /* within the kernel's code */
+  uint32_t constant_line;                       /* plus one; 0 if it reads no constant */
   uint8_t bank_reads[2][WS_MAX_REGISTER_BANKS]; /* [1]: when the same warp issued the instruction before */
 } WsStep;
 

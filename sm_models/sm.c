@@ -37,7 +37,7 @@ WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsSchedu
   for (unsigned i = 0; i < sm->sub_core_count; i++)
     init_sub_core(arena, sm, i);
   init_tags(arena, &sm->code, gpu->fetch.l1_size / WS_LINE_BYTES);
-  init_tags(arena, &sm->constants, gpu->fetch.constant_size / 64);
+  init_tags(arena, &sm->constants, gpu->fetch.constant_size / WS_CONSTANT_LINE_BYTES);
   ws_l1_init(&sm->l1, arena, gpu, replacement);
   ws_wheel_init(&sm->link.inbox);
   return sm;

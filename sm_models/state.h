@@ -9,6 +9,8 @@
 #define WS_MAX_CTA_WARPS 1024
 #define WS_NAMED_BARRIERS 16
 #define WS_WARPGROUP_WARPS 4
+/* The part of an mbarrier's address below its rank. */
+#define WS_OFFSET_MASK ((1U << WS_RANK_SHIFT) - 1)
 
 /* Why a warp is not a candidate for issue. */
 typedef enum {
@@ -273,18 +275,19 @@ void ws_lsu_access(WsSm *sm, WsWarp *warp);
 void ws_lsu_fence(WsSm *sm, WsWarp *warp);
 /* Passes the issuing instruction through shared memory, and returns the cycle of its last wavefront. */
 uint64_t ws_lsu_use_shared(WsSm *sm, WsWarp *warp, unsigned wavefronts);
-uint32_t ws_operation_begin(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t answers);
-/* Its last request has left the queue. */
-void ws_operation_sent(WsSm *sm, uint32_t index, uint64_t cycle);
-void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle);
+/* The operation's last request has left the queue. */
+void ws_lsu_leave_queue(WsSm *sm, uint32_t index, uint64_t cycle);
 void ws_lsu_serve_peer(WsSm *sm, const WsEvent *request);
+
+/* operation.c. An operation is named by the index that the first returns, and ends with its last answer. */
+uint32_t ws_operation_begin(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t answers);
+void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle);
 
 /* l1.c */
 typedef struct {
   WsEvent message; /* `token` is the operation; `time`, when it reaches the tags */
   bool bypass, last;
   uint8_t data_cycles; /* of the data array */
-
 } WsLineRequest;
 
 void ws_l1_init(WsL1 *l1, WsArena *arena, const WsGpu *gpu, const WsReplacementPolicy *replacement);

@@ -58,7 +58,7 @@ void ws_tcgen05_commit(WsSm *sm, WsWarp *warp) {
     return;
   WsCta *cta = warp->cta;
   uint64_t done = ws_later(cta->tensor_done, sm->now) + sm->gpu->tcgen05.latency;
-  uint32_t offset = commit->mbarrier & ((1U << WS_RANK_SHIFT) - 1);
+  uint32_t offset = commit->mbarrier & WS_OFFSET_MASK;
   uint32_t receivers = commit->receivers ? commit->receivers : 1U << (commit->mbarrier >> WS_RANK_SHIFT) % 32;
   for (; receivers; receivers &= receivers - 1) {
     unsigned rank = (unsigned)__builtin_ctz(receivers);

@@ -54,13 +54,12 @@ void ws_tma_issue(WsSm *sm, WsWarp *warp) {
     return;
   uint32_t box_count;
   const WsTransferBox *boxes = ws_transfer_boxes(warp->payload, warp->payload_words, &box_count);
-  WsBulkTransfer transfer = {.kind = kind_of(warp->step->op),
-                             .kernel = warp->owner,
-                             .bytes = request->bytes,
-                             .mbarrier = request->mbarrier == WS_NO_MBARRIER
-                                             ? WS_NO_MBARRIER
-                                             : request->mbarrier % (1U << WS_RANK_SHIFT),
-                             .boxes = box_count};
+  WsBulkTransfer transfer = {
+      .kind = kind_of(warp->step->op),
+      .kernel = warp->owner,
+      .bytes = request->bytes,
+      .mbarrier = request->mbarrier == WS_NO_MBARRIER ? WS_NO_MBARRIER : request->mbarrier & WS_OFFSET_MASK,
+      .boxes = box_count};
   if (!check_size(sm, warp, request, boxes, transfer.boxes) ||
       (transfer.kind == WS_BULK_LOAD && !list_receivers(sm, warp, request, &transfer)))
     return;

@@ -128,7 +128,7 @@ static void test_any_count_maps_evenly(void) {
     WsGpu gpu = test_gpu("");
     gpu.l2.slices = gpu.dram.channels = counts[i];
     WsAddressMap map;
-    g_assert_true(ws_address_map_init(&map, &gpu, NULL));
+    ws_address_map_init(&map, &gpu);
     g_autofree uint32_t *blocks = g_new0(uint32_t, counts[i]);
     for (uint64_t block = 0; block < (uint64_t)WS_SHUFFLED_BLOCKS * counts[i]; block++) {
       WsPlace place = ws_place_of(&map, block * gpu.l2.interleave);
