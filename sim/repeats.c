@@ -46,18 +46,26 @@ static uint64_t identity_of(const WsKernel *kernel) {
   return identity;
 }
 
+/* What came before the kernel's own last launch has no say in what it finds, and nor has what L2 has lost. */
 static uint64_t key_of(const WsRepeats *repeats, const WsKernel *kernel) {
-  uint64_t key = identity_of(kernel);
+  uint64_t identity = identity_of(kernel);
+  uint64_t key = identity;
   uint64_t bytes = 0;
   for (unsigned i = 0; repeats->history_matters && i < HISTORY && bytes < repeats->l2_bytes; i++) {
     key = ws_mix(key + repeats->history[i].identity);
     bytes += repeats->history[i].bytes;
+    if (repeats->history[i].identity == identity)
+      break;
   }
   return kernel->content_hash ? key | 1 : 0;
 }
 
+/* Like a line in the cache, what comes again moves to the front. */
 static void add_history(WsRepeats *repeats, uint64_t identity, uint64_t bytes) {
-  memmove(&repeats->history[1], &repeats->history[0], (HISTORY - 1) * sizeof repeats->history[0]);
+  unsigned newer = 0;
+  while (newer < HISTORY - 1 && repeats->history[newer].identity != identity)
+    newer++;
+  memmove(&repeats->history[1], &repeats->history[0], newer * sizeof repeats->history[0]);
   repeats->history[0].identity = identity;
   repeats->history[0].bytes = bytes;
 }

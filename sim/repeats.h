@@ -1,5 +1,6 @@
 /* Reuse of results among identical kernels that start from a like cache state. What is in L2 is judged by
- * what came just before: the kernels and copies that last moved a cache's worth of data, or the last few. */
+ * what came just before: the last few kernels and copies, back to the kernel's own last launch or to
+ * where they have moved a cache's worth of data. */
 #pragma once
 
 #include "sim/result.h"

@@ -136,8 +136,31 @@ static void test_repeats(void) {
     unsigned reused = 0;
     for (unsigned i = 0; i < LAUNCHES; i++)
       reused += ((const WsKernelResult *)result->kernels->pdata[i])->sampled;
-    g_assert_cmpuint(reused, >=, LAUNCHES - 6);
+    g_assert_cmpuint(reused, ==, LAUNCHES - 4);
     ws_result_free(result);
+  }
+}
+
+static WsResult *run_loop(const WsGpu *gpu, bool sample, uint32_t ctas, unsigned disturbed_launch) {
+  enum { LAUNCHES = 20 };
+  WsCommand commands[LAUNCHES];
+  for (unsigned i = 0; i < LAUNCHES; i++)
+    commands[i] = (WsCommand)KERNEL(i == disturbed_launch ? reader(1900, 2 * DATA) : reader(ctas, DATA));
+  return run_all(gpu, (WsRunOptions){.sample = sample}, commands, LAUNCHES);
+}
+
+/* With data that fits in L2, that nearly does and that does not, and with a kernel in between that evicts it.
+ */
+static void test_repeats_follow_the_cache(void) {
+  static const uint32_t sizes[] = {256, 1000, 1900};
+  WsGpu gpu = test_gpu("l2.size=1MiB l2.slices=4 dram.channels=2");
+  for (size_t i = 0; i < 2 * G_N_ELEMENTS(sizes); i++) {
+    unsigned disturbed = i % 2 ? 10 : UINT_MAX;
+    g_autoptr(WsResult) exact = run_loop(&gpu, false, sizes[i / 2], disturbed);
+    g_autoptr(WsResult) sampled = run_loop(&gpu, true, sizes[i / 2], disturbed);
+    expect_close(sampled, exact);
+    g_assert_true(((const WsKernelResult *)sampled->kernels->pdata[3])->sampled);
+    g_assert_cmpint(((const WsKernelResult *)sampled->kernels->pdata[11])->sampled, ==, i % 2 == 0);
   }
 }
 
@@ -147,6 +170,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/few-waves", test_few_waves_run_in_full);
   g_test_add_func("/next-kernel", test_next_kernel_finds_what_was_skipped);
   g_test_add_func("/warming", test_warming_counts_every_kind_of_access);
-  g_test_add_func("/repeats", test_repeats);
+  g_test_add_func("/repeats/alternating", test_repeats);
+  g_test_add_func("/repeats/cache-state", test_repeats_follow_the_cache);
   return g_test_run();
 }
