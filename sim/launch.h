@@ -11,6 +11,8 @@ typedef struct {
   uint64_t next_cta, retired_ctas;
   uint64_t *active_cycles; /* by SM */
   bool started, ended;
+  bool planned;           /* it is known whether it needs a rehearsal */
+  bool reused;            /* its result is that of an earlier launch */
   bool rehearsal;         /* run only for what it leaves in the caches */
   WsWaveSampler *sampler; /* NULL if it runs in full */
   GArray *activity;       /* WsActivitySample, as running totals; NULL without detail */

@@ -37,7 +37,7 @@ static const WsLaunch *launch_of(const WsRunningKernel *running) {
   return &running->program->kernel->launch;
 }
 
-/* Whether the kernel runs alone: the default stream waits for all others, and they for it. */
+/* Whether the kernel overlaps no other: the default stream waits for all others, and they for it. */
 static bool is_exclusive(const FrontEnd *front, const WsLaunch *launch) {
   return front->options->cache != WS_CACHE_KEEP || launch->stream == 0;
 }
@@ -53,33 +53,13 @@ static gboolean publish(FrontEnd *front, WsKernelResult *kernel, GError **error)
   return ok;
 }
 
-static gboolean enqueue(FrontEnd *front, WsKernel *kernel, bool rehearsal, GError **error) {
+static gboolean enqueue(FrontEnd *front, WsKernel *kernel, GError **error) {
   WsRunningKernel *running = ws_running_kernel_new(&front->result->gpu, kernel, error);
   if (!running)
     return FALSE;
-  running->rehearsal = rehearsal;
   g_queue_push_tail(&front->kernels, running);
-  if (!rehearsal)
-    ws_note_kernel_caveats(front->result, running->program);
+  ws_note_kernel_caveats(front->result, running->program);
   return TRUE;
-}
-
-static gboolean accept_kernel(FrontEnd *front, WsKernel *kernel, GError **error) {
-  if (front->repeats) {
-    WsKernelResult *reused =
-        is_exclusive(front, &kernel->launch) ? ws_repeats_reuse(front->repeats, kernel) : NULL;
-    if (reused) {
-      reused->start_cycle = front->clock + (uint64_t)front->offset;
-      front->offset += (int64_t)reused->cycles;
-      return publish(front, reused, error);
-    }
-    g_autoptr(WsKernel) skipped =
-        ws_repeats_simulating(front->repeats, kernel, is_exclusive(front, &kernel->launch));
-    if (skipped && !enqueue(front, skipped, true, error))
-      return FALSE;
-  }
-  return (front->options->cache != WS_CACHE_WARM || enqueue(front, kernel, true, error)) &&
-         enqueue(front, kernel, false, error);
 }
 
 static bool has_to_wait(FrontEnd *front, const WsCommand *command) {
@@ -119,7 +99,7 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
       return TRUE;
     if (command.kind == WS_COMMAND_KERNEL) {
       g_autoptr(WsKernel) kernel = command.kernel;
-      if (!accept_kernel(front, kernel, error))
+      if (!enqueue(front, kernel, error))
         return FALSE;
     } else if (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD) {
       finish_warming(front);
@@ -155,50 +135,97 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
 }
 
 static bool may_launch(const FrontEnd *front, const GList *item) {
-  const WsLaunch *launch = launch_of(item->data);
+  uint64_t stream = launch_of(item->data)->stream;
   for (const GList *before = item->prev; before; before = before->prev) {
     const WsRunningKernel *other = before->data;
     if (!other->ended &&
-        (launch_of(other)->stream == launch->stream || is_exclusive(front, launch_of(other))))
+        (other->rehearsal || launch_of(other)->stream == stream || is_exclusive(front, launch_of(other))))
       return false;
   }
   return true;
 }
 
-static void launch_kernels(FrontEnd *front) {
+/* Nothing is read while a kernel runs, so only those in the queue could join it. */
+static bool runs_alone(const FrontEnd *front, const GList *item) {
+  bool alone = item == front->kernels.head;
+  for (const GList *after = item->next; alone && after; after = after->next)
+    alone = launch_of(after->data)->stream == launch_of(item->data)->stream;
+  return alone;
+}
+
+/* The kernel has been made ready for this GPU before, so that cannot fail. */
+static void rehearse_before(FrontEnd *front, GList *item, WsKernel *kernel) {
+  WsRunningKernel *rehearsal = ws_running_kernel_new(&front->result->gpu, kernel, NULL);
+  rehearsal->rehearsal = rehearsal->planned = true;
+  g_queue_insert_before(&front->kernels, item, rehearsal);
+}
+
+/* Once a kernel's turn has come: ends it with an earlier result, or puts before it what must run unseen for
+ * the caches' sake. Returns whether it did either. */
+static bool reuse_or_rehearse(FrontEnd *front, GList *item) {
+  WsRunningKernel *running = item->data;
+  WsKernel *kernel = running->program->kernel;
+  running->planned = true;
+  bool alone = front->repeats && runs_alone(front, item);
+  running->result = alone ? ws_repeats_reuse(front->repeats, kernel) : NULL;
+  if (running->result) {
+    running->started = running->ended = running->reused = true;
+    running->result->start_cycle = front->clock + (uint64_t)front->offset;
+    front->offset += (int64_t)running->result->cycles;
+    return true;
+  }
+  g_autoptr(WsKernel) skipped = front->repeats ? ws_repeats_simulating(front->repeats, kernel, alone) : NULL;
+  WsKernel *unseen = front->options->cache == WS_CACHE_WARM ? kernel : skipped;
+  if (unseen)
+    rehearse_before(front, item, unseen);
+  return unseen;
+}
+
+static void start_kernel(FrontEnd *front, WsRunningKernel *running, unsigned owner) {
   const WsGpu *gpu = &front->result->gpu;
   bool cold = front->options->cache == WS_CACHE_COLD;
   uint64_t cost =
       (uint64_t)((cold ? gpu->launch.cold_ns : gpu->launch.back_to_back_ns) * gpu->sm.clock_mhz / 1000);
+  finish_warming(front);
+  if (cold)
+    ws_machine_flush_l2(front->machine);
+  uint64_t time = ws_later(front->clock, front->next_launch);
+  front->next_launch = time + cost;
+  front->owners[owner] = running;
+  ws_running_kernel_start(running, front->machine, front->options, owner, ++front->serial, time, cost);
+  if (!running->program->kernel->cta_count) {
+    end_kernel(front, running, time + cost);
+    return;
+  }
+  if (!front->placing.head)
+    ws_distributor_begin(front->distributor);
+  g_queue_push_tail(&front->placing, running);
+  place_ctas(front, time);
+}
+
+static void launch_kernels(FrontEnd *front) {
+  unsigned owners = front->result->gpu.launch.max_kernels;
   unsigned owner = 0;
   for (GList *item = front->kernels.head; item; item = item->next) {
     WsRunningKernel *running = item->data;
-    while (owner < gpu->launch.max_kernels && front->owners[owner])
+    while (owner < owners && front->owners[owner])
       owner++;
-    if (running->started || owner == gpu->launch.max_kernels || !may_launch(front, item))
+    if (running->started || owner == owners || !may_launch(front, item))
       continue;
-    finish_warming(front);
-    if (cold)
-      ws_machine_flush_l2(front->machine);
-    uint64_t time = ws_later(front->clock, front->next_launch);
-    front->next_launch = time + cost;
-    front->owners[owner] = running;
-    ws_running_kernel_start(running, front->machine, front->options, owner, ++front->serial, time, cost);
-    if (!running->program->kernel->cta_count) {
-      end_kernel(front, running, time + cost);
+    if (running->planned || !reuse_or_rehearse(front, item)) {
+      start_kernel(front, running, owner);
       continue;
     }
-    if (!front->placing.head)
-      ws_distributor_begin(front->distributor);
-    g_queue_push_tail(&front->placing, running);
-    place_ctas(front, time);
+    if (!running->reused)
+      start_kernel(front, item->prev->data, owner);
+    return;
   }
 }
 
 static gboolean publish_ended(FrontEnd *front, GError **error) {
   while (front->kernels.head && ((WsRunningKernel *)front->kernels.head->data)->ended) {
     WsRunningKernel *running = g_queue_pop_head(&front->kernels);
-    if (front->repeats && !running->rehearsal)
+    if (front->repeats && !running->rehearsal && !running->reused)
       ws_repeats_remember(front->repeats, running->result);
     gboolean ok = running->rehearsal || publish(front, g_steal_pointer(&running->result), error);
     ws_running_kernel_free(running);

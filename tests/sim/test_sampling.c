@@ -164,6 +164,28 @@ static void test_repeats_follow_the_cache(void) {
   }
 }
 
+static WsResult *run_on_streams(bool sample, unsigned streams) {
+  enum { LAUNCHES = 24 };
+  WsGpu gpu = test_gpu("");
+  WsCommand commands[LAUNCHES];
+  for (unsigned i = 0; i < LAUNCHES; i++) {
+    commands[i] = (WsCommand)KERNEL(reader(32, DATA));
+    commands[i].kernel->launch.stream = 7 + (i == LAUNCHES - 1 ? streams - 1 : 0);
+  }
+  return run_all(&gpu, (WsRunOptions){.sample = sample}, commands, LAUNCHES);
+}
+
+/* A program may keep to one stream that is not the default. A kernel of another stream ends the reuse. */
+static void test_repeats_on_a_stream(void) {
+  for (unsigned streams = 1; streams <= 2; streams++) {
+    g_autoptr(WsResult) exact = run_on_streams(false, streams);
+    g_autoptr(WsResult) sampled = run_on_streams(true, streams);
+    expect_close(sampled, exact);
+    g_assert_true(((const WsKernelResult *)sampled->kernels->pdata[2])->sampled);
+    g_assert_cmpint(((const WsKernelResult *)sampled->kernels->pdata[23])->sampled, ==, streams == 1);
+  }
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/waves", test_waves);
@@ -172,5 +194,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/warming", test_warming_counts_every_kind_of_access);
   g_test_add_func("/repeats/alternating", test_repeats);
   g_test_add_func("/repeats/cache-state", test_repeats_follow_the_cache);
+  g_test_add_func("/repeats/streams", test_repeats_on_a_stream);
   return g_test_run();
 }
