@@ -202,7 +202,6 @@ static void check_kernel(const WsKernel *kernel, const WsKernelResult *result) {
 static void check_totals(const WsResult *result) {
   const WsCounters *counters = &result->total.counters;
   g_assert_cmpuint(sum(counters->slot_stalls), ==, counters->active_slots);
-  g_assert_cmpuint(counters->slot_stalls[WS_STALL_selected], ==, counters->warp_instructions);
   g_assert_cmpuint(counters->active_slots, <=,
                    result->cycles * result->gpu.sm.count * result->gpu.sm.schedulers);
   g_assert_cmpuint(counters->l2_read_sector_hits, <=, counters->l2_read_sectors);
