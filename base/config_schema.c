@@ -118,7 +118,8 @@ double ws_config_get_number(const WsConfigKey *key, const void *config) {
   }
 }
 
-char *ws_config_format_size(uint64_t bytes) {
+/* "48KiB" where the size is a whole number of such units, else plain bytes. */
+static char *format_size(uint64_t bytes) {
   size_t power = 0;
   for (; bytes && bytes % 1024 == 0 && power + 1 < G_N_ELEMENTS(size_units); power++)
     bytes /= 1024;
@@ -143,15 +144,15 @@ char *ws_config_get(const WsConfigKey *key, const void *config) {
   case WS_CONFIG_TEXT: return g_strdup(field);
   case WS_CONFIG_LIST: return format_list(field);
   case WS_CONFIG_FLAG: return g_strdup(*(const WsConfigFLAG *)field ? "true" : "false");
-  case WS_CONFIG_BYTES: return ws_config_format_size(*(const WsConfigBYTES *)field);
+  case WS_CONFIG_BYTES: return format_size(*(const WsConfigBYTES *)field);
   default: return format_number(ws_config_get_number(key, config));
   }
 }
 
 char *ws_config_describe_range(const WsConfigKey *key) {
   gboolean size = key->type == WS_CONFIG_BYTES;
-  g_autofree char *low = size ? ws_config_format_size((uint64_t)key->minimum) : format_number(key->minimum);
-  g_autofree char *high = size ? ws_config_format_size((uint64_t)key->maximum) : format_number(key->maximum);
+  g_autofree char *low = size ? format_size((uint64_t)key->minimum) : format_number(key->minimum);
+  g_autofree char *high = size ? format_size((uint64_t)key->maximum) : format_number(key->maximum);
   switch (key->type) {
   case WS_CONFIG_FLAG: return g_strdup("true or false");
   case WS_CONFIG_TEXT: return g_strdup_printf("UTF-8 text of up to %d bytes", WS_CONFIG_TEXT_BYTES - 1);

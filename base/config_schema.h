@@ -38,6 +38,3 @@ char *ws_config_get(const WsConfigKey *key, const void *config);
 double ws_config_get_number(const WsConfigKey *key, const void *config);
 /* What the key takes, such as "a whole number from 1 to 16". The caller frees it. */
 char *ws_config_describe_range(const WsConfigKey *key);
-
-/* "48KiB" where the size is a whole number of such units, else plain bytes. The caller frees it. */
-char *ws_config_format_size(uint64_t bytes);

@@ -8,7 +8,8 @@
 #define SECTOR_BYTES 32
 #define SECTORS_PER_WAVEFRONT 4
 
-double ws_power_volts(const WsGpu *gpu, double clock_mhz) {
+/* Linear between the curve's points, and along its last stretch above them. */
+static double volts_at(const WsGpu *gpu, double clock_mhz) {
   const uint32_t *clocks = gpu->power.curve_mhz.items, *millivolts = gpu->power.curve_mv.items;
   if (gpu->power.curve_mhz.count == 1 || clock_mhz <= clocks[0])
     return millivolts[0] / 1000.0;
@@ -21,7 +22,7 @@ double ws_power_volts(const WsGpu *gpu, double clock_mhz) {
 
 WsEnergy ws_energy(const WsGpu *gpu, const WsCounters *counters, double tensor_bits, double clock_mhz,
                    double seconds) {
-  double volts = ws_power_volts(gpu, clock_mhz), core = PICO * volts * volts;
+  double volts = volts_at(gpu, clock_mhz), core = PICO * volts * volts;
   uint64_t sm_sectors = counters->l1_read_sectors + counters->l1_write_sectors + counters->tma_read_sectors +
                         counters->tma_write_sectors + counters->multicast_sectors + counters->cluster_sectors;
   uint64_t wavefronts =

@@ -1,4 +1,4 @@
-/* Energy from activity, the clock that a power limit allows, and power modes. */
+/* Energy from activity, and power modes. */
 #pragma once
 
 #include "hardware/counters.h"
@@ -10,9 +10,6 @@ typedef struct {
   double dram, background;
   double total;
 } WsEnergy;
-
-/* Linear between the curve's points, and along its last stretch above them. */
-double ws_power_volts(const WsGpu *gpu, double clock_mhz);
 
 /* `tensor_bits` is the width of the tensor cores' inputs, halved for sparse work. */
 WsEnergy ws_energy(const WsGpu *gpu, const WsCounters *counters, double tensor_bits, double clock_mhz,

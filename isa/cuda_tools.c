@@ -3,9 +3,12 @@
 #include "base/error.h"
 #include "base/sort.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ELF_MACHINE_CUDA 190
 
@@ -47,7 +50,12 @@ char *ws_cuda_tool_find(const char *name, GError **error) {
   return NULL;
 }
 
-char *ws_cuda_tool_run(const char *const *arguments, const char *directory, GError **error) {
+static void become_standard_input(void *descriptor) {
+  dup2(*(const int *)descriptor, STDIN_FILENO);
+}
+
+/* `directory` and `input`, a descriptor, may be NULL. Returns the tool's output. */
+static char *run_tool(const char *const *arguments, const char *directory, int *input, GError **error) {
   g_auto(GStrv) command = g_strdupv((char **)arguments);
   char *path = ws_cuda_tool_find(arguments[0], error);
   if (!path)
@@ -59,8 +67,8 @@ char *ws_cuda_tool_run(const char *const *arguments, const char *directory, GErr
   g_autofree char *output = NULL;
   g_autofree char *complaint = NULL;
   int status;
-  if (!g_spawn_sync(directory, command, environment, G_SPAWN_DEFAULT, NULL, NULL, &output, &complaint,
-                    &status, error))
+  if (!g_spawn_sync(directory, command, environment, G_SPAWN_DEFAULT, input ? become_standard_input : NULL,
+                    input, &output, &complaint, &status, error))
     return NULL;
   if (status) {
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s failed: %.400s", arguments[0], g_strstrip(complaint));
@@ -81,6 +89,22 @@ char *ws_cuda_tool_input(GBytes *bytes, GError **error) {
     return NULL;
   }
   return g_steal_pointer(&path);
+}
+
+/* The tools need a real file. This one has no name while they run, so Ctrl-C leaves nothing behind. */
+char *ws_cuda_tool_run(const char *const *arguments, GBytes *input, GError **error) {
+  g_autofree char *path = ws_cuda_tool_input(input, error);
+  if (!path)
+    return NULL;
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    g_set_error(error, WS_ERROR, WS_ERROR_IO, "cannot open %s: %s", path, g_strerror(errno));
+  g_unlink(path);
+  if (descriptor < 0)
+    return NULL;
+  char *output = run_tool(arguments, NULL, &descriptor, error);
+  close(descriptor);
+  return output;
 }
 
 /* Moves the folder's files into `cubins`, in the order of their names, and removes the folder. */
@@ -115,7 +139,7 @@ GPtrArray *ws_cuda_extract_cubins(const char *path, GError **error) {
     return NULL;
   g_autofree char *absolute = g_canonicalize_filename(path, NULL);
   g_autofree char *output =
-      ws_cuda_tool_run((const char *[]){"cuobjdump", "-xelf", "all", absolute, NULL}, folder, error);
+      run_tool((const char *[]){"cuobjdump", "-xelf", "all", absolute, NULL}, folder, NULL, error);
   collect_folder(folder, cubins);
   return output ? g_steal_pointer(&cubins) : NULL;
 }

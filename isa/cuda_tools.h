@@ -8,9 +8,9 @@
  */
 char *ws_cuda_tool_find(const char *name, GError **error);
 
-/* Runs `arguments` (the tool's name first, NULL last) in `directory`, which may be NULL. Returns its output.
- */
-char *ws_cuda_tool_run(const char *const *arguments, const char *directory, GError **error);
+/* Runs `arguments` (the tool's name first, NULL last), in which /dev/stdin is a file that holds `input`.
+ * Returns the tool's output. */
+char *ws_cuda_tool_run(const char *const *arguments, GBytes *input, GError **error);
 
 /* The cubins in a file, as GBytes: the file itself if it is one, else those that cuobjdump finds in an
  * executable, a library or a fatbin. */

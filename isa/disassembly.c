@@ -2,7 +2,6 @@
 
 #include "isa/cuda_tools.h"
 
-#include <glib/gstdio.h>
 #include <string.h>
 
 typedef struct {
@@ -94,15 +93,11 @@ WsDisassembly *ws_disassembly_parse(char *listing) {
 }
 
 WsDisassembly *ws_disassemble(const WsCubin *cubin, const char *only, GError **error) {
-  g_autofree char *path = ws_cuda_tool_input(cubin->image, error);
-  if (!path)
-    return NULL;
   unsigned symbol = only ? GPOINTER_TO_UINT(g_hash_table_lookup(cubin->symbol_indices, only)) : 0;
   g_autofree char *index = g_strdup_printf("%u", symbol);
   g_autofree char *listing = ws_cuda_tool_run(
-      (const char *[]){"nvdisasm", "-c", "-hex", "-g", path, symbol ? "-fun" : NULL, index, NULL}, NULL,
-      error);
-  g_unlink(path);
+      (const char *[]){"nvdisasm", "-c", "-hex", "-g", "/dev/stdin", symbol ? "-fun" : NULL, index, NULL},
+      cubin->image, error);
   return listing ? ws_disassembly_parse(listing) : NULL;
 }
 

@@ -64,7 +64,11 @@ foreach name : command_tests
     timeout: 900,
     # 'native' involves programs of the build machine, so a cross-build leaves it out. 'accuracy' is slow, and
     # its results are the same under a sanitizer.
-    suite: {'cli/test_tracer': 'native', 'validation/test_correlate': 'accuracy'}.get(name, []),
+    suite: {
+      'cli/test_limits': 'native',
+      'cli/test_tracer': 'native',
+      'validation/test_correlate': 'accuracy',
+    }.get(name, []),
   )
 endforeach
 

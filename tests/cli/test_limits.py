@@ -9,7 +9,7 @@ from trace_case import EXIT, PROGRAM, SAMPLE, TraceCase, block, header, warpsim
 
 
 def cap(megabytes):
-    """Sanitizers and emulators need more address space than any cap allows, and go without."""
+    """Sanitizers need more address space than any cap allows, and go without."""
 
     def apply():
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))

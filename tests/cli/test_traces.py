@@ -70,6 +70,8 @@ class Reading(TraceCase):
         }.items():
             with self.subTest(name):
                 self.assertEqual(self.info(self.write("kernelslist.g", content)), expected)
+        for copy in ('MemcpyHtoD,0x1000,"4,096"', "MemcpyHtoD;0x1000;4 096", "MemcpyHtoD,0x1000,4.1E+03"):
+            self.refuse(1, ":1: .*plain digits", "info", self.write("kernelslist.g", copy))
 
     def test_pasted_text(self):
         """From a web page or a terminal, and saved by PowerShell."""

@@ -1,5 +1,6 @@
 #include "traces/text/list.h"
 
+#include "base/csv.h"
 #include "base/error.h"
 #include "traces/text/containers.h"
 #include "traces/text/files.h"
@@ -32,16 +33,24 @@ static void add_kernel(TextWorkload *text, const char *path) {
   text->wanted += ws_selection_wants_number(text->options.selection, ++text->launches);
 }
 
+/* Whether the cell holds one field, which `read` takes. */
+static bool read_cell(const char *cell, uint64_t (*read)(WsFields *), uint64_t *value) {
+  WsFields fields = {cell, cell + strlen(cell), false};
+  *value = read(&fields);
+  return !fields.bad && !*fields.at;
+}
+
+/* Cells are kept apart, so that a spreadsheet's "4,096" is not taken for 4. */
 static gboolean add_copy(TextWorkload *text, const char *line, GError **error) {
-  g_autofree char *blanked = g_strdelimit(g_strdup(line), ",;\"", ' ');
-  WsFields fields = {g_strchug(blanked), blanked + strlen(blanked), false};
+  const char *separator = strpbrk(line, ",;\t");
+  g_auto(GStrv) cells = ws_csv_split(line, separator ? *separator : ' ');
   Item item = {{WS_COMMAND_COPY}};
-  ws_field_skip(&fields);
-  item.command.address = ws_field_hex(&fields);
-  item.command.bytes = ws_field_number(&fields);
+  if (g_strv_length(cells) < 3 || !read_cell(cells[1], ws_field_hex, &item.command.address) ||
+      !read_cell(cells[2], ws_field_number, &item.command.bytes) || item.command.bytes > G_MAXINT64)
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "expected MemcpyHtoD,0xADDRESS,BYTES, with the bytes in plain digits");
   g_array_append_val(text->items, item);
-  return (!fields.bad && item.command.bytes <= G_MAXINT64) ||
-         ws_fail(error, WS_ERROR_INPUT, "expected MemcpyHtoD,0xADDRESS,BYTES");
+  return TRUE;
 }
 
 static bool starts_with(const char *line, const char *word) {
@@ -83,7 +92,7 @@ static gboolean add_line(TextWorkload *text, List *list, const WsLine *line, GEr
   if (line->number > MAX_LIST_LINES)
     return ws_fail(error, WS_ERROR_INPUT, "a list is over the limit of %u lines; split it", MAX_LIST_LINES);
   if (starts_with(command, "MemcpyHtoD"))
-    return add_copy(text, command, error);
+    return add_copy(text, line->text, error);
   if (command[0] == '#' || starts_with(command, "Memcpy") || !command[strspn(command, ",;")])
     return TRUE;
   if (strstr(command, ".trace") || (starts_with(command, "kernel") && !strchr(command, ' ')))
