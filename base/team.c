@@ -7,7 +7,13 @@
 
 /* Rounds last microseconds, far less than waking a thread takes, so waiting threads spin before they sleep.
  */
-enum { SPINS_BEFORE_YIELD = 2000, SPINS_BEFORE_SLEEP = 6000, SLEEP_MICROSECONDS = 100, JOB_BITS = 8 };
+enum {
+  SPINS_BEFORE_HELPING = 50,
+  SPINS_BEFORE_YIELD = 2000,
+  SPINS_BEFORE_SLEEP = 6000,
+  SLEEP_MICROSECONDS = 100
+};
+enum { JOB_BITS = 8 };
 
 /* Padded so that two never share a cache line. */
 typedef struct {
@@ -59,6 +65,9 @@ static void work(WsTeam *team, uint64_t round, unsigned thread) {
   unsigned done = 0;
   for (unsigned task = thread * tasks / team->size; task < (thread + 1) * tasks / team->size; task++)
     done += try_task(team, round, task, thread);
+  /* With more threads than tasks, those without one give the owners time to claim theirs. */
+  for (unsigned spins = 0; !done && tasks < team->size && spins < SPINS_BEFORE_HELPING;)
+    relax(&spins);
   /* Help the others from the far end of their shares, until meeting a task that is taken. */
   for (unsigned step = 1; step < team->size; step++) {
     unsigned other = (thread + step) % team->size;
