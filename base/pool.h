@@ -24,6 +24,8 @@ static inline uint32_t ws_pool_take_sized(WsPool *pool, size_t size) {
   if (pool->first_free) {
     uint32_t index = pool->first_free - 1;
     memcpy(&pool->first_free, (char *)pool->items + index * size, sizeof pool->first_free);
+    /* Free items lie scattered, and the next take would have to wait for its own. */
+    __builtin_prefetch((char *)pool->items + (pool->first_free - !!pool->first_free) * size);
     return index;
   }
   if (G_UNLIKELY(pool->used == pool->capacity))
