@@ -40,7 +40,7 @@ enum { SHORT_LOOP_RATIO = 4, WAVES_TO_FALL_OUT_OF_STEP = 4 };
 typedef struct {
   const WsGemmJob *job;
   WsGemmExcerpts *chosen;
-  WsGemmReuse reuse;
+  const WsGemmReuse *reuse;
   uint64_t full_waves;
   double last_share;           /* of a wave that the last fills, if it is not full; else 0 */
   double step_cost, tile_cost; /* host seconds, for one cluster */
@@ -68,20 +68,19 @@ static double cost_of(const Sampler *sampler, double waves, double steps) {
   return waves * sampler->chosen->model.slice.width * (sampler->tile_cost + steps * sampler->step_cost);
 }
 
-static void add_wave(WsGemmScene *scene, uint64_t wave, double read, double missed) {
-  scene->read[scene->excerpt.wave_count] = read;
+static void add_wave(WsGemmScene *scene, uint64_t wave, double missed) {
   scene->missed[scene->excerpt.wave_count] = missed;
   scene->excerpt.waves[scene->excerpt.wave_count++] = wave;
 }
 
 static const WsWaveReuse *reuse_of(const Sampler *sampler, uint64_t wave) {
-  return &g_array_index(sampler->reuse.waves, WsWaveReuse, MIN(wave, sampler->reuse.waves->len - 1));
+  return &g_array_index(sampler->reuse->waves, WsWaveReuse, MIN(wave, sampler->reuse->waves->len - 1));
 }
 
 static void add_own_wave(const Sampler *sampler, WsGemmScene *scene, uint64_t wave) {
   /* Past the waves that were followed, the last of them stands in. */
-  double share = wave >= sampler->reuse.waves->len && wave == sampler->full_waves ? sampler->last_share : 1;
-  add_wave(scene, wave, share * reuse_of(sampler, wave)->bytes, share * reuse_of(sampler, wave)->missed);
+  double share = wave >= sampler->reuse->waves->len && wave == sampler->full_waves ? sampler->last_share : 1;
+  add_wave(scene, wave, share * reuse_of(sampler, wave)->missed);
 }
 
 static void add_last_wave(const Sampler *sampler, WsGemmScene *scene) {
@@ -92,16 +91,16 @@ static void add_last_wave(const Sampler *sampler, WsGemmScene *scene) {
 /* `count` waves that stand for the full ones from `first` on. */
 static void add_strata(const Sampler *sampler, WsGemmScene *scene, uint64_t first, uint32_t count) {
   WsWaveReuse strata[WS_GEMM_MAX_STRATA];
-  uint64_t followed = MIN(sampler->full_waves, sampler->reuse.waves->len);
+  uint64_t followed = MIN(sampler->full_waves, sampler->reuse->waves->len);
   ws_gemm_strata(reuse_of(sampler, first), (unsigned)(followed - first), strata, count);
   for (uint32_t i = 0; i < count; i++)
-    add_wave(scene, strata[i].wave, strata[i].bytes, strata[i].missed);
+    add_wave(scene, strata[i].wave, strata[i].missed);
 }
 
 static void add_term(Sampler *sampler, WsGemmScene scene, uint32_t steps, double weight) {
   scene.excerpt.steps = steps;
   scene.excerpt.slice = sampler->chosen->model.slice;
-  scene.dirty_share = sampler->reuse.dirty_share;
+  scene.reuse = sampler->reuse;
   sampler->chosen->terms[sampler->chosen->count++] = (WsGemmTerm){scene, weight};
 }
 
@@ -183,7 +182,7 @@ static void shorten_both(Sampler *sampler, double effort, uint32_t strata) {
 /* The fewest waves whose added time can stand for the rest. */
 static uint32_t fewest_strata(const Sampler *sampler) {
   const WsGemmPlan *plan = sampler->job->plan;
-  if (sampler->reuse.dirty_share > MOSTLY_WRITES && plan->steps <= SHORT_LOOP_RATIO * fewest_steps(sampler))
+  if (sampler->reuse->dirty_share > MOSTLY_WRITES && plan->steps <= SHORT_LOOP_RATIO * fewest_steps(sampler))
     return WAVES_TO_FALL_OUT_OF_STEP;
   /* Teams or co-resident CTAs settle into a rhythm of two tiles. */
   return plan->design.schedule == WS_SCHEDULE_PINGPONG || plan->ctas_per_sm > 1 ? 2 : 1;
@@ -195,7 +194,7 @@ static void choose_terms(Sampler *sampler, double effort) {
   uint32_t steps = plan->steps, fewer = fewest_steps(sampler), least = fewest_strata(sampler);
   double waves = (double)sampler->full_waves + sampler->last_share, ends = 1 + sampler->last_share;
   double affordable = effort / cost_of(sampler, 1, steps), needed = MIN(waves, 2 * ends + least);
-  bool listable = ws_gemm_waves(plan) <= MIN(WS_GEMM_MAX_EXCERPT_WAVES, sampler->reuse.waves->len);
+  bool listable = ws_gemm_waves(plan) <= MIN(WS_GEMM_MAX_EXCERPT_WAVES, sampler->reuse->waves->len);
   bool few_waves = listable && waves <= needed;
   double shortened = cost_of(sampler, needed, fewer) +
                      cost_of(sampler, few_waves ? waves : ends, LEAST_STEP_RATIO * fewer) +
@@ -245,12 +244,11 @@ bool ws_gemm_fits_budget(const WsGemmJob *job, double effort) {
   return launches * cost_of_launch(&sampler) <= effort;
 }
 
-gboolean ws_gemm_choose_excerpts(const WsGemmJob *job, double effort, WsGemmExcerpts *excerpts,
-                                 GError **error) {
+void ws_gemm_choose_excerpts(const WsGemmJob *job, const WsGemmReuse *reuse, double effort,
+                             WsGemmExcerpts *excerpts) {
   Sampler sampler = new_sampler(job);
   sampler.chosen = excerpts;
-  if (!ws_gemm_reuse(job, &sampler.reuse, error))
-    return FALSE;
+  sampler.reuse = reuse;
   bool large = cost_of_launch(&sampler) > effort || ws_gemm_waves(job->plan) > WS_GEMM_MAX_EXCERPT_WAVES;
   *excerpts = (WsGemmExcerpts){large ? ws_scale_model(job->gpu, job->plan, false)
                                      : ws_full_size_model(job->gpu, job->plan)};
@@ -262,6 +260,4 @@ gboolean ws_gemm_choose_excerpts(const WsGemmJob *job, double effort, WsGemmExce
     *excerpts = (WsGemmExcerpts){ws_scale_model(job->gpu, job->plan, true)};
     choose_terms(&sampler, effort);
   }
-  ws_gemm_reuse_clear(&sampler.reuse);
-  return TRUE;
 }

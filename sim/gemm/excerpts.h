@@ -2,7 +2,7 @@
  * or steps they have, so a weighted sum of them extends each difference over those left out. */
 #pragma once
 
-#include "sim/gemm/launches.h"
+#include "sim/gemm/reuse.h"
 #include "sim/gemm/scale_model.h"
 
 #define WS_GEMM_MAX_TERMS 6
@@ -20,5 +20,6 @@ typedef struct {
 
 /* `effort` is in seconds of an ordinary host, counted from instructions and cache lines. */
 bool ws_gemm_fits_budget(const WsGemmJob *job, double effort);
-gboolean ws_gemm_choose_excerpts(const WsGemmJob *job, double effort, WsGemmExcerpts *excerpts,
-                                 GError **error);
+/* The excerpts borrow `reuse`. */
+void ws_gemm_choose_excerpts(const WsGemmJob *job, const WsGemmReuse *reuse, double effort,
+                             WsGemmExcerpts *excerpts);

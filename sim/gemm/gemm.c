@@ -11,6 +11,7 @@
 /* A change of clock that would move the cycle count by less than this needs no new simulation. */
 #define CYCLE_TOLERANCE 0.01
 #define POWER_TOLERANCE 1.02
+#define HEAVY_MEMORY_LOAD 0.65
 
 /* A run at one clock, from which its time at a nearby one is predicted. */
 typedef struct {
@@ -49,16 +50,25 @@ static double sustained_clock(const WsGpu *gpu, const WsGemmPlan *plan, const Ac
   return low;
 }
 
-static Activity activity_of(const WsResult *result) {
-  static const WsUnit memory_units[] = {WS_UNIT_dram, WS_UNIT_l2, WS_UNIT_l2_write, WS_UNIT_fabric,
-                                        WS_UNIT_gpc_read};
+static double busy(const WsResult *result, WsUnit unit) {
   const WsKernelResult *total = &result->total;
-  uint64_t cycles = MAX(total->cycles - total->launch_cycles, 1);
-  double busiest = 0,
-         tensor = ws_unit_utilisation(&result->gpu, total->counters.busy_ticks, cycles, WS_UNIT_tensor);
-  for (size_t i = 0; i < G_N_ELEMENTS(memory_units); i++)
-    busiest =
-        MAX(busiest, ws_unit_utilisation(&result->gpu, total->counters.busy_ticks, cycles, memory_units[i]));
+  return ws_unit_utilisation(&result->gpu, total->counters.busy_ticks,
+                             MAX(total->cycles - total->launch_cycles, 1), unit);
+}
+
+/* Of the busiest unit beyond the SMs. */
+static double memory_load(const WsResult *result) {
+  static const WsUnit units[] = {WS_UNIT_dram, WS_UNIT_l2, WS_UNIT_l2_write, WS_UNIT_fabric,
+                                 WS_UNIT_gpc_read};
+  double busiest = 0;
+  for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+    busiest = MAX(busiest, busy(result, units[i]));
+  return busiest;
+}
+
+static Activity activity_of(const WsResult *result) {
+  const WsKernelResult *total = &result->total;
+  double busiest = memory_load(result), tensor = busy(result, WS_UNIT_tensor);
   /* Only the cycles in which the tensor cores wait can be the memory's. */
   return (Activity){&total->counters, result->gpu.sm.clock_mhz, (double)total->cycles,
                     (double)total->launch_cycles,
@@ -124,6 +134,9 @@ static void add_caveats(const WsGemmResult *gemm, double limit) {
   if (result->sampled)
     ws_warn(result->warnings,
             "sampled: the result is extended from shortened kernels; --exact simulates everything");
+  if (result->sampled && MAX(memory_load(result), busy(result, WS_UNIT_gpc_write)) > HEAVY_MEMORY_LOAD)
+    ws_warn(result->warnings,
+            "sampling is least exact where L2 or DRAM is this busy: it can be 10%% or more off --exact");
   if (gemm->limit_watts > 0 && !result->gpu.power.calibrated)
     ws_warn(result->warnings,
             "the power model of %s is an estimate, and so is the sustained clock; --clock pins it",

@@ -159,32 +159,56 @@ static double box_bytes(WsTransferBox box) {
   return (double)box.rows * box.row_bytes;
 }
 
-/* Whole panels hit, as they do in the full problem. A slice shares the others with the rest of the wave,
- * which fetches a part of each for it. */
+/* The share of each of the slice's panels that is to miss. Those miss that really do, as it matters how many
+ * CTAs wait for a panel. The slice fetches its share of the wave's misses; the rest of the wave does the
+ * others. */
+static double *miss_shares(const WsGemmPlan *plan, const WsGemmScene *scene, uint32_t index,
+                           const GArray *panels) {
+  uint64_t wave = scene->excerpt.waves[index];
+  double *shares = g_new0(double, panels->len), found = 0;
+  g_autofree double *bytes = g_new0(double, panels->len);
+  for (unsigned i = 0; i < panels->len; i++) {
+    const WsGemmPanel *panel = &g_array_index(panels, WsGemmPanel, i);
+    bytes[i] = box_bytes(ws_gemm_panel_box(plan, panel, plan->steps));
+    shares[i] = ws_gemm_panel_miss_share(scene->reuse, plan, wave, panel);
+    found += shares[i] * bytes[i];
+  }
+  double wanted = scene->missed[index] * ws_gemm_slice_items(plan, scene->excerpt.slice, wave) /
+                  ws_gemm_slice_items(plan, (WsGemmSlice){plan->wave_size}, wave);
+  double owed = wanted;
+  for (unsigned i = 0; found > 0 && i < panels->len; i++) {
+    shares[i] = MIN(shares[i] * wanted / found, 1);
+    owed -= shares[i] * bytes[i];
+  }
+  /* What those cannot take falls on the panels that the wave comes to last. */
+  for (unsigned i = panels->len; owed > 0 && i-- > 0;) {
+    double more = MIN(owed / bytes[i], 1 - shares[i]);
+    shares[i] += more;
+    owed -= more * bytes[i];
+  }
+  return shares;
+}
+
 static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint32_t index, GArray *commands,
                          Footprint *footprint) {
   const WsGemmExcerpt *excerpt = &scene->excerpt;
   uint64_t wave = excerpt->waves[index];
   g_autoptr(GArray) panels = ws_gemm_wave_panels(plan, excerpt->slice, wave);
-  double items = ws_gemm_slice_items(plan, excerpt->slice, wave), read = 0;
-  for (unsigned i = 0; i < panels->len; i++)
-    read += box_bytes(ws_gemm_panel_box(plan, &g_array_index(panels, WsGemmPanel, i), plan->steps));
-  double miss_share =
-      scene->missed[index] * items / ws_gemm_slice_items(plan, (WsGemmSlice){plan->wave_size}, wave) / read;
-  double panel_share = MAX(scene->missed[index] / scene->read[index], miss_share), owed = 0;
+  g_autofree double *shares = miss_shares(plan, scene, index, panels);
+  double owed = 0; /* bytes, as only whole rows miss */
   for (unsigned i = 0; i < panels->len; i++) {
     WsGemmPanel panel = g_array_index(panels, WsGemmPanel, i);
     panel.tile.offset = ws_gemm_copy_offset(plan, index);
     WsTransferBox box = ws_gemm_panel_box(plan, &panel, excerpt->steps);
-    owed += miss_share * box_bytes(box);
-    bool misses = owed * panel_share >= miss_share * box_bytes(box) || i + 2 >= panels->len;
-    uint32_t missing = misses ? (uint32_t)CLAMP(owed / box.row_bytes + 0.5, 0, box.rows) : 0;
+    owed += shares[i] * box_bytes(box);
+    uint32_t missing = shares[i] > 0 ? (uint32_t)CLAMP(owed / box.row_bytes + 0.5, 0, box.rows) : 0;
     add_box(commands, &box, box.rows - missing);
     owed -= (double)missing * box.row_bytes;
     footprint->fetched += (double)missing * box.row_bytes;
     footprint->preloaded += (double)(box.rows - missing) * box.row_bytes;
   }
-  footprint->fetched += items * plan->cluster_size * plan->cta.m * plan->cta.n * plan->output.bits / 8;
+  double ctas = (double)ws_gemm_slice_items(plan, excerpt->slice, wave) * plan->cluster_size;
+  footprint->fetched += ctas * plan->cta.m * plan->cta.n * plan->output.bits / 8;
 }
 
 /* The scene already says what L2's capacity and policies do. Here it must keep what is preloaded until it is
@@ -218,10 +242,10 @@ gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGem
     add_kernel(commands,
                ws_gemm_kernel(&other, &(WsGemmExcerpt){scene->excerpt.slice, .steps = 1, .wave_count = 1}));
   }
-  if (scene->dirty_share > 0)
+  if (scene->reuse->dirty_share > 0)
     add_filler(commands,
                (uint64_t)(FILLER_EXCESS * (double)gpu.l2.size - gpu.l2.partitions * footprint.preloaded),
-               scene->dirty_share);
+               scene->reuse->dirty_share);
   g_array_append_vals(commands, preloads->data, preloads->len);
   add_kernel(commands, ws_gemm_kernel(job->plan, &scene->excerpt));
 

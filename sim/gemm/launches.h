@@ -25,12 +25,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsGemmMeasurement, ws_gemm_measurement_clear)
 gboolean ws_gemm_run_whole(const WsGemmJob *job, WsGemmMeasurement *measurement, WsKernelResult **reduction,
                            GError **error);
 
+typedef struct WsGemmReuse WsGemmReuse;
+
 /* An excerpt, and the state of L2 and of the instruction caches in which it starts. */
 typedef struct {
   WsGemmExcerpt excerpt;
-  /* For each whole wave, over all its steps: the bytes that it reads, and those of them that miss L2. */
-  double read[WS_GEMM_MAX_EXCERPT_WAVES], missed[WS_GEMM_MAX_EXCERPT_WAVES];
-  double dirty_share; /* of the lines in L2 that are pushed out */
+  double missed[WS_GEMM_MAX_EXCERPT_WAVES]; /* the bytes that each whole wave misses over all its steps */
+  const WsGemmReuse *reuse;
   bool warm_code;
 } WsGemmScene;
 

@@ -1,5 +1,6 @@
 #include "sim/gemm/reuse.h"
 
+#include "base/hash.h"
 #include "mem/cache.h"
 #include "mem/l2_policy.h"
 
@@ -24,11 +25,17 @@ typedef struct {
 } Lines;
 
 typedef struct {
+  uint64_t key;
+  double share;
+} PanelMisses;
+
+typedef struct {
   const WsGpu *gpu;
   const WsGemmPlan *plan;
   WsCache cache;
-  double line_bytes;  /* of L2 that a line of the model stands for */
-  GHashTable *panels; /* address -> Lines */
+  double line_bytes;        /* of L2 that a line of the model stands for */
+  GHashTable *panels;       /* address -> Lines */
+  GHashTable *panel_misses; /* PanelMisses, of the last launch */
   double next_line;
   WsL2Policy policy;
   uint32_t insertions;
@@ -112,6 +119,25 @@ static void write_tiles(Model *model, uint64_t wave) {
     touch(model, OUTPUT_LINES + line, line % model->gpu->l2.partitions == 0);
 }
 
+static uint64_t panel_key(const WsGemmPlan *plan, uint64_t wave, const WsGemmPanel *panel) {
+  return ws_hash_word(ws_hash_word(1, wave), ws_address_get(ws_gemm_panel_box(plan, panel, 1).base));
+}
+
+double ws_gemm_panel_miss_share(const WsGemmReuse *reuse, const WsGemmPlan *plan, uint64_t wave,
+                                const WsGemmPanel *panel) {
+  const PanelMisses *misses =
+      g_hash_table_lookup(reuse->panel_misses, &(uint64_t){panel_key(plan, wave, panel)});
+  return misses ? misses->share : 0;
+}
+
+/* Sets how many of each panel's lines miss. */
+static void read_panels(Model *model, const Lines *lines, unsigned count, uint64_t *misses) {
+  for (uint64_t part = 0; part < PARTS; part++)
+    for (unsigned i = 0; i < count; i++)
+      for (uint64_t line = lines[i].count * part / PARTS; line < lines[i].count * (part + 1) / PARTS; line++)
+        misses[i] += !touch(model, lines[i].first + line, false);
+}
+
 static WsWaveReuse run_wave(Model *model, uint64_t wave) {
   g_autoptr(GArray) panels = ws_gemm_wave_panels(model->plan, (WsGemmSlice){model->plan->wave_size}, wave);
   g_autofree Lines *lines = g_new0(Lines, panels->len);
@@ -123,12 +149,18 @@ static WsWaveReuse run_wave(Model *model, uint64_t wave) {
     lines[i].count = MIN(lines[i].count, (uint64_t)PANEL_FILLS * MODEL_LINES);
     reuse.bytes += (double)box.rows * box.row_bytes;
   }
+  g_autofree uint64_t *misses = g_new0(uint64_t, panels->len);
+  read_panels(model, lines, panels->len, misses);
   uint64_t touched = 0, missed = 0;
-  for (uint64_t part = 0; part < PARTS; part++)
-    for (unsigned i = 0; i < panels->len; i++)
-      for (uint64_t line = lines[i].count * part / PARTS; line < lines[i].count * (part + 1) / PARTS;
-           line++, touched++)
-        missed += !touch(model, lines[i].first + line, false);
+  for (unsigned i = 0; i < panels->len; i++) {
+    touched += lines[i].count;
+    missed += misses[i];
+    if (!misses[i])
+      continue;
+    PanelMisses found = {panel_key(model->plan, wave, &g_array_index(panels, WsGemmPanel, i)),
+                         (double)misses[i] / (double)lines[i].count};
+    g_hash_table_add(model->panel_misses, g_memdup2(&found, sizeof found));
+  }
   write_tiles(model, wave);
   model->panel_visits += (uint64_t)model->plan->wave_size * model->plan->cluster_size;
   /* Panels smaller than a line of the model stay in L2 through a loop, and miss in a lone launch. */
@@ -141,6 +173,7 @@ static WsWaveReuse run_wave(Model *model, uint64_t wave) {
 static bool run_launch(Model *model, GArray *waves) {
   model->accesses = model->panel_visits = model->misses = model->write_backs = 0;
   g_array_set_size(waves, 0);
+  g_hash_table_remove_all(model->panel_misses);
   while (waves->len < ws_gemm_waves(model->plan)) {
     if (waves->len >= FEWEST_WAVES && (model->accesses > MAX_ACCESSES || model->panel_visits > MAX_PANELS))
       return false;
@@ -173,10 +206,12 @@ gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error)
     return FALSE;
   uint32_t lines = MODEL_LINES / gpu->l2.ways * gpu->l2.ways;
   g_autoptr(GHashTable) panels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+  reuse->panel_misses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
   Model model = {.gpu = gpu,
                  .plan = job->plan,
                  .line_bytes = (double)gpu->l2.size / lines,
                  .panels = panels,
+                 .panel_misses = reuse->panel_misses,
                  .policy = ws_l2_policy(gpu)};
   WsArena *arena = ws_arena_new();
   ws_cache_init(&model.cache, arena, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways, policy);
@@ -191,4 +226,5 @@ gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error)
 
 void ws_gemm_reuse_clear(WsGemmReuse *reuse) {
   g_clear_pointer(&reuse->waves, g_array_unref);
+  g_clear_pointer(&reuse->panel_misses, g_hash_table_unref);
 }

@@ -21,11 +21,15 @@ typedef struct {
   double bytes, missed; /* that it reads */
 } WsWaveReuse;
 
-typedef struct {
-  GArray *waves;      /* WsWaveReuse, from the first; only so many of a very large problem */
-  double dirty_share; /* of the lines brought in, those that made a dirty one leave */
-} WsGemmReuse;
+struct WsGemmReuse {
+  GArray *waves;            /* WsWaveReuse, from the first; only so many of a very large problem */
+  double dirty_share;       /* of the lines brought in, those that made a dirty one leave */
+  GHashTable *panel_misses; /* read by ws_gemm_panel_miss_share() */
+};
 
 gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error);
+/* The share of a panel that missed in a wave; 0 in one that was not followed. */
+double ws_gemm_panel_miss_share(const WsGemmReuse *reuse, const WsGemmPlan *plan, uint64_t wave,
+                                const WsGemmPanel *panel);
 void ws_gemm_reuse_clear(WsGemmReuse *reuse);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsGemmReuse, ws_gemm_reuse_clear)

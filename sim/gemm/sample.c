@@ -70,18 +70,20 @@ static gboolean run_term(const WsGemmJob *job, const WsGemmTerm *term, WsGemmMea
   return TRUE;
 }
 
-static gboolean run_excerpts(WsGemmJob job, const WsGemmExcerpts *excerpts, WsGemmMeasurement *measurement,
-                             GError **error) {
+static gboolean run_excerpts(const WsGemmJob *job, const WsGemmExcerpts *excerpts,
+                             WsGemmMeasurement *measurement, GError **error) {
   WsGemmMeasurement parts[WS_GEMM_MAX_TERMS] = {0};
-  job.gpu = &excerpts->model.gpu;
+  WsGemmJob small = *job;
+  small.gpu = &excerpts->model.gpu;
   g_assert(excerpts->count > 0);
   gboolean done = TRUE;
   for (unsigned i = 0; done && i < excerpts->count; i++)
-    done = run_term(&job, &excerpts->terms[i], &parts[i], error);
+    done = run_term(&small, &excerpts->terms[i], &parts[i], error);
   if (done) {
     Sum sum = add_up(excerpts, parts);
+    ws_scale_model_restore(&excerpts->model, job->gpu, sum.counters.busy_ticks);
     measurement->kernel = take_result(parts, excerpts->count);
-    extend_to_whole(job.plan, &sum, measurement);
+    extend_to_whole(job->plan, &sum, measurement);
   }
   for (unsigned i = 0; i < excerpts->count; i++)
     ws_gemm_measurement_clear(&parts[i]);
@@ -92,9 +94,12 @@ gboolean ws_gemm_measure(const WsGemmJob *job, double effort, WsGemmMeasurement 
                          WsKernelResult **reduction, GError **error) {
   if (!job->options->sample || ws_gemm_fits_budget(job, effort))
     return ws_gemm_run_whole(job, measurement, reduction, error);
+  g_auto(WsGemmReuse) reuse = {0};
+  if (!ws_gemm_reuse(job, &reuse, error))
+    return FALSE;
   WsGemmExcerpts excerpts;
-  if (!ws_gemm_choose_excerpts(job, effort, &excerpts, error) ||
-      !run_excerpts(*job, &excerpts, measurement, error))
+  ws_gemm_choose_excerpts(job, &reuse, effort, &excerpts);
+  if (!run_excerpts(job, &excerpts, measurement, error))
     return FALSE;
   return job->plan->design.split_k == 1 || (*reduction = ws_gemm_run_reduction(job, error)) != NULL;
 }

@@ -51,3 +51,20 @@ WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan, bool halve
                (double)ws_gemm_slice_items(plan, model.slice, 0) / (double)MIN(plan->items, plan->wave_size));
   return model;
 }
+
+void ws_scale_model_restore(const WsScaleModel *model, const WsGpu *gpu, uint64_t busy_ticks[WS_UNIT_COUNT]) {
+  const WsGpu *small = &model->gpu;
+  const struct {
+    WsUnit unit;
+    double rate; /* of one instance, beside the real one's */
+  } scaled[] = {
+      {WS_UNIT_gpc_read, small->noc.gpc_read_bytes / gpu->noc.gpc_read_bytes},
+      {WS_UNIT_gpc_write, small->noc.gpc_write_bytes / gpu->noc.gpc_write_bytes},
+      {WS_UNIT_l2, small->l2.slice_bytes / gpu->l2.slice_bytes},
+      {WS_UNIT_l2_write, small->l2.slice_bytes / gpu->l2.slice_bytes},
+      {WS_UNIT_fabric, small->l2.fabric_bytes / small->l2.slices / (gpu->l2.fabric_bytes / gpu->l2.slices)},
+      {WS_UNIT_dram, small->dram.clock_mhz / gpu->dram.clock_mhz},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(scaled); i++)
+    busy_ticks[scaled[i].unit] = (uint64_t)((double)busy_ticks[scaled[i].unit] * scaled[i].rate);
+}

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "hardware/counters.h"
 #include "traces/gemm/generator.h"
 
 typedef struct {
@@ -14,3 +15,5 @@ WsScaleModel ws_full_size_model(const WsGpu *gpu, const WsGemmPlan *plan);
 /* The same where the GPU, or the GEMM, is too small to gain from it. With `halved`, the two GPCs have about
  * half their SMs, and links to match. */
 WsScaleModel ws_scale_model(const WsGpu *gpu, const WsGemmPlan *plan, bool halved);
+/* Turns the time for which the model's units were busy into that which `gpu`'s take for the same work. */
+void ws_scale_model_restore(const WsScaleModel *model, const WsGpu *gpu, uint64_t busy_ticks[WS_UNIT_COUNT]);

@@ -1,6 +1,7 @@
 /* Generated GEMMs, simulated: what must be conserved, what must follow from the hardware, and sampling. */
 #include "sim/gemm/choose.h"
 #include "sim/gemm/gemm.h"
+#include "sim/gemm/strata.h"
 #include "traces/gemm/cutlass_name.h"
 
 #include <math.h>
@@ -205,6 +206,57 @@ static void test_sampling_agrees(void) {
   }
 }
 
+/* The scale model has half of two GPCs, so its links are half as fast as the real ones. */
+static void test_a_scale_model_keeps_units_as_busy(void) {
+  WsGpu gpu = small_gpu(
+      "a100", "sm.count=32 gpc.sizes=8 gpc.singletons=0 gpc.merge_window=0 l2.slices=20 dram.channels=6");
+  WsGemmRequest request = request_of("m=512 n=2048 k=512 tile=128x256x32");
+  request.effort = 1e-4;
+  g_autoptr(WsGemmResult) sampled = simulate(&gpu, &request, WS_CACHE_COLD, true),
+                          exact = simulate(&gpu, &request, WS_CACHE_COLD, false);
+  static const WsUnit units[] = {WS_UNIT_gpc_read, WS_UNIT_gpc_write, WS_UNIT_dram};
+  for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+    g_assert_cmpfloat_with_epsilon((double)sampled->result->total.counters.busy_ticks[units[i]] /
+                                       (double)exact->result->total.counters.busy_ticks[units[i]],
+                                   1, 0.1);
+}
+
+static void test_strata_keep_the_order_of_waves(void) {
+  WsWaveReuse apart[12], together[12], strata[6];
+  for (unsigned i = 0; i < 12; i++) {
+    apart[i] = (WsWaveReuse){i, 100, i % 3 == 0 ? 90 : 0};
+    together[i] = (WsWaveReuse){i, 100, i % 6 < 2 ? 90 : 0};
+  }
+  ws_gemm_strata(apart, 12, strata, 6);
+  for (unsigned i = 0; i < 6; i++)
+    g_assert_cmpfloat(strata[i].missed, ==, apart[i].missed);
+  ws_gemm_strata(together, 12, strata, 6);
+  for (unsigned i = 0; i < 6; i++)
+    g_assert_cmpfloat(strata[i].missed, ==, together[i].missed);
+  ws_gemm_strata(apart, 12, strata, 1);
+  g_assert_cmpfloat_with_epsilon(strata[0].missed, 30, 1e-9);
+}
+
+/* Each wave is a column of four tiles. After the first, all of A is in L2 and B's one panel is new. */
+static void test_the_panels_that_miss(void) {
+  WsGpu gpu = small_gpu("thor", "l2.size=8MiB");
+  WsGemmRequest request = request_of("m=512 n=4096 k=1024 tile=128x128x64 raster=along_m");
+  WsGemmPlan plan;
+  g_assert_true(ws_gemm_plan(&gpu, &request.problem, &request.design, &plan, NULL));
+  g_auto(WsGemmReuse) reuse = {0};
+  g_assert_true(
+      ws_gemm_reuse(&(WsGemmJob){&gpu, &plan, &(WsRunOptions){.cache = WS_CACHE_COLD}, 1}, &reuse, NULL));
+  for (uint64_t wave = 0; wave < 3; wave++) {
+    g_autoptr(GArray) panels = ws_gemm_wave_panels(&plan, (WsGemmSlice){plan.wave_size}, wave);
+    g_assert_cmpuint(panels->len, ==, 5);
+    for (unsigned i = 0; i < panels->len; i++) {
+      const WsGemmPanel *panel = &g_array_index(panels, WsGemmPanel, i);
+      g_assert_cmpfloat(ws_gemm_panel_miss_share(&reuse, &plan, wave, panel), ==,
+                        wave == 0 || panel->input == 1);
+    }
+  }
+}
+
 /* A loop over more than L2 holds misses throughout, unless new lines leave first. */
 static void test_sampling_follows_the_policy_of_l2(void) {
   WsGemmRequest request = request_of("m=128 n=2048 k=512 tile=128x128x64");
@@ -282,6 +334,9 @@ int main(int argc, char **argv) {
   g_test_add_func("/gemm/sampling-agrees", test_sampling_agrees);
   g_test_add_func("/gemm/sampling-follows-the-policy-of-l2", test_sampling_follows_the_policy_of_l2);
   g_test_add_func("/gemm/long-reduction-agrees", test_long_reduction_agrees);
+  g_test_add_func("/gemm/strata-keep-the-order-of-waves", test_strata_keep_the_order_of_waves);
+  g_test_add_func("/gemm/the-panels-that-miss", test_the_panels_that_miss);
+  g_test_add_func("/gemm/a-scale-model-keeps-units-as-busy", test_a_scale_model_keeps_units_as_busy);
   g_test_add_func("/gemm/power-limit-sets-the-clock", test_power_limit_sets_the_clock);
   g_test_add_func("/gemm/refusals-name-a-way-out", test_refusals_name_a_way_out);
   return g_test_run();

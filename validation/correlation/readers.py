@@ -182,6 +182,13 @@ def read_traced_kernel(context: Context, row: Row) -> Case:
     )
 
 
+def read_sampled_gemm(row: Row) -> Case:
+    """Compares a sampled GEMM with the same one simulated in full."""
+    arguments = ["gemm", *row.text("gemm").split()]
+    group = f"sampling against --exact, {row.text('group')}"
+    return Case(row.text("gemm"), group, arguments, {"cycles": 0}, reference=[*arguments, "--exact"])
+
+
 def is_profiler_printout(text: str) -> bool:
     return bool(re.search(r"\bRuntime\b", text, re.IGNORECASE) and re.search(r"cutlass(3x)?_", text))
 
@@ -198,6 +205,8 @@ def read_cases(context: Context, text: str) -> list[Case]:
         return read_counters(context, rows)
     if (rows := read_rows(path, text, lambda names: {"name", "flags"} <= names)) is not None:
         return [read_traced_kernel(context, row) for row in rows]
+    if (rows := read_rows(path, text, lambda names: {"group", "gemm"} <= names)) is not None:
+        return [read_sampled_gemm(row) for row in rows]
     raise InputError(
         f"{path}: no header that is known. A table has the columns name and cycles, or m, n, k and time_us, "
         "or it is the output of Nsight Compute (--csv) or cutlass_profiler"

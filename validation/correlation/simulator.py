@@ -51,8 +51,9 @@ class Simulator:
         """Cases with the same arguments share a run. Returns what went wrong with those left unsimulated."""
         waiting = [case for case in cases if not case.simulated]
         for case in (case for case in waiting if case.reference):
-            kernel = self.run(case.reference)["kernels"][-1]
-            case.measured = {key: kernel[key] for key in case.measured}
+            result = self.run(case.reference)
+            values = result if case.kernel is None else result["kernels"][-1]
+            case.measured = {key: values[key] for key in case.measured}
         commands = list(dict.fromkeys(tuple(case.arguments) for case in waiting))
         with ThreadPoolExecutor(self.jobs) as pool:
             results = dict(zip(commands, pool.map(self.attempt, commands)))
