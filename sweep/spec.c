@@ -92,6 +92,7 @@ gboolean ws_sweep_set_cache_mode(WsSweep *sweep, const char *name, GError **erro
 }
 
 static gboolean identify_knob(WsKnob *knob, GError **error) {
+  knob->kind = WS_KNOB_CONFIG;
   if (g_str_equal(knob->name, "power_mode"))
     knob->kind = WS_KNOB_POWER_MODE;
   else if (g_str_equal(knob->name, "clock"))

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
-#include "isa/cuda_tools.h"
 #include "traces/emulator/formats.h"
 #include "traces/selection.h"
 #include "traces/wst/writer.h"

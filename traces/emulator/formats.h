@@ -17,7 +17,7 @@
 // clang-format on
 
 #define WS_FORMAT_ENUM(name, bits, exponent, fraction) WS_##name,
-typedef enum { WS_FORMATS(WS_FORMAT_ENUM) WS_FORMAT_COUNT } WsFormat;
+typedef enum { WS_FORMATS(WS_FORMAT_ENUM) } WsFormat;
 
 typedef enum { WS_NEAREST, WS_DOWN, WS_UP, WS_TOWARD_ZERO } WsRounding;
 

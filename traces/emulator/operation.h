@@ -8,7 +8,7 @@
 /* The modifiers that some semantic function tests with WS_HAS. Types, comparisons and roundings are apart. */
 // clang-format off
 #define WS_MODIFIERS(M) \
-  M(32) M(64) M(128) M(256) M(2) M(4) M(X) M(EX) M(HI) M(WIDE) M(SX32) M(L) M(W) M(SH) M(PAND) \
+  M(32) M(64) M(128) M(256) M(2) M(4) M(EX) M(HI) M(WIDE) M(SX32) M(L) M(W) M(SH) M(PAND) \
   M(AND) M(OR) M(XOR) M(ADD) M(SUM) M(MIN) M(MAX) M(INC) M(DEC) M(CAS) M(CAST) M(POPC) M(H_AND) \
   M(FTZ) M(FMZ) M(SAT) M(SATFINITE) M(RELU) M(NAN) M(XORSIGN) M(BF) M(MAXABS) M(MINABS) \
   M(D2) M(D4) M(D8) M(M2) M(M4) M(M8) M(BF16_V2) M(ISAT) \

@@ -1,5 +1,5 @@
 /* The kernels that the generator can write, and the pieces that they share. Their instruction mixes follow
- * what ptxas 13.0 makes of CUTLASS 4.3. */
+ * what ptxas 13.0 makes of CUTLASS 4.3: the counts given to ws_code_filler() are read off its code. */
 #pragma once
 
 #include "traces/gemm/code.h"

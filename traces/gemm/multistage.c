@@ -35,15 +35,19 @@ static Copy copy_at(const WsGemmPlan *plan, uint32_t index) {
   return (Copy){input, index};
 }
 
-/* a: input | pattern << 8 | steps ahead << 16; b: piece; c: shift; d: pieces of each warp. */
+/* An action has four numbers, so three small ones share the first. */
+enum { PATTERN_SHIFT = 8, AHEAD_SHIFT = 16 };
+
+/* a: the input, the pattern and the steps ahead; b: piece; c: shift; d: pieces of each warp. */
 static void fill_load(const WsGemmPlace *place, const WsGemmAction *action, WsGemmIssue *issue) {
   const WsGemmPlan *plan = place->plan;
-  uint32_t input = action->a & 0xff, step = place->step + (action->a >> 16);
+  uint32_t input = (uint8_t)action->a, pattern = (uint8_t)(action->a >> PATTERN_SHIFT);
+  uint32_t step = place->step + (action->a >> AHEAD_SHIFT);
   WsTransferBox box = {0};
   if (step < place->steps)
     box = ws_gemm_input_box(plan, input, &place->tile, 0, step, 1);
-  ws_lane_map_access(map_of(plan, input), action->a >> 8 & 0xff, &box, place->warp * action->d + action->b,
-                     action->c, issue);
+  ws_lane_map_access(map_of(plan, input), pattern, &box, place->warp * action->d + action->b, action->c,
+                     issue);
   if (!plan->through_registers)
     WS_GEMM_PUT(issue, WsAccess, WS_FORM_STRIDE | WS_SPACE_SHARED << 8, LANE_BYTES, {action->c, 0});
 }
@@ -69,8 +73,10 @@ static void write_copy(const Writer *writer, uint32_t index, uint32_t ahead, uin
   if (!plan->through_registers)
     ws_code(code, "LEA R%u, R8, R1, 0x1", address);
   for (uint32_t shift = 0; shift < LANE_BYTES; shift += bytes) {
-    WsGemmAction action = {fill_load, (int32_t)(copy.input | writer->patterns[copy.input] << 8 | ahead << 16),
-                           (int32_t)copy.piece, (int32_t)shift, (int32_t)pieces_per_warp(plan, copy.input)};
+    WsGemmAction action = {
+        fill_load,
+        (int32_t)(copy.input | writer->patterns[copy.input] << PATTERN_SHIFT | ahead << AHEAD_SHIFT),
+        (int32_t)copy.piece, (int32_t)shift, (int32_t)pieces_per_warp(plan, copy.input)};
     ws_code_filler(code, WS_FILLER_LOOP, shift ? 3 : scalars);
     if (!plan->through_registers)
       ws_code_with(code, action, "LDGSTS.E%s.LTC128B%s [R4+0x%x], [R%u.64]",

@@ -8,6 +8,9 @@
 #define TCGEN05_REGISTERS 96
 #define WARPGROUP_THREADS 128
 #define MAX_STAGES 32
+#define MAX_WARPS 32
+#define WIDEST_INSTRUCTION 256 /* of wgmma and tcgen05 */
+#define ADDRESS_REGISTERS 12   /* what ptxas spends beyond those that the generator names */
 #define AUTOMATIC_STAGES 16
 #define MAX_ACCUMULATOR_STAGES 4
 #define MAX_OVERLAPPED_COLUMNS 64
@@ -51,9 +54,9 @@ static gboolean share_among_warps(WsGemmPlan *plan, GError **error) {
                    cta.n, plan->instruction.m, plan->instruction.n);
   *warp = (WsGemmShape){cta.m / plan->warps.m, cta.n / plan->warps.n, cta.k};
   plan->consumer_warps = plan->warps.m * plan->warps.n;
-  if (plan->consumer_warps > 32)
-    return ws_fail(error, WS_ERROR_INPUT, "%ux%u warp tiles make %u warps, but a CTA has at most 32", warp->m,
-                   warp->n, plan->consumer_warps);
+  if (plan->consumer_warps > MAX_WARPS)
+    return ws_fail(error, WS_ERROR_INPUT, "%ux%u warp tiles make %u warps, but a CTA has at most %d", warp->m,
+                   warp->n, plan->consumer_warps, MAX_WARPS);
   bool pingpong = plan->design.schedule == WS_SCHEDULE_PINGPONG;
   if (ws_gemm_is_persistent(plan) && plan->consumer_warps != 4 && (pingpong || plan->consumer_warps != 8))
     return ws_fail(error, WS_ERROR_INPUT, "a %s tile is shared by %s warps, not %u",
@@ -75,7 +78,7 @@ static gboolean share_among_warpgroups(WsGemmPlan *plan, GError **error) {
     plan->warps.m = 2;
   else if (plan->design.schedule == WS_SCHEDULE_COOPERATIVE && cta.n % 16 == 0 && cta.m * cta.n > 64 * 128)
     plan->warps.n = 2;
-  uint32_t width = cta.n / plan->warps.n, pieces = (uint32_t)ws_ceil_div(width, 256);
+  uint32_t width = cta.n / plan->warps.n, pieces = (uint32_t)ws_ceil_div(width, WIDEST_INSTRUCTION);
   if (width % (8 * pieces))
     return ws_fail(error, WS_ERROR_INPUT, "a tile %u wide does not divide into equal wgmma instructions",
                    cta.n);
@@ -100,13 +103,13 @@ static gboolean take_registers(WsGemmPlan *plan, GError **error) {
         plan->cta.m, plan->cta.n, plan->consumer_warps, registers, plan->accumulators, limit);
   uint32_t consumers = plan->consumer_warps * (plan->design.schedule == WS_SCHEDULE_PINGPONG ? 2 : 1);
   plan->needs.threads = consumers * WS_LANES + (specialised ? WARPGROUP_THREADS : 0);
-  /* ptxas spends a few more on addresses than the generator names. */
-  plan->needs.registers = specialised ? SPECIALISED_LAUNCH_REGISTERS : MIN(registers + 12, limit);
+  plan->needs.registers =
+      specialised ? SPECIALISED_LAUNCH_REGISTERS : MIN(registers + ADDRESS_REGISTERS, limit);
   return TRUE;
 }
 
-uint32_t ws_gemm_scale_columns(const WsGemmPlan *plan) {
-  /* Each quarter of the lanes has its own copy of them. */
+/* Of TMEM, for one step's block scales. Each quarter of the lanes has its own copy of them. */
+static uint32_t scale_columns(const WsGemmPlan *plan) {
   uint32_t bytes = 0;
   for (unsigned i = 2; i < plan->input_count; i++)
     bytes += plan->inputs[i].tile_bytes;
@@ -121,14 +124,14 @@ static gboolean take_tmem(const WsGpu *gpu, WsGemmPlan *plan, GError **error) {
                    "TMEM has %u lanes (tmem.lanes), so a tcgen05 tile has %u or %u rows, or twice that with "
                    "--cta-group 2, not %u",
                    lanes, lanes / 2, lanes, cta.m * group);
-  uint32_t pieces = (uint32_t)ws_ceil_div(cta.n, 256);
+  uint32_t pieces = (uint32_t)ws_ceil_div(cta.n, WIDEST_INSTRUCTION);
   if (cta.n % (8 * group * pieces))
     return ws_fail(error, WS_ERROR_INPUT, "this tcgen05 tile's width must be a multiple of %u, not %u",
                    8 * group * pieces, cta.n);
   plan->instruction = (WsGemmShape){cta.m * group, cta.n / pieces, plan->instruction.k};
   /* A pair's half-height tile is folded to use all lanes. */
   plan->accumulators = group == 2 && 2 * cta.m <= lanes ? cta.n / 2 : cta.n;
-  uint32_t scales = ws_gemm_scale_columns(plan), columns = gpu->tmem.columns;
+  uint32_t scales = scale_columns(plan), columns = gpu->tmem.columns;
   if (plan->accumulators + scales > columns)
     return ws_fail(error, WS_ERROR_INPUT,
                    "a %ux%u tile needs %u columns of TMEM, but there are %u (tmem.columns)", cta.m * group,

@@ -17,6 +17,3 @@ static inline uint32_t ws_gemm_copies(const WsGemmPlan *plan, unsigned input) {
   return (uint32_t)ws_ceil_div(plan->inputs[input].tile_bytes,
                                (uint64_t)16 * WS_LANES * plan->consumer_warps);
 }
-
-/* Columns of TMEM that hold one step's block scales. */
-uint32_t ws_gemm_scale_columns(const WsGemmPlan *plan);

@@ -38,8 +38,9 @@ static uint64_t bytes_of(const WsGemmMatrix *matrix, uint64_t elements) {
   return (elements * (uint64_t)matrix->bits + 7) / 8;
 }
 
-WsTransferBox ws_gemm_box(const WsGemmMatrix *matrix, uint64_t slab_address, uint64_t row, uint32_t rows,
-                          uint64_t column, uint32_t columns) {
+/* `rows` by `columns` elements from (row, column) on, cut at the matrix's edges. */
+static WsTransferBox cut_box(const WsGemmMatrix *matrix, uint64_t slab_address, uint64_t row, uint32_t rows,
+                             uint64_t column, uint32_t columns) {
   if (row >= matrix->rows || column >= matrix->columns)
     return (WsTransferBox){0};
   rows = (uint32_t)MIN(rows, matrix->rows - row);
@@ -60,7 +61,7 @@ WsTransferBox ws_gemm_input_box(const WsGemmPlan *plan, unsigned input, const Ws
   uint64_t row = matrix->along_n ? tile->n + rank % plan->design.cta_group * matrix->tile_rows : tile->m;
   uint64_t first_step = (uint64_t)tile->split * plan->steps + step;
   if (matrix->layout != WS_LAYOUT_PACKED)
-    return ws_gemm_box(matrix, slab, row, matrix->tile_rows, first_step * plan->cta.k, steps * plan->cta.k);
+    return cut_box(matrix, slab, row, matrix->tile_rows, first_step * plan->cta.k, steps * plan->cta.k);
   uint64_t start = first_step * matrix->tile_bytes;
   if (row >= matrix->rows || start >= matrix->pitch)
     return (WsTransferBox){0};
@@ -74,8 +75,8 @@ WsTransferBox ws_gemm_input_box(const WsGemmPlan *plan, unsigned input, const Ws
 WsTransferBox ws_gemm_output_box(const WsGemmPlan *plan, const WsGemmMatrix *matrix, const WsGemmTile *tile,
                                  uint32_t row, uint32_t rows, uint32_t column, uint32_t columns) {
   uint64_t slab = (uint64_t)tile->batch * plan->design.split_k + tile->split;
-  return ws_gemm_box(matrix, matrix->base + tile->offset + slab * matrix->slab_bytes, (uint64_t)tile->m + row,
-                     rows, (uint64_t)tile->n + column, columns);
+  return cut_box(matrix, matrix->base + tile->offset + slab * matrix->slab_bytes, (uint64_t)tile->m + row,
+                 rows, (uint64_t)tile->n + column, columns);
 }
 
 uint32_t ws_gemm_full_row_bytes(const WsGemmPlan *plan, unsigned input) {

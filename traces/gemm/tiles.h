@@ -22,10 +22,7 @@ typedef struct {
 uint32_t ws_gemm_slice_items(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave);
 uint64_t ws_gemm_slice_item(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave, uint32_t index);
 
-/* `rows` by `columns` elements from (row, column) on, cut at the matrix's edges; it may have no rows. */
-WsTransferBox ws_gemm_box(const WsGemmMatrix *matrix, uint64_t slab_address, uint64_t row, uint32_t rows,
-                          uint64_t column, uint32_t columns);
-/* What the CTA needs of an input for `steps` steps from `step` on. */
+/* What the CTA needs of an input for `steps` steps from `step` on. Past an edge, a box has no rows. */
 WsTransferBox ws_gemm_input_box(const WsGemmPlan *plan, unsigned input, const WsGemmTile *tile, uint32_t rank,
                                 uint32_t step, uint32_t steps);
 /* A part of the tile in `plan->output` or `plan->source`. */
