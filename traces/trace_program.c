@@ -39,10 +39,9 @@ static gboolean prepare_folder(const char *folder, const WsTraceRequest *request
   g_autofree WsTraceSettings *settings = g_new0(WsTraceSettings, 1);
   if (!runtime)
     return FALSE;
-  /* The loader splits its lists of paths at these. */
-  if (strpbrk(folder, " :;"))
-    return ws_fail(error, WS_ERROR_INPUT,
-                   "cannot load a library from %s; set TMPDIR to a path without ' ', ':' or ';'", folder);
+  if (strchr(folder, ':'))
+    return ws_fail(error, WS_ERROR_INPUT, "cannot load a library from %s; set TMPDIR to a path without ':'",
+                   folder);
   settings->gpu = *request->gpu;
   settings->options = request->emulator;
   if (g_strlcpy(settings->name, request->chosen.name ? request->chosen.name : "", sizeof settings->name) >=
@@ -72,7 +71,8 @@ static void set_up_child(void *request) {
 
 static gboolean run(const WsTraceRequest *request, char **command, const char *folder, const char *nvdisasm,
                     int *status, GError **error) {
-  g_autofree char *library = g_build_filename(folder, CUDA_RUNTIME, NULL);
+  /* The loader splits LD_PRELOAD at spaces, and looks for a bare name in LD_LIBRARY_PATH. */
+  g_autofree char *library = g_build_filename(strchr(folder, ' ') ? "" : folder, CUDA_RUNTIME, NULL);
   g_autofree char *tools = g_path_get_dirname(nvdisasm);
   g_autofree char *path = g_strjoin(":", g_getenv("PATH") ? g_getenv("PATH") : "/usr/bin:/bin", tools, NULL);
   g_auto(GStrv) environment =

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Builds and traces the cases of programs/cases.csv, and compares them with a real H100.
 
 CUTLASS is installed from conda-forge into .tools/cutlass unless --cutlass names its include folder.

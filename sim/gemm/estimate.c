@@ -209,8 +209,7 @@ static WsCounters count_activity(const WsGpu *gpu, const WsGemmPlan *plan, doubl
 }
 
 WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm) {
-  double cycles_per_ns = gpu->sm.clock_mhz / 1000,
-         written = (double)plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
+  double cycles_per_ns = gpu->sm.clock_mhz / 1000, written = (double)ws_gemm_output_total(plan);
   bool from_dram = !warm || footprint_bytes(plan) > usable_l2_bytes(gpu);
   double dram_bytes =
       from_dram ? input_traffic(gpu, plan, plan->design.raster, plan->design.swizzle) + written : 0;

@@ -130,7 +130,7 @@ static WsResult *run_within_limit(const WsGemmJob *job, double limit, double eff
 
 static void add_caveats(const WsGemmResult *gemm, double limit) {
   WsResult *result = gemm->result;
-  ws_gemm_plan_warnings(&gemm->plan, result->warnings);
+  ws_gemm_plan_warnings(&result->gpu, &gemm->plan, result->warnings);
   if (result->sampled)
     ws_warn(result->warnings,
             "sampled: the result is extended from shortened kernels; --exact simulates everything");

@@ -267,8 +267,7 @@ static void extend_to(WsKernelResult *kernel, const WsKernel *whole, double fact
 WsKernelResult *ws_gemm_run_reduction(const WsGemmJob *job, GError **error) {
   const WsGemmPlan *plan = job->plan;
   g_autoptr(GArray) commands = new_commands();
-  add_copy(commands, plan->output.base, plan->output.slab_bytes * plan->problem.batch * plan->design.split_k,
-           WS_LEFT_BY_WRITES);
+  add_copy(commands, plan->output.base, ws_gemm_output_total(plan), WS_LEFT_BY_WRITES);
   g_autoptr(WsKernel) whole = ws_gemm_reduction_kernel(plan, UINT64_MAX);
   uint64_t wave = job->gpu->sm.count * ws_ceil_div(job->gpu->sm.max_warps, ws_launch_warps(&whole->launch));
   uint64_t ctas = MIN(whole->cta_count, MOST_REDUCTION_WAVES * wave);

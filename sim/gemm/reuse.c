@@ -111,7 +111,7 @@ static bool touch(Model *model, uint64_t index, bool write) {
 
 static void write_tiles(Model *model, uint64_t wave) {
   const WsGemmPlan *plan = model->plan;
-  double bytes = (double)plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
+  double bytes = (double)ws_gemm_output_total(plan);
   double lines_per_item = bytes * model->gpu->l2.partitions / model->line_bytes / (double)plan->items;
   uint64_t end = (uint64_t)((double)MIN((wave + 1) * plan->wave_size, plan->items) * lines_per_item);
   /* As in mem/, a write goes to every partition, and is dirty in one. */

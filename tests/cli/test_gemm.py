@@ -70,6 +70,7 @@ class Gemm(TraceCase):
             (["--A=e4m3:row", "--B=f16:column"], "both A and B are simulated as f16"),
             (["--cluster", "2x1x2"], "along k"),
             (["--split_k_mode=serial", "--split_k_slices=2"], "Serial split-K"),
+            (["--split-k", 4, "--set", "dram.capacity=1MiB", "-n", 512], "4 splits would not fit"),
         ):
             self.assertIn(warning, self.succeed("gemm", "--gpu", "h100", *SMALL, *flags))
         self.assertEqual(self.result("gemm", "--gpu", "h100", *SMALL, "--A=e4m3", "--B=e5m2")["warnings"], [])

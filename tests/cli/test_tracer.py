@@ -207,6 +207,12 @@ class Tracing(unittest.TestCase):
             self.assertIn(part, " ".join(result["warnings"]))
         self.assertEqual(self.simulate("--", self.program, "plain")["warnings"], [])
 
+    def test_a_space_in_the_scratch_folder(self):
+        (self.folder / "a b").mkdir()
+        environment = {**os.environ, "TMPDIR": str(self.folder / "a b")}
+        done = warpsim("trace", "--gpu=h100", "-o", self.trace, "--", self.program, "plain", env=environment)
+        self.assertIn("3 kernels", done.stderr)
+
     def test_a_full_disk_or_ctrl_c_leaves_nothing(self):
         scratch = self.folder / "scratch"
         scratch.mkdir()

@@ -308,7 +308,6 @@ static void test_refusals_name_a_way_out(void) {
       {"h100", "m=64 n=64 k=64 tile=128x256x64 stages=9", "*shared memory*This fits: *--stages 4*"},
       {"h100", "m=64 n=64 k=64 tile=256x256x64", "*registers*This fits: *"},
       {"b200", "m=64 n=64 k=64 tile=128x1024x64", "*tmem.columns*This fits: *"},
-      {"h100", "m=8192 n=8192 k=1048576 split_k=1024", "*partial results*256 GiB*This fits: *"},
       {"a100", "m=64 n=64 k=64 cluster=2x1", "*gpc.max_cluster*"},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

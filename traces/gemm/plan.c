@@ -181,15 +181,6 @@ static gboolean divide_work(WsGemmPlan *plan, GError **error) {
   return TRUE;
 }
 
-/* The matrices themselves were checked with the problem. */
-static gboolean check_workspace(const WsGpu *gpu, const WsGemmPlan *plan, GError **error) {
-  double bytes = (double)plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
-  return plan->design.split_k == 1 || bytes <= (double)gpu->dram.capacity ||
-         ws_fail(error, WS_ERROR_INPUT,
-                 "the partial results of %u splits take %.4g GiB, but %s has %.4g GiB (dram.capacity)",
-                 plan->design.split_k, bytes / (1 << 30), gpu->name, (double)gpu->dram.capacity / (1 << 30));
-}
-
 static gboolean fill_gpu(const WsGpu *gpu, WsGemmPlan *plan, GError **error) {
   WsOccupancy occupancy;
   if (!ws_occupancy(gpu, &plan->needs, &occupancy, error))
@@ -217,12 +208,14 @@ gboolean ws_gemm_plan(const WsGpu *gpu, const WsGemmProblem *problem, const WsGe
   place_inputs(plan, &next_address);
   place_outputs(plan, &next_address);
   plan->end_address = next_address;
-  return check_workspace(gpu, plan, error) && ws_gemm_plan_resources(gpu, plan, error) &&
-         fill_gpu(gpu, plan, error);
+  return ws_gemm_plan_resources(gpu, plan, error) && fill_gpu(gpu, plan, error);
 }
 
-void ws_gemm_plan_warnings(const WsGemmPlan *plan, WsWarnings *warnings) {
+void ws_gemm_plan_warnings(const WsGpu *gpu, const WsGemmPlan *plan, WsWarnings *warnings) {
   const WsGemmProblem *problem = &plan->problem;
+  if (plan->design.split_k > 1 && ws_gemm_output_total(plan) > gpu->dram.capacity)
+    ws_warn(warnings, "The partial results of %u splits would not fit in the memory of %s (dram.capacity).",
+            plan->design.split_k, gpu->name);
   if (plan->padded)
     ws_warn(warnings,
             "This kernel needs better aligned rows than these sizes give; the rows were taken to be padded.");

@@ -69,13 +69,18 @@ gboolean ws_gemm_settle_family(const WsGpu *gpu, const WsGemmProblem *problem, W
 /* `design` has a tile; its other gaps get CUTLASS's defaults. An error names the limit that is in the way. */
 gboolean ws_gemm_plan(const WsGpu *gpu, const WsGemmProblem *problem, const WsGemmDesign *design,
                       WsGemmPlan *plan, GError **error);
-void ws_gemm_plan_warnings(const WsGemmPlan *plan, WsWarnings *warnings);
+void ws_gemm_plan_warnings(const WsGpu *gpu, const WsGemmPlan *plan, WsWarnings *warnings);
 
 /* The largest power of two, up to 16, that divides the length in bytes of A's and B's rows. */
 uint32_t ws_gemm_natural_alignment(const WsGemmProblem *problem);
 
 static inline bool ws_gemm_is_persistent(const WsGemmPlan *plan) {
   return plan->design.schedule != WS_SCHEDULE_MULTISTAGE;
+}
+
+/* The bytes that the main kernel writes. */
+static inline uint64_t ws_gemm_output_total(const WsGemmPlan *plan) {
+  return plan->output.slab_bytes * plan->problem.batch * plan->design.split_k;
 }
 
 static inline uint64_t ws_gemm_waves(const WsGemmPlan *plan) {

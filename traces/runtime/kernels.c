@@ -230,9 +230,10 @@ WS_API(int, cudaFuncSetCacheConfig, const void *function, unsigned preference) {
   /* By cudaFuncCache: none, shared memory, L1, equal. */
   static const int percents[] = {-1, 100, 0, 50};
   WS_ENTER;
-  return preference < G_N_ELEMENTS(percents)
-             ? cudaFuncSetAttribute(function, FUNCTION_CARVEOUT, percents[preference])
-             : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
+  WsRegistered *kernel = ws_runtime_find(runtime, function);
+  if (kernel && preference < G_N_ELEMENTS(percents))
+    kernel->carveout_percent = percents[preference];
+  return WS_CUDA_OK;
 }
 
 static uint32_t ctas_per_sm(const WsRuntime *runtime, const WsRegistered *kernel, const WsKernelInfo *info,

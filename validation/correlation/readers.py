@@ -110,7 +110,7 @@ def read_counters(context: Context, rows: list[Row]) -> list[Case]:
     traces: dict[str, dict[int, dict[str, float]]] = {}
     for row in rows:
         kernels = traces.setdefault(row.text("name"), {})
-        index = int(row.number("kernel_id")) - 1 if row.text("kernel_id") else len(kernels)
+        index = int(row.optional("kernel_id") or len(kernels) + 1) - 1
         if index in kernels or index < 0:
             raise InputError(f"{row.where}: kernel_id counts a trace's kernels from 1, each once")
         values = {name: row.optional(name, whole=True) for name in [*COUNTERS, "time_ns"]}
