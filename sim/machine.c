@@ -267,9 +267,9 @@ static gboolean check_host_memory(const WsGpu *gpu, GError **error) {
   g_autofree void *trial = bytes >> 30 < LIMIT_GIB ? g_try_malloc(bytes + bytes / 2) : NULL;
   return trial ||
          ws_fail(error, WS_ERROR_UNSUPPORTED,
-                 "%s as configured takes %.1f GiB to simulate, more than this host gives (and the limit is "
+                 "%s as configured takes %.0f MiB to simulate, more than this host gives (and the limit is "
                  "%d GiB); lower sm.count, l1.size or l2.size",
-                 gpu->name, (double)bytes / (1 << 30), LIMIT_GIB);
+                 gpu->name, (double)bytes / (1 << 20), LIMIT_GIB);
 }
 
 WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned threads, GError **error) {

@@ -35,9 +35,7 @@ void ws_l1_prefetch(const WsL1 *l1) {
 
 /* Returns the cycle in which the data array is free for it. */
 static uint64_t use_array(WsSm *sm, WsCounters *counters, unsigned cycles) {
-  uint64_t duration = cycles * sm->l1.data_ticks;
-  counters->busy_ticks[WS_UNIT_shared] += duration;
-  return ws_cycle_of(ws_port_reserve(&sm->data, ws_ticks(sm->now), duration));
+  return ws_cycle_of(ws_use_data_port(sm, counters, cycles * sm->l1.data_ticks));
 }
 
 static uint32_t send_miss(WsSm *sm, const WsEvent *request, unsigned sectors) {
@@ -98,11 +96,8 @@ static void read_line(WsSm *sm, const WsLineRequest *request, WsCounters *counte
   if (!missing)
     return;
   /* An LDGSTS that goes through L1 also reads the line back, to write it to shared memory. */
-  if (ws_operation_at(sm, message->token)->purpose == WS_FOR_COPY) {
-    uint64_t ticks = ws_sector_count(missing) * sm->l1.data_ticks / 4;
-    ws_port_reserve(&sm->data, ws_ticks(sm->now), ticks);
-    counters->busy_ticks[WS_UNIT_shared] += ticks;
-  }
+  if (ws_operation_at(sm, message->token)->purpose == WS_FOR_COPY)
+    ws_use_data_port(sm, counters, ws_sector_count(missing) * sm->l1.data_ticks / 4);
   uint64_t noted = send_miss(sm, message, missing) + 1;
   line->tag |= missing;
   for (; missing; missing &= missing - 1) {

@@ -36,11 +36,8 @@ static uint64_t bus_cycles(const WsSm *sm, unsigned wavefronts) {
 }
 
 static uint64_t use_banks(WsSm *sm, WsCounters *counters, uint64_t tick, unsigned wavefronts) {
-  uint64_t duration = ws_ticks(wavefronts);
   counters->shared_wavefronts += wavefronts;
-  counters->busy_ticks[WS_UNIT_shared] += duration;
-  ws_port_reserve(&sm->operands, ws_ticks(sm->now), duration);
-  return ws_cycle_of(ws_later(tick, ws_port_reserve(&sm->data, ws_ticks(sm->now), duration)));
+  return ws_cycle_of(ws_later(tick, ws_use_data_port(sm, counters, ws_ticks(wavefronts))));
 }
 
 uint64_t ws_lsu_use_shared(WsSm *sm, WsWarp *warp, unsigned wavefronts) {

@@ -218,6 +218,14 @@ static inline WsOperation *ws_operation_at(WsSm *sm, uint32_t index) {
   return ws_pool_at(&sm->operations, WsOperation, index);
 }
 
+/* Takes the port that shared memory and L1 share, and returns the tick at which it is free. The tensor core,
+ * which books its reads far ahead, gives way: it alone waits for `operands`. */
+static inline uint64_t ws_use_data_port(WsSm *sm, WsCounters *counters, uint64_t duration) {
+  counters->busy_ticks[WS_UNIT_shared] += duration;
+  ws_port_reserve(&sm->operands, ws_ticks(sm->now), duration);
+  return ws_port_reserve(&sm->data, ws_ticks(sm->now), duration);
+}
+
 /* The issuing instruction's payload, if it has at least a `Type`. */
 #define ws_payload(warp, Type) \
   ((warp)->payload_words * 4 >= sizeof(Type) ? (const Type *)(warp)->payload : NULL)

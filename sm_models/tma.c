@@ -65,11 +65,8 @@ void ws_tma_issue(WsSm *sm, WsWarp *warp) {
     return;
   bool stores = transfer.kind == WS_BULK_STORE || transfer.kind == WS_BULK_REDUCE;
   transfer.token = ws_operation_begin(sm, warp, stores ? WS_FOR_COPY : WS_FOR_BULK_LOAD, 1);
-  if (stores) {
-    uint64_t duration = ws_ticks(request->bytes) / (sm->gpu->shared.banks * 4ULL);
-    ws_port_reserve(&sm->operands, ws_ticks(sm->now), duration);
-    ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_shared] += duration;
-  }
+  if (stores)
+    ws_use_data_port(sm, ws_counters_of(sm, warp), ws_ticks(request->bytes) / (sm->gpu->shared.banks * 4ULL));
   sm->residences[warp->owner].writes++;
   *ws_queue_push(&sm->link.transfers, WsBulkTransfer) = transfer;
   for (uint32_t i = 0; i < transfer.boxes; i++)

@@ -169,6 +169,36 @@ static void test_wgmma(void) {
   assert_near(slope(&gpu, make_wgmma, "HGMMA.64x32x16.F32 R24, R4, gdesc[UR4], R24"), 16);
 }
 
+/* Four wgmma of one warpgroup take the port for 24 cycles each, and eight L1 hits of another for 4 each. */
+static Builder make_wgmma_beside_hits(unsigned times, const void *data G_GNUC_UNUSED) {
+  Builder builder = builder_new(1, 8);
+  uint32_t wgmma = declare(&builder, "HGMMA.64x32x16.F32 R24, gdesc[UR4], R24, gsb0", NULL);
+  for (unsigned i = 0; i < 4 * times; i++)
+    play(&builder, 0x0f, wgmma, NULL, 0);
+  repeat(&builder, 0x0f, 1, "WARPGROUP.DEPBAR.LE gsb0, 0x0");
+  sweep(&builder, 0xf0, 2 * times, "LDG.E.128 R4, [R2.64]", strided(WS_SPACE_GLOBAL, DATA, 16), 0);
+  return builder;
+}
+
+/* A TMA store of 1 KiB takes the port for 8 cycles, and an LDS with 32 conflicts for 32. */
+static Builder make_stores_beside_lds(unsigned times, const void *data G_GNUC_UNUSED) {
+  Builder builder = builder_new(1, 4);
+  uint32_t store = declare(&builder, "UTMASTG.2D [UR8], [UR4]", NULL);
+  uint32_t load = declare(&builder, "LDS R4, [R2]", NULL);
+  WsAccess conflicts = strided(WS_SPACE_SHARED, 0, 128);
+  for (unsigned i = 0; i < times; i++) {
+    play(&builder, 1, store, &(WsTransfer){WS_NO_MBARRIER, 0, 1024}, sizeof(WsTransfer));
+    play(&builder, ALL_WARPS, load, &conflicts, sizeof conflicts);
+  }
+  return builder;
+}
+
+static void test_one_data_port(void) {
+  WsGpu gpu = test_gpu("wgmma.f16_rate=2048");
+  assert_near(slope(&gpu, make_wgmma_beside_hits, NULL), 4 * 24 + 8 * 4);
+  assert_near(slope(&gpu, make_stores_beside_lds, NULL), 8 + 4 * 32);
+}
+
 static void test_wgmma_accumulators(void) {
   WsGpu gpu = test_gpu("wgmma.latency=9000");
   Builder builder = make_wgmma(1, "HGMMA.64x64x16.F32 R24, gdesc[UR4], R24, gsb0");
@@ -238,6 +268,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/tmem/residents", test_tmem_limits_residents);
   g_test_add_func("/wgmma/intervals", test_wgmma);
   g_test_add_func("/wgmma/accumulators", test_wgmma_accumulators);
+  g_test_add_func("/shared/one-data-port", test_one_data_port);
   g_test_add_func("/tcgen05/intervals", test_tcgen05);
   return g_test_run();
 }

@@ -144,7 +144,7 @@ static void test_missing_units(void) {
       {"", "QMMA.16832.F32.E4M3.E4M3 R0, R8, R12, RZ", "*mma.fp8_rate*"},
       {"", "LDTM.x32 R0, tmem[UR4]", "*tcgen05.enabled*"},
       {"wgmma.enabled=false", "HGMMA.64x64x16.F32 R24, gdesc[UR4], R24", "*wgmma.enabled*"},
-      {"sm.count=4096 l1.size=64MiB", "NOP", "*GiB to simulate*sm.count*"},
+      {"sm.count=4096 l1.size=64MiB", "NOP", "*MiB to simulate*sm.count*"},
       {"sm.max_warps=4", "NOP", "*does not fit*sm.max_warps*"}};
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     WsGpu gpu = test_gpu(cases[i][0]);
