@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times a sweep of 1,000 GEMM design points on two cores. The target is 10 minutes.
 
 Usage: sweep_speed.py WARPSIM [--sample]

@@ -10,7 +10,6 @@
 
 #include <math.h>
 
-#define TUNED_CANDIDATES 8
 /* cutlass_profiler rotates through enough copies of the matrices to fill L2 this many times. */
 #define PROFILER_L2_FILLS 3
 
@@ -39,7 +38,7 @@ static gboolean simulate(Command *command, const WsGemmRequest *request, const W
   options.on_progress = on_progress;
   options.data = &bar;
   GPtrArray *ranking =
-      ws_gemm_tune(&command->gpu, request, &options, command->tune ? TUNED_CANDIDATES : 1, error);
+      ws_gemm_tune(&command->gpu, request, &options, command->tune ? WS_GEMM_TUNED_CANDIDATES : 1, error);
   if (!ranking)
     return FALSE;
   /* Pictures show the first GEMM only. */

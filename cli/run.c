@@ -89,6 +89,7 @@ static gboolean open_journal(Run *run, const char *path, uint64_t identity, bool
 static gboolean simulate(Run *run, const char *path, WsOpenOptions trace, WsRunOptions options,
                          GError **error) {
   trace.skip = run->result->kernels->len;
+  trace.repeats = options.sample;
   if (run->log)
     ws_accelsim_log_begin(run->log);
   for (guint i = 0; run->log && i < trace.skip; i++)

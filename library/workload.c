@@ -84,7 +84,8 @@ bool warpsim_workload_set(WarpsimWorkload *workload, const char *option, const c
 WarpsimResult *ws_library_run(const WsGpu *gpu, const WarpsimWorkload *workload, const WsRunOptions *options,
                               GError **error) {
   if (workload->trace) {
-    WsOpenOptions chosen = {options->threads, workload->cubin, workload->kernel, workload->launches};
+    WsOpenOptions chosen = {options->threads, workload->cubin, workload->kernel, workload->launches,
+                            .repeats = options->sample};
     g_autoptr(WsWorkload) trace = ws_workload_open(workload->trace, &chosen, error);
     WsResult *result = trace ? ws_simulate(gpu, trace, options, error) : NULL;
     return result ? ws_library_result(result, NULL) : NULL;

@@ -87,6 +87,7 @@ GStrv ws_measure_point(const WsPoint *point, GError **error) {
   if (!point->workload->trace)
     return measure_gemm(point, error);
   WsOpenOptions selection = ws_workload_open_options(point->workload);
+  selection.repeats = point->options.sample;
   WsRunOptions options = point->options;
   options.discard_kernels = true;
   g_autoptr(WsWorkload) workload = ws_workload_open(point->workload->trace, &selection, error);

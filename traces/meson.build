@@ -15,6 +15,7 @@ core_sources += files(
   'text/grouped.c',
   'text/header.c',
   'text/kernel_file.c',
+  'text/known.c',
   'text/list.c',
   'text/parser.c',
   'text/raw.c',

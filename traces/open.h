@@ -10,6 +10,7 @@ typedef struct {
   const char *name;    /* only kernels whose name contains a match of this regular expression; may be NULL */
   const char *numbers; /* only these launches, counted from 1: "3", "2-5,9", "10-"; may be NULL */
   uint64_t skip;       /* leave out the first so many of the kernels that these choose */
+  bool repeats;        /* look out for text files that repeat an earlier one, and parse them once */
 } WsOpenOptions;
 
 /* `options` may be NULL. Kernels are read as they are asked for, so a fault in one is reported then. */

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import unittest
 
-from trace_case import CLUSTER, SAMPLE, SHARED, SOURCE, TraceCase
+from trace_case import CLUSTER, EXIT, SAMPLE, SHARED, SOURCE, TraceCase, block, header
 
 
 class Reading(TraceCase):
@@ -105,6 +105,21 @@ class Running(TraceCase):
         self.assertEqual(result["warp_instructions"], 36240)
         self.assertEqual(self.run_json(self.folder / "sample.wst"), result)
         self.assertEqual(self.run_json(SAMPLE, "--threads", 3), result)
+
+    def test_sampling_tells_repeated_files_from_those_that_start_alike(self):
+        def kernel(number, last):
+            code = ["1 R0 FADD 2 R0 R0 0"] * 4000 + [last, EXIT]
+            return f"-kernel id = {number}\n" + header() + block(code)
+
+        lasts = ["1 R0 FADD 2 R0 R0 0"] * 11 + ["1 R0 MUFU.SIN 1 R1 0", "1 R0 FADD 2 R0 R0 0"]
+        names = [self.write(f"kernel-{i}.traceg", kernel(i, last)).name for i, last in enumerate(lasts, 1)]
+        trace = self.write("kernelslist.g", "\n".join([*names, names[11], names[0]]))
+        stored = self.folder / "all.wst"
+        self.succeed("convert", trace, "-o", stored)
+        from_text = self.run_json(trace, "--sample", "--threads", "2")["kernels"]
+        self.assertEqual(from_text, self.run_json(stored, "--sample")["kernels"])
+        self.assertEqual([kernel["launch"] for kernel in from_text], list(range(1, 16)))
+        self.assertEqual([i for i, kernel in enumerate(from_text) if kernel["utilisation"]["sfu"]], [11, 13])
 
     def test_resume_goes_on_at_the_next_kernel(self):
         self.write_list(["=first", "tab\tname", "third"])

@@ -77,6 +77,8 @@ gboolean ws_text_read_kernel(const char *path, uint32_t number, const WsTextOpti
   if (!ws_selection_take(options->selection, header.launch.name))
     return TRUE;
   header.launch.id = number;
+  if (options->known && (*kernel = ws_known_kernels_find(options->known, path, &header.launch)))
+    return TRUE;
   if (!ws_text_parser_init(&parser, &header, error))
     return FALSE;
   uint64_t blocks = read_blocks(&parser, reader, path, options->threads, &line, error);
@@ -84,5 +86,7 @@ gboolean ws_text_read_kernel(const char *path, uint32_t number, const WsTextOpti
     return FALSE;
   warn_of_losses(&parser, blocks);
   *kernel = ws_recorder_finish(g_steal_pointer(&parser.recorder), blocks, error);
+  if (*kernel && options->known)
+    ws_known_kernels_add(options->known, path, *kernel);
   return *kernel != NULL;
 }

@@ -3,11 +3,13 @@
 
 #include "traces/selection.h"
 #include "traces/text/compiled_code.h"
+#include "traces/text/known.h"
 
 typedef struct {
   WsSelection *selection;
   WsCompiledCode *compiled; /* may be NULL */
   unsigned threads;
+  WsKnownKernels *known; /* may be NULL */
 } WsTextOptions;
 
 /* Sets `kernel` to NULL, having read only the header, if the selection does not take it. */

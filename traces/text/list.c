@@ -171,6 +171,7 @@ static void free_text(WsWorkload *workload) {
   ws_warnings_free(workload->warnings);
   ws_selection_free(text->options.selection);
   ws_compiled_code_free(text->options.compiled);
+  ws_known_kernels_free(text->options.known);
   g_array_unref(text->items);
   g_ptr_array_unref(text->files);
   g_string_chunk_free(text->paths);
@@ -182,7 +183,8 @@ WsWorkload *ws_text_open(const char *path, const WsOpenOptions *options, GError 
   TextWorkload *text = g_new(TextWorkload, 1);
   *text = (TextWorkload){.workload = {next_command, free_text, 0, ws_warnings_new()},
                          .path = g_strdup(path),
-                         .options = {ws_selection_new(options, error), NULL, options->threads},
+                         .options = {ws_selection_new(options, error), NULL, options->threads,
+                                     options->repeats ? ws_known_kernels_new() : NULL},
                          .items = g_array_new(FALSE, FALSE, sizeof(Item)),
                          .files = g_ptr_array_new(),
                          .paths = g_string_chunk_new(4096)};
