@@ -297,11 +297,18 @@ static void test_random(gconstpointer data) {
     ws_kernel_unref(commands[i].kernel);
 }
 
+static void add_seed(guint32 seed) {
+  g_autofree char *path = g_strdup_printf("/random/%u", seed);
+  g_test_add_data_func_full(path, g_memdup2(&seed, sizeof seed), test_random, g_free);
+}
+
 int main(int argc, char **argv) {
+  /* These keep the SM's data port busy with L1 and tensor operands at once. */
+  static const guint32 rare_cases[] = {558, 1087};
   g_test_init(&argc, &argv, NULL);
-  for (guint32 seed = 1; seed <= (g_test_thorough() ? 50 * SEEDS : SEEDS); seed++) {
-    g_autofree char *path = g_strdup_printf("/random/%u", seed);
-    g_test_add_data_func_full(path, g_memdup2(&seed, sizeof seed), test_random, g_free);
-  }
+  for (guint32 seed = 1; seed <= (g_test_thorough() ? 50 * SEEDS : SEEDS); seed++)
+    add_seed(seed);
+  for (size_t i = 0; !g_test_thorough() && i < G_N_ELEMENTS(rare_cases); i++)
+    add_seed(rare_cases[i]);
   return g_test_run();
 }
