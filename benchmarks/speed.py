@@ -56,7 +56,7 @@ def main() -> int:
         ]
         return min((measure(command) for _ in range(options.repeats)), key=lambda usage: usage.seconds)
 
-    columns = [(".wst", threads) for threads in options.threads] + [("text", 1)]
+    columns = [(source, threads) for source in (".wst", "text") for threads in options.threads]
     rates: dict[tuple[str, int], list[float]] = {column: [] for column in columns}
     with (HERE / "accelsim_speed.csv").open(encoding="utf-8") as table:
         baselines = {row["trace"]: float(row["warp_instructions_per_s"]) for row in csv.DictReader(table)}
