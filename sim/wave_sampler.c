@@ -3,12 +3,12 @@
 #include "sim/stretches.h"
 #include "sim/warming.h"
 
-/* In waves: what fills the GPU and settles its queues, what passes through L2 just before a stretch for the
- * data that it shares with its neighbours, and what empties the GPU. */
-enum { LEAD_WAVES = 2, LEAD_IN_WAVES = 1, TAIL_WAVES = 1 };
+/* In waves: what fills the GPU and settles its queues, and what passes through L2 just before a stretch for
+ * the data that it shares with its neighbours. */
+enum { LEAD_WAVES = 2, LEAD_IN_WAVES = 1 };
 /* One wave in SAMPLED_SHARE is measured. Each jump upsets the balance of the DRAM channels for about a wave,
  * so a few long stretches do better than many short ones. */
-enum { SAMPLED_SHARE = 20, SHORTEST_STRETCH_WAVES = 2, USUAL_STRETCH_WAVES = 4 };
+enum { SAMPLED_SHARE = 24, SHORTEST_STRETCH_WAVES = 2, USUAL_STRETCH_WAVES = 4 };
 enum { FEWEST_GAPS = 3, MOST_GAPS = 16 };
 
 /* Sets fill unevenly, so L2 takes somewhat more than its size before it evicts at a steady rate. */
@@ -37,7 +37,8 @@ WsWaveSampler *ws_wave_sampler_new(const WsGpu *gpu, const WsProgram *program) {
   uint64_t budget = ctas / wave / SAMPLED_SHARE;
   unsigned gaps = CLAMP(budget / USUAL_STRETCH_WAVES, FEWEST_GAPS, MOST_GAPS);
   uint64_t stretch = MAX(budget / gaps, SHORTEST_STRETCH_WAVES) * wave;
-  uint64_t simulated = (LEAD_WAVES + 1 + TAIL_WAVES) * wave + gaps * stretch;
+  /* The last stretch ends when the CTA after it is placed. */
+  uint64_t simulated = (LEAD_WAVES + 1) * wave + gaps * stretch + cluster;
   /* CTAs that wait for each other must all run. */
   if (program->kernel->awaited_count || ctas < simulated + gaps * 2 * wave)
     return NULL;

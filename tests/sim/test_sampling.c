@@ -74,7 +74,7 @@ static void test_waves(void) {
 
 static void test_few_waves_run_in_full(void) {
   WsGpu gpu = test_gpu("");
-  g_autoptr(WsResult) result = RUN(&gpu, (WsRunOptions){.sample = true}, KERNEL(reader(15 * 128, DATA)));
+  g_autoptr(WsResult) result = RUN(&gpu, (WsRunOptions){.sample = true}, KERNEL(reader(14 * 128, DATA)));
   g_assert_false(result->sampled);
 }
 
