@@ -29,6 +29,13 @@ class Reading(TraceCase):
                 (self.folder / name).write_bytes(content)
                 self.assertEqual(self.info("--code", self.folder / name), expected)
 
+    def test_much_code_in_a_later_block(self):
+        loop = block(["0 NOP 0 0"]).replace(
+            "insts = 1\n", "insts = 40001\n" + "0000 ffffffff 0 NOP 0 0 0\n" * 40000
+        )
+        trace = self.write("k.traceg", header(grid="2,1,1") + loop + block(["0 NOP 0 0"] * 270000, 1))
+        self.assertEqual(self.info(trace)["warp_instructions"], 310001)
+
     def test_cut_archive(self):
         (self.folder / "kernel-1.traceg.xz").write_bytes((SAMPLE / "kernel-1.traceg.xz").read_bytes()[:9000])
         self.refuse(1, "kernel-1.traceg.xz: .*cut short", "info", "--json", self.folder)

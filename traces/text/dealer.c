@@ -126,7 +126,8 @@ static void hand_over(Dealer *dealer, WsLines lines) {
 static void begin_turn(Dealer *dealer, uint64_t line) {
   const WsGrouped *first = &dealer->hands[0].grouped;
   dealer->turn_start = line;
-  if (dealer->turn == 0 && ws_code_table_size(first->parser->code) > MAX_CODE_TO_DEAL)
+  if (dealer->turn == 0 &&
+      (first->parser->alone || ws_code_table_size(first->parser->code) > MAX_CODE_TO_DEAL))
     return;
   if (++dealer->turn >= PARSERS)
     return;
@@ -172,6 +173,8 @@ static GError *steal_first_error(Dealer *dealer) {
   for (Hand *hand = dealer->hands; hand < dealer->hands + PARSERS; hand++)
     if (hand->error && (!first->error || hand->error_line < first->error_line))
       first = hand;
+  if (first != dealer->hands && ws_code_table_size(first->fork.code) == MAX_CODE_OF_FORK)
+    dealer->hands[0].grouped.parser->alone = true;
   return g_steal_pointer(&first->error);
 }
 

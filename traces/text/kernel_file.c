@@ -65,27 +65,58 @@ static gboolean finish_code(WsTextParser *parser, WsCompiledCode *compiled, GErr
   return TRUE;
 }
 
+typedef struct {
+  const char *path;
+  WsLineReader *reader;
+  WsTextHeader header;
+  WsLine line; /* the first after the header */
+} KernelFile;
+
+static void kernel_file_clear(KernelFile *file) {
+  g_clear_pointer(&file->reader, ws_line_reader_free);
+  ws_text_header_clear(&file->header);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KernelFile, kernel_file_clear)
+
+static gboolean read_header(KernelFile *file, uint32_t number, const WsTextOptions *options, GError **error) {
+  file->reader = ws_line_reader_open(file->path, options->threads > 1, error);
+  if (!file->reader || !ws_text_header_read(file->reader, file->path, &file->header, &file->line, error))
+    return FALSE;
+  file->header.launch.id = number;
+  return TRUE;
+}
+
+/* `alone` is the parser's, before and after. */
+static WsKernel *read_body(KernelFile *file, const WsTextOptions *options, bool *alone, GError **error) {
+  g_auto(WsTextParser) parser = {0};
+  if (!ws_text_parser_init(&parser, &file->header, error))
+    return NULL;
+  parser.alone = *alone;
+  uint64_t blocks = read_blocks(&parser, file->reader, file->path, options->threads, &file->line, error);
+  *alone = parser.alone;
+  if (!blocks || !finish_code(&parser, options->compiled, error))
+    return NULL;
+  warn_of_losses(&parser, blocks);
+  return ws_recorder_finish(g_steal_pointer(&parser.recorder), blocks, error);
+}
+
 gboolean ws_text_read_kernel(const char *path, uint32_t number, const WsTextOptions *options,
                              WsKernel **kernel, GError **error) {
   *kernel = NULL;
-  g_autoptr(WsLineReader) reader = ws_line_reader_open(path, options->threads > 1, error);
-  g_auto(WsTextHeader) header = {0};
-  g_auto(WsTextParser) parser = {0};
-  WsLine line;
-  if (!reader || !ws_text_header_read(reader, path, &header, &line, error))
+  g_auto(KernelFile) file = {path};
+  if (!read_header(&file, number, options, error))
     return FALSE;
-  if (!ws_selection_take(options->selection, header.launch.name))
+  if (!ws_selection_take(options->selection, file.header.launch.name))
     return TRUE;
-  header.launch.id = number;
-  if (options->known && (*kernel = ws_known_kernels_find(options->known, path, &header.launch)))
+  if (options->known && (*kernel = ws_known_kernels_find(options->known, path, &file.header.launch)))
     return TRUE;
-  if (!ws_text_parser_init(&parser, &header, error))
-    return FALSE;
-  uint64_t blocks = read_blocks(&parser, reader, path, options->threads, &line, error);
-  if (!blocks || !finish_code(&parser, options->compiled, error))
-    return FALSE;
-  warn_of_losses(&parser, blocks);
-  *kernel = ws_recorder_finish(g_steal_pointer(&parser.recorder), blocks, error);
+  bool alone = false;
+  *kernel = read_body(&file, options, &alone, error);
+  if (alone && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+    g_auto(KernelFile) again = {path};
+    g_clear_error(error);
+    *kernel = read_header(&again, number, options, error) ? read_body(&again, options, &alone, error) : NULL;
+  }
   if (*kernel && options->known)
     ws_known_kernels_add(options->known, path, *kernel);
   return *kernel != NULL;

@@ -29,6 +29,7 @@ typedef struct {
   uint32_t rank;  /* in its cluster, of the block being read */
   uint32_t ranks; /* a mask of the cluster ranks that payloads name */
   uint64_t exited_threads;
+  bool alone; /* it is not to be forked, or should not have been: a fork has met too much code */
 } WsTextParser;
 
 /* Starts as zeros but for `recorder`. */
