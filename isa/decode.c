@@ -160,8 +160,7 @@ static int32_t first_integer(const WsSassLine *line) {
   return 0;
 }
 
-gboolean ws_decode_sass(unsigned arch G_GNUC_UNUSED, const char *text, WsInstruction *instruction,
-                        GError **error) {
+gboolean ws_decode_sass(const char *text, WsInstruction *instruction, GError **error) {
   WsSassLine line;
   if (!ws_sass_parse(text, &line, error))
     return FALSE;

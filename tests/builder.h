@@ -29,7 +29,7 @@ static inline Builder builder_new(uint32_t ctas, uint32_t warps) {
 static inline uint32_t declare(Builder *builder, const char *text, const WsControl *control) {
   WsInstruction instruction = {0};
   g_autoptr(GError) error = NULL;
-  ws_decode_sass(90, text, &instruction, &error);
+  ws_decode_sass(text, &instruction, &error);
   g_assert_no_error(error);
   g_assert_false(instruction.flags & WS_FLAG_UNKNOWN);
   instruction.pc = builder->next_pc;

@@ -4,7 +4,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   g_autofree char *text = g_strndup((const char *)data, size);
   WsInstruction instruction = {0};
-  if (!ws_decode_sass(90, text, &instruction, NULL))
+  if (!ws_decode_sass(text, &instruction, NULL))
     return 0;
   for (unsigned i = 0; i < instruction.write_count; i++)
     g_assert_cmpint(instruction.writes[i].first + instruction.writes[i].count, <=, WS_REGISTER_COUNT);

@@ -3,7 +3,7 @@
 
 static WsInstruction decode(const char *text) {
   WsInstruction instruction = {0};
-  g_assert_true(ws_decode_sass(90, text, &instruction, NULL));
+  g_assert_true(ws_decode_sass(text, &instruction, NULL));
   return instruction;
 }
 

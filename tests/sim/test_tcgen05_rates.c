@@ -13,7 +13,7 @@ enum { FORMAT, A_FROM, CTA_GROUP, M, N, K, PER_COMMIT, CYCLES_PER_MMA, COLUMNS }
 
 static uint32_t add(WsRecorder *recorder, uint32_t index, const char *text) {
   WsInstruction instruction = {.pc = 16 * index};
-  g_assert_true(ws_decode_sass(100, text, &instruction, NULL));
+  g_assert_true(ws_decode_sass(text, &instruction, NULL));
   return ws_recorder_add_instruction(recorder, &instruction);
 }
 

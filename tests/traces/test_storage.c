@@ -51,7 +51,7 @@ static WsKernel *random_kernel(GRand *random, GString *expected) {
   for (uint32_t i = 0; i < INSTRUCTIONS; i++) {
     WsInstruction instruction = {.pc = pc_of(i),
                                  .control = ws_control_from_encoding((uint64_t)g_rand_int(random) << 32)};
-    g_assert_true(ws_decode_sass(90, i % 20 ? "FADD R0, R1, R2" : "LDG.E R0, [R2.64]", &instruction, NULL));
+    g_assert_true(ws_decode_sass(i % 20 ? "FADD R0, R1, R2" : "LDG.E R0, [R2.64]", &instruction, NULL));
     instruction.flags |= WS_FLAG_CONTROL;
     ws_recorder_add_instruction(recorder, &instruction);
   }

@@ -45,7 +45,7 @@ static gboolean decode_function(WsEmuProgram *program, const Placed *placed, uin
     const WsCodeLine *line = &g_array_index(placed->function->lines, WsCodeLine, i);
     WsOperation *op = &program->operations[program->count];
     WsInstruction *instruction = &program->instructions[program->count];
-    if (!ws_decode_sass(arch, line->text, instruction, error))
+    if (!ws_decode_sass(line->text, instruction, error))
       return FALSE;
     traits[program->count] = ws_operation_decode(op, line->text, line->encoding[0], resolve, placed);
     if (!ws_constants_are_known(arch, &program->info, op))

@@ -65,7 +65,7 @@ static void add_site(WsGemmCode *code, WsGemmSite site) {
 
 static void append(WsGemmCode *code, const char *text, WsGemmAction action) {
   WsInstruction instruction = {.pc = code->instructions->len * INSTRUCTION_BYTES};
-  if (!ws_decode_sass(code->plan->arch, text, &instruction, NULL) || instruction.flags & WS_FLAG_UNKNOWN)
+  if (!ws_decode_sass(text, &instruction, NULL) || instruction.flags & WS_FLAG_UNKNOWN)
     g_error("the GEMM generator wrote bad SASS: %s", text);
   WsGemmSite *last = code->site_open ? &g_array_index(code->sites, WsGemmSite, code->sites->len - 1) : NULL;
   if (last && !action.fill && last->count < WS_MAX_RUN)

@@ -96,7 +96,7 @@ static WsCodeEntry *add_entry(WsCodeTable *table, const char *key, const WsListe
     return NULL;
   }
   WsInstruction instruction = {.pc = listed->pc};
-  if (!ws_decode_sass(ws_recorder_launch(table->recorder)->arch, listed->opcode, &instruction, error))
+  if (!ws_decode_sass(listed->opcode, &instruction, error))
     return NULL;
   char *kept_key = g_string_chunk_insert(table->strings, key);
   WsCodeEntry *entry = g_new(WsCodeEntry, 1);
@@ -172,7 +172,7 @@ static int compare_pc(const void *pc, const void *line) {
   return (first > second) - (first < second);
 }
 
-static gboolean decode_compiled(unsigned arch, const WsCodeEntry *entry, const WsCodeFunction *compiled,
+static gboolean decode_compiled(const WsCodeEntry *entry, const WsCodeFunction *compiled,
                                 WsInstruction *instruction, GError **error) {
   const WsListed *listed = &entry->listed;
   const WsCodeLine *line =
@@ -181,7 +181,7 @@ static gboolean decode_compiled(unsigned arch, const WsCodeEntry *entry, const W
   if (!line || !ws_sass_parse(line->text, &sass, NULL) ||
       sass.opcode.length != strcspn(listed->opcode, ".") ||
       strncmp(sass.opcode.start, listed->opcode, sass.opcode.length) != 0 ||
-      !ws_decode_sass(arch, line->text, instruction, NULL) || instruction->op != entry->op)
+      !ws_decode_sass(line->text, instruction, NULL) || instruction->op != entry->op)
     return ws_fail(
         error, WS_ERROR_INPUT,
         "at pc 0x%x the trace has %s and the cubin has %s; give --cubin the very build that was traced",
@@ -230,8 +230,8 @@ gboolean ws_code_table_finish(WsCodeTable *table, const WsCodeFunction *compiled
   for (guint i = 0; i < entries->len; i++) {
     const WsCodeEntry *entry = entries->pdata[i];
     WsInstruction instruction = {.pc = entry->listed.pc, .source_line = entry->source_line};
-    if (compiled ? !decode_compiled(arch, entry, compiled, &instruction, error)
-                 : !ws_decode_sass(arch, texts[i], &instruction, error))
+    if (compiled ? !decode_compiled(entry, compiled, &instruction, error)
+                 : !ws_decode_sass(texts[i], &instruction, error))
       return FALSE;
     instruction.flags |= compiled ? 0 : WS_FLAG_LISTED;
     if (instruction.flags & WS_FLAG_UNKNOWN)

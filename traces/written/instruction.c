@@ -91,7 +91,7 @@ gboolean ws_script_read_instruction(WsStatement *statement, const char *text, GS
   if (strchr(text, ';'))
     return ws_fail(error, WS_ERROR_INPUT, "write one instruction on each line");
   if (!take_addresses(statement, text, sass, resolve, data, error) ||
-      !ws_sass_parse(sass->str, &line, error) || !ws_decode_sass(0, sass->str, instruction, error))
+      !ws_sass_parse(sass->str, &line, error) || !ws_decode_sass(sass->str, instruction, error))
     return FALSE;
   instruction->text = g_string_chunk_insert_const(strings, sass->str);
   if (instruction->flags & WS_FLAG_UNKNOWN)

@@ -230,7 +230,7 @@ static bool load_code(WsKernel *kernel, GVariant *description) {
         .control = ws_control_from_encoding((uint64_t)stored[i].control << WS_WST_CONTROL_SHIFT),
         .source_line = stored[i].source_line,
         .source_file = *files[i] ? files[i] : NULL};
-    if (!ws_decode_sass(kernel->launch.arch, texts[i], &instructions[i], NULL) ||
+    if (!ws_decode_sass(texts[i], &instructions[i], NULL) ||
         (stored[i].flags ^ stored[0].flags) & WS_WST_HAS_CONTROL || (i && stored[i].pc < stored[i - 1].pc))
       return false;
     instructions[i].flags |= (stored[i].flags & WS_WST_HAS_CONTROL ? WS_FLAG_CONTROL : 0) |
