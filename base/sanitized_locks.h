@@ -1,4 +1,5 @@
-/* GLib's locks are invisible to ThreadSanitizer. Include this wherever threads hand data over through them.
+/* GLib's locks and reference counts are invisible to ThreadSanitizer. Include this wherever threads hand data
+ * over through them.
  */
 #pragma once
 
@@ -17,4 +18,10 @@ static inline gpointer ws_acquired(gpointer lock, gpointer item) {
 #define g_async_queue_push(queue, item) (__tsan_release(queue), g_async_queue_push(queue, item))
 #define g_async_queue_pop(queue) ws_acquired(queue, g_async_queue_pop(queue))
 #define g_async_queue_try_pop(queue) ws_acquired(queue, g_async_queue_try_pop(queue))
+#define g_atomic_rc_box_release_full(box, clear) \
+  (__tsan_release(box), g_atomic_rc_box_release_full(box, clear))
+/* For the function that clears a box: all who held it are done with it. */
+#define ws_took_last_reference(box) __tsan_acquire(box)
+#else
+#define ws_took_last_reference(box) ((void)(box))
 #endif

@@ -43,6 +43,7 @@ typedef struct {
 } OpenCta;
 
 static void clear_group(void *group) {
+  ws_took_last_reference(group);
   g_byte_array_unref(((Group *)group)->content);
 }
 
