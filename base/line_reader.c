@@ -2,7 +2,7 @@
 
 #include "base/byte_source.h"
 #include "base/error.h"
-#include "base/relay.h"
+#include "base/producer.h"
 
 #define BLOCK_BYTES (1U << 17)
 #define BLOCKS_AHEAD 8
@@ -16,8 +16,8 @@ typedef struct {
 struct WsLineReader {
   char *path;
   WsByteSource *source;
-  WsRelay *relay; /* of Block; NULL while this thread reads */
-  WsLines lines;  /* in `buffer`; its `line_end` is 0 until the first has been seen */
+  WsProducer *producer; /* of Block; NULL while this thread reads */
+  WsLines lines;        /* in `buffer`; its `line_end` is 0 until the first has been seen */
   char *buffer;
   size_t partial_bytes; /* the start of a line, which follows `lines` */
   size_t capacity, blocks_read, blank_bytes;
@@ -58,7 +58,7 @@ WsLineReader *ws_line_reader_open(const char *path, bool read_ahead, GError **er
 void ws_line_reader_free(WsLineReader *reader) {
   if (!reader)
     return;
-  g_clear_pointer(&reader->relay, ws_relay_stop);
+  g_clear_pointer(&reader->producer, ws_producer_stop);
   ws_byte_source_free(reader->source);
   g_free(reader->buffer);
   g_free(reader->path);
@@ -77,11 +77,11 @@ static void clear_block(void *slot) {
 
 static gssize read_block(WsLineReader *reader, char *bytes, GError **error) {
   if (reader->read_ahead && ++reader->blocks_read == BLOCKS_AHEAD)
-    reader->relay =
-        ws_relay_start(&(WsRelayJob){sizeof(Block), BLOCKS_AHEAD, fill_block, clear_block, reader->source});
-  if (!reader->relay)
+    reader->producer = ws_producer_start(
+        &(WsProducerSpec){sizeof(Block), BLOCKS_AHEAD, fill_block, clear_block, reader->source});
+  if (!reader->producer)
     return ws_byte_source_read(reader->source, bytes, BLOCK_BYTES, error);
-  Block *block = ws_relay_take(reader->relay);
+  Block *block = ws_producer_take(reader->producer);
   if (block->size < 0)
     g_propagate_error(error, g_steal_pointer(&block->error));
   else

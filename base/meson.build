@@ -13,11 +13,11 @@ core_sources += files(
   'nearest.c',
   'output_file.c',
   'pool.c',
-  'relay.c',
+  'producer.c',
   'sort.c',
   'spool.c',
-  'team.c',
   'text_file.c',
+  'thread_pool.c',
   'warnings.c',
   'wheel.c',
 )

@@ -4,8 +4,8 @@
 #include "cli/gemm_flags.h"
 #include "cli/pictures.h"
 #include "cli/progress.h"
+#include "generators/gemm/printout.h"
 #include "sim/gemm/launches.h"
-#include "traces/gemm/printout.h"
 #include "traces/wst/writer.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/run_flags.h"
-#include "traces/gemm/request.h"
+#include "generators/gemm/request.h"
 
 /* Start from zero. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* What `trace` shares with `run -- PROGRAM`. */
 #pragma once
 
-#include "traces/tracer.h"
+#include "tracer/tracer.h"
 
 /* Takes what follows "--" off the arguments, and returns it; NULL if there is nothing. */
 char **ws_split_program(int *argc, char **argv);

@@ -5,6 +5,9 @@
 #include "hardware/keys.h"
 #include "isa/instruction.h"
 
+#define WS_LINE_BYTES 128U
+#define WS_SECTOR_BYTES 32U
+
 #define WS_KEY_FIELD(group, name, type, minimum, maximum, unit, help) WsConfig##type name;
 #define WS_KEY_GROUP(group, KEYS) \
   struct { \

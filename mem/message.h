@@ -3,9 +3,8 @@
 #pragma once
 
 #include "base/wheel.h"
+#include "hardware/gpu.h"
 
-#define WS_LINE_BYTES 128U
-#define WS_SECTOR_BYTES 32U
 #define WS_ALL_SECTORS 15U
 #define WS_MAX_CLUSTER 16
 

@@ -29,7 +29,7 @@ static void write_listing(WsJson *json, const WsKernelDetail *detail) {
   ws_json_end_array(json);
 }
 
-/* Utilisation in thousandths, in each stretch of time. */
+/* Utilisation in thousandths, in each interval. */
 static void write_activity(WsJson *json, const WsKernelDetail *detail) {
   const GArray *activity = detail->activity;
   const WsActivitySample *samples = (void *)activity->data;

@@ -112,7 +112,7 @@ void ws_report_pipeline(FILE *out, const WsResult *result, WsPipelineView view) 
   view.columns =
       MAX(view.columns, LABEL_COLUMNS + 2 * TICK_COLUMNS) / TICK_COLUMNS * TICK_COLUMNS - 2 * TICK_COLUMNS;
   fprintf(out, "\nIssue on one SM in %s%s, recorded from cycle %" PRIu64 " to %" PRIu64 "%s\n",
-          ws_format_name(kernel->launch.name).text, kernel->sampled ? " (a sampled excerpt)" : "",
+          ws_format_name(kernel->launch.name).text, kernel->sampled ? " (a sample)" : "",
           MIN(first_issue, end), end, kernel->detail->timeline_truncated ? " (--spans records more)" : "");
   size_t size = (size_t)warps * view.cycles;
   g_autofree char *marks = g_strnfill(size, ' ');

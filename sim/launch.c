@@ -40,7 +40,7 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
   program->owner = owner;
   program->serial = serial;
   place_code(program, machine->gpu, options->cache == WS_CACHE_COLD);
-  program->observed = options->detail && !running->rehearsal;
+  program->observed = options->detail && !running->warm_up;
   if (program->observed) {
     running->activity = g_array_new(FALSE, FALSE, sizeof(WsActivitySample));
     running->activity_period = machine->window;

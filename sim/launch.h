@@ -1,9 +1,9 @@
 /* One kernel from its launch to its result. */
 #pragma once
 
-#include "sim/distributor.h"
+#include "sim/dispatch/distributor.h"
+#include "sim/sampling/wave_sampler.h"
 #include "sim/simulate.h"
-#include "sim/wave_sampler.h"
 
 typedef struct {
   WsProgram *program;
@@ -11,9 +11,9 @@ typedef struct {
   uint64_t next_cta, retired_ctas;
   uint64_t *active_cycles; /* by SM */
   bool started, ended;
-  bool planned;           /* it is known whether it needs a rehearsal */
+  bool planned;           /* it is known whether it needs a warm-up run */
   bool reused;            /* its result is that of an earlier launch */
-  bool rehearsal;         /* run only for what it leaves in the caches */
+  bool warm_up;           /* run only for what it leaves in the caches */
   WsWaveSampler *sampler; /* NULL if it runs in full */
   GArray *activity;       /* WsActivitySample, as running totals; NULL without detail */
   uint64_t activity_period;

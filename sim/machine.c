@@ -88,9 +88,9 @@ static void run_window(WsMachine *machine) {
     machine->threads[i].next_time = WS_NEVER;
     machine->threads[i].busy_sms = 0;
   }
-  if (machine->team && machine->busy_sms >= BUSY_SMS_FOR_THREADS) {
-    ws_team_run(machine->team, JOB_PARTS);
-    ws_team_run(machine->team, JOB_HUBS);
+  if (machine->pool && machine->busy_sms >= BUSY_SMS_FOR_THREADS) {
+    ws_thread_pool_run(machine->pool, JOB_PARTS);
+    ws_thread_pool_run(machine->pool, JOB_HUBS);
   } else {
     for (unsigned sm = 0; sm < machine->gpu->sm.count; sm++)
       run_sm(machine, sm, machine->threads);
@@ -293,17 +293,17 @@ WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned
   for (unsigned i = 0; i < machine->thread_count; i++)
     machine->threads[i].worker =
         (WsWorker){g_new0(WsTally, gpu->launch.max_kernels + 1), ws_access_memo_new()};
-  WsJob jobs[] = {[JOB_PARTS] = {run_part, machine, part_count(machine)},
-                  [JOB_HUBS] = {run_hub, machine, machine->gpc_count}};
+  WsParallelLoop jobs[] = {[JOB_PARTS] = {run_part, machine, part_count(machine)},
+                           [JOB_HUBS] = {run_hub, machine, machine->gpc_count}};
   if (machine->thread_count > 1)
-    machine->team = ws_team_new(machine->thread_count, jobs, G_N_ELEMENTS(jobs));
+    machine->pool = ws_thread_pool_new(machine->thread_count, jobs, G_N_ELEMENTS(jobs));
   return machine;
 }
 
 void ws_machine_free(WsMachine *machine) {
   if (!machine)
     return;
-  g_clear_pointer(&machine->team, ws_team_free);
+  g_clear_pointer(&machine->pool, ws_thread_pool_free);
   for (unsigned i = 0; i < machine->thread_count; i++) {
     WsWorker *worker = &machine->threads[i].worker;
     for (unsigned owner = 0; owner < machine->gpu->launch.max_kernels; owner++)

@@ -5,7 +5,7 @@
  * touches another, so threads can share the parts out in any way and the result stays the same. */
 #pragma once
 
-#include "base/team.h"
+#include "base/thread_pool.h"
 #include "mem/hub.h"
 #include "sim/policies.h"
 #include "sm_models/sm.h"
@@ -39,7 +39,7 @@ typedef struct {
   WsL2Group **l2;
   WsMachineThread *threads;
   unsigned thread_count;
-  WsTeam *team;
+  WsThreadPool *pool;
   unsigned busy_sms; /* in the last window */
   GError *error;     /* set between steps, and returned by the next */
 } WsMachine;

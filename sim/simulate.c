@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "sim/caveats.h"
 #include "sim/launch.h"
-#include "sim/repeats.h"
-#include "sim/warming.h"
+#include "sim/sampling/repeats.h"
+#include "sim/sampling/warming.h"
 
 /* Kernels read ahead in search of one from another stream. */
 enum { LOOKAHEAD = 8, WINDOWS_BETWEEN_PROGRESS = 32 };
@@ -29,7 +29,7 @@ typedef struct {
   uint64_t serial;
   uint64_t clock;       /* the time of the last end of a kernel */
   uint64_t next_launch; /* launches do not overlap each other */
-  int64_t offset; /* from the machine's time to the result's, which leaves out rehearsals and adds what was
+  int64_t offset; /* from the machine's time to the result's, which leaves out warm-up runs and adds what was
                      skipped */
 } FrontEnd;
 
@@ -131,7 +131,7 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
   front->clock = ws_later(front->clock, time);
   running->result->start_cycle += running->start + (uint64_t)front->offset;
   front->offset +=
-      (running->rehearsal ? 0 : (int64_t)running->result->cycles) - (int64_t)(time - running->start);
+      (running->warm_up ? 0 : (int64_t)running->result->cycles) - (int64_t)(time - running->start);
 }
 
 static bool may_launch(const FrontEnd *front, const GList *item) {
@@ -139,7 +139,7 @@ static bool may_launch(const FrontEnd *front, const GList *item) {
   for (const GList *before = item->prev; before; before = before->prev) {
     const WsRunningKernel *other = before->data;
     if (!other->ended &&
-        (other->rehearsal || launch_of(other)->stream == stream || is_exclusive(front, launch_of(other))))
+        (other->warm_up || launch_of(other)->stream == stream || is_exclusive(front, launch_of(other))))
       return false;
   }
   return true;
@@ -154,15 +154,15 @@ static bool runs_alone(const FrontEnd *front, const GList *item) {
 }
 
 /* The kernel has been made ready for this GPU before, so that cannot fail. */
-static void rehearse_before(FrontEnd *front, GList *item, WsKernel *kernel) {
-  WsRunningKernel *rehearsal = ws_running_kernel_new(&front->result->gpu, kernel, NULL);
-  rehearsal->rehearsal = rehearsal->planned = true;
-  g_queue_insert_before(&front->kernels, item, rehearsal);
+static void warm_up_before(FrontEnd *front, GList *item, WsKernel *kernel) {
+  WsRunningKernel *warm_up = ws_running_kernel_new(&front->result->gpu, kernel, NULL);
+  warm_up->warm_up = warm_up->planned = true;
+  g_queue_insert_before(&front->kernels, item, warm_up);
 }
 
 /* Once a kernel's turn has come: ends it with an earlier result, or puts before it what must run unseen for
  * the caches' sake. Returns whether it did either. */
-static bool reuse_or_rehearse(FrontEnd *front, GList *item) {
+static bool reuse_or_warm_up(FrontEnd *front, GList *item) {
   WsRunningKernel *running = item->data;
   WsKernel *kernel = running->program->kernel;
   running->planned = true;
@@ -177,7 +177,7 @@ static bool reuse_or_rehearse(FrontEnd *front, GList *item) {
   g_autoptr(WsKernel) skipped = front->repeats ? ws_repeats_simulating(front->repeats, kernel, alone) : NULL;
   WsKernel *unseen = front->options->cache == WS_CACHE_WARM ? kernel : skipped;
   if (unseen)
-    rehearse_before(front, item, unseen);
+    warm_up_before(front, item, unseen);
   return unseen;
 }
 
@@ -212,7 +212,7 @@ static void launch_kernels(FrontEnd *front) {
       owner++;
     if (running->started || owner == owners || !may_launch(front, item))
       continue;
-    if (running->planned || !reuse_or_rehearse(front, item)) {
+    if (running->planned || !reuse_or_warm_up(front, item)) {
       start_kernel(front, running, owner);
       continue;
     }
@@ -225,9 +225,9 @@ static void launch_kernels(FrontEnd *front) {
 static gboolean publish_ended(FrontEnd *front, GError **error) {
   while (front->kernels.head && ((WsRunningKernel *)front->kernels.head->data)->ended) {
     WsRunningKernel *running = g_queue_pop_head(&front->kernels);
-    if (front->repeats && !running->rehearsal && !running->reused)
+    if (front->repeats && !running->warm_up && !running->reused)
       ws_repeats_remember(front->repeats, running->result);
-    gboolean ok = running->rehearsal || publish(front, g_steal_pointer(&running->result), error);
+    gboolean ok = running->warm_up || publish(front, g_steal_pointer(&running->result), error);
     ws_running_kernel_free(running);
     if (!ok)
       return FALSE;
@@ -269,7 +269,7 @@ static gboolean report_progress(FrontEnd *front, GError **error) {
                       ? (double)counters.warp_instructions / (double)kernel->warp_instructions
                       : (double)counters.ctas / (double)MAX(kernel->cta_count, 1);
     bool twice = front->options->cache == WS_CACHE_WARM;
-    progress.kernel_fraction = twice ? (done + !running->rehearsal) / 2 : done;
+    progress.kernel_fraction = twice ? (done + !running->warm_up) / 2 : done;
     progress.warp_instructions += counters.warp_instructions;
   }
   return front->options->on_progress(&progress, front->options->data, error);

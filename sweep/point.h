@@ -1,8 +1,8 @@
 /* The points of a sweep, numbered with the workloads outermost, then the GPUs, the axes and the resources. */
 #pragma once
 
+#include "generators/gemm/request.h"
 #include "sweep/spec.h"
-#include "traces/gemm/request.h"
 #include "traces/open.h"
 
 /* What all points share. It is only read once made, so threads can share it. */

@@ -1,9 +1,9 @@
 #include "sweep/spec.h"
 
 #include "base/error.h"
+#include "generators/gemm/request.h"
 #include "sweep/sensitivity.h"
 #include "sweep/values.h"
-#include "traces/gemm/request.h"
 
 #define MAX_KNOBS 256
 

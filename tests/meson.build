@@ -24,7 +24,7 @@ unit_tests = [
   'sim/test_tcgen05_rates',
   'released/test_stored',
   'isa/test_decode',
-  'traces/test_formats',
+  'tracer/test_formats',
   'traces/test_storage',
   'traces/test_text',
   'traces/test_written',
@@ -46,7 +46,7 @@ command_tests = [
   'cli/test_outputs',
   'cli/test_pictures',
   'cli/test_sweep',
-  'cli/test_tracer',
+  'tracer/test_tracer',
   'cli/test_traces',
   'cli/test_user_reports',
   'released/test_commands',
@@ -66,7 +66,7 @@ foreach name : command_tests
     # its results are the same under a sanitizer.
     suite: {
       'cli/test_limits': 'native',
-      'cli/test_tracer': 'native',
+      'tracer/test_tracer': 'native',
       'validation/test_correlate': 'accuracy',
     }.get(name, []),
   )
@@ -97,12 +97,12 @@ test('examples/own_policies', policy_example, args: ['toy', files('../docs/labs/
 
 subdir('fuzz')
 
-benchmark('trace_scale', python, args: [files('../benchmarks/trace_scale.py'), warpsim], timeout: 900)
+benchmark('trace_scale', python, args: [files('../validation/benchmarks/trace_scale.py'), warpsim], timeout: 900)
 benchmark(
   'speed',
   python,
-  args: [files('../benchmarks/speed.py'), warpsim, meson.project_source_root() / '../shared/h100/traces'],
+  args: [files('../validation/benchmarks/speed.py'), warpsim, meson.project_source_root() / '../shared/h100/traces'],
   timeout: 1800,
 )
-benchmark('sweep_speed', python, args: [files('../benchmarks/sweep_speed.py'), warpsim], timeout: 1800)
-benchmark('sampling', python, args: [files('../benchmarks/sampling.py'), warpsim], timeout: 1800)
+benchmark('sweep_speed', python, args: [files('../validation/benchmarks/sweep_speed.py'), warpsim], timeout: 1800)
+benchmark('sampling', python, args: [files('../validation/benchmarks/sampling.py'), warpsim], timeout: 1800)

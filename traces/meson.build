@@ -9,7 +9,6 @@ core_sources += files(
   'text/block_order.c',
   'text/code_table.c',
   'text/compiled_code.c',
-  'text/dealer.c',
   'text/export.c',
   'text/files.c',
   'text/grouped.c',
@@ -17,12 +16,11 @@ core_sources += files(
   'text/kernel_file.c',
   'text/known.c',
   'text/list.c',
+  'text/parallel.c',
   'text/parser.c',
   'text/raw.c',
   'text/synchronisation.c',
   'text/tracez.c',
-  'trace_cubin.c',
-  'trace_program.c',
   'walk.c',
   'workload.c',
   'written/expression.c',
@@ -35,6 +33,3 @@ core_sources += files(
   'wst/stored_kernel.c',
   'wst/writer.c',
 )
-subdir('gemm')
-subdir('emulator')
-subdir('runtime')

@@ -1,6 +1,6 @@
 #include "traces/read_ahead.h"
 
-#include "base/relay.h"
+#include "base/producer.h"
 
 #define COMMANDS_AHEAD 4
 
@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
   WsWorkload workload;
   WsWorkload *source;
-  WsRelay *relay;
+  WsProducer *producer;
   bool ended;
 } ReadAhead;
 
@@ -35,7 +35,7 @@ static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **
   *command = (WsCommand){WS_COMMAND_END};
   if (ahead->ended)
     return TRUE;
-  Slot *slot = ws_relay_take(ahead->relay);
+  Slot *slot = ws_producer_take(ahead->producer);
   Slot taken = *slot;
   *slot = (Slot){0};
   *command = taken.command;
@@ -49,17 +49,17 @@ static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **
 
 static void free_read_ahead(WsWorkload *workload) {
   ReadAhead *ahead = (ReadAhead *)workload;
-  ws_relay_stop(ahead->relay);
+  ws_producer_stop(ahead->producer);
   ws_workload_free(ahead->source);
   g_free(ahead);
 }
 
 WsWorkload *ws_workload_read_ahead(WsWorkload *source) {
-  WsRelay *relay =
-      ws_relay_start(&(WsRelayJob){sizeof(Slot), COMMANDS_AHEAD + 1, read_command, clear_slot, source});
-  if (!relay)
+  WsProducer *producer = ws_producer_start(
+      &(WsProducerSpec){sizeof(Slot), COMMANDS_AHEAD + 1, read_command, clear_slot, source});
+  if (!producer)
     return source;
   ReadAhead *ahead = g_new(ReadAhead, 1);
-  *ahead = (ReadAhead){{next_command, free_read_ahead, source->kernel_count, NULL}, source, relay, false};
+  *ahead = (ReadAhead){{next_command, free_read_ahead, source->kernel_count, NULL}, source, producer, false};
   return &ahead->workload;
 }

@@ -99,13 +99,13 @@ function overTime(kernel) {
   const start = (i) => ends[i - 1] ?? 0;
   const mean = (values, [from, to]) => sum(values.slice(from, to).map((value, i) => value * (ends[from + i] - start(from + i)))) / (start(to) - start(from)) / 10;
   const peak = largest(shown.flatMap((name) => stretches.map((stretch) => mean(units[name], stretch))));
-  return card("Utilisation over time", `All SMs together.${excerptNote(kernel)}`,
+  return card("Utilisation over time", `All SMs together.${sampleNote(kernel)}`,
     plot(1120, 210, linearAxis("cycle", 0, ends.at(-1)), linearAxis("% busy", 0, [1, 5, 20].find((top) => peak <= top) ?? 100), (x, y) => shown.map((name, i) =>
       curve(stretches.map((stretch) => [x((start(stretch[0]) + start(stretch[1])) / 2), y(Math.min(mean(units[name], stretch), 100))]), PALETTE[i], { "data-tip": DATA.units[name] })),
     shown.map((name, i) => [DATA.units[name], PALETTE[i]])), true);
 }
 
-const excerptNote = (kernel) => (kernel.sampled ? " The kernel was sampled: this is an excerpt that was simulated, and --exact shows all of it." : "");
+const sampleNote = (kernel) => (kernel.sampled ? " The kernel was sampled: this is a sample that was simulated, and --exact shows all of it." : "");
 
 function listing(kernel) {
   const { instructions, stall_names: names } = kernel.detail;
@@ -114,7 +114,7 @@ function listing(kernel) {
   const reason = (row) => names[row.stalls.indexOf(largest(row.stalls))];
   const stack = (row) => html("div", { class: "stack" }, row.stalls.map((cycles, i) => cycles / most > 0.002 &&
     html("span", { style: `width:${(100 * cycles) / most}%;background:${stallColour(names[i])}`, "data-tip": `${names[i]}: ${number(cycles / row.stalls[0])} cycles each time` })));
-  return card("Instructions", `The time that warps spent waiting to issue each instruction that ran.${excerptNote(kernel)}`, table([
+  return card("Instructions", `The time that warps spent waiting to issue each instruction that ran.${sampleNote(kernel)}`, table([
     { name: "pc", value: (row) => row.pc, show: (row) => html("code", {}, row.pc.toString(16).padStart(4, "0")) },
     ...(rows.some((row) => row.line) ? [{ name: "line", value: (row) => row.line }] : []),
     { name: "SASS", value: (row) => row.text, show: (row) => html("code", {}, row.text) },

@@ -120,5 +120,5 @@ function timeline(kernel) {
   const keys = legend([["issue", INK], ...stalls.map((name) => [name, stallColour(name), DATA.stalls[name]])]);
   fill(keys, {}, [html("span", { class: "zoom" },
     [["Zoom in", 0.5], ["Zoom out", 2], ["All", 1e12]].map(([name, factor]) => html("button", { onclick: () => zoom(factor) }, name)))]);
-  return card("Timeline of one SM", `Scroll to zoom, and drag to move.${excerptNote(kernel)}${detail.spans_truncated ? " The recording stops early; --spans lengthens it." : ""}`, [canvas, keys], true);
+  return card("Timeline of one SM", `Scroll to zoom, and drag to move.${sampleNote(kernel)}${detail.spans_truncated ? " The recording stops early; --spans lengthens it." : ""}`, [canvas, keys], true);
 }

@@ -1,8 +1,8 @@
 #include "sim/gemm/gemm.h"
 
-#include "sim/gemm/choose.h"
-#include "sim/gemm/estimate.h"
-#include "sim/gemm/explain.h"
+#include "generators/gemm/choose.h"
+#include "generators/gemm/estimate.h"
+#include "sim/explain/gemm.h"
 #include "sim/gemm/sample.h"
 
 #include <math.h>

@@ -2,10 +2,10 @@
  * options permit, and explains the outcome. Independent calls may run on different threads at once. */
 #pragma once
 
+#include "generators/gemm/plan.h"
+#include "generators/gemm/request.h"
 #include "hardware/power.h"
 #include "sim/simulate.h"
-#include "traces/gemm/plan.h"
-#include "traces/gemm/request.h"
 
 /* Seconds of host time, for WsGemmRequest.effort. The quick one suits sweeps. */
 #define WS_GEMM_DEFAULT_EFFORT 2.0

@@ -10,7 +10,7 @@
  * all. */
 #define FILLER_EXCESS 1.15
 #define L2_HEADROOM 1.5
-/* The L2 of an excerpt. */
+/* The L2 of a sample. */
 #define L2_WAYS 32
 #define FEWEST_L2_SETS 16
 #define LARGEST_L2_BYTES 400e6
@@ -40,7 +40,7 @@ static void add_copy(GArray *commands, uint64_t address, uint64_t bytes, WsLeftB
   g_array_append_val(commands, command);
 }
 
-/* Old lines, some dirty, for the excerpt's misses to push out. */
+/* Old lines, some dirty, for the sample's misses to push out. */
 static void add_filler(GArray *commands, uint64_t bytes, double dirty_share) {
   for (uint64_t offset = 0; offset < bytes; offset += FILLER_CHUNK_BYTES) {
     bool dirty = ws_mix_below(offset, 1U << 20) < dirty_share * (1U << 20);
@@ -162,18 +162,18 @@ static double box_bytes(WsTransferBox box) {
 /* The share of each of the slice's panels that is to miss. Those miss that really do, as it matters how many
  * CTAs wait for a panel. The slice fetches its share of the wave's misses; the rest of the wave does the
  * others. */
-static double *miss_shares(const WsGemmPlan *plan, const WsGemmScene *scene, uint32_t index,
+static double *miss_shares(const WsGemmPlan *plan, const WsGemmSampleRun *sample_run, uint32_t index,
                            const GArray *panels) {
-  uint64_t wave = scene->excerpt.waves[index];
+  uint64_t wave = sample_run->sample.waves[index];
   double *shares = g_new0(double, panels->len), found = 0;
   g_autofree double *bytes = g_new0(double, panels->len);
   for (unsigned i = 0; i < panels->len; i++) {
     const WsGemmPanel *panel = &g_array_index(panels, WsGemmPanel, i);
     bytes[i] = box_bytes(ws_gemm_panel_box(plan, panel, plan->steps));
-    shares[i] = ws_gemm_panel_miss_share(scene->reuse, plan, wave, panel);
+    shares[i] = ws_gemm_panel_miss_share(sample_run->reuse, plan, wave, panel);
     found += shares[i] * bytes[i];
   }
-  double wanted = scene->missed[index] * ws_gemm_slice_items(plan, scene->excerpt.slice, wave) /
+  double wanted = sample_run->missed[index] * ws_gemm_slice_items(plan, sample_run->sample.slice, wave) /
                   ws_gemm_slice_items(plan, (WsGemmSlice){plan->wave_size}, wave);
   double owed = wanted;
   for (unsigned i = 0; found > 0 && i < panels->len; i++) {
@@ -189,17 +189,17 @@ static double *miss_shares(const WsGemmPlan *plan, const WsGemmScene *scene, uin
   return shares;
 }
 
-static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint32_t index, GArray *commands,
-                         Footprint *footprint) {
-  const WsGemmExcerpt *excerpt = &scene->excerpt;
-  uint64_t wave = excerpt->waves[index];
-  g_autoptr(GArray) panels = ws_gemm_wave_panels(plan, excerpt->slice, wave);
-  g_autofree double *shares = miss_shares(plan, scene, index, panels);
+static void preload_wave(const WsGemmPlan *plan, const WsGemmSampleRun *sample_run, uint32_t index,
+                         GArray *commands, Footprint *footprint) {
+  const WsGemmSample *sample = &sample_run->sample;
+  uint64_t wave = sample->waves[index];
+  g_autoptr(GArray) panels = ws_gemm_wave_panels(plan, sample->slice, wave);
+  g_autofree double *shares = miss_shares(plan, sample_run, index, panels);
   double owed = 0; /* bytes, as only whole rows miss */
   for (unsigned i = 0; i < panels->len; i++) {
     WsGemmPanel panel = g_array_index(panels, WsGemmPanel, i);
     panel.tile.offset = ws_gemm_copy_offset(plan, index);
-    WsTransferBox box = ws_gemm_panel_box(plan, &panel, excerpt->steps);
+    WsTransferBox box = ws_gemm_panel_box(plan, &panel, sample->steps);
     owed += shares[i] * box_bytes(box);
     uint32_t missing = shares[i] > 0 ? (uint32_t)CLAMP(owed / box.row_bytes + 0.5, 0, box.rows) : 0;
     add_box(commands, &box, box.rows - missing);
@@ -207,11 +207,11 @@ static void preload_wave(const WsGemmPlan *plan, const WsGemmScene *scene, uint3
     footprint->fetched += (double)missing * box.row_bytes;
     footprint->preloaded += (double)(box.rows - missing) * box.row_bytes;
   }
-  double ctas = (double)ws_gemm_slice_items(plan, excerpt->slice, wave) * plan->cluster_size;
+  double ctas = (double)ws_gemm_slice_items(plan, sample->slice, wave) * plan->cluster_size;
   footprint->fetched += ctas * plan->cta.m * plan->cta.n * plan->output.bits / 8;
 }
 
-/* The scene already says what L2's capacity and policies do. Here it must keep what is preloaded until it is
+/* The sample already says what L2's capacity and policies do. Here it must keep what is preloaded until it is
  * read, and be no larger than that takes, as it has to be filled. */
 static void size_l2(WsGpu *gpu, Footprint footprint) {
   double room = L2_HEADROOM * gpu->l2.partitions;
@@ -225,29 +225,29 @@ static void size_l2(WsGpu *gpu, Footprint footprint) {
   g_strlcpy(gpu->l2.insertion, "mru", sizeof gpu->l2.insertion);
 }
 
-gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGemmMeasurement *measurement,
-                           GError **error) {
+gboolean ws_gemm_run_sample(const WsGemmJob *job, const WsGemmSampleRun *sample_run,
+                            WsGemmMeasurement *measurement, GError **error) {
   g_autoptr(GArray) commands = new_commands(), preloads = new_commands();
   Footprint footprint = {0};
-  for (uint32_t i = 0; i < scene->excerpt.wave_count; i++)
-    preload_wave(job->plan, scene, i, preloads, &footprint);
+  for (uint32_t i = 0; i < sample_run->sample.wave_count; i++)
+    preload_wave(job->plan, sample_run, i, preloads, &footprint);
   WsGpu gpu = *job->gpu;
   size_l2(&gpu, footprint);
 
   /* The waves' copies of the matrices must not cost TLB misses that the one real copy would not. */
   gpu.tlb.reach = ALL_COPIES_BYTES;
 
-  if (scene->warm_code) {
-    WsGemmPlan other = moved(job->plan, scene->excerpt.wave_count);
-    add_kernel(commands,
-               ws_gemm_kernel(&other, &(WsGemmExcerpt){scene->excerpt.slice, .steps = 1, .wave_count = 1}));
+  if (sample_run->warm_code) {
+    WsGemmPlan other = moved(job->plan, sample_run->sample.wave_count);
+    add_kernel(commands, ws_gemm_kernel(
+                             &other, &(WsGemmSample){sample_run->sample.slice, .steps = 1, .wave_count = 1}));
   }
-  if (scene->reuse->dirty_share > 0)
+  if (sample_run->reuse->dirty_share > 0)
     add_filler(commands,
                (uint64_t)(FILLER_EXCESS * (double)gpu.l2.size - gpu.l2.partitions * footprint.preloaded),
-               scene->reuse->dirty_share);
+               sample_run->reuse->dirty_share);
   g_array_append_vals(commands, preloads->data, preloads->len);
-  add_kernel(commands, ws_gemm_kernel(job->plan, &scene->excerpt));
+  add_kernel(commands, ws_gemm_kernel(job->plan, &sample_run->sample));
 
   g_autoptr(WsResult) result = simulate_prepared(job, gpu, commands, error);
   if (result)

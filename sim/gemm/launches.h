@@ -1,8 +1,8 @@
-/* Single simulations of a generated GEMM: the whole of it, or an excerpt. */
+/* Single simulations of a generated GEMM: the whole of it, or a sample. */
 #pragma once
 
+#include "generators/gemm/generator.h"
 #include "sim/simulate.h"
-#include "traces/gemm/generator.h"
 
 typedef struct {
   const WsGpu *gpu;
@@ -27,17 +27,17 @@ gboolean ws_gemm_run_whole(const WsGemmJob *job, WsGemmMeasurement *measurement,
 
 typedef struct WsGemmReuse WsGemmReuse;
 
-/* An excerpt, and the state of L2 and of the instruction caches in which it starts. */
+/* A sample, and the state of L2 and of the instruction caches in which it starts. */
 typedef struct {
-  WsGemmExcerpt excerpt;
-  double missed[WS_GEMM_MAX_EXCERPT_WAVES]; /* the bytes that each whole wave misses over all its steps */
+  WsGemmSample sample;
+  double missed[WS_GEMM_MAX_SAMPLE_WAVES]; /* the bytes that each whole wave misses over all its steps */
   const WsGemmReuse *reuse;
   bool warm_code;
-} WsGemmScene;
+} WsGemmSampleRun;
 
-/* The job's GPU is one that the excerpt's slice fills. */
-gboolean ws_gemm_run_scene(const WsGemmJob *job, const WsGemmScene *scene, WsGemmMeasurement *measurement,
-                           GError **error);
+/* The job's GPU is one that the sample's slice fills. */
+gboolean ws_gemm_run_sample(const WsGemmJob *job, const WsGemmSampleRun *sample_run,
+                            WsGemmMeasurement *measurement, GError **error);
 /* The second kernel of split-K alone, sampled, with the partial results in L2 unless the run is cold. */
 WsKernelResult *ws_gemm_run_reduction(const WsGemmJob *job, GError **error);
 

@@ -2,8 +2,8 @@
  * its ways and policies, in which one line stands for many. */
 #pragma once
 
+#include "generators/gemm/tiles.h"
 #include "sim/gemm/launches.h"
-#include "traces/gemm/tiles.h"
 
 /* The rows of an input that a CTA reads over all its steps; the input after the last is its tile of C. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "sim/gemm/sample.h"
 
 #include "mem/message.h"
-#include "sim/gemm/excerpts.h"
+#include "sim/gemm/sample_plan.h"
 
 typedef struct {
   WsCounters counters;
@@ -16,19 +16,19 @@ static void add_part(Sum *sum, const WsGemmMeasurement *part, double weight) {
     sum->loop_stalls[stall] += weight * part->loop_stalls[stall];
 }
 
-static Sum add_up(const WsGemmExcerpts *excerpts, const WsGemmMeasurement *parts) {
+static Sum add_up(const WsGemmSamplePlan *samples, const WsGemmMeasurement *parts) {
   Sum sum = {0};
   /* Counters stop at zero, so those that are taken away come last. */
-  for (unsigned i = 0; i < excerpts->count; i++)
-    if (excerpts->terms[i].weight >= 0)
-      add_part(&sum, &parts[i], excerpts->terms[i].weight);
-  for (unsigned i = 0; i < excerpts->count; i++)
-    if (excerpts->terms[i].weight < 0)
-      add_part(&sum, &parts[i], excerpts->terms[i].weight);
+  for (unsigned i = 0; i < samples->count; i++)
+    if (samples->terms[i].weight >= 0)
+      add_part(&sum, &parts[i], samples->terms[i].weight);
+  for (unsigned i = 0; i < samples->count; i++)
+    if (samples->terms[i].weight < 0)
+      add_part(&sum, &parts[i], samples->terms[i].weight);
   return sum;
 }
 
-/* Takes the first excerpt's result, with the detail of the longest for the pictures. */
+/* Takes the first sample's result, with the detail of the longest for the pictures. */
 static WsKernelResult *take_result(WsGemmMeasurement *parts, unsigned count) {
   WsKernelResult *longest = parts[0].kernel;
   for (unsigned i = 1; i < count; i++)
@@ -59,33 +59,33 @@ static void extend_to_whole(const WsGemmPlan *plan, const Sum *sum, WsGemmMeasur
 
 static gboolean run_term(const WsGemmJob *job, const WsGemmTerm *term, WsGemmMeasurement *part,
                          GError **error) {
-  if (!ws_gemm_run_scene(job, &term->scene, part, error))
+  if (!ws_gemm_run_sample(job, &term->sample_run, part, error))
     return FALSE;
   const WsKernelResult *kernel = part->kernel;
-  g_debug("excerpt of %u waves and %u steps: %" G_GUINT64_FORMAT
+  g_debug("sample of %u waves and %u steps: %" G_GUINT64_FORMAT
           " cycles, %.2f MB from DRAM and %.2f to it, weight %.2f",
-          term->scene.excerpt.wave_count, term->scene.excerpt.steps, (guint64)kernel->cycles,
+          term->sample_run.sample.wave_count, term->sample_run.sample.steps, (guint64)kernel->cycles,
           WS_SECTOR_BYTES * 1e-6 * (double)kernel->counters.dram_read_sectors,
           WS_SECTOR_BYTES * 1e-6 * (double)kernel->counters.dram_write_sectors, term->weight);
   return TRUE;
 }
 
-static gboolean run_excerpts(const WsGemmJob *job, const WsGemmExcerpts *excerpts,
-                             WsGemmMeasurement *measurement, GError **error) {
+static gboolean run_samples(const WsGemmJob *job, const WsGemmSamplePlan *samples,
+                            WsGemmMeasurement *measurement, GError **error) {
   WsGemmMeasurement parts[WS_GEMM_MAX_TERMS] = {0};
   WsGemmJob small = *job;
-  small.gpu = &excerpts->model.gpu;
-  g_assert(excerpts->count > 0);
+  small.gpu = &samples->model.gpu;
+  g_assert(samples->count > 0);
   gboolean done = TRUE;
-  for (unsigned i = 0; done && i < excerpts->count; i++)
-    done = run_term(&small, &excerpts->terms[i], &parts[i], error);
+  for (unsigned i = 0; done && i < samples->count; i++)
+    done = run_term(&small, &samples->terms[i], &parts[i], error);
   if (done) {
-    Sum sum = add_up(excerpts, parts);
-    ws_scale_model_restore(&excerpts->model, job->gpu, sum.counters.busy_ticks);
-    measurement->kernel = take_result(parts, excerpts->count);
+    Sum sum = add_up(samples, parts);
+    ws_scale_model_restore(&samples->model, job->gpu, sum.counters.busy_ticks);
+    measurement->kernel = take_result(parts, samples->count);
     extend_to_whole(job->plan, &sum, measurement);
   }
-  for (unsigned i = 0; i < excerpts->count; i++)
+  for (unsigned i = 0; i < samples->count; i++)
     ws_gemm_measurement_clear(&parts[i]);
   return done;
 }
@@ -97,9 +97,9 @@ gboolean ws_gemm_measure(const WsGemmJob *job, double effort, WsGemmMeasurement 
   g_auto(WsGemmReuse) reuse = {0};
   if (!ws_gemm_reuse(job, &reuse, error))
     return FALSE;
-  WsGemmExcerpts excerpts;
-  ws_gemm_choose_excerpts(job, &reuse, effort, &excerpts);
-  if (!run_excerpts(job, &excerpts, measurement, error))
+  WsGemmSamplePlan samples;
+  ws_gemm_plan_samples(job, &reuse, effort, &samples);
+  if (!run_samples(job, &samples, measurement, error))
     return FALSE;
   return job->plan->design.split_k == 1 || (*reduction = ws_gemm_run_reduction(job, error)) != NULL;
 }

@@ -1,4 +1,4 @@
-/* Times a planned GEMM: the whole of it where that fits a budget of host time, and else from excerpts. */
+/* Times a planned GEMM: the whole of it where that fits a budget of host time, and else from samples. */
 #pragma once
 
 #include "sim/gemm/launches.h"

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "generators/gemm/generator.h"
 #include "hardware/counters.h"
-#include "traces/gemm/generator.h"
 
 typedef struct {
   WsGpu gpu;

@@ -1,7 +1,7 @@
-#include "sim/gemm/choose.h"
+#include "generators/gemm/choose.h"
+#include "generators/gemm/cutlass_name.h"
+#include "generators/gemm/generator.h"
 #include "tests/fuzz/fuzz.h"
-#include "traces/gemm/cutlass_name.h"
-#include "traces/gemm/generator.h"
 
 static void check_plan(const WsGemmPlan *plan) {
   g_autofree char *name = ws_gemm_kernel_name(plan);

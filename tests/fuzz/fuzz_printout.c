@@ -1,5 +1,5 @@
+#include "generators/gemm/printout.h"
 #include "tests/fuzz/fuzz.h"
-#include "traces/gemm/printout.h"
 
 /* What cutlass_profiler printed is either refused with a message, or gives requests. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

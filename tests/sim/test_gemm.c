@@ -1,8 +1,8 @@
 /* Generated GEMMs, simulated: what must be conserved, what must follow from the hardware, and sampling. */
-#include "sim/gemm/choose.h"
+#include "generators/gemm/choose.h"
+#include "generators/gemm/cutlass_name.h"
 #include "sim/gemm/gemm.h"
 #include "sim/gemm/strata.h"
-#include "traces/gemm/cutlass_name.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* `run --sample` against exact runs, on kernels that each mislead a simple sampler. */
-#include "sim/warming.h"
+#include "sim/sampling/warming.h"
 #include "tests/sim/commands.h"
 
 #define SMALL_L2 "l2.size=2MiB l2.slices=4 dram.channels=2"

@@ -1,0 +1,23 @@
+/* A library's rule of thumb for a kernel's time. It only picks kernels and a first clock to try: no reported
+ * figure comes from it. */
+#pragma once
+
+#include "generators/gemm/plan.h"
+#include "hardware/counters.h"
+
+/* Some of a kernel's time always follows the SM clock. */
+#define WS_GEMM_MOST_MEMORY_SHARE 0.9
+
+typedef struct {
+  double cycles;
+  double memory_share; /* of the cycles, those that pass at the pace of DRAM */
+  WsCounters counters; /* those that the energy model reads */
+} WsGemmEstimate;
+
+/* `warm`: the operands may be in L2 from the launch before. */
+WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm);
+
+/* The least that one step of one CTA takes. */
+double ws_gemm_tensor_cycles(const WsGpu *gpu, const WsGemmPlan *plan);
+/* Sets the order of tiles that keeps most of their operands in L2. */
+void ws_gemm_choose_raster(const WsGpu *gpu, WsGemmPlan *plan);

@@ -1,0 +1,30 @@
+/* The 128 bytes that describe a tensor to TMA. The fields that tensormap.replace can change are where ptxas
+ * puts them, so kernels that build their own maps work too. */
+#pragma once
+
+#include "tracer/emulator/formats.h"
+
+#define WS_TENSOR_MAP_BYTES 128
+#define WS_TENSOR_MAX_RANK 5
+
+/* Element types, numbered as in PTX. */
+enum { WS_ELEMENT_TF32 = 11, WS_ELEMENT_TF32_FTZ, WS_ELEMENT_NIBBLES, WS_ELEMENT_TYPES = 16 };
+
+typedef struct {
+  uint64_t address;
+  uint32_t rank, element_type, interleave;
+  uint32_t swizzle; /* 0 for none; else over 16 << swizzle bytes */
+  bool fills_nan;
+  uint64_t sizes[WS_TENSOR_MAX_RANK];
+  uint64_t strides[WS_TENSOR_MAX_RANK]; /* bytes; the first is unused */
+  uint32_t box[WS_TENSOR_MAX_RANK], steps[WS_TENSOR_MAX_RANK];
+} WsTensorMap;
+
+void ws_tensor_map_encode(const WsTensorMap *map, uint8_t bytes[WS_TENSOR_MAP_BYTES]);
+WsTensorMap ws_tensor_map_decode(const uint8_t bytes[WS_TENSOR_MAP_BYTES]);
+WsFormat ws_tensor_map_format(const WsTensorMap *map);
+
+/* Where the 16-byte chunk of a shared address lies when rows of 16 << `swizzle` bytes are swizzled. */
+static inline uint32_t ws_swizzle(uint32_t address, uint32_t swizzle) {
+  return address ^ (address >> 7 & ((1U << swizzle) - 1)) << 4;
+}
