@@ -1,4 +1,5 @@
 core_sources += files(
+  'call.c',
   'gemm/choose.c',
   'gemm/code.c',
   'gemm/cutlass_name.c',

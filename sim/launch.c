@@ -147,6 +147,7 @@ void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_
                              .cycles = time - running->start,
                              .launch_cycles = running->first_cta_time - running->start};
   result->launch.name = g_strdup(result->launch.name);
+  result->launch.range = g_strdup(result->launch.range);
   result->launch.origin = NULL;
   for (unsigned sm = 0; sm < machine->gpu->sm.count; sm++)
     result->active_cycles = MAX(result->active_cycles, running->active_cycles[sm]);

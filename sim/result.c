@@ -16,6 +16,7 @@ void ws_kernel_result_free(WsKernelResult *kernel) {
     return;
   ws_kernel_result_drop_detail(kernel);
   g_free((char *)kernel->launch.name);
+  g_free((char *)kernel->launch.range);
   g_free(kernel);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 } WsKernelDetail;
 
 typedef struct {
-  WsLaunch launch; /* owns `name`; `origin` is NULL */
+  WsLaunch launch; /* owns `name` and `range`; `origin` is NULL */
   WsOccupancy occupancy;
   uint64_t start_cycle;   /* from the first launch */
   uint64_t cycles;        /* launch to end */

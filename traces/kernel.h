@@ -24,7 +24,12 @@ typedef struct {
   uint32_t registers;       /* a thread */
   uint32_t shared_bytes;    /* a CTA, static and dynamic, without what the system reserves */
   int32_t carveout_percent; /* the program's preference; 0 for none, else 1 to 100 */
+  const char *range; /* the NVTX ranges around it, outermost first, with "\n" between them; may be NULL */
 } WsLaunch;
+
+typedef struct {
+  uint64_t first, count;
+} WsCtaRange;
 
 /* Whole records. An empty chunk ends the warp. */
 typedef struct {
@@ -63,6 +68,15 @@ struct WsKernel {
   uint64_t code_hash;         /* equal for launches of the same code, which share instruction caches */
   uint64_t content_hash;      /* equal for launches with the same code and streams; 0 if unknown */
   WsWarnings *warnings;       /* what the source had to approximate; may be NULL */
+
+  /* Where the source holds only a sample: the launch's CTAs that the `cta_count` here are, in order. The last
+   * range ends with the launch's last CTA. */
+  const WsCtaRange *recorded;
+  uint32_t recorded_ranges; /* 0 if all CTAs are here */
+  /* A launch with either of these has no CTAs. */
+  uint32_t repeat_of;   /* the id of an earlier launch whose result stands for this one, or 0 */
+  const uint64_t *call; /* a library call (generators/call.h), or NULL */
+  uint32_t call_words;
 };
 
 static inline WsKernel *ws_kernel_ref(WsKernel *kernel) {

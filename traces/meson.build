@@ -1,9 +1,11 @@
 core_sources += files(
   'check.c',
   'open.c',
+  'placeholder.c',
   'read_ahead.c',
   'recorder.c',
   'recording.c',
+  'sample.c',
   'selection.c',
   'text/addresses.c',
   'text/block_order.c',

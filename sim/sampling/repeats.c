@@ -82,6 +82,7 @@ WsKernelResult *ws_repeats_reuse(WsRepeats *repeats, WsKernel *kernel) {
   WsKernelResult *result = g_memdup2(&remembered->result, sizeof *result);
   result->launch = kernel->launch;
   result->launch.name = g_strdup(kernel->launch.name);
+  result->launch.range = g_strdup(kernel->launch.range);
   result->launch.origin = NULL;
   result->sampled = true;
   add_history(repeats, identity_of(kernel), fetched_bytes(result));

@@ -1,7 +1,9 @@
 /* The recorder and .wst give back exactly what went in. */
 #include "base/spool.h"
+#include "generators/call.h"
 #include "isa/decode.h"
 #include "tests/traces/support.h"
+#include "traces/placeholder.h"
 #include "traces/recorder.h"
 #include "traces/wst/writer.h"
 
@@ -106,6 +108,31 @@ static void test_version_1_opens(void) {
   }
 }
 
+static WsKernel *next_kernel(WsWorkload *workload) {
+  WsCommand command;
+  g_assert_true(workload->next(workload, &command, NULL));
+  return command.kernel;
+}
+
+static void test_calls_and_repeats_are_stored(void) {
+  WsCall call = {WS_CALL_GEMM, WS_ELEMENT_BF16, WS_ELEMENT_F32, .gemm = {.m = 3, .b.address = 1ULL << 40}};
+  g_autoptr(WsKernel) first =
+      ws_call_kernel_new(&(WsLaunch){"cublasGemmEx", .id = 1, .range = "a\nb"}, &call);
+  g_autoptr(WsKernel) second = ws_placeholder_new(&first->launch, NULL, 0);
+  second->repeat_of = 1;
+  g_autoptr(WsWorkload) written =
+      ws_workload_from_commands((WsCommand[]){{WS_COMMAND_KERNEL, first}, {WS_COMMAND_KERNEL, second}}, 2);
+  g_autofree char *path = scratch_file("calls.wst", "", 0);
+  g_assert_true(ws_wst_write(written, path, NULL));
+  g_autoptr(WsWorkload) read = ws_workload_open(path, NULL, NULL);
+  g_autoptr(WsKernel) stored_call = next_kernel(read);
+  g_autoptr(WsKernel) repeat = next_kernel(read);
+  g_assert_cmpmem(stored_call->call, stored_call->call_words * sizeof(uint64_t), &call, sizeof call);
+  g_assert_cmpstr(stored_call->launch.range, ==, "a\nb");
+  g_assert_null(repeat->call);
+  g_assert_cmpuint(repeat->repeat_of, ==, 1);
+}
+
 static void test_any_damage_is_an_error(void) {
   g_autofree char *path = fixture_path("cluster.v1.wst"), *bytes = NULL;
   gsize size = 0;
@@ -136,6 +163,7 @@ int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/storage/spool-spills-to-a-file", test_spool_spills_to_a_file);
   g_test_add_func("/storage/round-trip", test_round_trip);
+  g_test_add_func("/storage/calls-and-repeats-are-stored", test_calls_and_repeats_are_stored);
   g_test_add_func("/storage/version-1-opens", test_version_1_opens);
   g_test_add_func("/storage/any-damage-is-an-error", test_any_damage_is_an_error);
   return g_test_run();

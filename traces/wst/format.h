@@ -1,4 +1,4 @@
-/* The .wst container, version 1. Numbers are little-endian.
+/* The .wst container, version 2. Numbers are little-endian.
  *
  *   file   = WsWstHeader, frames, WsWstTrailer
  *   frame  = WsWstFrame, then one zstd frame
@@ -14,7 +14,7 @@
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 #define WS_WST_MAGIC "\x89WST\r\n\x1a\n"
-#define WS_WST_VERSION 1
+#define WS_WST_VERSION 2
 #define WS_WST_MAX_FRAME_BYTES (256U << 20)
 
 typedef struct {
@@ -41,8 +41,9 @@ typedef struct {
   uint64_t bytes;   /* of a kernel: its launch's number */
 } WsWstCommand;
 
-/* A description, by the position of each member. */
-#define WS_WST_KERNEL_TYPE "(ayatauaayaayauatataayau)"
+/* A description, by the position of each member. Version 1 has no notes. */
+#define WS_WST_KERNEL_TYPE "(ayatauaayaayauatataayaua{sv})"
+#define WS_WST_KERNEL_TYPE_1 "(ayatauaayaayauatataayau)"
 enum {
   WS_WST_NAME,
   WS_WST_LAUNCH,       /* one WsWstLaunch */
@@ -54,6 +55,7 @@ enum {
   WS_WST_GROUPS, /* WsWstGroup */
   WS_WST_WARNINGS,
   WS_WST_DICTIONARY, /* raw content that every piece frame of the kernel is compressed against */
+  WS_WST_NOTES,      /* by name, what few launches have: see WsKernel and WsLaunch */
   WS_WST_MEMBERS,
 };
 

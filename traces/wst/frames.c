@@ -23,6 +23,7 @@ struct WsWstFile {
   int descriptor;
   uint64_t size;
   GAsyncQueue *unpackers; /* those that no thread is using */
+  uint64_t version;
 };
 
 uint32_t ws_wst_checksum(uint64_t offset, const WsWstFrame *frame, const void *packed) {
@@ -57,13 +58,17 @@ const char *ws_wst_file_path(const WsWstFile *file) {
   return file->path;
 }
 
+const char *ws_wst_kernel_type(const WsWstFile *file) {
+  return file->version == 1 ? WS_WST_KERNEL_TYPE_1 : WS_WST_KERNEL_TYPE;
+}
+
 gboolean ws_wst_fail_damaged(const WsWstFile *file, uint64_t offset, GError **error) {
   return ws_fail(error, WS_ERROR_INPUT,
                  "%s is damaged or cut short near byte %" G_GUINT64_FORMAT "; copy or make it again",
                  file->path, offset);
 }
 
-static gboolean check_ends(const WsWstFile *file, uint64_t *index, GError **error) {
+static gboolean check_ends(WsWstFile *file, uint64_t *index, GError **error) {
   WsWstHeader header;
   WsWstTrailer trailer;
   if (!ws_read_at(file->descriptor, 0, &header, sizeof header) ||
@@ -77,6 +82,7 @@ static gboolean check_ends(const WsWstFile *file, uint64_t *index, GError **erro
   if (!ws_read_at(file->descriptor, file->size - sizeof trailer, &trailer, sizeof trailer) ||
       memcmp(trailer.magic, WS_WST_MAGIC, sizeof trailer.magic) != 0)
     return ws_wst_fail_damaged(file, file->size, error);
+  file->version = header.version;
   *index = trailer.index;
   return TRUE;
 }

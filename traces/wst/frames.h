@@ -11,6 +11,8 @@ WsWstFile *ws_wst_file_open(const char *path, uint64_t *index, GError **error);
 WsWstFile *ws_wst_file_ref(WsWstFile *file);
 void ws_wst_file_unref(WsWstFile *file);
 const char *ws_wst_file_path(const WsWstFile *file);
+/* The GVariant type of a description in this file's version. */
+const char *ws_wst_kernel_type(const WsWstFile *file);
 
 /* Replaces `content` with that of the frame at `*offset`, and moves `*offset` past it. The dictionary may be
  * empty. */

@@ -29,7 +29,7 @@ bool ws_is_wst(const char *path) {
 static gboolean load_kernel(StoredWorkload *stored, const WsWstCommand *command, WsKernel **kernel,
                             GError **error) {
   g_autoptr(GVariant) description =
-      ws_wst_read_variant(stored->file, command->address, WS_WST_KERNEL_TYPE, error);
+      ws_wst_read_variant(stored->file, command->address, ws_wst_kernel_type(stored->file), error);
   if (!description)
     return FALSE;
   if (!ws_selection_take(stored->selection, ws_wst_kernel_name(description)))

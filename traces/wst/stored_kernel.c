@@ -178,6 +178,9 @@ static void free_kernel(WsKernel *kernel) {
   g_free(stored->cache);
   g_free((void *)kernel->instructions);
   g_free((void *)kernel->launch.origin);
+  g_free((void *)kernel->launch.range);
+  g_free((void *)kernel->recorded);
+  g_free((void *)kernel->call);
   ws_warnings_free(kernel->warnings);
   g_variant_unref(stored->description);
   ws_wst_file_unref(stored->file);
@@ -262,6 +265,31 @@ static bool load_tables(StoredKernel *stored) {
   return stored->group_count || !kernel->cta_count;
 }
 
+static void *copy_note(GVariant *notes, const char *name, size_t item_bytes, uint32_t *count) {
+  g_autoptr(GVariant) note = g_variant_lookup_value(notes, name, G_VARIANT_TYPE("at"));
+  *count = note ? (uint32_t)(g_variant_get_size(note) / item_bytes) : 0;
+  return *count ? g_memdup2(g_variant_get_data(note), *count * item_bytes) : NULL;
+}
+
+static bool load_notes(WsKernel *kernel, GVariant *description) {
+  if (g_variant_n_children(description) <= WS_WST_NOTES)
+    return true;
+  g_autoptr(GVariant) notes = g_variant_get_child_value(description, WS_WST_NOTES);
+  g_variant_lookup(notes, "range", "^ay", &kernel->launch.range);
+  g_variant_lookup(notes, "repeat_of", "u", &kernel->repeat_of);
+  kernel->call = copy_note(notes, "call", sizeof(uint64_t), &kernel->call_words);
+  kernel->recorded = copy_note(notes, "recorded", sizeof(WsCtaRange), &kernel->recorded_ranges);
+  uint64_t end = 0, held = 0, grid = ws_dim3_volume(kernel->launch.grid);
+  for (uint32_t i = 0; i < kernel->recorded_ranges; i++) {
+    WsCtaRange range = kernel->recorded[i];
+    if (range.first < end || range.first >= grid || !range.count || range.count > grid - range.first)
+      return false;
+    end = range.first + range.count;
+    held += range.count;
+  }
+  return !kernel->recorded_ranges || held == kernel->cta_count;
+}
+
 WsKernel *ws_wst_kernel_new(WsWstFile *file, GVariant *description, uint64_t offset, uint32_t number,
                             GError **error) {
   static const WsKernelOps ops = {open_cta, next_chunk, close_cta, free_kernel};
@@ -273,7 +301,8 @@ WsKernel *ws_wst_kernel_new(WsWstFile *file, GVariant *description, uint64_t off
   g_mutex_init(&stored->cache->lock);
   g_atomic_ref_count_init(&stored->kernel.references);
   g_autoptr(WsKernel) kernel = &stored->kernel;
-  if (!load_launch(kernel, description) || !load_code(kernel, description) || !load_tables(stored)) {
+  if (!load_launch(kernel, description) || !load_code(kernel, description) || !load_tables(stored) ||
+      !load_notes(kernel, description)) {
     ws_wst_fail_damaged(file, offset, error);
     return NULL;
   }

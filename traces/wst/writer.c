@@ -206,6 +206,22 @@ static void describe_code(const WsKernel *kernel, GVariant **members) {
   members[WS_WST_SOURCE_FILES] = g_variant_new_bytestring_array(files, -1);
 }
 
+static GVariant *notes_of(const WsKernel *kernel) {
+  GVariantDict notes;
+  g_variant_dict_init(&notes, NULL);
+  if (kernel->launch.range)
+    g_variant_dict_insert(&notes, "range", "^ay", kernel->launch.range);
+  if (kernel->recorded_ranges)
+    g_variant_dict_insert_value(&notes, "recorded",
+                                numbers_of(kernel->recorded, kernel->recorded_ranges * sizeof(WsCtaRange)));
+  if (kernel->repeat_of)
+    g_variant_dict_insert(&notes, "repeat_of", "u", kernel->repeat_of);
+  if (kernel->call)
+    g_variant_dict_insert_value(&notes, "call",
+                                numbers_of(kernel->call, kernel->call_words * sizeof(uint64_t)));
+  return g_variant_dict_end(&notes);
+}
+
 static gboolean put_kernel(WsWstWriter *writer, const WsKernel *kernel, uint64_t *offset, GError **error) {
   const WsLaunch *launch = &kernel->launch;
   WsWstLaunch stored = {.stream = launch->stream,
@@ -229,6 +245,7 @@ static gboolean put_kernel(WsWstWriter *writer, const WsKernel *kernel, uint64_t
       [WS_WST_PATTERNS] = words_of(kernel->patterns, kernel->pattern_count * sizeof(WsLanePattern)),
       [WS_WST_AWAITED] = numbers_of(kernel->awaited, kernel->awaited_count * sizeof(uint64_t)),
       [WS_WST_GROUPS] = numbers_of(groups->data, groups->len * sizeof(WsWstGroup)),
+      [WS_WST_NOTES] = notes_of(kernel),
       [WS_WST_WARNINGS] = strings_of(kernel->warnings),
       [WS_WST_DICTIONARY] = words_of(writer->dictionary->data, writer->dictionary->len * sizeof(uint32_t))};
   g_array_set_size(writer->dictionary, 0);
