@@ -2,6 +2,7 @@ core_sources += files(
   'cache_mode.c',
   'caveats.c',
   'dispatch/distributor.c',
+  'dispatch/streams.c',
   'explain/gemm.c',
   'gemm/gemm.c',
   'gemm/launches.c',

@@ -4,12 +4,13 @@
 
 #include "base/error.h"
 #include "sim/caveats.h"
+#include "sim/dispatch/streams.h"
 #include "sim/launch.h"
 #include "sim/sampling/repeats.h"
 #include "sim/sampling/warming.h"
 
 /* Kernels read ahead in search of one from another stream. */
-enum { LOOKAHEAD = 8, WINDOWS_BETWEEN_PROGRESS = 32 };
+enum { LOOKAHEAD = 8, MOST_PENDING = 1024, WINDOWS_BETWEEN_PROGRESS = 32 };
 
 typedef struct {
   const WsRunOptions *options;
@@ -19,7 +20,8 @@ typedef struct {
   WsDistributor *distributor;
   WsRepeats *repeats; /* NULL unless sampling */
   GQueue kernels;     /* WsRunningKernel, in launch order, until their results are handed out */
-  GQueue placing;     /* those that have CTAs left to place */
+  GQueue placing;     /* those that have CTAs left to place, the most urgent first */
+  WsStreams streams;
   WsRunningKernel **owners;
   /* A sampled kernel that has ended, and how many of its last CTAs have yet to pass through L2. */
   WsKernel *sampled;
@@ -37,9 +39,9 @@ static const WsLaunch *launch_of(const WsRunningKernel *running) {
   return &running->program->kernel->launch;
 }
 
-/* Whether the kernel overlaps no other: the default stream waits for all others, and they for it. */
+/* Whether the kernel overlaps no other. */
 static bool is_exclusive(const FrontEnd *front, const WsLaunch *launch) {
-  return front->options->cache != WS_CACHE_KEEP || launch->stream == 0;
+  return front->options->cache != WS_CACHE_KEEP || ws_launch_is_exclusive(launch);
 }
 
 static gboolean publish(FrontEnd *front, WsKernelResult *kernel, GError **error) {
@@ -58,6 +60,7 @@ static gboolean enqueue(FrontEnd *front, WsKernel *kernel, GError **error) {
   if (!running)
     return FALSE;
   g_queue_push_tail(&front->kernels, running);
+  ws_streams_add_kernel(&front->streams, running, launch_of(running));
   ws_note_kernel_caveats(front->result, running->program);
   return TRUE;
 }
@@ -66,8 +69,10 @@ static bool has_to_wait(FrontEnd *front, const WsCommand *command) {
   const WsRunningKernel *last = g_queue_peek_tail(&front->kernels);
   if (!last)
     return false;
-  return command->kind != WS_COMMAND_KERNEL || is_exclusive(front, &command->kernel->launch) ||
-         is_exclusive(front, launch_of(last));
+  if (command->kind != WS_COMMAND_KERNEL)
+    return command->kind == WS_COMMAND_SYNC || (command->kind == WS_COMMAND_COPY && !command->copy) ||
+           front->streams.pending.length > MOST_PENDING;
+  return is_exclusive(front, &command->kernel->launch) || is_exclusive(front, launch_of(last));
 }
 
 static bool wants_commands(FrontEnd *front) {
@@ -89,8 +94,17 @@ static void finish_warming(FrontEnd *front) {
                &(WsCounters){0});
 }
 
+static void make_copies(FrontEnd *front) {
+  for (WsCommand copy; ws_streams_take_copy(&front->streams, &copy);) {
+    finish_warming(front);
+    ws_warm_l2_by_copy(front->machine, &copy);
+    if (front->repeats)
+      ws_repeats_note_copy(front->repeats, copy.address, copy.bytes);
+  }
+}
+
 static gboolean read_commands(FrontEnd *front, GError **error) {
-  while (wants_commands(front)) {
+  for (make_copies(front); wants_commands(front); make_copies(front)) {
     if (!front->holding && !front->workload->next(front->workload, &front->held, error))
       return FALSE;
     WsCommand command = front->held;
@@ -101,11 +115,9 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
       g_autoptr(WsKernel) kernel = command.kernel;
       if (!enqueue(front, kernel, error))
         return FALSE;
-    } else if (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD) {
-      finish_warming(front);
-      ws_warm_l2_by_copy(front->machine, &command);
-      if (front->repeats)
-        ws_repeats_note_copy(front->repeats, command.address, command.bytes);
+    } else if (command.kind == WS_COMMAND_WAIT ||
+               (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD)) {
+      ws_streams_add(&front->streams, &command);
     }
   }
   return TRUE;
@@ -127,6 +139,7 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
     front->sampled = ws_kernel_ref(running->program->kernel);
     front->sampled_ctas = ws_wave_sampler_last_ctas(running->sampler);
   }
+  ws_streams_end(&front->streams, running);
   front->owners[running->program->owner] = NULL;
   front->clock = ws_later(front->clock, time);
   running->result->start_cycle += running->start + (uint64_t)front->offset;
@@ -135,14 +148,12 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
 }
 
 static bool may_launch(const FrontEnd *front, const GList *item) {
-  uint64_t stream = launch_of(item->data)->stream;
   for (const GList *before = item->prev; before; before = before->prev) {
     const WsRunningKernel *other = before->data;
-    if (!other->ended &&
-        (other->warm_up || launch_of(other)->stream == stream || is_exclusive(front, launch_of(other))))
+    if (!other->ended && other->warm_up)
       return false;
   }
-  return true;
+  return ws_streams_may_start(&front->streams, item->data);
 }
 
 /* Nothing is read while a kernel runs, so only those in the queue could join it. */
@@ -170,6 +181,7 @@ static bool reuse_or_warm_up(FrontEnd *front, GList *item) {
   running->result = alone ? ws_repeats_reuse(front->repeats, kernel) : NULL;
   if (running->result) {
     running->started = running->ended = running->reused = true;
+    ws_streams_end(&front->streams, running);
     running->result->start_cycle = front->clock + (uint64_t)front->offset;
     front->offset += (int64_t)running->result->cycles;
     return true;
@@ -197,9 +209,13 @@ static void start_kernel(FrontEnd *front, WsRunningKernel *running, unsigned own
     end_kernel(front, running, time + cost);
     return;
   }
-  if (!front->placing.head)
+  /* A more urgent kernel gets the next free SM, and stops no CTA that is running. */
+  GList *behind = front->placing.head;
+  while (behind && launch_of(behind->data)->priority <= launch_of(running)->priority)
+    behind = behind->next;
+  if (behind == front->placing.head)
     ws_distributor_begin(front->distributor);
-  g_queue_push_tail(&front->placing, running);
+  g_queue_insert_before(&front->placing, behind, running);
   place_ctas(front, time);
 }
 
@@ -340,6 +356,7 @@ WsResult *ws_simulate(const WsGpu *gpu, WsWorkload *workload, const WsRunOptions
   ws_distributor_free(front.distributor);
   ws_machine_free(front.machine);
   g_queue_clear(&front.placing);
+  ws_streams_clear(&front.streams);
   g_queue_clear_full(&front.kernels, (GDestroyNotify)ws_running_kernel_free);
   g_free((void *)front.owners);
   if (!ok)

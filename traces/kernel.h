@@ -13,6 +13,15 @@ static inline uint64_t ws_dim3_volume(WsDim3 dim) {
   return (uint64_t)dim.x * dim.y * dim.z;
 }
 
+/* How a launch is ordered after earlier ones, as bits. */
+enum {
+  /* Only its stream and WS_COMMAND_WAIT order it. Otherwise stream 0 waits for all others, and they for it.
+   */
+  WS_ORDER_EXPLICIT = 1,
+  /* Programmatic dependent launch: it may start before the kernel ahead of it in its stream has ended. */
+  WS_ORDER_PROGRAMMATIC = 2,
+};
+
 typedef struct {
   const char *name;
   const char *origin; /* "file:line" or the like, for messages; may be NULL */
@@ -25,6 +34,8 @@ typedef struct {
   uint32_t shared_bytes;    /* a CTA, static and dynamic, without what the system reserves */
   int32_t carveout_percent; /* the program's preference; 0 for none, else 1 to 100 */
   const char *range; /* the NVTX ranges around it, outermost first, with "\n" between them; may be NULL */
+  int32_t priority;  /* CUDA's: 0 by default, and lower is more urgent */
+  uint32_t order;    /* WS_ORDER_* */
 } WsLaunch;
 
 typedef struct {
@@ -67,6 +78,7 @@ struct WsKernel {
   uint64_t warp_instructions; /* over all streams; 0 if the source does not know */
   uint64_t code_hash;         /* equal for launches of the same code, which share instruction caches */
   uint64_t content_hash;      /* equal for launches with the same code and streams; 0 if unknown */
+  uint64_t shape_hash;        /* equal for launches that differ at most in addresses and data; 0 if unknown */
   WsWarnings *warnings;       /* what the source had to approximate; may be NULL */
 
   /* Where the source holds only a sample: the launch's CTAs that the `cta_count` here are, in order. The last

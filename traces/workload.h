@@ -6,9 +6,19 @@
 typedef enum {
   WS_COMMAND_END,
   WS_COMMAND_KERNEL,
-  WS_COMMAND_COPY, /* host to device, or a memset: takes no time and leaves its range in L2 */
+  WS_COMMAND_COPY, /* to the device, or a memset: takes no time and leaves its range in L2 */
   WS_COMMAND_SYNC, /* later kernels start after all earlier ones have ended, whatever their streams */
+  WS_COMMAND_WAIT, /* later kernels of `stream` start after those of `awaited` up to `launch` have ended */
+  WS_COMMAND_READ_BACK, /* a copy to the host, which changes nothing on the GPU */
 } WsCommandKind;
+
+typedef enum {
+  WS_COPY_UNKNOWN,
+  WS_COPY_FROM_HOST,
+  WS_COPY_TO_HOST,
+  WS_COPY_ON_DEVICE,
+  WS_COPY_FILL
+} WsCopyKind;
 
 /* How a copy leaves its lines. Sampling uses the last two to stand for accesses that it skips. */
 typedef enum {
@@ -22,6 +32,11 @@ typedef struct {
   WsKernel *kernel; /* the caller's reference */
   uint64_t address, bytes;
   WsLeftBy left_by;
+  /* A copy of a known kind follows the earlier kernels of its stream; any other, all earlier kernels. */
+  WsCopyKind copy;
+  bool pageable; /* the host's side of the copy is not pinned */
+  uint64_t stream, awaited;
+  uint32_t launch;
 } WsCommand;
 
 typedef struct WsWorkload WsWorkload;

@@ -87,7 +87,8 @@ static void take(Load *load, const WsOccupancy *needs) {
 
 static void give(Load *load, const WsOccupancy *needs, bool current) {
   load->ctas--;
-  load->current_ctas -= current;
+  /* A kernel that gave way to a more urgent one has CTAs from before the count began again. */
+  load->current_ctas -= current && load->current_ctas;
   load->warps -= needs->warps;
   load->registers -= needs->registers;
   load->shared_bytes -= needs->shared_bytes;

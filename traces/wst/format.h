@@ -1,7 +1,11 @@
 /* The .wst container, version 2. Numbers are little-endian.
  *
- *   file   = WsWstHeader, frames, WsWstTrailer
- *   frame  = WsWstFrame, then one zstd frame
+ *   file    = WsWstHeader, a section for each kernel, the index frame, WsWstTrailer
+ *   section = frames, the last of them the kernel's description
+ *   frame   = WsWstFrame, then one zstd frame
+ *
+ * Offsets within a section count from its start, so that it can be copied to another file as it is. Version 1
+ * has no sections: all its offsets count from the start of the file, and it lacks what is marked "from 2".
  *
  * The trailer points to the index frame, the index to a description frame for each kernel, a description to
  * its group frames, and a group to the pieces of its long warps. A group holds consecutive CTAs: for each of
@@ -39,6 +43,11 @@ typedef struct {
   uint64_t kind;    /* WsCommandKind */
   uint64_t address; /* of a kernel: its description's offset */
   uint64_t bytes;   /* of a kernel: its launch's number */
+  /* From 2: */
+  uint64_t section, section_bytes; /* of a kernel */
+  uint64_t stream, awaited;
+  uint32_t launch;
+  uint16_t copy, pageable;
 } WsWstCommand;
 
 /* A description, by the position of each member. Version 1 has no notes. */
@@ -87,5 +96,5 @@ typedef struct {
 #define WS_WST_DELTA_WORD 2
 #define WS_WST_DELTA_SLOTS 256
 
-/* CRC-32 of the frame's offset in the file, its two sizes and its packed bytes. */
+/* CRC-32 of the frame's offset, its two sizes and its packed bytes. */
 uint32_t ws_wst_checksum(uint64_t offset, const WsWstFrame *frame, const void *packed);

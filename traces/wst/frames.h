@@ -8,11 +8,17 @@ typedef struct WsWstFile WsWstFile;
 
 /* Checks header and trailer, and sets `index` to the index frame's offset. */
 WsWstFile *ws_wst_file_open(const char *path, uint64_t *index, GError **error);
+/* The section at `start`, as a file of its own. */
+WsWstFile *ws_wst_file_section(WsWstFile *file, uint64_t start, uint64_t bytes, GError **error);
+/* Opens a file that holds one section and nothing else. Messages call it `name`. */
+WsWstFile *ws_wst_section_open(const char *path, const char *name, GError **error);
+uint64_t ws_wst_file_version(const WsWstFile *file);
+uint64_t ws_wst_file_size(const WsWstFile *file);
+bool ws_wst_file_read(const WsWstFile *file, uint64_t offset, void *data, size_t bytes);
 WsWstFile *ws_wst_file_ref(WsWstFile *file);
 void ws_wst_file_unref(WsWstFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsWstFile, ws_wst_file_unref)
 const char *ws_wst_file_path(const WsWstFile *file);
-/* The GVariant type of a description in this file's version. */
-const char *ws_wst_kernel_type(const WsWstFile *file);
 
 /* Replaces `content` with that of the frame at `*offset`, and moves `*offset` past it. The dictionary may be
  * empty. */

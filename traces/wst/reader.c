@@ -10,7 +10,8 @@ typedef struct {
   WsSelection *selection;
   WsWstFile *file;
   GVariant *index;
-  const WsWstCommand *commands;
+  const uint8_t *commands;
+  size_t command_bytes; /* of each, by the file's version */
   size_t count, played;
   uint64_t launches;
 } StoredWorkload;
@@ -26,29 +27,45 @@ bool ws_is_wst(const char *path) {
   return marked || g_str_has_suffix(path, ".wst");
 }
 
+static WsWstCommand command_at(const StoredWorkload *stored, size_t index) {
+  WsWstCommand command = {0};
+  memcpy(&command, stored->commands + index * stored->command_bytes, stored->command_bytes);
+  return command;
+}
+
 static gboolean load_kernel(StoredWorkload *stored, const WsWstCommand *command, WsKernel **kernel,
                             GError **error) {
+  g_autoptr(WsWstFile) section =
+      ws_wst_file_section(stored->file, command->section, command->section_bytes, error);
   g_autoptr(GVariant) description =
-      ws_wst_read_variant(stored->file, command->address, ws_wst_kernel_type(stored->file), error);
+      section ? ws_wst_read_description(section, command->address, error) : NULL;
   if (!description)
     return FALSE;
   if (!ws_selection_take(stored->selection, ws_wst_kernel_name(description)))
     return TRUE;
-  *kernel = ws_wst_kernel_new(stored->file, description, command->address, (uint32_t)command->bytes, error);
+  *kernel = ws_wst_kernel_new(section, description, command->address, (uint32_t)command->bytes, error);
   return *kernel != NULL;
 }
 
 static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **error) {
   StoredWorkload *stored = (StoredWorkload *)workload;
   while (stored->played < stored->count) {
-    const WsWstCommand *next = &stored->commands[stored->played++];
-    if (next->kind != WS_COMMAND_KERNEL) {
-      *command = (WsCommand){(WsCommandKind)next->kind, NULL, next->address, next->bytes};
+    const WsWstCommand next = command_at(stored, stored->played++);
+    if (next.kind != WS_COMMAND_KERNEL) {
+      *command = (WsCommand){(WsCommandKind)next.kind,
+                             NULL,
+                             next.address,
+                             next.bytes,
+                             .copy = (WsCopyKind)next.copy,
+                             .pageable = next.pageable,
+                             .stream = next.stream,
+                             .awaited = next.awaited,
+                             .launch = next.launch};
       return TRUE;
     }
     *command = (WsCommand){WS_COMMAND_KERNEL};
-    if (ws_selection_wants_number(stored->selection, next->bytes) &&
-        !load_kernel(stored, next, &command->kernel, error))
+    if (ws_selection_wants_number(stored->selection, next.bytes) &&
+        !load_kernel(stored, &next, &command->kernel, error))
       return FALSE;
     if (command->kernel)
       return TRUE;
@@ -67,15 +84,18 @@ static void free_stored(WsWorkload *workload) {
 }
 
 static bool load_index(StoredWorkload *stored) {
-  stored->commands = ws_wst_member(stored->index, 0, sizeof(WsWstCommand), &stored->count);
+  stored->command_bytes =
+      ws_wst_file_version(stored->file) == 1 ? offsetof(WsWstCommand, section) : sizeof(WsWstCommand);
+  stored->commands = ws_wst_member(stored->index, 0, stored->command_bytes, &stored->count);
   uint64_t wanted = 0;
   for (size_t i = 0; i < stored->count; i++) {
-    const WsWstCommand *command = &stored->commands[i];
-    if (command->kind < WS_COMMAND_KERNEL || command->kind > WS_COMMAND_SYNC)
+    WsWstCommand command = command_at(stored, i);
+    if (command.kind < WS_COMMAND_KERNEL || command.kind > WS_COMMAND_READ_BACK ||
+        command.copy > WS_COPY_FILL)
       return false;
-    stored->launches += command->kind == WS_COMMAND_KERNEL;
+    stored->launches += command.kind == WS_COMMAND_KERNEL;
     wanted +=
-        command->kind == WS_COMMAND_KERNEL && ws_selection_wants_number(stored->selection, command->bytes);
+        command.kind == WS_COMMAND_KERNEL && ws_selection_wants_number(stored->selection, command.bytes);
   }
   stored->workload.kernel_count = ws_selection_expected(stored->selection, wanted);
   size_t count = 0;
@@ -96,4 +116,11 @@ WsWorkload *ws_wst_open(const char *path, const WsOpenOptions *options, GError *
   if (!stored->index || !(load_index(stored) || ws_wst_fail_damaged(stored->file, offset, error)))
     return NULL;
   return g_steal_pointer(&workload);
+}
+
+WsKernel *ws_wst_open_section(const char *path, const char *name, uint64_t offset, uint32_t number,
+                              GError **error) {
+  g_autoptr(WsWstFile) section = ws_wst_section_open(path, name, error);
+  g_autoptr(GVariant) description = section ? ws_wst_read_description(section, offset, error) : NULL;
+  return description ? ws_wst_kernel_new(section, description, offset, number, error) : NULL;
 }

@@ -28,6 +28,7 @@ typedef struct {
   size_t group_count;
   WsChunk dictionary;
   GroupCache *cache;
+  uint64_t offset; /* of the description */
 } StoredKernel;
 
 typedef struct {
@@ -277,6 +278,9 @@ static bool load_notes(WsKernel *kernel, GVariant *description) {
   g_autoptr(GVariant) notes = g_variant_get_child_value(description, WS_WST_NOTES);
   g_variant_lookup(notes, "range", "^ay", &kernel->launch.range);
   g_variant_lookup(notes, "repeat_of", "u", &kernel->repeat_of);
+  g_variant_lookup(notes, "priority", "i", &kernel->launch.priority);
+  g_variant_lookup(notes, "order", "u", &kernel->launch.order);
+  g_variant_lookup(notes, "shape_hash", "t", &kernel->shape_hash);
   kernel->call = copy_note(notes, "call", sizeof(uint64_t), &kernel->call_words);
   kernel->recorded = copy_note(notes, "recorded", sizeof(WsCtaRange), &kernel->recorded_ranges);
   uint64_t end = 0, held = 0, grid = ws_dim3_volume(kernel->launch.grid);
@@ -290,14 +294,29 @@ static bool load_notes(WsKernel *kernel, GVariant *description) {
   return !kernel->recorded_ranges || held == kernel->cta_count;
 }
 
+static const WsKernelOps ops = {open_cta, next_chunk, close_cta, free_kernel};
+
+const WsWstFile *ws_wst_kernel_section(const WsKernel *kernel, uint64_t *offset) {
+  const StoredKernel *stored = (const StoredKernel *)kernel;
+  if (kernel->ops != &ops || ws_wst_file_version(stored->file) != WS_WST_VERSION)
+    return NULL;
+  *offset = stored->offset;
+  return stored->file;
+}
+
+GVariant *ws_wst_read_description(WsWstFile *file, uint64_t offset, GError **error) {
+  return ws_wst_read_variant(
+      file, offset, ws_wst_file_version(file) == 1 ? WS_WST_KERNEL_TYPE_1 : WS_WST_KERNEL_TYPE, error);
+}
+
 WsKernel *ws_wst_kernel_new(WsWstFile *file, GVariant *description, uint64_t offset, uint32_t number,
                             GError **error) {
-  static const WsKernelOps ops = {open_cta, next_chunk, close_cta, free_kernel};
   StoredKernel *stored = g_new(StoredKernel, 1);
   *stored = (StoredKernel){.kernel = {.ops = &ops, .warnings = ws_warnings_new()},
                            .file = ws_wst_file_ref(file),
                            .description = g_variant_ref(description),
-                           .cache = g_new0(GroupCache, 1)};
+                           .cache = g_new0(GroupCache, 1),
+                           .offset = offset};
   g_mutex_init(&stored->cache->lock);
   g_atomic_ref_count_init(&stored->kernel.references);
   g_autoptr(WsKernel) kernel = &stored->kernel;

@@ -9,3 +9,6 @@ WsKernel *ws_wst_kernel_new(WsWstFile *file, GVariant *description, uint64_t off
                             GError **error);
 /* Lives as long as `description`. */
 const char *ws_wst_kernel_name(GVariant *description);
+GVariant *ws_wst_read_description(WsWstFile *file, uint64_t offset, GError **error);
+/* The section that holds `kernel`, and its description's offset there; NULL if it came from none. */
+const WsWstFile *ws_wst_kernel_section(const WsKernel *kernel, uint64_t *offset);

@@ -3,13 +3,14 @@
 #include "base/error.h"
 #include "base/output_file.h"
 #include "traces/check.h"
-#include "traces/wst/format.h"
+#include "traces/wst/stored_kernel.h"
 
 #include <zstd.h>
 
 #define PIECE_WORDS 960 /* with the record that passes this, most pieces fit in 4 KiB */
 #define GROUP_WORDS 16384
 #define COMPRESSION_LEVEL 3
+#define COPY_BYTES (1U << 20)
 
 /* Records on their way into one frame. */
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
 
 struct WsWstWriter {
   WsOutputFile *file;
-  uint64_t offset;
+  uint64_t start, offset; /* of the present section, and within it */
   ZSTD_CCtx *zstd;
   GByteArray *packed;
   GArray *commands; /* WsWstCommand */
@@ -33,11 +34,11 @@ static gboolean put(WsWstWriter *writer, const void *data, size_t size, GError *
   return ws_output_file_write(writer->file, data, size, error);
 }
 
-WsWstWriter *ws_wst_writer_new(const char *path, GError **error) {
+static WsWstWriter *open_writer(const char *path, GError **error) {
   WsOutputFile *file = ws_output_file_new(path, error);
   if (!file)
     return NULL;
-  g_autoptr(WsWstWriter) writer = g_new(WsWstWriter, 1);
+  WsWstWriter *writer = g_new(WsWstWriter, 1);
   *writer = (WsWstWriter){.file = file,
                           .zstd = ZSTD_createCCtx(),
                           .packed = g_byte_array_new(),
@@ -45,9 +46,14 @@ WsWstWriter *ws_wst_writer_new(const char *path, GError **error) {
                           .dictionary = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                           .group.words = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                           .piece.words = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+  return writer;
+}
+
+WsWstWriter *ws_wst_writer_new(const char *path, GError **error) {
+  g_autoptr(WsWstWriter) writer = open_writer(path, error);
   WsWstHeader header = {.version = WS_WST_VERSION};
   memcpy(header.magic, WS_WST_MAGIC, sizeof header.magic);
-  return put(writer, &header, sizeof header, error) ? g_steal_pointer(&writer) : NULL;
+  return writer && put(writer, &header, sizeof header, error) ? g_steal_pointer(&writer) : NULL;
 }
 
 void ws_wst_writer_free(WsWstWriter *writer) {
@@ -214,6 +220,12 @@ static GVariant *notes_of(const WsKernel *kernel) {
   if (kernel->recorded_ranges)
     g_variant_dict_insert_value(&notes, "recorded",
                                 numbers_of(kernel->recorded, kernel->recorded_ranges * sizeof(WsCtaRange)));
+  if (kernel->launch.priority)
+    g_variant_dict_insert(&notes, "priority", "i", kernel->launch.priority);
+  if (kernel->launch.order)
+    g_variant_dict_insert(&notes, "order", "u", kernel->launch.order);
+  if (kernel->shape_hash)
+    g_variant_dict_insert(&notes, "shape_hash", "t", kernel->shape_hash);
   if (kernel->repeat_of)
     g_variant_dict_insert(&notes, "repeat_of", "u", kernel->repeat_of);
   if (kernel->call)
@@ -255,12 +267,42 @@ static gboolean put_kernel(WsWstWriter *writer, const WsKernel *kernel, uint64_t
   return put_tuple(writer, members, WS_WST_MEMBERS, error);
 }
 
+gboolean ws_wst_write_section(const WsKernel *kernel, const char *path, uint64_t *offset, GError **error) {
+  g_autoptr(WsWstWriter) writer = open_writer(path, error);
+  return writer && put_kernel(writer, kernel, offset, error) && ws_output_file_commit(writer->file, error);
+}
+
+static gboolean copy_section(WsWstWriter *writer, const WsWstFile *section, GError **error) {
+  uint64_t size = ws_wst_file_size(section);
+  g_autofree void *buffer = g_malloc(MIN(size, COPY_BYTES));
+  while (writer->offset < size) {
+    size_t bytes = MIN(size - writer->offset, COPY_BYTES);
+    if (!ws_wst_file_read(section, writer->offset, buffer, bytes))
+      return ws_wst_fail_damaged(section, writer->offset, error);
+    if (!put(writer, buffer, bytes, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 gboolean ws_wst_writer_add(WsWstWriter *writer, const WsCommand *command, GError **error) {
-  WsWstCommand stored = {command->kind, command->address, command->bytes};
+  WsWstCommand stored = {command->kind,
+                         command->address,
+                         command->bytes,
+                         .stream = command->stream,
+                         .awaited = command->awaited,
+                         .launch = command->launch,
+                         .copy = command->copy,
+                         .pageable = command->pageable};
   if (command->kind == WS_COMMAND_KERNEL) {
     stored.bytes = command->kernel->launch.id;
-    if (!put_kernel(writer, command->kernel, &stored.address, error))
+    stored.section = writer->start += writer->offset;
+    writer->offset = 0;
+    const WsWstFile *section = ws_wst_kernel_section(command->kernel, &stored.address);
+    if (!(section ? copy_section(writer, section, error)
+                  : put_kernel(writer, command->kernel, &stored.address, error)))
       return FALSE;
+    stored.section_bytes = writer->offset;
   }
   if (command->kind != WS_COMMAND_END)
     g_array_append_val(writer->commands, stored);
@@ -268,6 +310,7 @@ gboolean ws_wst_writer_add(WsWstWriter *writer, const WsCommand *command, GError
 }
 
 gboolean ws_wst_writer_finish(WsWstWriter *writer, const WsWarnings *warnings, GError **error) {
+  writer->offset += writer->start;
   WsWstTrailer trailer = {writer->offset};
   memcpy(trailer.magic, WS_WST_MAGIC, sizeof trailer.magic);
   GVariant *members[] = {numbers_of(writer->commands->data, writer->commands->len * sizeof(WsWstCommand)),

@@ -9,7 +9,7 @@ WsWstWriter *ws_wst_writer_new(const char *path, GError **error);
 void ws_wst_writer_free(WsWstWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsWstWriter, ws_wst_writer_free)
 
-/* Appends a kernel, a copy or a sync; the caller keeps its reference to the kernel. Of an instruction only
+/* Appends a command; the caller keeps its reference to the kernel. Of an instruction only
  * its text, pc, control bits and source position are stored: the rest is decoded again on loading. */
 gboolean ws_wst_writer_add(WsWstWriter *writer, const WsCommand *command, GError **error);
 /* `warnings` are about the whole workload, and may be NULL. The writer must still be freed. */
@@ -17,3 +17,5 @@ gboolean ws_wst_writer_finish(WsWstWriter *writer, const WsWarnings *warnings, G
 
 /* Plays the whole workload into a new file. */
 gboolean ws_wst_write(WsWorkload *workload, const char *path, GError **error);
+/* Writes one kernel as a lone section, to hand it to another process. `offset` is its description's. */
+gboolean ws_wst_write_section(const WsKernel *kernel, const char *path, uint64_t *offset, GError **error);
