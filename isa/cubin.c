@@ -2,12 +2,10 @@
 
 #include "base/error.h"
 
+#include <libelf.h>
 #include <string.h>
 
-/* ELF64, spelled out because <elf.h> is not everywhere. */
-enum { HEADER_BYTES = 64, SECTION_BYTES = 64, SYMBOL_BYTES = 24, MAX_PARAMETERS = 1 << 15 };
-enum { TYPE_SYMBOLS = 2, TYPE_RELA = 4, TYPE_NOBITS = 8, TYPE_REL = 9 };
-enum { SYMBOL_FUNCTION = 2, OTHER_KERNEL = 0x10 };
+enum { MAX_PARAMETERS = 1 << 15, SYMBOL_IS_KERNEL = 0x10 /* in st_other */ };
 
 /* The records of .nv.info that matter here. */
 enum {
@@ -22,94 +20,96 @@ enum {
   INFO_PARAMETER_V2 = 0x45,
 };
 
-#define field ws_little_endian
-
 static const WsSection *section_at(const WsCubin *cubin, uint64_t index) {
   return index < cubin->sections->len ? &g_array_index(cubin->sections, WsSection, index) : NULL;
 }
 
-static const char *string_at(const WsSection *table, uint64_t offset) {
-  if (!table || !table->data || offset >= table->size || table->data[table->size - 1])
-    return "";
-  return (const char *)table->data + offset;
+static const char *string_at(const WsCubin *cubin, size_t table, size_t offset) {
+  const char *text = elf_strptr(cubin->elf, table, offset);
+  return text ? text : "";
 }
 
-static bool read_sections(WsCubin *cubin, const uint8_t *file, size_t size) {
-  uint64_t table = field(file + 0x28, 8), count = field(file + 0x3c, 2), names = field(file + 0x3e, 2);
-  if (table > size || count * SECTION_BYTES > size - table)
+static bool read_sections(WsCubin *cubin) {
+  size_t count, names;
+  if (elf_getshdrnum(cubin->elf, &count) || elf_getshdrstrndx(cubin->elf, &names) || !count)
     return false;
-  for (uint64_t i = 0; i < count; i++) {
-    const uint8_t *header = file + table + i * SECTION_BYTES;
-    uint64_t offset = field(header + 24, 8);
-    WsSection section = {.type = field(header + 4, 4),
-                         .size = field(header + 32, 8),
-                         .link = field(header + 40, 4),
-                         .info = field(header + 44, 4)};
-    if (section.type != TYPE_NOBITS && offset <= size && section.size <= size - offset)
-      section.data = file + offset;
+  for (size_t i = 0; i < count; i++) {
+    Elf_Scn *scn = elf_getscn(cubin->elf, i);
+    const Elf64_Shdr *header = elf64_getshdr(scn);
+    if (!header)
+      return false;
+    const Elf_Data *data = elf_rawdata(scn, NULL);
+    WsSection section = {string_at(cubin, names, header->sh_name), data ? data->d_buf : NULL,
+                         header->sh_size};
     g_array_append_val(cubin->sections, section);
-  }
-  for (uint64_t i = 0; i < count; i++) {
-    const char *name = string_at(section_at(cubin, names), field(file + table + i * SECTION_BYTES, 4));
-    g_array_index(cubin->sections, WsSection, i).name = name;
-    g_hash_table_insert(cubin->section_indices, (char *)name, GUINT_TO_POINTER(i));
+    g_hash_table_insert(cubin->section_indices, (char *)section.name, GSIZE_TO_POINTER(i));
   }
   return true;
 }
 
-static void read_symbols(WsCubin *cubin, const WsSection *table) {
-  for (uint64_t at = 0; at + SYMBOL_BYTES <= table->size; at += SYMBOL_BYTES) {
-    const uint8_t *entry = table->data + at;
-    WsSymbol symbol = {.name = string_at(section_at(cubin, table->link), field(entry, 4)),
-                       .is_function = (entry[4] & 15) == SYMBOL_FUNCTION,
-                       .section = field(entry + 6, 2),
-                       .value = field(entry + 8, 8),
-                       .size = field(entry + 16, 8)};
-    symbol.is_kernel = symbol.is_function && symbol.section && (entry[5] & OTHER_KERNEL);
-    g_hash_table_insert(cubin->symbol_indices, (char *)symbol.name, GUINT_TO_POINTER(cubin->symbols->len));
+static void read_symbols(WsCubin *cubin, const Elf64_Shdr *header, const Elf_Data *data) {
+  const Elf64_Sym *entries = data->d_buf;
+  for (size_t i = 0; i < data->d_size / sizeof *entries; i++) {
+    WsSymbol symbol = {.name = string_at(cubin, header->sh_link, entries[i].st_name),
+                       .is_function = ELF64_ST_TYPE(entries[i].st_info) == STT_FUNC,
+                       .section = entries[i].st_shndx,
+                       .value = entries[i].st_value,
+                       .size = entries[i].st_size};
+    symbol.is_kernel = symbol.is_function && symbol.section && (entries[i].st_other & SYMBOL_IS_KERNEL);
+    g_hash_table_insert(cubin->symbol_indices, (char *)symbol.name, GSIZE_TO_POINTER(i));
     g_array_append_val(cubin->symbols, symbol);
   }
 }
 
-static void read_relocations(WsCubin *cubin, const WsSection *table) {
-  unsigned bytes = table->type == TYPE_RELA ? 24 : 16;
-  for (uint64_t at = 0; at + bytes <= table->size; at += bytes) {
-    const uint8_t *entry = table->data + at;
-    WsRelocation relocation = {.section = table->info,
-                               .offset = field(entry, 8),
-                               .type = field(entry + 8, 4),
-                               .symbol = field(entry + 12, 4),
-                               .addend = table->type == TYPE_RELA ? (int64_t)field(entry + 16, 8) : 0,
-                               .addend_in_place = table->type == TYPE_REL};
+static void read_relocations(WsCubin *cubin, const Elf64_Shdr *header, const Elf_Data *data) {
+  size_t bytes = header->sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+  for (size_t at = 0; at + bytes <= data->d_size; at += bytes) {
+    Elf64_Rela entry = {0};
+    memcpy(&entry, (const char *)data->d_buf + at, bytes);
+    WsRelocation relocation = {.section = header->sh_info,
+                               .offset = entry.r_offset,
+                               .type = ELF64_R_TYPE(entry.r_info),
+                               .symbol = ELF64_R_SYM(entry.r_info),
+                               .addend = entry.r_addend,
+                               .addend_in_place = header->sh_type == SHT_REL};
     if (relocation.section < cubin->sections->len && relocation.symbol < cubin->symbols->len)
       g_array_append_val(cubin->relocations, relocation);
   }
 }
 
+static void read_tables(WsCubin *cubin, uint32_t type,
+                        void (*read)(WsCubin *, const Elf64_Shdr *, const Elf_Data *)) {
+  for (Elf_Scn *scn = NULL; (scn = elf_nextscn(cubin->elf, scn));) {
+    const Elf64_Shdr *header = elf64_getshdr(scn);
+    const Elf_Data *data = header->sh_type == type ? elf_getdata(scn, NULL) : NULL;
+    if (data && data->d_buf && (type != SHT_SYMTAB || !cubin->symbols->len))
+      read(cubin, header, data);
+  }
+}
+
 WsCubin *ws_cubin_new(GBytes *image, GError **error) {
-  size_t size;
-  const uint8_t *file = g_bytes_get_data(image, &size);
   g_autoptr(WsCubin) cubin = g_new0(WsCubin, 1);
-  cubin->image = g_bytes_ref(image);
+  /* libelf reads headers in place, and a cubin in a fatbin may lie at any address. */
+  size_t size;
+  const void *file = g_bytes_get_data(image, &size);
+  cubin->image = (uintptr_t)file % 8 ? g_bytes_new(file, size) : g_bytes_ref(image);
   cubin->sections = g_array_new(FALSE, TRUE, sizeof(WsSection));
   cubin->symbols = g_array_new(FALSE, TRUE, sizeof(WsSymbol));
   cubin->relocations = g_array_new(FALSE, TRUE, sizeof(WsRelocation));
   cubin->section_indices = g_hash_table_new(g_str_hash, g_str_equal);
   cubin->symbol_indices = g_hash_table_new(g_str_hash, g_str_equal);
-  if (size < HEADER_BYTES || memcmp(file, "\177ELF\2\1", 6) != 0 || !read_sections(cubin, file, size)) {
+  elf_version(EV_CURRENT);
+  cubin->elf = elf_memory((char *)g_bytes_get_data(cubin->image, NULL), size);
+  const Elf64_Ehdr *header = elf64_getehdr(cubin->elf);
+  if (!header || header->e_ident[EI_DATA] != ELFDATA2LSB || !read_sections(cubin)) {
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "not a whole 64-bit ELF file; make one with nvcc -cubin");
     return NULL;
   }
   /* ABI version 8 moved the SM number from the first byte of the flags to the second. */
-  cubin->arch = file[8] >= 8 ? file[0x31] : file[0x30];
-  for (unsigned i = 0; i < cubin->sections->len; i++)
-    if (section_at(cubin, i)->data && section_at(cubin, i)->type == TYPE_SYMBOLS && !cubin->symbols->len)
-      read_symbols(cubin, section_at(cubin, i));
-  for (unsigned i = 0; i < cubin->sections->len; i++) {
-    const WsSection *section = section_at(cubin, i);
-    if (section->data && (section->type == TYPE_RELA || section->type == TYPE_REL))
-      read_relocations(cubin, section);
-  }
+  cubin->arch = header->e_flags >> (header->e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 255;
+  read_tables(cubin, SHT_SYMTAB, read_symbols);
+  read_tables(cubin, SHT_REL, read_relocations);
+  read_tables(cubin, SHT_RELA, read_relocations);
   return g_steal_pointer(&cubin);
 }
 
@@ -121,6 +121,7 @@ void ws_cubin_free(WsCubin *cubin) {
   g_array_unref(cubin->sections);
   g_array_unref(cubin->symbols);
   g_array_unref(cubin->relocations);
+  elf_end(cubin->elf);
   g_bytes_unref(cubin->image);
   g_free(cubin);
 }
@@ -139,7 +140,7 @@ const WsSymbol *ws_cubin_symbol(const WsCubin *cubin, const char *name) {
 static void apply_record(WsKernelInfo *info, unsigned attribute, const uint8_t *payload, unsigned bytes) {
   uint32_t words[3] = {0};
   for (size_t i = 0; i < 3 && 4 * i + 4 <= bytes; i++)
-    words[i] = field(payload + 4 * i, 4);
+    words[i] = ws_little_endian(payload + 4 * i, 4);
   bool ours = words[0] == info->symbol;
   if (attribute == INFO_REGISTERS && ours) {
     info->registers = words[1];
@@ -166,7 +167,7 @@ static void apply_record(WsKernelInfo *info, unsigned attribute, const uint8_t *
 static void read_info(const WsSection *section, WsKernelInfo *info) {
   for (uint64_t at = 0; section && section->data && at + 4 <= section->size;) {
     const uint8_t *record = section->data + at;
-    unsigned bytes = record[0] == 4 ? field(record + 2, 2) : 0;
+    unsigned bytes = record[0] == 4 ? ws_little_endian(record + 2, 2) : 0;
     at += 4 + bytes;
     if (bytes && at <= section->size)
       apply_record(info, record[1], record + 4, bytes);

@@ -10,7 +10,6 @@ typedef struct {
   const char *name;
   const uint8_t *data; /* NULL if the section takes no room in the file */
   uint64_t size;
-  uint32_t type, link, info;
 } WsSection;
 
 typedef struct {
@@ -30,6 +29,7 @@ typedef struct {
 
 typedef struct {
   GBytes *image;
+  struct Elf *elf;
   uint32_t arch;       /* 90 for sm_90 and sm_90a */
   GArray *sections;    /* WsSection */
   GArray *symbols;     /* WsSymbol */

@@ -174,6 +174,7 @@ gboolean ws_decode_sass(const char *text, WsInstruction *instruction, GError **e
                                  .immediate = first_integer(&line),
                                  .source_line = instruction->source_line,
                                  .source_file = instruction->source_file,
+                                 .inlined_at = instruction->inlined_at,
                                  .text = text};
   decoder.spans = ws_decode_modifiers(decoder.opcode, line.modifiers, instruction);
   if (line.guarded)

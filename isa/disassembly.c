@@ -1,15 +1,18 @@
 #include "isa/disassembly.h"
 
+#include "base/hash.h"
 #include "isa/cuda_tools.h"
 
+#include <glib/gstdio.h>
 #include <string.h>
 
 typedef struct {
   WsDisassembly *disassembly;
   WsCodeFunction *function;
-  const char *source_file;
+  const char *source_file, *inlined_at;
+  bool in_position; /* no instruction has followed the last source position */
   uint32_t source_line, next_pc;
-} Reader;
+} ListingReader;
 
 static void free_function(void *data) {
   WsCodeFunction *function = data;
@@ -18,13 +21,13 @@ static void free_function(void *data) {
   g_free(function);
 }
 
-static const char *keep(Reader *reader, const char *text) {
+static const char *keep(ListingReader *reader, const char *text) {
   return g_string_chunk_insert_const(reader->disassembly->strings, text);
 }
 
-static void read_section(Reader *reader, char *line) {
+static void read_section(ListingReader *reader, char *line) {
   char *name = strstr(line, ".text.");
-  *reader = (Reader){.disassembly = reader->disassembly};
+  *reader = (ListingReader){.disassembly = reader->disassembly};
   if (!name)
     return;
   name[strcspn(name, ",")] = '\0';
@@ -35,18 +38,26 @@ static void read_section(Reader *reader, char *line) {
   g_ptr_array_add(reader->disassembly->functions, reader->function);
 }
 
-/* //## File "name", line 6 */
-static void read_position(Reader *reader, char *name) {
+/* `//## File "name", line 6`. Inlined code has one such line for itself, then one for each enclosing call. */
+static void read_position(ListingReader *reader, char *name) {
   char *end = strstr(name, "\", line ");
   if (!end)
     return;
   *end = '\0';
+  uint32_t line = (uint32_t)g_ascii_strtoull(end + strlen("\", line "), NULL, 10);
+  if (reader->in_position) {
+    g_autofree char *call = g_strdup_printf("%s:%u", name, line);
+    reader->inlined_at = keep(reader, call);
+    return;
+  }
   reader->source_file = keep(reader, name);
-  reader->source_line = (uint32_t)g_ascii_strtoull(end + strlen("\", line "), NULL, 10);
+  reader->source_line = line;
+  reader->inlined_at = NULL;
+  reader->in_position = true;
 }
 
 /* An instruction takes two lines: address, text and first word; then the second word alone. */
-static void read_instruction(Reader *reader, char *line) {
+static void read_instruction(ListingReader *reader, char *line) {
   GArray *lines = reader->function->lines;
   const char *word = strstr(line, "/* 0x");
   uint64_t encoding = word ? g_ascii_strtoull(word + 3, NULL, 16) : 0;
@@ -61,13 +72,14 @@ static void read_instruction(Reader *reader, char *line) {
     return;
   char *note = strstr(text, "(*");
   text[note ? (size_t)(note - text) : strcspn(text, ";")] = '\0';
-  WsCodeLine code = {pc, reader->source_line, reader->source_file, {encoding, 0}, NULL};
+  WsCodeLine code = {pc, reader->source_line, reader->source_file, {encoding, 0}, reader->inlined_at};
+  reader->in_position = false;
   code.text = keep(reader, g_strstrip(text + 2));
   g_array_append_val(lines, code);
   reader->next_pc = pc + 16;
 }
 
-static void read_line(Reader *reader, char *line) {
+static void read_line(ListingReader *reader, char *line) {
   if (g_str_has_prefix(line, ".section") && g_ascii_isspace(line[strlen(".section")])) {
     read_section(reader, line);
   } else if (!reader->function) {
@@ -84,7 +96,7 @@ static void read_line(Reader *reader, char *line) {
 }
 
 WsDisassembly *ws_disassembly_parse(char *listing) {
-  Reader reader = {.disassembly = g_new(WsDisassembly, 1)};
+  ListingReader reader = {.disassembly = g_new(WsDisassembly, 1)};
   *reader.disassembly =
       (WsDisassembly){g_ptr_array_new_with_free_func(free_function), g_string_chunk_new(1 << 16)};
   for (char *line; (line = strsep(&listing, "\n"));)
@@ -92,13 +104,38 @@ WsDisassembly *ws_disassembly_parse(char *listing) {
   return reader.disassembly;
 }
 
+/* The name depends on the cubin, the function and the version of nvdisasm. */
+static char *cache_path(const WsCubin *cubin, unsigned symbol, const char *tool) {
+  GStatBuf status = {0};
+  g_stat(tool, &status);
+  size_t size;
+  const void *image = g_bytes_get_data(cubin->image, &size);
+  g_autofree char *name = g_strdup_printf("%016" G_GINT64_MODIFIER "x-%zx-%u.txt",
+                                          ws_hash_bytes((uint64_t)status.st_size, image, size), size, symbol);
+  return g_build_filename(g_get_user_cache_dir(), "warpsim", "sass", name, NULL);
+}
+
 WsDisassembly *ws_disassemble(const WsCubin *cubin, const char *only, GError **error) {
   unsigned symbol = only ? GPOINTER_TO_UINT(g_hash_table_lookup(cubin->symbol_indices, only)) : 0;
+  g_autofree char *tool = ws_cuda_tool_find("nvdisasm", error);
+  if (!tool)
+    return NULL;
+  g_autofree char *path = cache_path(cubin, symbol, tool);
+  g_autofree char *listing = NULL;
+  if (g_file_get_contents(path, &listing, NULL, NULL) && *listing)
+    return ws_disassembly_parse(listing);
+  g_free(listing);
   g_autofree char *index = g_strdup_printf("%u", symbol);
-  g_autofree char *listing = ws_cuda_tool_run(
-      (const char *[]){"nvdisasm", "-c", "-hex", "-g", "/dev/stdin", symbol ? "-fun" : NULL, index, NULL},
+  listing = ws_cuda_tool_run(
+      (const char *[]){"nvdisasm", "-c", "-hex", "-gi", "/dev/stdin", symbol ? "-fun" : NULL, index, NULL},
       cubin->image, error);
-  return listing ? ws_disassembly_parse(listing) : NULL;
+  if (!listing)
+    return NULL;
+  /* A cache that cannot be written only costs time. */
+  g_autofree char *folder = g_path_get_dirname(path);
+  g_mkdir_with_parents(folder, 0700);
+  g_file_set_contents_full(path, listing, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+  return ws_disassembly_parse(listing);
 }
 
 void ws_disassembly_free(WsDisassembly *disassembly) {

@@ -8,6 +8,7 @@ typedef struct {
   uint32_t source_line;    /* 0 if unknown */
   const char *source_file; /* NULL if unknown */
   uint64_t encoding[2];    /* the second has the control bits: see ws_control_from_encoding() */
+  const char *inlined_at;  /* see WsInstruction */
   const char *text;        /* without address and semicolon */
 } WsCodeLine;
 
@@ -23,9 +24,10 @@ typedef struct {
   GStringChunk *strings;
 } WsDisassembly;
 
-/* Runs nvdisasm on the whole cubin or, with `only`, on that one function. */
+/* Runs nvdisasm on the whole cubin or, with `only`, on that one function. Its output is cached under
+ * $XDG_CACHE_HOME/warpsim/sass, by the contents of the cubin. */
 WsDisassembly *ws_disassemble(const WsCubin *cubin, const char *only, GError **error);
-/* Reads the output of `nvdisasm -c -hex -g`, and overwrites it. */
+/* Reads the output of `nvdisasm -c -hex -gi`, and overwrites it. */
 WsDisassembly *ws_disassembly_parse(char *listing);
 void ws_disassembly_free(WsDisassembly *disassembly);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsDisassembly, ws_disassembly_free)

@@ -102,6 +102,7 @@ typedef enum {
   WS_FLAG_COMPARE_SWAP = 1 << 16, /* .CAS, .CAST */
   WS_FLAG_COUNT_LANES = 1 << 17,  /* ATOMS.POPC.INC: lanes with one address are one update */
   WS_FLAG_DROP = 1 << 18,         /* mbarrier.arrive_drop: later phases expect fewer arrivals */
+  WS_FLAG_TEXTURE = 1 << 19,      /* goes through the texture unit: TEX, TLD, SULD, SUST... */
 } WsInstructionFlag;
 
 /* One numbering for all register files. Zero registers and PT are never listed. */
@@ -154,6 +155,7 @@ typedef struct {
   int32_t immediate;
   uint32_t source_line;    /* 0 if unknown */
   const char *source_file; /* NULL if unknown; owned by the table's owner, as `text` is */
+  const char *inlined_at;  /* "file:line" of the outermost call, in inlined code; else NULL */
   const char *text;        /* "@P0 LDG.E.64 R2, desc[UR4][R2.64]" */
 } WsInstruction;
 

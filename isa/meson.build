@@ -1,3 +1,5 @@
+dependencies += dependency('libelf')
+
 core_sources += files(
   'cubin.c',
   'cuda_tools.c',

@@ -184,6 +184,8 @@ WsSpans ws_decode_modifiers(const WsOpcode *opcode, WsSassText modifiers, WsInst
   instruction->op = op;
   instruction->space = opcode->space;
   instruction->flags |= flags_of(op, modifiers);
+  if (opcode->span == WS_SPAN_TEXTURE || g_str_has_prefix(opcode->name, "SU"))
+    instruction->flags |= WS_FLAG_TEXTURE;
   if (op == WS_OP_TC_MMA)
     instruction->shape.type = input_type(opcode, modifiers);
   WsSpans spans = spans_of(opcode, modifiers, instruction);

@@ -23,7 +23,7 @@ struct WsWarpRecorder {
 typedef struct {
   uint64_t number;
   WsWarpRecorder warps[];
-} OpenCta;
+} RecordingCta;
 
 /* A set of lane offsets becomes a pattern the second time that it is seen. */
 typedef struct {
@@ -33,8 +33,8 @@ typedef struct {
 
 struct WsRecorder {
   WsRecording recording;
-  GHashTable *open_ctas; /* &number to OpenCta */
-  OpenCta *latest;
+  GHashTable *open_ctas; /* &number to RecordingCta */
+  RecordingCta *latest;
   GArray *tails, *table; /* scratch for the segment being written: its words and its WsPiece */
   PatternSlot *pattern_slots;
   uint32_t warps;
@@ -103,6 +103,7 @@ void ws_recorder_set_instruction(WsRecorder *recorder, uint32_t index, const WsI
   *kept = *instruction;
   kept->text = keep_string(recorder, instruction->text ? instruction->text : "");
   kept->source_file = keep_string(recorder, instruction->source_file);
+  kept->inlined_at = keep_string(recorder, instruction->inlined_at);
 }
 
 WsLaunch *ws_recorder_launch(WsRecorder *recorder) {
@@ -118,7 +119,7 @@ WsWarpRecorder *ws_recorder_warp(WsRecorder *recorder, uint64_t cta, uint32_t wa
   if (!recorder->latest || recorder->latest->number != cta)
     recorder->latest = g_hash_table_lookup(recorder->open_ctas, &cta);
   if (!recorder->latest) {
-    OpenCta *open = g_malloc(sizeof *open + recorder->warps * sizeof(WsWarpRecorder));
+    RecordingCta *open = g_malloc(sizeof *open + recorder->warps * sizeof(WsWarpRecorder));
     open->number = cta;
     for (uint32_t i = 0; i < recorder->warps; i++)
       open->warps[i] = (WsWarpRecorder){.recorder = recorder, .number = i};
@@ -158,7 +159,7 @@ static void close_warp(WsWarpRecorder *warp, uint64_t cta) {
 }
 
 static gboolean write_segment(void *key G_GNUC_UNUSED, void *value, void *data) {
-  OpenCta *cta = value;
+  RecordingCta *cta = value;
   WsRecorder *recorder = data;
   GArray *words = g_array_set_size(recorder->tails, 0), *table = g_array_set_size(recorder->table, 0);
   for (uint32_t warp = 0; warp < recorder->warps; warp++)
@@ -175,7 +176,7 @@ static gboolean write_segment(void *key G_GNUC_UNUSED, void *value, void *data) 
 }
 
 void ws_recorder_close_cta(WsRecorder *recorder, uint64_t cta) {
-  OpenCta *open = g_hash_table_lookup(recorder->open_ctas, &cta);
+  RecordingCta *open = g_hash_table_lookup(recorder->open_ctas, &cta);
   if (open) {
     write_segment(NULL, open, recorder);
     g_hash_table_remove(recorder->open_ctas, &cta);

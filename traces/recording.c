@@ -6,11 +6,11 @@
 /* A recorded index's place in the kernel's table, and how many from there on are still neighbours. */
 typedef struct {
   uint32_t index, run;
-} Move;
+} TableMove;
 
 /* From the tables that a segment was recorded with to the kernel's. */
 typedef struct {
-  Move *moves;              /* NULL if its records are right as they are */
+  TableMove *moves;         /* NULL if its records are right as they are */
   const uint32_t *patterns; /* NULL if none has moved */
 } Translation;
 
@@ -24,7 +24,7 @@ typedef struct {
   uint32_t segment, piece; /* the next to look at */
   uint32_t *words;
   size_t capacity;
-} Cursor;
+} PieceCursor;
 
 typedef struct {
   const WsSegment *segment;
@@ -36,8 +36,8 @@ typedef struct {
   OpenSegment *segments;
   uint32_t segment_count;
   GArray *untranslated; /* scratch */
-  Cursor cursors[];
-} OpenCta;
+  PieceCursor cursors[];
+} ReplayedCta;
 
 #define PRELOADED_TAIL_WORDS 8192
 
@@ -53,7 +53,7 @@ void ws_recording_clear(WsRecording *recording) {
 }
 
 static void close_cta(const WsKernel *kernel, void *state) {
-  OpenCta *cta = state;
+  ReplayedCta *cta = state;
   for (uint32_t warp = 0; warp < ws_launch_warps(&kernel->launch); warp++)
     g_free(cta->cursors[warp].words);
   for (uint32_t i = 0; i < cta->segment_count; i++) {
@@ -91,7 +91,7 @@ static gboolean open_segment(const WsSpool *spool, const WsSegment *segment, Ope
 static void *open_cta(const WsKernel *kernel, uint64_t number, GError **error) {
   const WsRecording *recording = &((const RecordedKernel *)kernel)->recording;
   guint first = first_segment_from(recording->segments, number);
-  OpenCta *cta = g_malloc0(sizeof *cta + ws_launch_warps(&kernel->launch) * sizeof(Cursor));
+  ReplayedCta *cta = g_malloc0(sizeof *cta + ws_launch_warps(&kernel->launch) * sizeof(PieceCursor));
   cta->segment_count = first_segment_from(recording->segments, number + 1) - first;
   cta->segments = g_new0(OpenSegment, cta->segment_count);
   for (uint32_t i = 0; i < cta->segment_count; i++) {
@@ -104,7 +104,7 @@ static void *open_cta(const WsKernel *kernel, uint64_t number, GError **error) {
   return cta;
 }
 
-static const WsPiece *next_piece(const OpenCta *cta, Cursor *cursor, uint32_t warp) {
+static const WsPiece *next_piece(const ReplayedCta *cta, PieceCursor *cursor, uint32_t warp) {
   for (; cursor->segment < cta->segment_count; cursor->segment++, cursor->piece = 0) {
     const OpenSegment *open = &cta->segments[cursor->segment];
     while (cursor->piece < open->segment->piece_count && open->pieces[cursor->piece].warp <= warp)
@@ -114,7 +114,7 @@ static const WsPiece *next_piece(const OpenCta *cta, Cursor *cursor, uint32_t wa
   return NULL;
 }
 
-static void reserve(Cursor *cursor, size_t words) {
+static void reserve(PieceCursor *cursor, size_t words) {
   if (words > cursor->capacity) {
     cursor->capacity = words + words / 4;
     cursor->words = g_renew(uint32_t, cursor->words, cursor->capacity);
@@ -132,7 +132,7 @@ static void move_patterns(const uint32_t *patterns, WsOp op, uint32_t mask, uint
 }
 
 /* Rewrites the chunk for the kernel's tables, splitting runs whose instructions are no longer neighbours. */
-static void translate(const WsKernel *kernel, const Translation *translation, Cursor *cursor,
+static void translate(const WsKernel *kernel, const Translation *translation, PieceCursor *cursor,
                       WsChunk *chunk) {
   size_t count = 0;
   for (const uint32_t *in = chunk->words, *end = in + chunk->count; in < end;) {
@@ -154,7 +154,7 @@ static void translate(const WsKernel *kernel, const Translation *translation, Cu
   *chunk = (WsChunk){cursor->words, count};
 }
 
-static void *room_for_piece(OpenCta *cta, Cursor *cursor, bool to_translate, uint32_t words) {
+static void *room_for_piece(ReplayedCta *cta, PieceCursor *cursor, bool to_translate, uint32_t words) {
   if (!to_translate) {
     reserve(cursor, words);
     return cursor->words;
@@ -167,8 +167,8 @@ static void *room_for_piece(OpenCta *cta, Cursor *cursor, bool to_translate, uin
 static gboolean next_chunk(const WsKernel *kernel, void *state, uint32_t warp, WsChunk *chunk,
                            GError **error) {
   const RecordedKernel *recorded = (const RecordedKernel *)kernel;
-  OpenCta *cta = state;
-  Cursor *cursor = &cta->cursors[warp];
+  ReplayedCta *cta = state;
+  PieceCursor *cursor = &cta->cursors[warp];
   const WsPiece *piece = next_piece(cta, cursor, warp);
   *chunk = (WsChunk){NULL, piece ? piece->words : 0};
   if (!piece)
@@ -241,9 +241,10 @@ static Translation translation_to(const uint32_t *places, guint count, const GAr
     translation.patterns = (const void *)patterns->data;
   else if (changes_nothing(places, count))
     return translation;
-  Move *moves = translation.moves = g_new(Move, count);
+  TableMove *moves = translation.moves = g_new(TableMove, count);
   for (guint i = count; i-- > 0;)
-    moves[i] = (Move){places[i], i + 1 < count && places[i + 1] == places[i] + 1 ? moves[i + 1].run + 1 : 1};
+    moves[i] =
+        (TableMove){places[i], i + 1 < count && places[i + 1] == places[i] + 1 ? moves[i + 1].run + 1 : 1};
   return translation;
 }
 

@@ -23,7 +23,7 @@ static void test_rounding(void) {
 }
 
 static bool is_supported(const char *text) {
-  WsOperation op;
+  WsEmuOp op;
   ws_operation_decode(&op, text, 0, NULL, NULL);
   return op.run != ws_run_unsupported;
 }

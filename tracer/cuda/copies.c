@@ -46,7 +46,7 @@ WS_API(int, cudaMallocPitch, uint64_t *pointer, size_t *pitch, size_t width, siz
 
 WS_API(int, cudaHostRegister, uint64_t address, size_t bytes) {
   WS_ENTER;
-  ws_device_register(runtime->device.memory, address, bytes);
+  ws_device_register(runtime->device.memory, address, bytes, WS_MEMORY_HOST);
   return WS_CUDA_OK;
 }
 

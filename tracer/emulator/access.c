@@ -1,6 +1,6 @@
 #include "tracer/emulator/access.h"
 
-void ws_addresses(WsEmuWarp *warp, const WsOperand *operand, WsSpace space, WsWideLanes addresses) {
+void ws_addresses(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, WsWideLanes addresses) {
   const uint32_t *low = warp->registers[operand->number], *high = warp->registers[operand->number + 1];
   if (space != WS_SPACE_GLOBAL && space != WS_SPACE_GENERIC) {
     uint32_t base = (uint32_t)operand->value + warp->uniforms[operand->uniform], shift = operand->shift;
@@ -136,7 +136,7 @@ bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
   return true;
 }
 
-bool ws_emu_access(WsEmuWarp *warp, const WsOperand *operand, WsSpace space, unsigned bytes,
+bool ws_emu_access(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, unsigned bytes,
                    WsEmuAccess *access) {
   access->lanes = warp->mask;
   access->bytes = bytes;

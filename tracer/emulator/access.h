@@ -16,11 +16,11 @@ typedef struct {
 } WsEmuAccess;
 
 /* Each lane's address as `space` counts it. */
-void ws_addresses(WsEmuWarp *warp, const WsOperand *operand, WsSpace space, WsWideLanes addresses);
+void ws_addresses(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, WsWideLanes addresses);
 /* Given `lanes`, `bytes` and `addresses` in `space`, sets the rest; false after a fault. */
 bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access);
 /* Both, for the executing lanes. */
-bool ws_emu_access(WsEmuWarp *warp, const WsOperand *operand, WsSpace space, unsigned bytes,
+bool ws_emu_access(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, unsigned bytes,
                    WsEmuAccess *access);
 /* Appends the [access] to the record. Lanes outside `access->lanes` repeat a lane within. */
 void ws_add_access(WsEmuWarp *warp, WsEmuAccess *access);
@@ -34,7 +34,7 @@ static inline uint32_t ws_in_rank(uint32_t address, uint32_t rank) {
 }
 
 /* The bytes a lane that the modifiers of a load, store or atomic ask for. */
-static inline unsigned ws_operation_bytes(const WsOperation *op) {
+static inline unsigned ws_operation_bytes(const WsEmuOp *op) {
   return WS_HAS(op, 256)   ? 32
          : WS_HAS(op, 128) ? 16
          : WS_HAS(op, 64)  ? 8
@@ -57,7 +57,7 @@ static inline void ws_load_lane(WsEmuWarp *warp, unsigned first, unsigned lane, 
 }
 
 /* atomics.c: applies the .ADD, .MIN and so on of `op` to `bytes` of memory, as elements of `format`. */
-void ws_reduce(const WsOperation *op, WsFormat format, uint8_t *memory, const uint8_t *operand, size_t bytes);
+void ws_reduce(const WsEmuOp *op, WsFormat format, uint8_t *memory, const uint8_t *operand, size_t bytes);
 
 /* mbarrier.c: adds arrivals and expected bytes (negative: landed) to the mbarrier at a cluster address. */
 void ws_emu_mbarrier_update(WsEmuWarp *warp, uint32_t address, uint32_t arrivals, int32_t bytes);

@@ -1,7 +1,7 @@
 /* Atomics and reductions, lane after lane. A row's `variant` is its address space. */
 #include "tracer/emulator/polling.h"
 
-static uint64_t combine_floats(const WsOperation *op, WsFormat format, uint64_t old, uint64_t operand) {
+static uint64_t combine_floats(const WsEmuOp *op, WsFormat format, uint64_t old, uint64_t operand) {
   double a = ws_format_value(format, old), b = ws_format_value(format, operand);
   if (format == WS_F32 && WS_HAS(op, FTZ) && WS_HAS(op, ADD))
     return ws_float_bits(ws_flush_subnormal(ws_flush_subnormal((float)a) + ws_flush_subnormal((float)b)));
@@ -9,7 +9,7 @@ static uint64_t combine_floats(const WsOperation *op, WsFormat format, uint64_t 
   return format == WS_F64 ? ws_double_bits(result) : ws_format_round(format, result, WS_NEAREST, false);
 }
 
-static uint64_t combine(const WsOperation *op, WsFormat format, uint64_t old, uint64_t operand) {
+static uint64_t combine(const WsEmuOp *op, WsFormat format, uint64_t old, uint64_t operand) {
   if (ws_format_is_float(format))
     return combine_floats(op, format, old, operand);
   if (WS_HAS(op, MIN) || WS_HAS(op, MAX)) {
@@ -27,8 +27,7 @@ static uint64_t combine(const WsOperation *op, WsFormat format, uint64_t old, ui
                            : operand;
 }
 
-void ws_reduce(const WsOperation *op, WsFormat format, uint8_t *memory, const uint8_t *operand,
-               size_t bytes) {
+void ws_reduce(const WsEmuOp *op, WsFormat format, uint8_t *memory, const uint8_t *operand, size_t bytes) {
   unsigned size = (ws_format_bits(format) + 7) / 8;
   for (size_t at = 0; at + size <= bytes; at += size) {
     uint64_t result =
@@ -38,7 +37,7 @@ void ws_reduce(const WsOperation *op, WsFormat format, uint8_t *memory, const ui
 }
 
 /* Sets formats[1] to the elements' format and `k` to the bytes a lane, from a spelling such as .F16x4. */
-static bool prepare_atomic(WsOperation *op, const WsSassLine *line) {
+static bool prepare_atomic(WsEmuOp *op, const WsSassLine *line) {
   static const struct {
     const char *name;
     uint8_t format, bytes;
@@ -55,15 +54,15 @@ static bool prepare_atomic(WsOperation *op, const WsSassLine *line) {
   }
   /* On later GPUs a compare-and-store writes only a predicate. */
   if (op->destination.kind == WS_OPERAND_ADDRESS) {
-    memmove(op->sources + 1, op->sources, (WS_MAX_SOURCES - 1) * sizeof(WsOperand));
+    memmove(op->sources + 1, op->sources, (WS_MAX_SOURCES - 1) * sizeof(WsEmuOperand));
     op->sources[0] = op->destination;
-    op->destination = (WsOperand){.kind = WS_OPERAND_REGISTER, .number = WS_SASS_ZERO};
+    op->destination = (WsEmuOperand){.kind = WS_OPERAND_REGISTER, .number = WS_SASS_ZERO};
   }
   return op->k > 0;
 }
 
 /* Updates one lane's place, leaves what the lane gets back in `old`, and says whether memory changed. */
-static bool update(const WsEmuWarp *warp, const WsOperation *op, unsigned lane, uint8_t *memory,
+static bool update(const WsEmuWarp *warp, const WsEmuOp *op, unsigned lane, uint8_t *memory,
                    uint8_t old[16]) {
   uint8_t operand[16] = {0};
   memcpy(old, memory, op->k);
@@ -81,7 +80,7 @@ static bool update(const WsEmuWarp *warp, const WsOperation *op, unsigned lane, 
   return changed;
 }
 
-static void run_atomic(WsEmuWarp *warp, const WsOperation *op) {
+static void run_atomic(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   if (!ws_emu_access(warp, &op->sources[0], op->variant, op->k, &access) ||
       ws_polling_defers(warp, &access) || (op->loop && ws_polling_read(warp, op, &access)))

@@ -11,7 +11,7 @@ static void open_if_complete(WsEmuCta *cta, WsEmuBarrier *barrier) {
 }
 
 /* One register may hold both the barrier's number and, above it, the thread count. */
-static WsBarrier read_barrier(WsEmuWarp *warp, const WsOperation *op) {
+static WsBarrier read_barrier(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t id = ws_read_scalar(warp, &op->sources[0]), threads = ws_read_scalar(warp, &op->sources[1]);
   if (op->sources[0].kind == WS_OPERAND_REGISTER && op->sources[1].kind == WS_OPERAND_REGISTER &&
       op->sources[0].number == op->sources[1].number)
@@ -22,7 +22,7 @@ static WsBarrier read_barrier(WsEmuWarp *warp, const WsOperation *op) {
 /* A warp arrives once, when the last of its lanes does. */
 void ws_emu_barrier_arrive(WsEmuWarp *warp) {
   uint32_t index = warp->splits[0].next - 1;
-  const WsOperation *op = &warp->run->program->operations[index];
+  const WsEmuOp *op = &warp->run->program->operations[index];
   warp->mask = warp->splits[0].lanes;
   WsBarrier named = read_barrier(warp, op);
   ws_add_payload(warp, &named, sizeof named);
@@ -43,7 +43,7 @@ void ws_emu_barrier_arrive(WsEmuWarp *warp) {
   open_if_complete(warp->cta, barrier);
 }
 
-static void run_barrier(WsEmuWarp *warp, const WsOperation *op) {
+static void run_barrier(WsEmuWarp *warp, const WsEmuOp *op) {
   if (WS_HAS(op, RED)) {
     warp->barrier_voters += (uint32_t)__builtin_popcount(warp->mask);
     warp->barrier_votes += (uint32_t)__builtin_popcount(ws_taking_part(warp, op));
@@ -58,7 +58,7 @@ static void run_barrier(WsEmuWarp *warp, const WsOperation *op) {
   warp->mask = 0;
 }
 
-static void run_barrier_result(WsEmuWarp *warp, const WsOperation *op) {
+static void run_barrier_result(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t votes = warp->barrier_result & INT32_MAX;
   ws_write_scalar(warp, op, votes);
   ws_set_result(warp, op, 0,
@@ -72,7 +72,7 @@ static void open_cluster_if_complete(WsEmuCluster *cluster) {
   }
 }
 
-static void run_cluster_arrive(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNUSED) {
+static void run_cluster_arrive(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED) {
   WsEmuCluster *cluster = warp->cta->cluster;
   warp->cluster_arrived |= warp->mask;
   warp->cluster_generation = cluster->generation + 1;
@@ -86,7 +86,7 @@ static void run_cluster_arrive(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNU
   open_cluster_if_complete(cluster);
 }
 
-static void run_cluster_wait(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNUSED) {
+static void run_cluster_wait(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED) {
   const WsEmuCluster *cluster = warp->cta->cluster;
   ws_polling_end(warp);
   if (cluster->generation < warp->cluster_generation)
@@ -103,15 +103,15 @@ void ws_emu_warp_exited(WsEmuWarp *warp) {
   open_cluster_if_complete(cluster);
 }
 
-static void run_succeed(WsEmuWarp *warp, const WsOperation *op) {
+static void run_succeed(WsEmuWarp *warp, const WsEmuOp *op) {
   ws_set_result(warp, op, 0, WS_ALL_LANES);
 }
 
-static void run_prefetch(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNUSED) {
+static void run_prefetch(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED) {
   ws_approximate(warp->run, WS_PREFETCHED);
 }
 
-static bool prepare_cache_control(WsOperation *op, const WsSassLine *line) {
+static bool prepare_cache_control(WsEmuOp *op, const WsSassLine *line) {
   if (ws_sass_has(line->modifiers, "PF1") || ws_sass_has(line->modifiers, "PF2"))
     op->run = run_prefetch;
   return true;

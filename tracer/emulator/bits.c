@@ -1,7 +1,7 @@
 /* Moves, logic, shifts, bit counts and predicates. */
 #include "tracer/emulator/lanes.h"
 
-static void run_move(WsEmuWarp *warp, const WsOperation *op) {
+static void run_move(WsEmuWarp *warp, const WsEmuOp *op) {
   if (WS_HAS(op, 64)) {
     WsWideLanes values;
     ws_read_wide(warp, &op->sources[0], values);
@@ -16,7 +16,7 @@ static inline uint32_t choose(uint32_t selector, uint32_t ones, uint32_t zeros) 
   return zeros ^ ((ones ^ zeros) & selector);
 }
 
-static void run_select(WsEmuWarp *warp, const WsOperation *op) {
+static void run_select(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t first = ws_condition(warp, op, 0);
   if (WS_HAS(op, 64)) {
     WsWideLanes a, b;
@@ -38,7 +38,7 @@ static inline uint32_t look_up(uint32_t table, uint32_t a, uint32_t b, uint32_t 
   return choose(a, choose(b, ROW(6), ROW(4)), choose(b, ROW(2), ROW(0)));
 }
 
-static void run_logic(WsEmuWarp *warp, const WsOperation *op) {
+static void run_logic(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_INTEGER(a, 0);
   WS_INTEGER(b, 1);
   WS_INTEGER(c, 2);
@@ -54,13 +54,13 @@ static void run_logic(WsEmuWarp *warp, const WsOperation *op) {
   }
 }
 
-static void run_predicate_logic(WsEmuWarp *warp, const WsOperation *op) {
+static void run_predicate_logic(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t a = ws_condition(warp, op, 0), b = ws_condition(warp, op, 1), c = ws_condition(warp, op, 2);
   for (unsigned i = 0; i < 2; i++)
     ws_set_result(warp, op, i, look_up((uint32_t)op->sources[i].value, a, b, c));
 }
 
-static inline uint32_t funnel(const WsOperation *op, uint32_t low, uint32_t amount, uint32_t high) {
+static inline uint32_t funnel(const WsEmuOp *op, uint32_t low, uint32_t amount, uint32_t high) {
   unsigned limit = ws_format_bits(op->formats[0]);
   uint64_t value = (uint64_t)high << 32 | low;
   amount = WS_HAS(op, W) ? amount & (limit - 1) : MIN(amount, limit);
@@ -73,7 +73,7 @@ static inline uint32_t funnel(const WsOperation *op, uint32_t low, uint32_t amou
   return (uint32_t)(value >> (WS_HAS(op, HI) ? 32 : 0));
 }
 
-static void run_shift(WsEmuWarp *warp, const WsOperation *op) {
+static void run_shift(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(low, 0);
   WS_RAW(amount, 1);
   WS_RAW(high, 2);
@@ -84,7 +84,7 @@ static void run_shift(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* The selector of a PRMT with a named mode, in the plain mode's terms. */
-static uint32_t byte_selector(const WsOperation *op, uint32_t selector) {
+static uint32_t byte_selector(const WsEmuOp *op, uint32_t selector) {
   static const uint16_t modes[][4] = {{0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
                                       {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
                                       {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232}};
@@ -100,18 +100,18 @@ static inline uint32_t permute(uint64_t bytes, uint32_t selector) {
   return result;
 }
 
-static void run_permute(WsEmuWarp *warp, const WsOperation *op) {
+static void run_permute(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(selector, 1);
   WS_RAW(b, 2);
   WS_COMPUTE(permute((uint64_t)b[lane] << 32 | a[lane], byte_selector(op, selector[lane])));
 }
 
-static unsigned bit_count(const WsOperation *op, uint32_t count) {
+static unsigned bit_count(const WsEmuOp *op, uint32_t count) {
   return WS_HAS(op, W) ? count & 31 : MIN(count, 32);
 }
 
-static void run_extend(WsEmuWarp *warp, const WsOperation *op) {
+static void run_extend(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(count, 1);
   bool is_signed = ws_format_is_signed(op->formats[0]);
@@ -119,23 +119,23 @@ static void run_extend(WsEmuWarp *warp, const WsOperation *op) {
                                         : 0);
 }
 
-static void run_bit_mask(WsEmuWarp *warp, const WsOperation *op) {
+static void run_bit_mask(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(position, 0);
   WS_RAW(width, 1);
   WS_COMPUTE((uint32_t)(((1ULL << bit_count(op, width[lane])) - 1) << bit_count(op, position[lane])));
 }
 
-static void run_count_ones(WsEmuWarp *warp, const WsOperation *op) {
+static void run_count_ones(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_INTEGER(a, 0);
   WS_COMPUTE((uint32_t)__builtin_popcount(a[lane]));
 }
 
-static uint32_t leading_one(const WsOperation *op, uint32_t value) {
+static uint32_t leading_one(const WsEmuOp *op, uint32_t value) {
   value = ws_format_is_signed(op->formats[0]) && value >> 31 ? ~value : value;
   return !value ? UINT32_MAX : (uint32_t)__builtin_clz(value) ^ (WS_HAS(op, SH) ? 0 : 31);
 }
 
-static void run_leading_one(WsEmuWarp *warp, const WsOperation *op) {
+static void run_leading_one(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_INTEGER(a, 0);
   WS_LANES_WHERE(found, leading_one(op, a[lane]) != UINT32_MAX);
   WS_COMPUTE(leading_one(op, a[lane]));
@@ -148,13 +148,13 @@ static uint32_t reverse(uint32_t value) {
   return __builtin_bswap32((value & 0x0f0f0f0f) << 4 | (value >> 4 & 0x0f0f0f0f));
 }
 
-static void run_reverse(WsEmuWarp *warp, const WsOperation *op) {
+static void run_reverse(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_COMPUTE(reverse(a[lane]));
 }
 
 /* `variant` is the first predicate of the file that is packed. */
-static void run_pack_predicates(WsEmuWarp *warp, const WsOperation *op) {
+static void run_pack_predicates(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(others, 1);
   unsigned shift = WS_HAS(op, B1) * 8 + WS_HAS(op, B2) * 16 + WS_HAS(op, B3) * 24;
   uint32_t chosen = op->source_count > 1 ? ws_read_scalar(warp, &op->sources[2]) & 255 : 255;
@@ -167,7 +167,7 @@ static void run_pack_predicates(WsEmuWarp *warp, const WsOperation *op) {
   WS_COMPUTE((others[lane] & ~(chosen << shift)) | packed[lane]);
 }
 
-static void run_unpack_predicates(WsEmuWarp *warp, const WsOperation *op) {
+static void run_unpack_predicates(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(packed, 1);
   WS_EACH_BIT(number, (op->source_count > 2 ? ws_read_scalar(warp, &op->sources[2]) : 255) & 127) {
     uint32_t bit = 1U << (number + op->sources[1].shift);

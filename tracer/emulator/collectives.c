@@ -1,7 +1,7 @@
 /* Instructions in which the lanes of a warp see each other's values. */
 #include "tracer/emulator/lanes.h"
 
-static void run_shuffle(WsEmuWarp *warp, const WsOperation *op) {
+static void run_shuffle(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(values, 0);
   WS_RAW(selector, 1);
   WS_RAW(bounds, 2);
@@ -22,14 +22,14 @@ static void run_shuffle(WsEmuWarp *warp, const WsOperation *op) {
   ws_set_result(warp, op, 0, valid);
 }
 
-static void run_vote(WsEmuWarp *warp, const WsOperation *op) {
+static void run_vote(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t ballot = ws_taking_part(warp, op);
   bool outcome = WS_HAS(op, ANY) ? ballot != 0 : ballot == warp->mask || (!WS_HAS(op, ALL) && !ballot);
   ws_write_scalar(warp, op, ballot);
   ws_set_result(warp, op, 0, outcome ? WS_ALL_LANES : 0);
 }
 
-static void run_match(WsEmuWarp *warp, const WsOperation *op) {
+static void run_match(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes values;
   ws_read_wide(warp, &op->sources[0], values);
   uint64_t compared = op->formats[0] == WS_U64 ? UINT64_MAX : UINT32_MAX;
@@ -43,7 +43,7 @@ static void run_match(WsEmuWarp *warp, const WsOperation *op) {
   ws_set_result(warp, op, 0, all ? WS_ALL_LANES : 0);
 }
 
-static uint32_t reduce(const WsOperation *op, uint32_t a, uint32_t b) {
+static uint32_t reduce(const WsEmuOp *op, uint32_t a, uint32_t b) {
   if (op->formats[0] == WS_F32) {
     uint32_t keep = WS_HAS(op, MINABS) || WS_HAS(op, MAXABS) ? INT32_MAX : UINT32_MAX;
     return ws_float_bits((float)ws_extreme(ws_float(a & keep), ws_float(b & keep),
@@ -54,7 +54,7 @@ static uint32_t reduce(const WsOperation *op, uint32_t a, uint32_t b) {
   return WS_HAS(op, SUM) ? a + b : WS_HAS(op, OR) ? a | b : WS_HAS(op, XOR) ? a ^ b : a & b;
 }
 
-static void run_reduce(WsEmuWarp *warp, const WsOperation *op) {
+static void run_reduce(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(values, 0);
   uint32_t result = values[ws_first_lane(warp)];
   WS_EACH_BIT(lane, warp->mask & (warp->mask - 1))
@@ -62,7 +62,7 @@ static void run_reduce(WsEmuWarp *warp, const WsOperation *op) {
   ws_write_scalar(warp, op, result);
 }
 
-static void run_elect(WsEmuWarp *warp, const WsOperation *op) {
+static void run_elect(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t candidates = ws_taking_part(warp, op);
   if (op->source_count) {
     WS_INTEGER(members, 0);
@@ -73,7 +73,7 @@ static void run_elect(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* The result says which lanes hold another value than the one taken. */
-static void run_to_uniform(WsEmuWarp *warp, const WsOperation *op) {
+static void run_to_uniform(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(values, 0);
   uint32_t taken = values[ws_first_lane(warp)];
   ws_write(warp, op, values);
@@ -84,7 +84,7 @@ static void run_to_uniform(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* An 8 by 8 matrix of halves, four lanes to a row. */
-static void run_transpose(WsEmuWarp *warp, const WsOperation *op) {
+static void run_transpose(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(rows, 0);
 #define ELEMENT(row, column) (rows[(row)*4 + (column) / 2] >> (column) % 2 * 16 & 0xffff)
   WS_COMPUTE(ELEMENT(lane % 4 * 2, lane / 4) | ELEMENT(lane % 4 * 2 + 1, lane / 4) << 16);

@@ -56,9 +56,9 @@ static unsigned offset_of(uint32_t arch, Field field) {
   return FIELDS[field].offsets[(arch >= 90) + (arch >= 100)];
 }
 
-bool ws_constants_are_known(uint32_t arch, const WsKernelInfo *info, const WsOperation *op) {
+bool ws_constants_are_known(uint32_t arch, const WsKernelInfo *info, const WsEmuOp *op) {
   for (unsigned i = 0; i < WS_MAX_SOURCES; i++) {
-    const WsOperand *source = &op->sources[i];
+    const WsEmuOperand *source = &op->sources[i];
     bool known = source->kind != WS_OPERAND_CONSTANT || source->bank || source->number != WS_SASS_ZERO ||
                  source->uniform != WS_SASS_ZERO ||
                  (info->parameter_base && source->value >= info->parameter_base);
@@ -70,9 +70,9 @@ bool ws_constants_are_known(uint32_t arch, const WsKernelInfo *info, const WsOpe
   return true;
 }
 
-bool ws_locates_reserved_shared(uint32_t arch, const WsOperation *op) {
+bool ws_locates_reserved_shared(uint32_t arch, const WsEmuOp *op) {
   for (unsigned i = 0; i < op->source_count; i++) {
-    const WsOperand *source = &op->sources[i];
+    const WsEmuOperand *source = &op->sources[i];
     if (source->kind == WS_OPERAND_CONSTANT && !source->bank &&
         source->value - offset_of(arch, RESERVED_PARTS) < FIELDS[RESERVED_PARTS].bytes)
       return true;

@@ -15,7 +15,7 @@ static void jump(WsEmuWarp *warp, uint32_t lanes, uint32_t target) {
   }
 }
 
-static void run_branch(WsEmuWarp *warp, const WsOperation *op) {
+static void run_branch(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t lanes = ws_taking_part(warp, op);
   if (WS_HAS(op, DIV) || WS_HAS(op, CONV)) {
     WS_INTEGER(members, 0);
@@ -36,7 +36,7 @@ static void run_branch(WsEmuWarp *warp, const WsOperation *op) {
 enum { FROM_LABEL, FROM_NEXT };
 
 /* BRX, JMX, CALL and RET go to the sum of their operands; some count it from the next instruction. */
-static void run_indirect(WsEmuWarp *warp, const WsOperation *op) {
+static void run_indirect(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes targets, offsets;
   ws_read_wide(warp, &op->sources[0], targets);
   ws_read_wide(warp, &op->sources[1], offsets);
@@ -61,7 +61,7 @@ static void run_indirect(WsEmuWarp *warp, const WsOperation *op) {
   }
 }
 
-static void run_exit(WsEmuWarp *warp, const WsOperation *op) {
+static void run_exit(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t lanes = ws_taking_part(warp, op);
   warp->live &= ~lanes;
   warp->active &= ~lanes;
@@ -71,17 +71,17 @@ static void run_exit(WsEmuWarp *warp, const WsOperation *op) {
     ws_emu_warp_exited(warp);
 }
 
-static uint32_t *barrier_views(WsEmuWarp *warp, const WsOperand *operand) {
+static uint32_t *barrier_views(WsEmuWarp *warp, const WsEmuOperand *operand) {
   return warp->convergence[operand->value % WS_BARRIER_SLOTS];
 }
 
-static void run_bssy(WsEmuWarp *warp, const WsOperation *op) {
+static void run_bssy(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t *views = barrier_views(warp, &op->sources[0]), lanes = ws_taking_part(warp, op);
   WS_EACH_LANE(lane)
     views[lane] = ws_in(lanes, lane) ? lanes : views[lane];
 }
 
-static void run_break(WsEmuWarp *warp, const WsOperation *op) {
+static void run_break(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t *views = barrier_views(warp, &op->sources[0]), lanes = ws_taking_part(warp, op), group = 0;
   WS_EACH_BIT(lane, lanes)
     group |= views[lane];
@@ -89,7 +89,7 @@ static void run_break(WsEmuWarp *warp, const WsOperation *op) {
     views[lane] = ws_in(lanes, lane) ? 0 : views[lane] & ~lanes;
 }
 
-static void run_bsync(WsEmuWarp *warp, const WsOperation *op) {
+static void run_bsync(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t lanes = ws_taking_part(warp, op);
   if (lanes && (warp->split_count || lanes != warp->active))
     ws_park(warp, lanes, warp->next, WS_AT_BSYNC, op->sources[0].value % WS_BARRIER_SLOTS);
@@ -97,7 +97,7 @@ static void run_bsync(WsEmuWarp *warp, const WsOperation *op) {
 
 /* Each lane names the lanes that it waits for. Groups that name different ones go on together, unless the
  * code that follows is for one group at a time. */
-static void run_warpsync(WsEmuWarp *warp, const WsOperation *op) {
+static void run_warpsync(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_INTEGER(members, 0);
   bool all = WS_HAS(op, ALL), apart = !all && (WS_HAS(op, COLLECTIVE) || WS_HAS(op, EXCLUSIVE));
   for (uint32_t left = ws_taking_part(warp, op); left;) {
@@ -116,7 +116,7 @@ static void run_warpsync(WsEmuWarp *warp, const WsOperation *op) {
 
 enum { TO_BARRIER = 1, FROM_BARRIER = 2 };
 
-static bool prepare_bmov(WsOperation *op, const WsSassLine *line) {
+static bool prepare_bmov(WsEmuOp *op, const WsSassLine *line) {
   for (unsigned i = 0; i < 2 && i < line->operand_count; i++) {
     const WsSassOperand *operand = &line->operands[i];
     if (operand->kind == WS_SASS_NAME &&
@@ -127,7 +127,7 @@ static bool prepare_bmov(WsOperation *op, const WsSassLine *line) {
   return line->operand_count == 2;
 }
 
-static void run_bmov(WsEmuWarp *warp, const WsOperation *op) {
+static void run_bmov(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(source, 0);
   uint32_t *from = barrier_views(warp, &op->sources[0]), *to = barrier_views(warp, &op->destination);
   if (op->variant == FROM_BARRIER)
@@ -141,20 +141,20 @@ static void run_bmov(WsEmuWarp *warp, const WsOperation *op) {
   }
 }
 
-static void run_lepc(WsEmuWarp *warp, const WsOperation *op) {
+static void run_lepc(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes values;
   WS_EACH_LANE(lane)
     values[lane] = op->source_count ? op->sources[0].value : op->pc;
   ws_write_wide(warp, op, values);
 }
 
-static void run_trap(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNUSED) {
+static void run_trap(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED) {
   ws_fault(warp, WS_ERROR_INPUT,
            "the kernel trapped, as it would on the GPU: look for __trap(), a failed check in a library, or a "
            "grid.sync() without a cooperative launch");
 }
 
-static void run_sleep(WsEmuWarp *warp, const WsOperation *op) {
+static void run_sleep(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t nanoseconds = MIN(ws_read_scalar(warp, &op->sources[0]), 1000000);
   warp->polling.slept = true;
   if (WS_HAS(op, SYNCS))

@@ -2,7 +2,7 @@
  * the source's in formats[1]. */
 #include "tracer/emulator/lanes.h"
 
-static void read_bits(WsEmuWarp *warp, const WsOperand *source, WsFormat format, WsWideLanes bits) {
+static void read_bits(WsEmuWarp *warp, const WsEmuOperand *source, WsFormat format, WsWideLanes bits) {
   if (ws_format_bits(format) == 64) {
     ws_read_wide(warp, source, bits);
     return;
@@ -14,7 +14,7 @@ static void read_bits(WsEmuWarp *warp, const WsOperand *source, WsFormat format,
     bits[lane] = raw[lane] >> shift;
 }
 
-static double value_of(const WsOperation *op, const WsOperand *source, uint64_t bits) {
+static double value_of(const WsEmuOp *op, const WsEmuOperand *source, uint64_t bits) {
   double value = ws_format_value(op->formats[1], bits);
   if (WS_HAS(op, FTZ) && op->formats[1] == WS_F32)
     value = ws_flush_subnormal((float)value);
@@ -22,7 +22,7 @@ static double value_of(const WsOperation *op, const WsOperand *source, uint64_t 
   return source->negate ? -value : value;
 }
 
-static uint64_t to_float(const WsOperation *op, double value) {
+static uint64_t to_float(const WsEmuOp *op, double value) {
   if (op->formats[0] == WS_F64)
     return ws_double_bits(value);
   if (op->formats[0] == WS_F32 && op->rounding == WS_NEAREST && !WS_HAS(op, FTZ))
@@ -34,7 +34,7 @@ static uint64_t to_float(const WsOperation *op, double value) {
 }
 
 /* Rounds, and clamps to the integer format. */
-static uint64_t to_integer(const WsOperation *op, double value) {
+static uint64_t to_integer(const WsEmuOp *op, double value) {
   unsigned bits = ws_format_bits(op->formats[0]);
   if (isnan(value))
     return bits == 64 || op->formats[1] == WS_F64 ? 1ULL << (bits - 1) : 0;
@@ -49,7 +49,7 @@ static uint64_t to_integer(const WsOperation *op, double value) {
 }
 
 /* Both words are exact as doubles, so their sum is rounded once; an odd last bit keeps that so for f32. */
-static uint64_t long_to_float(const WsOperation *op, uint64_t bits) {
+static uint64_t long_to_float(const WsEmuOp *op, uint64_t bits) {
   bool is_signed = ws_format_is_signed(op->formats[1]);
   uint64_t magnitude = is_signed && bits >> 63 ? -bits : bits;
   if (op->formats[0] != WS_F64 && magnitude >> 53 && bits & 0x7ff)
@@ -60,7 +60,7 @@ static uint64_t long_to_float(const WsOperation *op, uint64_t bits) {
 
 enum { TO_FLOAT, TO_INTEGER, TO_WHOLE };
 
-static void run_convert(WsEmuWarp *warp, const WsOperation *op) {
+static void run_convert(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes bits;
   read_bits(warp, &op->sources[0], op->formats[1], bits);
   WS_EACH_BIT(lane, warp->mask) {
@@ -79,7 +79,7 @@ static void run_convert(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* Between a float and an integer, either of which is left out when it is f32 or s32. */
-static bool prepare_mixed(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
+static bool prepare_mixed(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   uint8_t by_kind[2] = {WS_S32, WS_F32};
   for (unsigned i = 0; i < op->format_count; i++)
     by_kind[ws_format_is_float(op->formats[i])] = op->formats[i];
@@ -88,19 +88,19 @@ static bool prepare_mixed(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED)
   return true;
 }
 
-static bool prepare_same(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
+static bool prepare_same(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   op->formats[0] = op->formats[1] = op->format_count ? op->formats[0] : WS_F32;
   return true;
 }
 
 /* F2FP.PACK_AB is from f32 to f16. */
-static bool prepare_packed(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
+static bool prepare_packed(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   op->formats[0] = op->format_count ? op->formats[0] : WS_F16;
   op->formats[1] = op->format_count > 1 ? op->formats[1] : WS_F32;
   return true;
 }
 
-static uint32_t pack_element(const WsOperation *op, const WsOperand *source, uint64_t bits) {
+static uint32_t pack_element(const WsEmuOp *op, const WsEmuOperand *source, uint64_t bits) {
   double value = value_of(op, source, bits);
   uint64_t packed = ws_format_is_float(op->formats[0]) ? to_float(op, value) : to_integer(op, value);
   return (uint32_t)ws_extend(packed, ws_slot_bits(op->formats[0]), false);
@@ -108,7 +108,7 @@ static uint32_t pack_element(const WsOperation *op, const WsOperand *source, uin
 
 /* Two elements, from two registers (a above b) or from the halves of one, with the low bits of c above them.
  */
-static void run_pack(WsEmuWarp *warp, const WsOperation *op) {
+static void run_pack(WsEmuWarp *warp, const WsEmuOp *op) {
   bool unpacks = WS_HAS(op, UNPACK_B) || WS_HAS(op, UNPACK_B_MERGE_C),
        single = WS_HAS(op, PACK_B) || WS_HAS(op, MERGE_C);
   unsigned second = unpacks || single ? 0 : 1, width = ws_slot_bits(op->formats[0]);

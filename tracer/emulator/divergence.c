@@ -78,7 +78,7 @@ static bool release_warpsync(WsEmuWarp *warp, const WsSplit *split) {
     return false;
   join(warp, needed);
   /* Between COLLECTIVE and its end there is a shuffle or the like, or for __syncwarp() nothing. */
-  const WsOperation *after = &warp->run->program->operations[next];
+  const WsEmuOp *after = &warp->run->program->operations[next];
   EACH_SPLIT(other) {
     if (WS_HAS(after - 1, COLLECTIVE) && after->run != ws_run_nothing && !strstr(after->text, "BAR") &&
         other->lanes & needed && other->next != next) {

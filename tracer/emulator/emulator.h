@@ -23,6 +23,9 @@ enum {
 typedef struct {
   bool skip_tensor_math;     /* tensor-core instructions leave their accumulators alone */
   uint64_t max_instructions; /* warp instructions in one launch */
+  uint32_t threads;          /* 0 for one on each core */
+  bool check;                /* look for hazards */
+  bool skip_values;          /* execute only the CTAs that are recorded */
 } WsEmulatorOptions;
 
 /* What lasts from one launch to the next. */
@@ -32,6 +35,8 @@ typedef struct {
   WsDeviceMemory *memory;
   uint32_t stack_bytes; /* for recursion, beyond what a kernel states that it needs */
   uint64_t clock;       /* what %clock64 reads: one tick for each warp instruction */
+  WsWarnings *hazards;  /* gets what `options.check` finds; may be NULL without it */
+  WsWarnings *warnings; /* gets what a GPU would tolerate but the user should fix; may be NULL */
 } WsDevice;
 
 /* A cubin whose variables and constants are in a device's memory. */
@@ -70,6 +75,10 @@ typedef struct {
   const void *parameters; /* laid out as WsKernelInfo says */
   bool cooperative;
   uint32_t approximations; /* a bit for each WsApproximation of what the host asked for */
+  /* The CTAs to record: whole clusters in ascending dispatch order, or NULL for all. A kernel whose CTAs wait
+   * for each other or take over each other's work is recorded whole; WsKernel.recorded tells which. */
+  const WsCtaRange *chosen;
+  uint32_t chosen_count;
 } WsEmulation;
 
 /* Fills in `launch` as the trace will have it, and checks that the GPU can run it. */

@@ -9,7 +9,7 @@ void ws_fault(WsEmuWarp *warp, WsErrorCode code, const char *format, ...) {
   va_start(arguments, format);
   g_autofree char *message = g_strdup_vprintf(format, arguments);
   va_end(arguments);
-  const WsOperation *op = &run->program->operations[warp->next - 1];
+  const WsEmuOp *op = &run->program->operations[warp->next - 1];
   const WsInstruction *instruction = &run->program->instructions[warp->next - 1];
   g_autofree char *source = instruction->source_file ? g_strdup_printf(" (%s:%u)", instruction->source_file,
                                                                        instruction->source_line)

@@ -6,15 +6,15 @@ typedef double Doubles[WS_LANES];
 
 enum { ADD, MULTIPLY, FUSED };
 
-static bool flushes(const WsOperation *op) {
+static bool flushes(const WsEmuOp *op) {
   return WS_HAS(op, FTZ) || WS_HAS(op, FMZ);
 }
 
-static void read_source(WsEmuWarp *warp, const WsOperation *op, unsigned index, Floats values) {
+static void read_source(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, Floats values) {
   ws_read_float(warp, &op->sources[index], flushes(op), values);
 }
 
-static void write_floats(WsEmuWarp *warp, const WsOperation *op, unsigned offset, Floats values) {
+static void write_floats(WsEmuWarp *warp, const WsEmuOp *op, unsigned offset, Floats values) {
   if (flushes(op) || WS_HAS(op, SAT))
     WS_EACH_LANE(lane) {
       float value = flushes(op) ? ws_flush_subnormal(values[lane]) : values[lane];
@@ -26,13 +26,13 @@ static void write_floats(WsEmuWarp *warp, const WsOperation *op, unsigned offset
   ws_write_at(warp, &op->destination, offset, bits);
 }
 
-static double product_scale(const WsOperation *op) {
+static double product_scale(const WsEmuOp *op) {
   return (1 + WS_HAS(op, M2) + 3 * WS_HAS(op, M4) + 7 * WS_HAS(op, M8)) /
          (1.0 + WS_HAS(op, D2) + 3 * WS_HAS(op, D4) + 7 * WS_HAS(op, D8));
 }
 
 /* Any of the three operations as one fused multiply-add, which keeps the signs of zeros. */
-static double exactly(const WsOperation *op, WsFormat format, double a, double b, double c) {
+static double exactly(const WsEmuOp *op, WsFormat format, double a, double b, double c) {
   if (op->variant == ADD)
     return ws_directed_fma(a, 1, b, format, op->rounding);
   if (WS_HAS(op, FMZ) && (a == 0 || b == 0))
@@ -42,7 +42,7 @@ static double exactly(const WsOperation *op, WsFormat format, double a, double b
 }
 
 /* The result replaces `a`. */
-WS_VECTORISED static void calculate(const WsEmuWarp *warp, const WsOperation *op, float *restrict a,
+WS_VECTORISED static void calculate(const WsEmuWarp *warp, const WsEmuOp *op, float *restrict a,
                                     const float *b, const float *c) {
   if (op->rounding != WS_NEAREST || WS_HAS(op, FMZ) || (op->variant == MULTIPLY && product_scale(op) != 1))
     WS_EACH_BIT(lane, warp->mask)
@@ -58,7 +58,7 @@ WS_VECTORISED static void calculate(const WsEmuWarp *warp, const WsOperation *op
       a[lane] *= b[lane];
 }
 
-static void run_arithmetic(WsEmuWarp *warp, const WsOperation *op) {
+static void run_arithmetic(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats values[3];
   for (unsigned i = 0; i < 3; i++)
     read_source(warp, op, i, values[i]);
@@ -67,11 +67,11 @@ static void run_arithmetic(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* FHADD and FHFMA: the last source is an f32, and the others are halves of registers. */
-static void run_mixed(WsEmuWarp *warp, const WsOperation *op) {
+static void run_mixed(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats values[3] = {0};
   unsigned last = op->variant == FUSED ? 2 : 1;
   for (unsigned i = 0; i < last; i++) {
-    const WsOperand *source = &op->sources[i];
+    const WsEmuOperand *source = &op->sources[i];
     WS_RAW(raw, i);
     unsigned shift = source->part == WS_PART_H1_H1 ? 16 : source->shift;
     uint32_t keep = source->absolute ? 0x7fff : 0xffff, flip = source->negate ? 0x8000 : 0;
@@ -86,10 +86,10 @@ static void run_mixed(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* FFMA2 and its like work on two registers at once. */
-static void run_paired(WsEmuWarp *warp, const WsOperation *op) {
+static void run_paired(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats values[2][3];
   for (unsigned i = 0; i < 2 * 3; i++) {
-    WsOperand source = op->sources[i % 3];
+    WsEmuOperand source = op->sources[i % 3];
     unsigned step = source.part == WS_PART_F32 ? 0 : (i / 3) ^ (source.part == WS_PART_LO_HI);
     if (source.kind == WS_OPERAND_CONSTANT)
       source.value += 4ULL * step;
@@ -103,7 +103,7 @@ static void run_paired(WsEmuWarp *warp, const WsOperation *op) {
   }
 }
 
-static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
+static void run_extreme(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats best, other;
   uint32_t minimum = ws_condition(warp, op, 0);
   read_source(warp, op, 0, best);
@@ -116,7 +116,7 @@ static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* .XORSIGN is written with |a| and |b|, but needs their signs. */
-bool ws_prepare_extreme(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
+bool ws_prepare_extreme(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   if (!WS_HAS(op, XORSIGN))
     return true;
   bool magnitudes = op->sources[0].absolute && op->sources[1].absolute;
@@ -125,7 +125,7 @@ bool ws_prepare_extreme(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
 }
 
 /* It moves halves of doubles too, so a NaN keeps its bits. */
-static void run_select(WsEmuWarp *warp, const WsOperation *op) {
+static void run_select(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats values[2];
   WsLanes bits[2];
   read_source(warp, op, 0, values[0]);
@@ -137,7 +137,7 @@ static void run_select(WsEmuWarp *warp, const WsOperation *op) {
 
 enum { TO_PREDICATES, TO_REGISTER };
 
-static void run_compare(WsEmuWarp *warp, const WsOperation *op) {
+static void run_compare(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats a, b;
   read_source(warp, op, 0, a);
   read_source(warp, op, 1, b);
@@ -157,7 +157,7 @@ static bool division_is_hard(float a, float b) {
          top - bottom >= 127;
 }
 
-static void run_check_division(WsEmuWarp *warp, const WsOperation *op) {
+static void run_check_division(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats a, b;
   read_source(warp, op, 0, a);
   read_source(warp, op, 1, b);
@@ -166,7 +166,7 @@ static void run_check_division(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* Correctly rounded, where the hardware's tables are off by an ulp or two. Angles are in turns. */
-static double transcendental(const WsOperation *op, double x) {
+static double transcendental(const WsEmuOp *op, double x) {
   if (WS_HAS(op, RCP) || WS_HAS(op, RCP64H))
     return 1 / x;
   if (WS_HAS(op, RSQ) || WS_HAS(op, RSQ64H))
@@ -180,8 +180,8 @@ static double flush_double(double value) {
   return fpclassify(value) == FP_SUBNORMAL ? copysign(0, value) : value;
 }
 
-static uint32_t transcendental_bits(const WsOperation *op, uint32_t bits) {
-  const WsOperand *source = &op->sources[0];
+static uint32_t transcendental_bits(const WsEmuOp *op, uint32_t bits) {
+  const WsEmuOperand *source = &op->sources[0];
   WsFormat format = WS_HAS(op, RCP64H) || WS_HAS(op, RSQ64H) ? WS_F64
                     : op->formats[0]                         ? op->formats[0]
                                                              : WS_F32;
@@ -195,12 +195,12 @@ static uint32_t transcendental_bits(const WsOperation *op, uint32_t bits) {
   return ws_float_bits(ws_flush_subnormal((float)transcendental(op, ws_flush_subnormal((float)x))));
 }
 
-static void run_transcendental(WsEmuWarp *warp, const WsOperation *op) {
+static void run_transcendental(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_COMPUTE(ws_in(warp->mask, lane) ? transcendental_bits(op, a[lane]) : 0);
 }
 
-WS_VECTORISED static void run_double(WsEmuWarp *warp, const WsOperation *op) {
+WS_VECTORISED static void run_double(WsEmuWarp *warp, const WsEmuOp *op) {
   Doubles a, b, c;
   WsWideLanes results;
   ws_read_double(warp, &op->sources[0], a);
@@ -214,7 +214,7 @@ WS_VECTORISED static void run_double(WsEmuWarp *warp, const WsOperation *op) {
   ws_write_wide(warp, op, results);
 }
 
-static void run_compare_doubles(WsEmuWarp *warp, const WsOperation *op) {
+static void run_compare_doubles(WsEmuWarp *warp, const WsEmuOp *op) {
   Doubles a, b;
   ws_read_double(warp, &op->sources[0], a);
   ws_read_double(warp, &op->sources[1], b);

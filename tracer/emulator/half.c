@@ -6,13 +6,13 @@ typedef float Halves[2][WS_LANES];
 
 enum { ADD, MULTIPLY, FUSED, EXTREME };
 
-static WsFormat format_of(const WsOperation *op) {
+static WsFormat format_of(const WsEmuOp *op) {
   return WS_HAS(op, BF16_V2) ? WS_BF16 : WS_F16;
 }
 
-static void read_halves(WsEmuWarp *warp, const WsOperation *op, unsigned index, Halves values) {
+static void read_halves(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, Halves values) {
   static const uint8_t shifts[][2] = {{0, 16}, {0, 0}, {16, 16}, {16, 0}, {0, 16}, {0, 0}, {0, 16}};
-  const WsOperand *source = &op->sources[index];
+  const WsEmuOperand *source = &op->sources[index];
   float least = format_of(op) == WS_F16 ? 0x1p-14F : 0x1p-126F;
   WS_RAW(raw, index);
   for (unsigned half = 0; half < 2; half++) {
@@ -33,7 +33,7 @@ static void read_halves(WsEmuWarp *warp, const WsOperation *op, unsigned index, 
   }
 }
 
-static inline double calculate(const WsOperation *op, double a, double b, double c, bool minimum) {
+static inline double calculate(const WsEmuOp *op, double a, double b, double c, bool minimum) {
   double result = op->variant == FUSED ? a * b + c : op->variant == ADD ? a + b : a * b;
   if (op->variant == EXTREME)
     result = ws_extreme_of(op, a, b, minimum);
@@ -44,7 +44,7 @@ static inline double calculate(const WsOperation *op, double a, double b, double
   return WS_HAS(op, RELU) && result < 0 ? 0 : result;
 }
 
-static void run_arithmetic(WsEmuWarp *warp, const WsOperation *op) {
+static void run_arithmetic(WsEmuWarp *warp, const WsEmuOp *op) {
   Halves a, b, c;
   read_halves(warp, op, 0, a);
   read_halves(warp, op, 1, b);
@@ -65,13 +65,13 @@ static void run_arithmetic(WsEmuWarp *warp, const WsOperation *op) {
   ws_write(warp, op, results);
 }
 
-static void run_load_constant(WsEmuWarp *warp, const WsOperation *op) {
+static void run_load_constant(WsEmuWarp *warp, const WsEmuOp *op) {
   ws_write_scalar(warp, op, (uint32_t)op->sources[2].value);
 }
 
 /* -0 * 0 + constant is how the compiler loads a register when the integer pipe is busy. */
-static bool prepare_fused(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
-  const WsOperand *sources = op->sources;
+static bool prepare_fused(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
+  const WsEmuOperand *sources = op->sources;
   if (sources[0].kind == WS_OPERAND_REGISTER && sources[0].number == WS_SASS_ZERO && sources[0].negate &&
       sources[1].kind == WS_OPERAND_REGISTER && sources[1].number == WS_SASS_ZERO && !sources[1].negate &&
       sources[2].kind == WS_OPERAND_IMMEDIATE && !op->format_count && !WS_HAS(op, SAT) && !WS_HAS(op, RELU))
@@ -79,7 +79,7 @@ static bool prepare_fused(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED)
   return true;
 }
 
-static void run_compare(WsEmuWarp *warp, const WsOperation *op) {
+static void run_compare(WsEmuWarp *warp, const WsEmuOp *op) {
   Halves a, b;
   read_halves(warp, op, 0, a);
   read_halves(warp, op, 1, b);

@@ -1,29 +1,29 @@
 /* Integer arithmetic and comparisons. */
 #include "tracer/emulator/lanes.h"
 
-static bool is_signed(const WsOperation *op) {
+static bool is_signed(const WsEmuOp *op) {
   return ws_format_is_signed(op->formats[0]);
 }
 
-static bool is_wide(const WsOperation *op) {
+static bool is_wide(const WsEmuOp *op) {
   return WS_HAS(op, 64) || ws_format_bits(op->formats[0]) == 64;
 }
 
 /* Adds a 32-bit term to 64-bit sums. A negated one is ~x + 1, so that its carry comes out right. */
-static void add_term(WsWideLanes sums, const uint32_t *term, const WsOperand *signs) {
+static void add_term(WsWideLanes sums, const uint32_t *term, const WsEmuOperand *signs) {
   uint32_t flip = signs->negate || signs->invert ? UINT32_MAX : 0;
   uint64_t one = signs->negate;
   WS_EACH_LANE(lane)
     sums[lane] += (term[lane] ^ flip) + one;
 }
 
-static void add_source(WsEmuWarp *warp, const WsOperation *op, WsWideLanes sums, unsigned index) {
+static void add_source(WsEmuWarp *warp, const WsEmuOp *op, WsWideLanes sums, unsigned index) {
   WS_RAW(term, index);
   add_term(sums, term, &op->sources[index]);
 }
 
 /* Adds the carries in, then writes the low words and the carries out. */
-static void finish_sum(WsEmuWarp *warp, const WsOperation *op, WsWideLanes sums) {
+static void finish_sum(WsEmuWarp *warp, const WsEmuOp *op, WsWideLanes sums) {
   for (unsigned i = 0; i < op->condition_count; i++) {
     uint32_t carries = ws_condition(warp, op, i);
     if (carries)
@@ -37,15 +37,15 @@ static void finish_sum(WsEmuWarp *warp, const WsOperation *op, WsWideLanes sums)
   }
 }
 
-static bool has_carries(const WsOperation *op) {
+static bool has_carries(const WsEmuOp *op) {
   return op->condition_count || ws_wants_result(op, 0) || ws_wants_result(op, 1);
 }
 
-static void run_add_wide(WsEmuWarp *warp, const WsOperation *op) {
+static void run_add_wide(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes sums = {0}, term = {0};
   uint32_t carries[2] = {0};
   for (unsigned i = 0; i < op->source_count + op->condition_count; i++) {
-    const WsOperand *source = i < op->source_count ? &op->sources[i] : NULL;
+    const WsEmuOperand *source = i < op->source_count ? &op->sources[i] : NULL;
     uint32_t ones = source ? -(uint32_t)source->negate : ws_condition(warp, op, i - op->source_count);
     if (source)
       ws_read_wide(warp, source, term);
@@ -62,7 +62,7 @@ static void run_add_wide(WsEmuWarp *warp, const WsOperation *op) {
   ws_set_result(warp, op, 1, carries[1]);
 }
 
-static void run_add(WsEmuWarp *warp, const WsOperation *op) {
+static void run_add(WsEmuWarp *warp, const WsEmuOp *op) {
   if (is_wide(op)) {
     run_add_wide(warp, op);
   } else if (has_carries(op)) {
@@ -78,7 +78,7 @@ static void run_add(WsEmuWarp *warp, const WsOperation *op) {
   }
 }
 
-static void multiply_wide(WsEmuWarp *warp, const WsOperation *op, const uint32_t *a, const uint32_t *b) {
+static void multiply_wide(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *a, const uint32_t *b) {
   WsWideLanes sums, c;
   ws_read_wide_integer(warp, &op->sources[2], c);
   if (is_signed(op))
@@ -102,7 +102,7 @@ static void multiply_wide(WsEmuWarp *warp, const WsOperation *op, const uint32_t
     ws_write_wide(warp, op, sums);
 }
 
-WS_VECTORISED static void run_multiply_add(WsEmuWarp *warp, const WsOperation *op) {
+WS_VECTORISED static void run_multiply_add(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_INTEGER(a, 0);
   WS_INTEGER(b, 1);
   if (WS_HAS(op, WIDE) || WS_HAS(op, HI)) {
@@ -120,7 +120,7 @@ WS_VECTORISED static void run_multiply_add(WsEmuWarp *warp, const WsOperation *o
 }
 
 /* (a << shift) + b. With .HI, the upper word of (c:a) << shift. A sign on a applies after the shift. */
-static void run_lea(WsEmuWarp *warp, const WsOperation *op) {
+static void run_lea(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(c, 2);
   unsigned shift = op->sources[MAX(op->source_count, 1) - 1].value & 31, down = WS_HAS(op, HI) ? 32 : 0;
@@ -137,13 +137,13 @@ static void run_lea(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* Source `index` as 64-bit keys whose unsigned order is that of the operation's type. */
-static void read_keys(WsEmuWarp *warp, const WsOperation *op, unsigned index, WsWideLanes keys) {
+static void read_keys(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, WsWideLanes keys) {
   ws_read_wide_integer(warp, &op->sources[index], keys);
   WS_EACH_LANE(lane)
     keys[lane] ^= (uint64_t)is_signed(op) << 63;
 }
 
-static void run_compare(WsEmuWarp *warp, const WsOperation *op) {
+static void run_compare(WsEmuWarp *warp, const WsEmuOp *op) {
   if (is_wide(op)) {
     WsWideLanes a, b;
     read_keys(warp, op, 0, a);
@@ -166,7 +166,7 @@ static void run_compare(WsEmuWarp *warp, const WsOperation *op) {
 
 enum { OF_ALL, OF_SUM };
 
-static void run_extreme_wide(WsEmuWarp *warp, const WsOperation *op) {
+static void run_extreme_wide(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes a, b;
   read_keys(warp, op, 0, a);
   read_keys(warp, op, 1, b);
@@ -178,7 +178,7 @@ static void run_extreme_wide(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* The least of its sources where the condition is true, else the greatest; VIADDMNMX adds the first two. */
-static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
+static void run_extreme(WsEmuWarp *warp, const WsEmuOp *op) {
   if (is_wide(op)) {
     run_extreme_wide(warp, op);
     return;
@@ -207,7 +207,7 @@ static void run_extreme(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* Adds elements of 8, 16 or 32 bits, wrapping or saturating. */
-static void run_add_packed(WsEmuWarp *warp, const WsOperation *op) {
+static void run_add_packed(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(b, 1);
   unsigned bits = ws_format_bits(op->formats[0]);
@@ -227,7 +227,7 @@ static void run_add_packed(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* Leaves the elements' format of a spelling such as .U8x4 in formats[0]. */
-static bool prepare_packed(WsOperation *op, const WsSassLine *line) {
+static bool prepare_packed(WsEmuOp *op, const WsSassLine *line) {
   static const struct {
     const char *name;
     WsFormat format;
@@ -239,13 +239,13 @@ static bool prepare_packed(WsOperation *op, const WsSassLine *line) {
   return true;
 }
 
-static void run_absolute(WsEmuWarp *warp, const WsOperation *op) {
+static void run_absolute(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_COMPUTE((int32_t)a[lane] < 0 ? -a[lane] : a[lane]);
 }
 
 /* |a - b| for each element of `variant` bits; summed onto c if there is one element, or with .ACC. */
-static void run_difference(WsEmuWarp *warp, const WsOperation *op) {
+static void run_difference(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(b, 1);
   WS_RAW(c, 2);
@@ -263,7 +263,7 @@ static void run_difference(WsEmuWarp *warp, const WsOperation *op) {
   ws_write(warp, op, results);
 }
 
-static void run_dot_product(WsEmuWarp *warp, const WsOperation *op) {
+static void run_dot_product(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(b, 1);
   WS_INTEGER(c, 2);

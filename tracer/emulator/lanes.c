@@ -16,7 +16,7 @@ void ws_read_constant(const WsEmuWarp *warp, unsigned bank, uint32_t offset, voi
 }
 
 /* Of an operand that is the same in all lanes. */
-static uint64_t read_uniform(const WsEmuWarp *warp, const WsOperand *operand, unsigned bytes) {
+static uint64_t read_uniform(const WsEmuWarp *warp, const WsEmuOperand *operand, unsigned bytes) {
   uint64_t value = operand->value;
   if (operand->kind == WS_OPERAND_UNIFORM)
     return ws_uniform_pair(warp, operand->number);
@@ -27,19 +27,19 @@ static uint64_t read_uniform(const WsEmuWarp *warp, const WsOperand *operand, un
   return value;
 }
 
-uint32_t ws_read_signs(const WsEmuWarp *warp, const WsOperand *operand) {
+uint32_t ws_read_signs(const WsEmuWarp *warp, const WsEmuOperand *operand) {
   if (operand->kind != WS_OPERAND_REGISTER)
     return -((uint32_t)read_uniform(warp, operand, 4) >> 31);
   WS_LANES_WHERE(negative, warp->registers[operand->number][lane] >> 31);
   return negative;
 }
 
-uint32_t ws_read_scalar(WsEmuWarp *warp, const WsOperand *operand) {
+uint32_t ws_read_scalar(WsEmuWarp *warp, const WsEmuOperand *operand) {
   return operand->kind == WS_OPERAND_REGISTER ? warp->registers[operand->number][ws_first_lane(warp)]
                                               : (uint32_t)read_uniform(warp, operand, 4);
 }
 
-const uint32_t *ws_read(WsEmuWarp *warp, const WsOperand *operand, WsLanes scratch) {
+const uint32_t *ws_read(WsEmuWarp *warp, const WsEmuOperand *operand, WsLanes scratch) {
   if (operand->kind == WS_OPERAND_REGISTER)
     return warp->registers[operand->number];
   uint32_t value = (uint32_t)read_uniform(warp, operand, 4);
@@ -48,7 +48,7 @@ const uint32_t *ws_read(WsEmuWarp *warp, const WsOperand *operand, WsLanes scrat
   return scratch;
 }
 
-void ws_read_wide(WsEmuWarp *warp, const WsOperand *operand, WsWideLanes values) {
+void ws_read_wide(WsEmuWarp *warp, const WsEmuOperand *operand, WsWideLanes values) {
   if (operand->kind == WS_OPERAND_REGISTER) {
     const uint32_t *low = warp->registers[operand->number], *high = warp->registers[operand->number + 1];
     WS_EACH_LANE(lane)
@@ -60,7 +60,7 @@ void ws_read_wide(WsEmuWarp *warp, const WsOperand *operand, WsWideLanes values)
     values[lane] = value;
 }
 
-const uint32_t *ws_read_integer(WsEmuWarp *warp, const WsOperand *operand, WsLanes scratch) {
+const uint32_t *ws_read_integer(WsEmuWarp *warp, const WsEmuOperand *operand, WsLanes scratch) {
   const uint32_t *raw = ws_read(warp, operand, scratch);
   if (!operand->negate && !operand->invert)
     return raw;
@@ -70,14 +70,14 @@ const uint32_t *ws_read_integer(WsEmuWarp *warp, const WsOperand *operand, WsLan
   return scratch;
 }
 
-void ws_read_wide_integer(WsEmuWarp *warp, const WsOperand *operand, WsWideLanes values) {
+void ws_read_wide_integer(WsEmuWarp *warp, const WsEmuOperand *operand, WsWideLanes values) {
   ws_read_wide(warp, operand, values);
   if (operand->negate || operand->invert)
     WS_EACH_LANE(lane)
       values[lane] = ~values[lane] + operand->negate;
 }
 
-void ws_read_float(WsEmuWarp *warp, const WsOperand *operand, bool flush, float values[WS_LANES]) {
+void ws_read_float(WsEmuWarp *warp, const WsEmuOperand *operand, bool flush, float values[WS_LANES]) {
   WsLanes scratch;
   const uint32_t *raw = ws_read(warp, operand, scratch);
   uint32_t keep = operand->absolute ? 0x7fffffff : UINT32_MAX, flip = (uint32_t)operand->negate << 31;
@@ -88,7 +88,7 @@ void ws_read_float(WsEmuWarp *warp, const WsOperand *operand, bool flush, float 
       values[lane] = ws_flush_subnormal(values[lane]);
 }
 
-void ws_read_double(WsEmuWarp *warp, const WsOperand *operand, double values[WS_LANES]) {
+void ws_read_double(WsEmuWarp *warp, const WsEmuOperand *operand, double values[WS_LANES]) {
   WsWideLanes raw;
   ws_read_wide(warp, operand, raw);
   uint64_t keep = operand->absolute ? INT64_MAX : UINT64_MAX, flip = (uint64_t)operand->negate << 63;
@@ -96,7 +96,7 @@ void ws_read_double(WsEmuWarp *warp, const WsOperand *operand, double values[WS_
     values[lane] = ws_double((raw[lane] & keep) ^ flip);
 }
 
-void ws_write_at(WsEmuWarp *warp, const WsOperand *destination, unsigned offset, const WsLanes values) {
+void ws_write_at(WsEmuWarp *warp, const WsEmuOperand *destination, unsigned offset, const WsLanes values) {
   unsigned number = destination->number + offset;
   uint32_t mask = warp->mask;
   if (number >= WS_SASS_ZERO)
@@ -111,7 +111,7 @@ void ws_write_at(WsEmuWarp *warp, const WsOperand *destination, unsigned offset,
       row[lane] ^= (row[lane] ^ values[lane]) & -(uint32_t)ws_in(mask, lane);
 }
 
-void ws_write_wide(WsEmuWarp *warp, const WsOperation *op, const WsWideLanes values) {
+void ws_write_wide(WsEmuWarp *warp, const WsEmuOp *op, const WsWideLanes values) {
   WsLanes low, high;
   WS_EACH_LANE(lane) {
     low[lane] = (uint32_t)values[lane];
@@ -121,6 +121,6 @@ void ws_write_wide(WsEmuWarp *warp, const WsOperation *op, const WsWideLanes val
   ws_write_at(warp, &op->destination, 1, high);
 }
 
-void ws_write_scalar(WsEmuWarp *warp, const WsOperation *op, uint32_t value) {
+void ws_write_scalar(WsEmuWarp *warp, const WsEmuOp *op, uint32_t value) {
   WS_COMPUTE(value);
 }

@@ -13,18 +13,18 @@
 void ws_read_constant(const WsEmuWarp *warp, unsigned bank, uint32_t offset, void *value, unsigned bytes);
 
 /* The raw bits, whatever the operand's signs say: the register itself, or a copy in `scratch`. */
-const uint32_t *ws_read(WsEmuWarp *warp, const WsOperand *operand, WsLanes scratch);
-void ws_read_wide(WsEmuWarp *warp, const WsOperand *operand, WsWideLanes values);
+const uint32_t *ws_read(WsEmuWarp *warp, const WsEmuOperand *operand, WsLanes scratch);
+void ws_read_wide(WsEmuWarp *warp, const WsEmuOperand *operand, WsWideLanes values);
 /* With -x and ~x applied. */
-const uint32_t *ws_read_integer(WsEmuWarp *warp, const WsOperand *operand, WsLanes scratch);
-void ws_read_wide_integer(WsEmuWarp *warp, const WsOperand *operand, WsWideLanes values);
+const uint32_t *ws_read_integer(WsEmuWarp *warp, const WsEmuOperand *operand, WsLanes scratch);
+void ws_read_wide_integer(WsEmuWarp *warp, const WsEmuOperand *operand, WsWideLanes values);
 /* With |x| and -x applied, and subnormals flushed if asked. */
-void ws_read_float(WsEmuWarp *warp, const WsOperand *operand, bool flush, float values[WS_LANES]);
-void ws_read_double(WsEmuWarp *warp, const WsOperand *operand, double values[WS_LANES]);
+void ws_read_float(WsEmuWarp *warp, const WsEmuOperand *operand, bool flush, float values[WS_LANES]);
+void ws_read_double(WsEmuWarp *warp, const WsEmuOperand *operand, double values[WS_LANES]);
 /* The lanes in which it is negative. */
-uint32_t ws_read_signs(const WsEmuWarp *warp, const WsOperand *operand);
+uint32_t ws_read_signs(const WsEmuWarp *warp, const WsEmuOperand *operand);
 /* The first executing lane's value. */
-uint32_t ws_read_scalar(WsEmuWarp *warp, const WsOperand *operand);
+uint32_t ws_read_scalar(WsEmuWarp *warp, const WsEmuOperand *operand);
 
 /* Declares `name` as source `index` of the operation. */
 #define WS_RAW(name, index) \
@@ -35,11 +35,11 @@ uint32_t ws_read_scalar(WsEmuWarp *warp, const WsOperand *operand);
   const uint32_t *const name = ws_read_integer(warp, &op->sources[index], name##_scratch)
 
 /* Writes the executing lanes of the register `offset` after the destination. */
-void ws_write_at(WsEmuWarp *warp, const WsOperand *destination, unsigned offset, const WsLanes values);
-void ws_write_wide(WsEmuWarp *warp, const WsOperation *op, const WsWideLanes values);
-void ws_write_scalar(WsEmuWarp *warp, const WsOperation *op, uint32_t value);
+void ws_write_at(WsEmuWarp *warp, const WsEmuOperand *destination, unsigned offset, const WsLanes values);
+void ws_write_wide(WsEmuWarp *warp, const WsEmuOp *op, const WsWideLanes values);
+void ws_write_scalar(WsEmuWarp *warp, const WsEmuOp *op, uint32_t value);
 
-static inline void ws_write(WsEmuWarp *warp, const WsOperation *op, const WsLanes values) {
+static inline void ws_write(WsEmuWarp *warp, const WsEmuOp *op, const WsLanes values) {
   ws_write_at(warp, &op->destination, 0, values);
 }
 
@@ -69,14 +69,14 @@ static inline unsigned ws_first_lane(const WsEmuWarp *warp) {
   return (unsigned)__builtin_ctz(warp->mask);
 }
 
-static inline uint32_t ws_condition(const WsEmuWarp *warp, const WsOperation *op, unsigned index) {
+static inline uint32_t ws_condition(const WsEmuWarp *warp, const WsEmuOp *op, unsigned index) {
   WsPredicate predicate = op->conditions[index];
   return predicate.is_sign ? ws_read_signs(warp, &op->sources[predicate.number])
                            : warp->predicates[predicate.number] ^ -(uint32_t)predicate.invert;
 }
 
 /* The executing lanes for which the first condition, if there is one, is true. */
-static inline uint32_t ws_taking_part(const WsEmuWarp *warp, const WsOperation *op) {
+static inline uint32_t ws_taking_part(const WsEmuWarp *warp, const WsEmuOp *op) {
   return op->condition_count ? warp->mask & ws_condition(warp, op, 0) : warp->mask;
 }
 
@@ -86,24 +86,23 @@ static inline void ws_set_predicate(WsEmuWarp *warp, unsigned number, uint32_t l
                                 : (*predicate & ~warp->mask) | (lanes & warp->mask);
 }
 
-static inline void ws_set_result(WsEmuWarp *warp, const WsOperation *op, unsigned index, uint32_t lanes) {
+static inline void ws_set_result(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, uint32_t lanes) {
   ws_set_predicate(warp, op->results[index], lanes);
 }
 
-static inline bool ws_wants_result(const WsOperation *op, unsigned index) {
+static inline bool ws_wants_result(const WsEmuOp *op, unsigned index) {
   return op->results[index] != WS_PREDICATE_SINK;
 }
 
 /* The .AND, .OR or .XOR of a comparison with the operation's first condition. */
-static inline uint32_t ws_combine(const WsEmuWarp *warp, const WsOperation *op, uint32_t lanes) {
+static inline uint32_t ws_combine(const WsEmuWarp *warp, const WsEmuOp *op, uint32_t lanes) {
   uint32_t other = ws_taking_part(warp, op);
   return WS_HAS(op, OR) ? lanes | other : WS_HAS(op, XOR) ? lanes ^ other : lanes & other;
 }
 
 /* What every xSETP ends with: two outcomes, each combined. The second is usually the opposite of the first.
  */
-static inline void ws_set_comparison(WsEmuWarp *warp, const WsOperation *op, uint32_t first,
-                                     uint32_t second) {
+static inline void ws_set_comparison(WsEmuWarp *warp, const WsEmuOp *op, uint32_t first, uint32_t second) {
   second = ws_combine(warp, op, second);
   ws_set_result(warp, op, 0, ws_combine(warp, op, first));
   ws_set_result(warp, op, 1, second);
@@ -134,11 +133,11 @@ static inline double ws_extreme(double a, double b, bool minimum, bool keep_nan)
 }
 
 /* The same with the operation's modifiers. .XORSIGN compares magnitudes and multiplies the signs. */
-static inline double ws_extreme_of(const WsOperation *op, double a, double b, bool minimum) {
+static inline double ws_extreme_of(const WsEmuOp *op, double a, double b, bool minimum) {
   if (!WS_HAS(op, XORSIGN))
     return ws_extreme(a, b, minimum, WS_HAS(op, NAN));
   return copysign(ws_extreme(fabs(a), fabs(b), minimum, WS_HAS(op, NAN)),
                   !signbit(a) == !signbit(b) ? 1 : -1);
 }
 
-bool ws_prepare_extreme(WsOperation *op, const WsSassLine *line);
+bool ws_prepare_extreme(WsEmuOp *op, const WsSassLine *line);

@@ -1,12 +1,12 @@
 /* Loads, stores, cp.async and matrix loads. A row's `variant` is its address space. */
 #include "tracer/emulator/polling.h"
 
-static uint32_t narrow_value(const WsOperation *op, const uint8_t *from, unsigned bytes) {
+static uint32_t narrow_value(const WsEmuOp *op, const uint8_t *from, unsigned bytes) {
   return (uint32_t)ws_extend(ws_little_endian(from, bytes), 8 * bytes, ws_format_is_signed(op->formats[0]));
 }
 
 /* A 256-bit load names two runs of four registers, the upper one first. */
-static void fill_registers(WsEmuWarp *warp, const WsOperation *op, const WsEmuAccess *access) {
+static void fill_registers(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access) {
   unsigned first = op->destination.number, bytes = access->bytes;
   if (bytes == 4 && first != WS_SASS_ZERO) {
     uint32_t *row = warp->registers[first];
@@ -24,7 +24,7 @@ static void fill_registers(WsEmuWarp *warp, const WsOperation *op, const WsEmuAc
   }
 }
 
-static void run_load(WsEmuWarp *warp, const WsOperation *op) {
+static void run_load(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   access.lanes = ws_taking_part(warp, op);
   access.bytes = ws_operation_bytes(op);
@@ -43,7 +43,7 @@ static void run_load(WsEmuWarp *warp, const WsOperation *op) {
     ws_polling_await(warp, op, &access);
 }
 
-static void run_store(WsEmuWarp *warp, const WsOperation *op) {
+static void run_store(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   bool releases = WS_HAS(op, STRONG) && (WS_HAS(op, GPU) || WS_HAS(op, SYS));
   unsigned bytes = ws_operation_bytes(op);
@@ -61,8 +61,8 @@ static void run_store(WsEmuWarp *warp, const WsOperation *op) {
     ws_polling_release(warp, &access);
 }
 
-static void run_load_constant(WsEmuWarp *warp, const WsOperation *op) {
-  const WsOperand *source = &op->sources[0];
+static void run_load_constant(WsEmuWarp *warp, const WsEmuOp *op) {
+  const WsEmuOperand *source = &op->sources[0];
   WsEmuAccess access;
   access.lanes = warp->mask;
   access.space = WS_SPACE_CONSTANT;
@@ -89,7 +89,7 @@ static void run_load_constant(WsEmuWarp *warp, const WsOperation *op) {
 
 /* Lanes whose condition is false write zeros. With .ZFILL, an address's low bits count the bytes not to read.
  */
-static void run_async_copy(WsEmuWarp *warp, const WsOperation *op) {
+static void run_async_copy(WsEmuWarp *warp, const WsEmuOp *op) {
   unsigned bytes = ws_operation_bytes(op), skipped = WS_HAS(op, ZFILL) ? bytes - 1 : 0;
   WsEmuAccess to, from;
   if (!ws_emu_access(warp, &op->sources[0], WS_SPACE_SHARED, bytes, &to))
@@ -116,7 +116,7 @@ static void run_async_copy(WsEmuWarp *warp, const WsOperation *op) {
 enum { LOAD, STORE };
 
 /* Each 8 by 8 matrix of halves has its rows named by eight lanes, and fills one register of every lane. */
-static void run_matrix(WsEmuWarp *warp, const WsOperation *op) {
+static void run_matrix(WsEmuWarp *warp, const WsEmuOp *op) {
   unsigned count = WS_HAS(op, 4) ? 4 : WS_HAS(op, 2) ? 2 : 1;
   WsEmuAccess access;
   access.lanes = WS_ALL_LANES >> (WS_LANES - 8 * count);
@@ -151,8 +151,8 @@ static void run_matrix(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* st.bulk writes zeros to shared memory, eight bytes at a time. */
-static void run_clear_shared(WsEmuWarp *warp, const WsOperation *op) {
-  const WsOperand *to = &op->sources[0];
+static void run_clear_shared(WsEmuWarp *warp, const WsEmuOp *op) {
+  const WsEmuOperand *to = &op->sources[0];
   uint32_t address = ws_in_rank(warp->uniforms[to->uniform] + (uint32_t)to->value, warp->cta->rank);
   uint32_t bytes = 8 * MIN(ws_read_scalar(warp, &op->sources[2]), WS_SHARED_OFFSET_MASK);
   uint8_t *memory = ws_cluster_range(warp, address, bytes);

@@ -56,7 +56,7 @@ typedef struct {
 
 /* Passes of a loop that may turn out to be polling: see polling.c. */
 typedef struct {
-  const WsOperation *first; /* the load that opens a pass; NULL outside such a loop */
+  const WsEmuOp *first; /* the load that opens a pass; NULL outside such a loop */
   uint64_t read_hash, state_hash;
   uint32_t repeats;
   bool slept, waited;

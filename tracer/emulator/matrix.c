@@ -20,7 +20,7 @@ WS_VECTORISED void ws_multiply(unsigned m, unsigned n, unsigned k, const float *
   }
 }
 
-void ws_name_mma_formats(WsOperation *op) {
+void ws_name_mma_formats(WsEmuOp *op) {
   if (op->variant == WS_S8)
     memcpy(op->formats, (uint8_t[]){WS_S32, op->formats[0], op->formats[1], 0}, sizeof op->formats);
   op->formats[1] = op->formats[1] ? op->formats[1] : op->variant;
@@ -41,7 +41,7 @@ void ws_read_a_fragment(const WsEmuWarp *warp, unsigned first, WsFormat format, 
 }
 
 /* A lane holds two neighbouring columns of each 8 by 8 block: in two registers or, as halves, in one. */
-WS_VECTORISED void ws_write_accumulators(WsEmuWarp *warp, const WsOperation *op, unsigned from, unsigned m,
+WS_VECTORISED void ws_write_accumulators(WsEmuWarp *warp, const WsEmuOp *op, unsigned from, unsigned m,
                                          const float *product) {
   size_t n = op->n, groups = m / 8;
   WsFormat format = op->formats[0];

@@ -28,12 +28,12 @@ static inline uint32_t ws_accumulate(WsFormat format, uint32_t old, float produc
 }
 
 /* Leaves the formats of D, A and B in formats[0] to [2]; `variant` is the inputs' where none is spelled. */
-void ws_name_mma_formats(WsOperation *op);
+void ws_name_mma_formats(WsEmuOp *op);
 /* A warp's fragment of A from registers, as a[rows][k]. */
 void ws_read_a_fragment(const WsEmuWarp *warp, unsigned first, WsFormat format, unsigned rows, unsigned k,
                         float *a);
 /* Adds product[m][n] to the fragment that starts at register `from`, and writes it to the destination. */
-void ws_write_accumulators(WsEmuWarp *warp, const WsOperation *op, unsigned from, unsigned m,
+void ws_write_accumulators(WsEmuWarp *warp, const WsEmuOp *op, unsigned from, unsigned m,
                            const float *product);
 
 /* A matrix in shared memory, as a wgmma or tcgen05 descriptor gives it. */

@@ -63,13 +63,13 @@ static void apply(WsEmuWarp *warp, unsigned first_word, WsMbarrierUpdate update)
 }
 
 /* Only reductions can reach another CTA. */
-static void read_addresses(WsEmuWarp *warp, const WsOperation *op, WsWideLanes addresses) {
+static void read_addresses(WsEmuWarp *warp, const WsEmuOp *op, WsWideLanes addresses) {
   ws_addresses(warp, &op->sources[0], WS_SPACE_CLUSTER, addresses);
   WS_EACH_BIT(lane, WS_HAS(op, RED) ? 0 : warp->mask)
     addresses[lane] = ws_in_rank((uint32_t)addresses[lane], warp->cta->rank);
 }
 
-static void run_initialise(WsEmuWarp *warp, const WsOperation *op) {
+static void run_initialise(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes addresses, values;
   read_addresses(warp, op, addresses);
   ws_read_wide(warp, &op->sources[1], values);
@@ -89,7 +89,7 @@ static void run_initialise(WsEmuWarp *warp, const WsOperation *op) {
 
 /* A modifier AxTy gives the arrivals and the bytes: none, one, the register's, or (X) minus the register's.
  */
-static WsMbarrierUpdate update_of(const WsOperation *op, uint32_t address, uint32_t value) {
+static WsMbarrierUpdate update_of(const WsEmuOp *op, uint32_t address, uint32_t value) {
   if (WS_HAS(op, A1T0) || WS_HAS(op, ARVCNT) || WS_HAS(op, ART0))
     return (WsMbarrierUpdate){address, WS_HAS(op, ART0) ? value : 1, 0};
   if (WS_HAS(op, A0T1) || WS_HAS(op, TRANSCNT))
@@ -98,7 +98,7 @@ static WsMbarrierUpdate update_of(const WsOperation *op, uint32_t address, uint3
                             (int32_t)(WS_HAS(op, A0TX) ? -value : value)};
 }
 
-static void run_arrive(WsEmuWarp *warp, const WsOperation *op) {
+static void run_arrive(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes addresses, states = {0};
   WS_RAW(values, 1);
   read_addresses(warp, op, addresses);
@@ -123,7 +123,7 @@ static void run_arrive(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* A test is suspended like a wait: in the timing model it is the use of its result that blocks. */
-static void run_check_phase(WsEmuWarp *warp, const WsOperation *op) {
+static void run_check_phase(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes addresses;
   WS_RAW(parities, 1);
   read_addresses(warp, op, addresses);
@@ -150,7 +150,7 @@ static void run_check_phase(WsEmuWarp *warp, const WsOperation *op) {
 
 /* Before sm_90 the low word is 2^30 minus the expected count, and the high one counts up into the phase bit.
  * Plain stores set such a barrier up and plain loads poll it, so its records carry no payload. */
-static void run_arrive_sm80(WsEmuWarp *warp, const WsOperation *op) {
+static void run_arrive_sm80(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   WsWideLanes states = {0};
   if (!ws_emu_access(warp, &op->sources[0], WS_SPACE_SHARED, 8, &access))
@@ -166,7 +166,7 @@ static void run_arrive_sm80(WsEmuWarp *warp, const WsOperation *op) {
   ws_approximate(warp->run, WS_SHARED_SPIN);
 }
 
-static bool prepare_copy_arrive(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
+static bool prepare_copy_arrive(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   if (!WS_HAS(op, TRANSCNT) && !WS_HAS(op, ARVCNT))
     op->run = run_arrive_sm80;
   return true;
@@ -174,7 +174,7 @@ static bool prepare_copy_arrive(WsOperation *op, const WsSassLine *line G_GNUC_U
 
 /* A pair of registers holds the cluster addresses of the data and of its mbarrier. `variant` is 1 for a
  * reduction. */
-static void run_async_store(WsEmuWarp *warp, const WsOperation *op) {
+static void run_async_store(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   unsigned bytes = ws_operation_bytes(op);
   if (!ws_emu_access(warp, &op->sources[0], WS_SPACE_CLUSTER, bytes, &access))

@@ -1,6 +1,7 @@
 #include "tracer/emulator/memory.h"
 
 #include "base/error.h"
+#include "tracer/emulator/byte_set.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -14,6 +15,8 @@ struct WsDeviceMemory {
   uint64_t start, end, capacity, used;
   uint64_t top;        /* above it, nothing is allocated */
   GArray *allocations; /* WsAllocation, by address */
+  GPtrArray *textures;
+  WsByteSet *unwritten; /* by offset from `start`; NULL unless writes are tracked */
 };
 
 static void *map_zeros(uint64_t address, uint64_t bytes, int protection, int flags) {
@@ -33,8 +36,13 @@ WsDeviceMemory *ws_device_memory_new(uint64_t capacity, GError **error) {
   }
   WsDeviceMemory *memory = g_new(WsDeviceMemory, 1);
   uint64_t start = (uintptr_t)arena;
-  *memory = (WsDeviceMemory){start, start + span, capacity,
-                             0,     start,        g_array_new(FALSE, FALSE, sizeof(WsAllocation))};
+  *memory = (WsDeviceMemory){start,
+                             start + span,
+                             capacity,
+                             0,
+                             start,
+                             g_array_new(FALSE, FALSE, sizeof(WsAllocation)),
+                             g_ptr_array_new_with_free_func(g_free)};
   return memory;
 }
 
@@ -43,6 +51,8 @@ void ws_device_memory_free(WsDeviceMemory *memory) {
     return;
   munmap(ws_device_pointer(memory->start), memory->end - memory->start);
   g_array_unref(memory->allocations);
+  g_ptr_array_unref(memory->textures);
+  ws_byte_set_free(memory->unwritten);
   g_free(memory);
 }
 
@@ -71,9 +81,73 @@ static void insert(WsDeviceMemory *memory, WsAllocation allocation) {
   g_array_insert_val(memory->allocations, count_up_to(memory, allocation.address), allocation);
 }
 
+static uint64_t alignment_of(uint64_t bytes) {
+  return bytes >= LARGE_PAGE / 2 ? LARGE_PAGE : GRANULE;
+}
+
+static bool in_arena(const WsDeviceMemory *memory, uint64_t address) {
+  return address >= memory->start && address < memory->end;
+}
+
+/* The allocation with its padding: a granule before it, and after it the rest of what the driver would map.
+ */
+static WsAllocation padded(const WsDeviceMemory *memory, WsAllocation allocation) {
+  uint64_t start = MAX(allocation.address - GRANULE, memory->start);
+  uint64_t end = allocation.address + ws_align(allocation.bytes, alignment_of(allocation.bytes)) + GRANULE;
+  return (WsAllocation){start, MIN(end, memory->end) - start, allocation.kind};
+}
+
+bool ws_device_in_padding(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes) {
+  unsigned next = count_up_to(memory, address);
+  for (unsigned i = MAX(next, 1) - 1; i <= next && i < memory->allocations->len; i++) {
+    WsAllocation whole = padded(memory, *allocation_at(memory, i));
+    if (in_arena(memory, allocation_at(memory, i)->address) && ws_allocation_holds(&whole, address, bytes))
+      return true;
+  }
+  return false;
+}
+
+bool ws_device_holds(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes) {
+  for (const WsAllocation *part;
+       ws_allocation_holds(part = ws_device_nearest(memory, address), address, 1);) {
+    if (ws_allocation_holds(part, address, bytes))
+      return true;
+    bytes -= part->address + part->bytes - address;
+    address = part->address + part->bytes;
+  }
+  return false;
+}
+
+void ws_device_track_writes(WsDeviceMemory *memory) {
+  if (!memory->unwritten)
+    memory->unwritten = ws_byte_set_new(memory->end - memory->start);
+}
+
+static void mark(WsDeviceMemory *memory, uint64_t address, uint64_t bytes, bool written) {
+  if (memory->unwritten && in_arena(memory, address))
+    ws_byte_set_assign(memory->unwritten, address - memory->start, MIN(bytes, memory->end - address),
+                       !written);
+}
+
+void ws_device_mark_written(WsDeviceMemory *memory, uint64_t address, uint64_t bytes) {
+  mark(memory, address, bytes, true);
+}
+
+void ws_device_mark_unwritten(WsDeviceMemory *memory, uint64_t address, uint64_t bytes) {
+  const WsAllocation *allocation = ws_device_nearest(memory, address);
+  /* The host writes other kinds of memory without our knowing. */
+  if (allocation && allocation->kind == WS_MEMORY_DEVICE)
+    mark(memory, address, bytes, false);
+}
+
+bool ws_device_is_written(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes) {
+  return !memory->unwritten || !in_arena(memory, address) ||
+         !ws_byte_set_has_any(memory->unwritten, address - memory->start, MIN(bytes, memory->end - address));
+}
+
 /* At the top while there is room, else in the first gap that is large enough. */
 static uint64_t find_room(const WsDeviceMemory *memory, uint64_t bytes) {
-  uint64_t alignment = bytes >= LARGE_PAGE / 2 ? LARGE_PAGE : GRANULE;
+  uint64_t alignment = alignment_of(bytes);
   uint64_t address = ws_align(memory->top + GRANULE, alignment);
   if (address + bytes <= memory->end)
     return address;
@@ -88,18 +162,23 @@ static uint64_t find_room(const WsDeviceMemory *memory, uint64_t bytes) {
 }
 
 uint64_t ws_device_allocate(WsDeviceMemory *memory, uint64_t bytes, WsMemoryKind kind) {
-  uint64_t address = bytes <= memory->capacity - memory->used ? find_room(memory, bytes) : 0;
-  uint64_t page = MAX(address & ~(HOST_PAGE - 1), memory->start);
-  if (!address || mprotect(ws_device_pointer(page), address + bytes - page, PROT_READ | PROT_WRITE))
+  uint64_t room = kind == WS_MEMORY_HOST ? memory->end - memory->start : memory->capacity - memory->used;
+  WsAllocation allocation = {bytes <= room ? find_room(memory, bytes) : 0, bytes, kind};
+  if (!allocation.address)
     return 0;
-  insert(memory, (WsAllocation){address, bytes, kind});
-  memory->used += bytes;
-  memory->top = MAX(memory->top, address + bytes);
-  return address;
+  WsAllocation whole = padded(memory, allocation);
+  uint64_t page = MAX(whole.address & ~(HOST_PAGE - 1), memory->start);
+  if (mprotect(ws_device_pointer(page), whole.address + whole.bytes - page, PROT_READ | PROT_WRITE))
+    return 0;
+  insert(memory, allocation);
+  ws_device_mark_unwritten(memory, allocation.address, bytes);
+  memory->used += kind == WS_MEMORY_HOST ? 0 : bytes;
+  memory->top = MAX(memory->top, allocation.address + bytes);
+  return allocation.address;
 }
 
-void ws_device_register(WsDeviceMemory *memory, uint64_t address, uint64_t bytes) {
-  insert(memory, (WsAllocation){address, bytes, WS_MEMORY_HOST});
+void ws_device_register(WsDeviceMemory *memory, uint64_t address, uint64_t bytes, WsMemoryKind kind) {
+  insert(memory, (WsAllocation){address, bytes, kind});
 }
 
 /* Whole pages go back to the system. */
@@ -116,15 +195,21 @@ bool ws_device_release(WsDeviceMemory *memory, uint64_t address) {
   if (!count || allocation_at(memory, count - 1)->address != address)
     return false;
   uint64_t bytes = allocation_at(memory, count - 1)->bytes;
+  bool counted = allocation_at(memory, count - 1)->kind != WS_MEMORY_HOST;
   g_array_remove_index(memory->allocations, count - 1);
-  if (address < memory->start || address >= memory->end)
+  if (!in_arena(memory, address))
     return true;
   zero(address, address + bytes);
-  memory->used -= bytes;
+  ws_device_mark_written(memory, address, bytes);
+  memory->used -= counted ? bytes : 0;
   /* A loop that allocates and frees gets the same addresses again, as it does from the driver. */
   const WsAllocation *last = ws_device_nearest(memory, memory->end - 1);
   memory->top = last && last->address >= memory->start ? last->address + last->bytes : memory->start;
   return true;
+}
+
+GPtrArray *ws_device_textures(const WsDeviceMemory *memory) {
+  return memory->textures;
 }
 
 uint64_t ws_device_bytes_used(const WsDeviceMemory *memory) {

@@ -15,7 +15,7 @@ static void read_b_fragment(const WsEmuWarp *warp, unsigned first, WsFormat form
 
 /* Block scaling. A register has a byte for each block of K: for rows r and r + 8 of A in the first two lanes
  * of quad r, and for column c of B in the first lane of quad c. */
-static void scale(const WsEmuWarp *warp, const WsOperation *op, float *a, float *b) {
+static void scale(const WsEmuWarp *warp, const WsEmuOp *op, float *a, float *b) {
   const uint32_t *a_factors = warp->registers[op->sources[3].number],
                  *b_factors = warp->registers[op->sources[4].number];
   unsigned k = op->k, blocks = WS_HAS(op, 4X) ? 4 : k / 32;
@@ -33,7 +33,7 @@ static void scale(const WsEmuWarp *warp, const WsOperation *op, float *a, float 
 
 /* A sparse A keeps two of every four units, which are bytes or, in wider formats, pairs of bytes. Lanes of
  * each row's quad, chosen by the selector, hold two bits for each kept unit: its place among the four. */
-static void read_sparse_a(WsEmuWarp *warp, const WsOperation *op, float *a) {
+static void read_sparse_a(WsEmuWarp *warp, const WsEmuOp *op, float *a) {
   float kept[16 * WS_MAX_K / 2];
   unsigned count = op->k / 2U, bits = ws_slot_bits(op->formats[1]), unit_bits = bits < 16 ? 8 : 16;
   unsigned first_lane = ws_read_scalar(warp, &op->sources[4]) * (count * bits / unit_bits / 8);
@@ -52,7 +52,7 @@ static void read_sparse_a(WsEmuWarp *warp, const WsOperation *op, float *a) {
   }
 }
 
-static void run_mma(WsEmuWarp *warp, const WsOperation *op) {
+static void run_mma(WsEmuWarp *warp, const WsEmuOp *op) {
   if (ws_skips_math(warp))
     return;
   if (WS_HAS(op, SF) && (WS_HAS(op, SP) || ws_read_scalar(warp, &op->sources[5]))) {
@@ -71,7 +71,7 @@ static void run_mma(WsEmuWarp *warp, const WsOperation *op) {
   ws_write_accumulators(warp, op, op->sources[2].number, op->m, product);
 }
 
-static bool prepare_mma(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
+static bool prepare_mma(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   ws_name_mma_formats(op);
   /* In a QMMA an e2m1 sits in bits 2 to 5 of a byte, where it has the value of an e2m3. */
   for (unsigned i = 1; i <= 2 && op->variant == WS_E4M3; i++)
@@ -79,7 +79,7 @@ static bool prepare_mma(WsOperation *op, const WsSassLine *line G_GNUC_UNUSED) {
   return op->m && op->m <= 16 && op->n == 8 && op->k * ws_slot_bits(op->formats[1]) % 128 == 0;
 }
 
-static double double_at(const WsEmuWarp *warp, const WsOperand *operand, unsigned index, unsigned lane) {
+static double double_at(const WsEmuWarp *warp, const WsEmuOperand *operand, unsigned index, unsigned lane) {
   unsigned first = operand->number == WS_SASS_ZERO ? WS_SASS_ZERO : operand->number + 2 * index;
   double value = ws_double((uint64_t)warp->registers[first + 1][lane] << 32 | warp->registers[first][lane]);
   value = operand->absolute ? fabs(value) : value;
@@ -87,7 +87,7 @@ static double double_at(const WsEmuWarp *warp, const WsOperand *operand, unsigne
 }
 
 /* The layouts of tf32, with pairs of registers. */
-static void run_double_mma(WsEmuWarp *warp, const WsOperation *op) {
+static void run_double_mma(WsEmuWarp *warp, const WsEmuOp *op) {
   if (ws_skips_math(warp))
     return;
   unsigned groups = MIN(op->m, 16U) / 8;

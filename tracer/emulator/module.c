@@ -29,6 +29,7 @@ static gboolean place_sections(WsModule *module, GError **error) {
                        section->name);
       if (section->data && !g_str_equal(section->name, ".nv.global"))
         memcpy(ws_device_pointer(address), section->data, section->size);
+      ws_device_mark_written(module->device->memory, address, section->size);
       module->section_addresses[i] = address;
     }
   }

@@ -24,9 +24,9 @@ static const char *const SCALE_NAMES[] = {"X1", "X2", "X4", "X8", "X16", NULL};
 static const char *const PLAIN_SUFFIXES[] = {"reuse", "SIGN",  "24",    "64",    "U32",  "ROW",  "COL",
                                              "F32x2", "HI_LO", "tnspA", "tnspB", "negA", "negB", NULL};
 
-void ws_run_nothing(WsEmuWarp *warp G_GNUC_UNUSED, const WsOperation *op G_GNUC_UNUSED) {}
+void ws_run_nothing(WsEmuWarp *warp G_GNUC_UNUSED, const WsEmuOp *op G_GNUC_UNUSED) {}
 
-void ws_run_unsupported(WsEmuWarp *warp, const WsOperation *op G_GNUC_UNUSED) {
+void ws_run_unsupported(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED) {
   ws_unsupported(warp, "this instruction");
 }
 
@@ -63,7 +63,7 @@ static const WsOpcodeSemantics *find_row(WsSassText spelling, uint32_t traits) {
 }
 
 /* 64x256x16, or 16816 and 884, where n is always 8. */
-static bool read_shape(WsOperation *op, WsSassText word) {
+static bool read_shape(WsEmuOp *op, WsSassText word) {
   unsigned m, n, k;
   if (sscanf(word.start, "%3ux%3ux%3u", &m, &n, &k) != 3) { // NOLINT(cert-err34-c)
     m = word.start[0] == '8' ? 8 : 16;
@@ -77,7 +77,7 @@ static bool read_shape(WsOperation *op, WsSassText word) {
   return m && n && k && n % 8 == 0 && n <= 256 && k <= 256;
 }
 
-static bool read_modifier(WsOperation *op, const WsOpcodeSemantics *row, WsSassText word) {
+static bool read_modifier(WsEmuOp *op, const WsOpcodeSemantics *row, WsSassText word) {
   const char *accepted = row->modifiers ? row->modifiers : "";
   bool listed = is_listed(accepted, word) || row->traits & WS_ANY_MODIFIER;
   int comparison = strstr(accepted, "<compare>") ? index_in(COMPARISON_NAMES, word) : -1;
@@ -98,7 +98,7 @@ static bool read_modifier(WsOperation *op, const WsOpcodeSemantics *row, WsSassT
   return true;
 }
 
-static bool read_suffix(WsOperand *operand, WsSassText suffix) {
+static bool read_suffix(WsEmuOperand *operand, WsSassText suffix) {
   operand->narrow = ws_sass_has(suffix, "U32");
   for (WsSassText word; ws_sass_next_part(&suffix, &word);) {
     int part = index_in(PART_NAMES, word), byte = index_in(BYTE_NAMES, word),
@@ -140,14 +140,14 @@ static bool evaluate(const Decoding *decoding, WsSassText text, uint64_t *value)
   return true;
 }
 
-static bool read_operand(const Decoding *decoding, const WsSassOperand *from, WsOperand *operand) {
-  *operand = (WsOperand){.value = (uint64_t)from->value,
-                         .number = from->number < 0 ? WS_SASS_ZERO : from->number,
-                         .uniform = from->uniform < 0 ? WS_SASS_ZERO : from->uniform,
-                         .bank = from->bank,
-                         .negate = from->negate,
-                         .absolute = from->absolute,
-                         .invert = from->invert};
+static bool read_operand(const Decoding *decoding, const WsSassOperand *from, WsEmuOperand *operand) {
+  *operand = (WsEmuOperand){.value = (uint64_t)from->value,
+                            .number = from->number < 0 ? WS_SASS_ZERO : from->number,
+                            .uniform = from->uniform < 0 ? WS_SASS_ZERO : from->uniform,
+                            .bank = from->bank,
+                            .negate = from->negate,
+                            .absolute = from->absolute,
+                            .invert = from->invert};
   switch (from->kind) {
   case WS_SASS_REGISTER: operand->kind = WS_OPERAND_REGISTER; break;
   case WS_SASS_UNIFORM: operand->kind = WS_OPERAND_UNIFORM; break;
@@ -184,7 +184,7 @@ static bool is_predicate(const WsSassOperand *operand) {
   return operand->kind == WS_SASS_PREDICATE || operand->kind == WS_SASS_UNIFORM_PREDICATE;
 }
 
-static bool read_condition(const Decoding *decoding, const WsSassOperand *from, WsOperation *op) {
+static bool read_condition(const Decoding *decoding, const WsSassOperand *from, WsEmuOp *op) {
   if (op->condition_count == WS_MAX_CONDITIONS)
     return false;
   uint8_t spare = WS_MAX_SOURCES - 1 - op->condition_count;
@@ -193,8 +193,7 @@ static bool read_condition(const Decoding *decoding, const WsSassOperand *from, 
   return is_predicate(from) || read_operand(decoding, from, &op->sources[spare]);
 }
 
-static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint32_t traits,
-                          WsOperation *op) {
+static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint32_t traits, WsEmuOp *op) {
   unsigned results = 0, max_results = traits & WS_NO_RESULT ? 0 : traits & WS_ONE_RESULT ? 1 : 2;
   bool needs_destination = traits & WS_WRITES;
   for (unsigned i = 0; i < line->operand_count; i++) {
@@ -218,14 +217,14 @@ static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint
   return true;
 }
 
-uint32_t ws_operation_decode(WsOperation *op, const char *text, uint64_t encoding, WsResolve *resolve,
+uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, WsResolve *resolve,
                              const void *context) {
-  *op = (WsOperation){.run = ws_run_unsupported,
-                      .guard = {WS_PT},
-                      .results = {WS_PREDICATE_SINK, WS_PREDICATE_SINK},
-                      .conditions = {{WS_PT, true}, {WS_PT, true}, {WS_PT, true}, {WS_PT, true}},
-                      .destination = {.kind = WS_OPERAND_REGISTER, .number = WS_SASS_ZERO},
-                      .text = text};
+  *op = (WsEmuOp){.run = ws_run_unsupported,
+                  .guard = {WS_PT},
+                  .results = {WS_PREDICATE_SINK, WS_PREDICATE_SINK},
+                  .conditions = {{WS_PT, true}, {WS_PT, true}, {WS_PT, true}, {WS_PT, true}},
+                  .destination = {.kind = WS_OPERAND_REGISTER, .number = WS_SASS_ZERO},
+                  .text = text};
   WsSassLine line;
   if (!ws_sass_parse(text, &line, NULL))
     return 0;

@@ -56,7 +56,7 @@ typedef struct {
   bool negate, absolute, invert;
   bool decimal; /* an immediate that, read as 64 bits, is the upper half of a double */
   bool narrow;  /* an address whose general register is marked .U32 */
-} WsOperand;
+} WsEmuOperand;
 
 /* Predicates 0 to 7 are P0 to PT, and 8 to 15 the uniform ones. */
 enum { WS_PT = 7, WS_UP0 = 8, WS_UPT = 15, WS_PREDICATE_SINK = 16, WS_PREDICATE_SLOTS };
@@ -68,15 +68,15 @@ typedef struct {
 } WsPredicate;
 
 typedef struct WsEmuWarp WsEmuWarp;
-typedef struct WsOperation WsOperation;
+typedef struct WsEmuOp WsEmuOp;
 
 /* Executes `op` for the lanes in `warp->mask`, which is not empty. */
-typedef void WsSemantics(WsEmuWarp *warp, const WsOperation *op);
+typedef void WsSemantics(WsEmuWarp *warp, const WsEmuOp *op);
 
 #define WS_MAX_SOURCES 7
 #define WS_MAX_CONDITIONS 4
 
-struct WsOperation {
+struct WsEmuOp {
   WsSemantics *run;
   WsPredicate guard;
   uint8_t source_count, condition_count, format_count;
@@ -90,7 +90,7 @@ struct WsOperation {
   bool awaits;         /* a strong load in or just before such a loop */
   uint32_t pc, target; /* `target` is the index of a label's instruction */
   uint64_t modifiers[(WS_MODIFIER_COUNT + 63) / 64];
-  WsOperand destination, sources[WS_MAX_SOURCES];
+  WsEmuOperand destination, sources[WS_MAX_SOURCES];
   const char *text;
 };
 
@@ -114,7 +114,7 @@ typedef struct {
   const char *modifiers;
   uint32_t variant;
   /* Optional: finishes decoding. False if the form is not supported. */
-  bool (*prepare)(WsOperation *op, const WsSassLine *line);
+  bool (*prepare)(WsEmuOp *op, const WsSassLine *line);
 } WsOpcodeSemantics;
 
 /* Each family's table ends with an empty row. */
@@ -129,7 +129,7 @@ typedef bool WsResolve(const void *context, const char *name, uint64_t *address)
 
 /* `encoding` is the instruction's low word, which has the exact bits of a float immediate; 0 if unknown. What
  * cannot be decoded becomes an operation that faults when it is executed. Returns the opcode's traits. */
-uint32_t ws_operation_decode(WsOperation *op, const char *text, uint64_t encoding, WsResolve *resolve,
+uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, WsResolve *resolve,
                              const void *context);
 
 WsSemantics ws_run_nothing, ws_run_unsupported;

@@ -67,12 +67,12 @@ static uint64_t watch_reads(GArray *watches, const WsEmuAccess *access) {
   return ws_hash_bytes(access->lanes, found, count * sizeof *found);
 }
 
-static uint32_t *patience_of(const WsEmuWarp *warp, const WsOperation *op) {
+static uint32_t *patience_of(const WsEmuWarp *warp, const WsEmuOp *op) {
   return &warp->run->patience[op - warp->run->program->operations];
 }
 
 /* At the load that opens a pass, which has read the same as in the last. */
-static bool should_wait(WsEmuWarp *warp, const WsOperation *op) {
+static bool should_wait(WsEmuWarp *warp, const WsEmuOp *op) {
   WsPolling *polling = &warp->polling;
   /* Registers settle within a few passes or never. */
   uint64_t state = ++polling->repeats < SETTLING_PASSES ? hash_state(warp) : polling->state_hash + 1;
@@ -83,7 +83,7 @@ static bool should_wait(WsEmuWarp *warp, const WsOperation *op) {
   return spins || polling->repeats >= (uint32_t)FIRST_PATIENCE << *patience_of(warp, op);
 }
 
-bool ws_polling_read(WsEmuWarp *warp, const WsOperation *op, const WsEmuAccess *access) {
+bool ws_polling_read(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access) {
   WsPolling *polling = &warp->polling;
   if (!polling->held)
     polling->held = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -115,7 +115,7 @@ bool ws_polling_read(WsEmuWarp *warp, const WsOperation *op, const WsEmuAccess *
   return false;
 }
 
-void ws_polling_await(WsEmuWarp *warp, const WsOperation *op, const WsEmuAccess *access) {
+void ws_polling_await(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access) {
   WsEmuRun *run = warp->run;
   bool waited = op->loop && warp->polling.waited;
   warp->polling.waited &= !op->loop;

@@ -4,9 +4,9 @@
 #include "tracer/emulator/access.h"
 
 /* Before a load or atomic with `op->loop` takes effect. True if the lanes were parked to try again. */
-bool ws_polling_read(WsEmuWarp *warp, const WsOperation *op, const WsEmuAccess *access);
+bool ws_polling_read(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access);
 /* After its [access]: appends the [await], if one is due. */
-void ws_polling_await(WsEmuWarp *warp, const WsOperation *op, const WsEmuAccess *access);
+void ws_polling_await(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access);
 /* Before a global atomic or strong store. True if other clusters must look first; it will be tried again. */
 bool ws_polling_defers(WsEmuWarp *warp, const WsEmuAccess *access);
 /* After one. */

@@ -5,7 +5,7 @@
 #include "tracer/emulator/constants.h"
 
 /* nvdisasm takes long to start, so up to this size a whole cubin is cheaper than one kernel at a time. */
-#define WHOLE_CUBIN_BYTES (1 << 20)
+#define WHOLE_CUBIN_BYTES (256 << 10)
 
 /* Bounds, in instructions, on what is watched for polling. */
 enum { MAX_POLLING_LOOP = 512, MAX_SHARED_POLLING_LOOP = 48, MAX_SHARED_POLLING_LOADS = 4, PEELED_PASS = 32 };
@@ -29,12 +29,12 @@ static bool resolve(const void *context, const char *name, uint64_t *address) {
 }
 
 static int compare_pcs(const void *key, const void *element) {
-  uint64_t pc = *(const uint64_t *)key, other = ((const WsOperation *)element)->pc;
+  uint64_t pc = *(const uint64_t *)key, other = ((const WsEmuOp *)element)->pc;
   return (pc > other) - (pc < other);
 }
 
 uint32_t ws_emu_program_find(const WsEmuProgram *program, uint64_t pc) {
-  const WsOperation *found = bsearch(&pc, program->operations, program->count, sizeof *found, compare_pcs);
+  const WsEmuOp *found = bsearch(&pc, program->operations, program->count, sizeof *found, compare_pcs);
   return found ? (uint32_t)(found - program->operations) : WS_NO_TARGET;
 }
 
@@ -43,7 +43,7 @@ static gboolean decode_function(WsEmuProgram *program, const Placed *placed, uin
   uint32_t arch = placed->module->cubin->arch;
   for (unsigned i = 0; i < placed->function->lines->len; i++, program->count++) {
     const WsCodeLine *line = &g_array_index(placed->function->lines, WsCodeLine, i);
-    WsOperation *op = &program->operations[program->count];
+    WsEmuOp *op = &program->operations[program->count];
     WsInstruction *instruction = &program->instructions[program->count];
     if (!ws_decode_sass(line->text, instruction, error))
       return FALSE;
@@ -54,6 +54,7 @@ static gboolean decode_function(WsEmuProgram *program, const Placed *placed, uin
     instruction->control = ws_control_from_encoding(line->encoding[1]);
     instruction->flags |= WS_FLAG_CONTROL;
     instruction->source_file = line->source_file;
+    instruction->inlined_at = line->inlined_at;
     instruction->source_line = line->source_line;
     program->finds_reserved_shared |= ws_locates_reserved_shared(arch, op);
   }
@@ -70,7 +71,7 @@ static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t fi
   }
   bool small = last - first < MAX_SHARED_POLLING_LOOP && loads <= MAX_SHARED_POLLING_LOADS && !stores;
   for (uint32_t i = first - MIN(first, PEELED_PASS); i <= last; i++) {
-    WsOperation *op = &program->operations[i];
+    WsEmuOp *op = &program->operations[i];
     if (!(traits[i] & WS_MAY_POLL) || op->destination.number == WS_SASS_ZERO)
       continue;
     bool shared = program->instructions[i].space == WS_SPACE_SHARED;
@@ -86,7 +87,7 @@ static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t fi
 
 static void link_branches(WsEmuProgram *program, const uint32_t *traits) {
   for (uint32_t i = 0; i < program->count; i++) {
-    WsOperation *op = &program->operations[i];
+    WsEmuOp *op = &program->operations[i];
     if (program->instructions[i].op != WS_OP_BRANCH || !op->source_count)
       continue;
     op->target = ws_emu_program_find(program, op->sources[op->source_count - 1].value);
@@ -153,7 +154,7 @@ static gboolean build(WsEmuProgram *program, WsModule *module, const char *kerne
   size_t total = 1;
   for (unsigned i = 0; i < placed->len; i++)
     total += g_array_index(placed, Placed, i).function->lines->len;
-  program->operations = g_new0(WsOperation, total);
+  program->operations = g_new0(WsEmuOp, total);
   program->instructions = g_new0(WsInstruction, total);
   g_autofree uint32_t *traits = g_new0(uint32_t, total);
   for (unsigned i = 0; i < placed->len; i++)

@@ -15,7 +15,7 @@ typedef struct {
   WsKernelInfo info;
   WsDisassembly *disassembly; /* NULL if the module's is used */
   uint32_t count;
-  WsOperation *operations;                 /* by ascending pc, and one more that faults */
+  WsEmuOp *operations;                     /* by ascending pc, and one more that faults */
   WsInstruction *instructions;             /* the same, as a trace has them */
   WsConstantBank banks[WS_CONSTANT_BANKS]; /* bank 0 is each launch's own */
   uint32_t pair_mbarrier; /* its shared offset, in a module that allocates tensor memory; else 0 */

@@ -19,13 +19,13 @@ static void give_way(WsEmuWarp *warp) {
 }
 
 static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
-  const WsOperation *operations = run->program->operations;
+  const WsEmuOp *operations = run->program->operations;
   const WsEmuCluster *cluster = warp->cta->cluster;
   for (unsigned left = WARP_TURN; left && !run->error && !cluster->turn_is_over; left--) {
     if (!warp->active && !ws_resume_lanes(warp))
       return;
     uint32_t index = warp->next++;
-    const WsOperation *op = &operations[index];
+    const WsEmuOp *op = &operations[index];
     warp->mask = warp->active & (warp->predicates[op->guard.number] ^ -(uint32_t)op->guard.invert);
     warp->unrecorded = false;
     run->executed++;

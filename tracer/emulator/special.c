@@ -16,7 +16,7 @@
 #define SPECIAL_NAME(name, spelling) spelling,
 typedef enum { SPECIAL_REGISTERS(SPECIAL_ENUM) SPECIAL_COUNT } Special;
 
-static bool prepare_special(WsOperation *op, const WsSassLine *line) {
+static bool prepare_special(WsEmuOp *op, const WsSassLine *line) {
   static const char *const names[] = {SPECIAL_REGISTERS(SPECIAL_NAME)};
   for (op->variant = 0; op->variant < SPECIAL_COUNT && line->operand_count == 2; op->variant++)
     if (ws_sass_is(line->operands[1].name, names[op->variant]))
@@ -57,14 +57,14 @@ static uint64_t special_value(WsEmuWarp *warp, Special special, unsigned lane) {
   }
 }
 
-static void run_special(WsEmuWarp *warp, const WsOperation *op) {
+static void run_special(WsEmuWarp *warp, const WsEmuOp *op) {
   if (op->variant >= CTA_X && op->variant <= CTA_Z)
     ws_write_scalar(warp, op, (uint32_t)special_value(warp, op->variant, 0));
   else
     WS_COMPUTE((uint32_t)special_value(warp, op->variant, lane));
 }
 
-static void run_special_pair(WsEmuWarp *warp, const WsOperation *op) {
+static void run_special_pair(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes values;
   uint64_t value = special_value(warp, op->variant, 0);
   WS_EACH_LANE(lane)
@@ -77,7 +77,7 @@ static void run_special_pair(WsEmuWarp *warp, const WsOperation *op) {
 
 /* The compiler uses the return-address register as scratch space. `variant` is 2 for a write, plus the half.
  */
-static bool prepare_saved_pc(WsOperation *op, const WsSassLine *line) {
+static bool prepare_saved_pc(WsEmuOp *op, const WsSassLine *line) {
   if (line->operand_count != 2)
     return false;
   bool writes = line->operands[0].kind == WS_SASS_NAME;
@@ -85,7 +85,7 @@ static bool prepare_saved_pc(WsOperation *op, const WsSassLine *line) {
   return true;
 }
 
-static void run_saved_pc(WsEmuWarp *warp, const WsOperation *op) {
+static void run_saved_pc(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(values, 0);
   if (op->variant < 2)
     ws_write(warp, op, warp->saved_pc[op->variant]);
@@ -94,14 +94,14 @@ static void run_saved_pc(WsEmuWarp *warp, const WsOperation *op) {
       warp->saved_pc[op->variant - 2][lane] = values[lane];
 }
 
-static bool is_in_space(const WsEmuWarp *warp, const WsOperation *op, uint64_t address) {
+static bool is_in_space(const WsEmuWarp *warp, const WsEmuOp *op, uint64_t address) {
   bool shared = address >> 32 == WS_SHARED_WINDOW >> 32, local = address >> 32 == WS_LOCAL_WINDOW >> 32;
   if (WS_HAS(op, S))
     return shared && (uint32_t)address >> WS_RANK_SHIFT == warp->cta->rank;
   return WS_HAS(op, D) ? shared : WS_HAS(op, L) ? local : !shared && !local;
 }
 
-static void run_query_space(WsEmuWarp *warp, const WsOperation *op) {
+static void run_query_space(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes addresses;
   ws_addresses(warp, &op->sources[0], WS_SPACE_GENERIC, addresses);
   WS_LANES_WHERE(inside, is_in_space(warp, op, addresses[lane]));
@@ -109,7 +109,7 @@ static void run_query_space(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* The answer is the first CTA's x, its y and z as halves, and whether there is any. */
-static void run_claim_work(WsEmuWarp *warp, const WsOperation *op) {
+static void run_claim_work(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuRun *run = warp->run;
   WsEmuCluster *cluster = warp->cta->cluster;
   uint32_t answer[4] = {0};

@@ -3,7 +3,7 @@
 #include "tracer/emulator/polling.h"
 #include "tracer/emulator/tmem.h"
 
-typedef enum { KIND_F16, KIND_I8, KIND_F8, KIND_F4, A_IN_TMEM = 4, SCALED = 8 } Kind;
+typedef enum { KIND_F16, KIND_I8, KIND_F8, KIND_F4, A_IN_TMEM = 4, SCALED = 8 } MmaKind;
 
 /* The operands, in order. */
 enum { A, B, D, METADATA, DESCRIPTOR, FACTORS };
@@ -15,7 +15,7 @@ typedef struct {
   WsFormat formats[2], accumulator;
 } Product;
 
-static WsFormat input_format(Kind kind, unsigned code) {
+static WsFormat input_format(MmaKind kind, unsigned code) {
   static const uint8_t formats[][8] = {[KIND_F16] = {WS_F16, WS_BF16, WS_TF32},
                                        [KIND_I8] = {WS_U8, WS_S8},
                                        [KIND_F8] = {WS_E4M3, WS_E5M2, WS_NONE, WS_E2M3, WS_E3M2, WS_E2M1},
@@ -23,10 +23,10 @@ static WsFormat input_format(Kind kind, unsigned code) {
   return formats[kind][code & (kind == KIND_F4 ? 3 : 7)];
 }
 
-static Product describe(const WsEmuWarp *warp, const WsOperation *op) {
+static Product describe(const WsEmuWarp *warp, const WsEmuOp *op) {
   static const uint8_t accumulators[] = {WS_F16, WS_F32, WS_S32, WS_NONE};
   uint32_t bits = warp->uniforms[op->sources[DESCRIPTOR].uniform];
-  Kind kind = op->variant & 3;
+  MmaKind kind = op->variant & 3;
   Product product = {.m = (bits >> 24 & 31) * 16,
                      .n = (bits >> 17 & 63) * 8,
                      .ctas = 1 + WS_HAS(op, 2CTA),
@@ -38,7 +38,7 @@ static Product describe(const WsEmuWarp *warp, const WsOperation *op) {
   return product;
 }
 
-static WsType timing_type(const WsOperation *op, const Product *product) {
+static WsType timing_type(const WsEmuOp *op, const Product *product) {
   switch (op->variant & 3) {
   case KIND_I8: return WS_TYPE_S8;
   case KIND_F4: return WS_TYPE_FP4;
@@ -56,7 +56,7 @@ static uint32_t lane_of(const Product *product, unsigned row) {
   return product->rows == 64 && product->ctas == 1 ? row / 16 * 32 + row % 16 : row;
 }
 
-static bool read_shared(WsEmuWarp *warp, const WsOperation *op, const Product *product, unsigned which,
+static bool read_shared(WsEmuWarp *warp, const WsEmuOp *op, const Product *product, unsigned which,
                         uint32_t rank, float *values) {
   uint64_t descriptor = ws_uniform_pair(warp, op->sources[which].uniform);
   WsSharedMatrix matrix =
@@ -72,7 +72,7 @@ static bool read_shared(WsEmuWarp *warp, const WsOperation *op, const Product *p
                                      product->n);
 }
 
-static bool read_a(WsEmuWarp *warp, const WsOperation *op, const Product *product, uint32_t rank, float *a) {
+static bool read_a(WsEmuWarp *warp, const WsEmuOp *op, const Product *product, uint32_t rank, float *a) {
   if (!(op->variant & A_IN_TMEM))
     return read_shared(warp, op, product, A, rank, a);
   for (unsigned row = 0; row < product->rows; row++) {
@@ -87,8 +87,8 @@ static bool read_a(WsEmuWarp *warp, const WsOperation *op, const Product *produc
 
 /* Row or column r has its factors in lane r % 32 of column r / 32: a byte for each block of K, from the byte
  * that the descriptor names. */
-static bool scale(WsEmuWarp *warp, const WsOperation *op, const Product *product, unsigned which,
-                  uint32_t rank, float *values) {
+static bool scale(WsEmuWarp *warp, const WsEmuOp *op, const Product *product, unsigned which, uint32_t rank,
+                  float *values) {
   WsFormat format = product->descriptor >> 23 & 1 ? WS_E8 : WS_UE4M3;
   unsigned block = WS_HAS(op, 4X) || WS_HAS(op, BLOCK16) ? 16 : 32,
            first = product->descriptor >> (which == A ? 29 : 4) & 3;
@@ -106,7 +106,7 @@ static bool scale(WsEmuWarp *warp, const WsOperation *op, const Product *product
   return true;
 }
 
-static void accumulate(WsEmuWarp *warp, const WsOperation *op, const Product *product, uint32_t rank,
+static void accumulate(WsEmuWarp *warp, const WsEmuOp *op, const Product *product, uint32_t rank,
                        const float *values) {
   unsigned parts = product->rows == 64 && product->ctas == 2 ? 2 : 1, width = product->n / parts;
   float sign = (product->descriptor >> 13 ^ product->descriptor >> 14) & 1 ? -1 : 1;
@@ -129,7 +129,7 @@ static void accumulate(WsEmuWarp *warp, const WsOperation *op, const Product *pr
 }
 
 /* Each CTA of a pair has its own rows of A and D, and half of B. */
-static void compute(WsEmuWarp *warp, const WsOperation *op, const Product *product) {
+static void compute(WsEmuWarp *warp, const WsEmuOp *op, const Product *product) {
   float a[WS_TMEM_LANES * 64], b[64 * WS_MAX_N], values[WS_TMEM_LANES * WS_MAX_N];
   uint32_t ranks = ws_tmem_ranks(warp, op);
   WS_EACH_BIT(rank, ranks)
@@ -146,7 +146,7 @@ static void compute(WsEmuWarp *warp, const WsOperation *op, const Product *produ
   }
 }
 
-static void run_mma(WsEmuWarp *warp, const WsOperation *op) {
+static void run_mma(WsEmuWarp *warp, const WsEmuOp *op) {
   Product product = describe(warp, op);
   bool sparse = product.descriptor >> 2 & 1;
   if ((product.rows != 64 && product.rows != 128) || !product.n || product.n > WS_MAX_N ||
@@ -169,13 +169,13 @@ static void run_mma(WsEmuWarp *warp, const WsOperation *op) {
     compute(warp, op, &product);
 }
 
-static bool prepare_mma(WsOperation *op, const WsSassLine *line) {
+static bool prepare_mma(WsEmuOp *op, const WsSassLine *line) {
   op->variant |= ws_sass_is(line->operands[0].name, "tmem") ? A_IN_TMEM : 0;
   op->variant |= op->sources[FACTORS].kind == WS_OPERAND_ADDRESS ? SCALED : 0;
   return true;
 }
 
-static void run_commit(WsEmuWarp *warp, const WsOperation *op) {
+static void run_commit(WsEmuWarp *warp, const WsEmuOp *op) {
   WsTcCommit commit = {ws_uniform_address(warp, &op->sources[0]),
                        WS_HAS(op, MULTICAST) ? ws_read_scalar(warp, &op->sources[2]) & 0xffff : 0};
   if (!commit.receivers)

@@ -18,6 +18,13 @@ typedef struct {
   uint64_t sizes[WS_TENSOR_MAX_RANK];
   uint64_t strides[WS_TENSOR_MAX_RANK]; /* bytes; the first is unused */
   uint32_t box[WS_TENSOR_MAX_RANK], steps[WS_TENSOR_MAX_RANK];
+  /* With the 128-byte swizzle, what moves as one. 0: 16 bytes; 1: 32; 2: 32, with halves of 16 flipped in odd
+   * rows; 3: 64. */
+  uint32_t swizzle_atom;
+  /* im2col maps have no `box`. Their corners are offsets from each end of W, H and D, in that order. */
+  bool im2col;
+  int32_t lower[3], upper[3];
+  uint32_t channels, pixels; /* channelsPerPixel and pixelsPerColumn */
 } WsTensorMap;
 
 void ws_tensor_map_encode(const WsTensorMap *map, uint8_t bytes[WS_TENSOR_MAP_BYTES]);

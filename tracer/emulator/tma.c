@@ -5,12 +5,12 @@
 
 enum { LOAD, STORE, REDUCE, PREFETCH, BETWEEN_CTAS };
 
-static const uint32_t *run_of(const WsEmuWarp *warp, const WsOperation *op, unsigned source) {
+static const uint32_t *run_of(const WsEmuWarp *warp, const WsEmuOp *op, unsigned source) {
   return &warp->uniforms[op->sources[source].uniform];
 }
 
 /* In a CTA pair, each receiver signals whichever of its own pair the address names. */
-static void signal_receivers(WsEmuWarp *warp, const WsOperation *op, const WsTransfer *transfer) {
+static void signal_receivers(WsEmuWarp *warp, const WsEmuOp *op, const WsTransfer *transfer) {
   if (!transfer->receivers)
     ws_emu_mbarrier_update(warp, transfer->mbarrier, 0, -(int32_t)transfer->bytes);
   WS_EACH_BIT(rank, transfer->receivers) {
@@ -41,7 +41,7 @@ static uint32_t destinations(const WsTransfer *transfer, uint32_t shared_address
 }
 
 /* The last operand has the size in 16-byte units and, above it, the receivers. */
-static void run_bulk(WsEmuWarp *warp, const WsOperation *op) {
+static void run_bulk(WsEmuWarp *warp, const WsEmuOp *op) {
   bool inward = op->variant == LOAD || op->variant == BETWEEN_CTAS;
   const uint32_t *to = run_of(warp, op, 0), *from = run_of(warp, op, op->variant != PREFETCH);
   uint32_t size = ws_read_scalar(warp, &op->sources[op->variant == PREFETCH ? 1 : 2]);
@@ -84,12 +84,12 @@ typedef struct {
   uint32_t chunk_bytes;     /* what fills 16 bytes of shared memory: less where narrow elements are padded */
   uint32_t pitch, rows;     /* in shared memory */
   uint32_t first, last;     /* the bytes of a row that are inside the tensor */
-} Tile;
+} TensorTile;
 
 #define MAX_ROW_BYTES (256 * 8)
 
 /* The global address of the row's first byte inside the tensor; 0 if there is none. */
-static uint64_t row_address(const Tile *tile, uint32_t row) {
+static uint64_t row_address(const TensorTile *tile, uint32_t row) {
   const WsTensorMap *map = &tile->map;
   uint64_t address = map->address + (uint64_t)(tile->corner[0] * tile->bits / 8 + tile->first);
   for (unsigned i = 1; i < map->rank; i++) {
@@ -104,7 +104,7 @@ static uint64_t row_address(const Tile *tile, uint32_t row) {
 }
 
 /* Copies a row between `bytes` and one CTA's shared memory. */
-static void move_row(WsEmuWarp *warp, const Tile *tile, uint32_t rank, uint32_t row, uint8_t *bytes,
+static void move_row(WsEmuWarp *warp, const TensorTile *tile, uint32_t rank, uint32_t row, uint8_t *bytes,
                      bool inward) {
   uint32_t address = tile->shared + row * tile->pitch;
   for (uint32_t at = 0; at < tile->row_bytes; at += tile->chunk_bytes, address += 16) {
@@ -114,7 +114,7 @@ static void move_row(WsEmuWarp *warp, const Tile *tile, uint32_t rank, uint32_t 
   }
 }
 
-static void load_row(WsEmuWarp *warp, const Tile *tile, uint32_t row, const uint8_t *global) {
+static void load_row(WsEmuWarp *warp, const TensorTile *tile, uint32_t row, const uint8_t *global) {
   uint32_t words[MAX_ROW_BYTES / 4];
   uint8_t *bytes = (uint8_t *)words;
   memset(bytes, tile->map.fills_nan ? 0xff : 0, tile->row_bytes);
@@ -127,7 +127,7 @@ static void load_row(WsEmuWarp *warp, const Tile *tile, uint32_t row, const uint
     move_row(warp, tile, rank, row, bytes, true);
 }
 
-static void store_row(WsEmuWarp *warp, const WsOperation *op, const Tile *tile, uint32_t row,
+static void store_row(WsEmuWarp *warp, const WsEmuOp *op, const TensorTile *tile, uint32_t row,
                       uint8_t *global) {
   uint8_t bytes[MAX_ROW_BYTES];
   move_row(warp, tile, warp->cta->rank, row, bytes, false);
@@ -138,13 +138,13 @@ static void store_row(WsEmuWarp *warp, const WsOperation *op, const Tile *tile, 
 }
 
 /* The first run is the shared address, for a load the mbarrier, and the coordinates. */
-static bool read_tile(WsEmuWarp *warp, const WsOperation *op, Tile *tile) {
+static bool read_tile(WsEmuWarp *warp, const WsEmuOp *op, TensorTile *tile) {
   const uint32_t *run = run_of(warp, op, 0);
   const uint8_t *bytes =
       ws_global_range(warp, ws_uniform_pair(warp, op->sources[1].uniform), WS_TENSOR_MAP_BYTES);
   if (!bytes)
     return false;
-  *tile = (Tile){.map = ws_tensor_map_decode(bytes), .shared = run[0], .rows = 1};
+  *tile = (TensorTile){.map = ws_tensor_map_decode(bytes), .shared = run[0], .rows = 1};
   const WsTensorMap *map = &tile->map;
   tile->bits = ws_format_bits(ws_tensor_map_format(map));
   tile->row_bytes = map->box[0] * tile->bits / 8;
@@ -168,8 +168,8 @@ static bool read_tile(WsEmuWarp *warp, const WsOperation *op, Tile *tile) {
   return !warp->run->error;
 }
 
-static void run_tensor(WsEmuWarp *warp, const WsOperation *op) {
-  Tile tile;
+static void run_tensor(WsEmuWarp *warp, const WsEmuOp *op) {
+  TensorTile tile;
   if (!read_tile(warp, op, &tile))
     return;
   ws_add_payload(warp, &tile.transfer, sizeof tile.transfer);
@@ -190,7 +190,7 @@ static void run_tensor(WsEmuWarp *warp, const WsOperation *op) {
 }
 
 /* Leaves the tensor's rank in `k`. */
-static bool prepare_tensor(WsOperation *op, const WsSassLine *line) {
+static bool prepare_tensor(WsEmuOp *op, const WsSassLine *line) {
   for (op->k = 1; op->k <= WS_TENSOR_MAX_RANK; op->k++)
     if (ws_sass_has(line->modifiers, (char[]){(char)('0' + op->k), 'D', '\0'}))
       return true;

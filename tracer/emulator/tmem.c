@@ -20,7 +20,7 @@ uint32_t *ws_tmem_words(WsEmuWarp *warp, uint32_t rank, uint32_t address, uint32
 }
 
 /* Finds and takes an aligned run of 32-column units. The compiler's code around it keeps the books. */
-static void run_allocate(WsEmuWarp *warp, const WsOperation *op) {
+static void run_allocate(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuCta *ctas = warp->cta->cluster->ctas;
   uint32_t units = CLAMP(ws_read_scalar(warp, &op->sources[0]), 1, UNITS), run = (1U << units) - 1;
   uint32_t ranks = ws_tmem_ranks(warp, op) & ((1U << warp->run->cluster_size) - 1), taken = 0, first = 0;
@@ -40,7 +40,7 @@ static void run_allocate(WsEmuWarp *warp, const WsOperation *op) {
   ws_add_payload(warp, &(int32_t){(int32_t)units * UNIT_COLUMNS}, sizeof(int32_t));
 }
 
-static void run_free(WsEmuWarp *warp, const WsOperation *op) {
+static void run_free(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t freed = warp->cta->tmem_taken & ~ws_read_scalar(warp, &op->sources[0]);
   warp->cta->tmem_taken &= ~freed;
   ws_note_progress(warp);
@@ -64,7 +64,7 @@ static uint32_t place_of(Shape shape, unsigned thread, unsigned index, unsigned 
 }
 
 /* `m` is the shape and `n` the registers a thread. Packing takes the low halves of two columns. */
-static void run_transfer(WsEmuWarp *warp, const WsOperation *op) {
+static void run_transfer(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t threads = op->m == LOWER_THREADS ? 0xffff : op->m == UPPER_THREADS ? 0xffff0000 : WS_ALL_LANES;
   bool packs = WS_HAS(op, PACK16BIT) || WS_HAS(op, EXPAND16BIT);
   /* A warp reaches only its own quarter of the lanes, whatever the address says. */
@@ -87,7 +87,7 @@ static void run_transfer(WsEmuWarp *warp, const WsOperation *op) {
   }
 }
 
-static bool prepare_transfer(WsOperation *op, const WsSassLine *line) {
+static bool prepare_transfer(WsEmuOp *op, const WsSassLine *line) {
   static const char *const shapes[] = {"32dp32bit",  "16dp64bit",        "16dp128bit",
                                        "16dp256bit", "16dp32bit_t0_t15", "16dp32bit_t16_t31"};
   op->n = 1;
@@ -101,7 +101,7 @@ static bool prepare_transfer(WsOperation *op, const WsSassLine *line) {
 }
 
 /* From shared memory: `m` rows of `k` 16-byte chunks, repeated to fill the 128 lanes. */
-static void run_copy(WsEmuWarp *warp, const WsOperation *op) {
+static void run_copy(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t base = ws_uniform_address(warp, &op->sources[0]);
   WS_EACH_BIT(rank, ws_tmem_ranks(warp, op)) {
     WsSharedMatrix from = ws_shared_matrix(ws_uniform_pair(warp, op->sources[1].uniform), rank, WS_U8, false);
@@ -117,7 +117,7 @@ static void run_copy(WsEmuWarp *warp, const WsOperation *op) {
   ws_add_payload(warp, &(int32_t){op->m * op->k * 16}, sizeof(int32_t));
 }
 
-static bool prepare_copy(WsOperation *op, const WsSassLine *line) {
+static bool prepare_copy(WsEmuOp *op, const WsSassLine *line) {
   op->m = ws_sass_has(line->modifiers, "4x32dp128bit") ? 32 : 128;
   op->k = op->m < 128 || ws_sass_has(line->modifiers, "128dp128bit") ? 1 : 2;
   return true;

@@ -6,11 +6,11 @@
 /* The `columns` words from `address` in one lane of the CTA with this rank; NULL after a fault. */
 uint32_t *ws_tmem_words(WsEmuWarp *warp, uint32_t rank, uint32_t address, uint32_t columns);
 
-static inline uint32_t ws_uniform_address(const WsEmuWarp *warp, const WsOperand *operand) {
+static inline uint32_t ws_uniform_address(const WsEmuWarp *warp, const WsEmuOperand *operand) {
   return warp->uniforms[operand->uniform] + (uint32_t)operand->value;
 }
 
 /* A mask of the ranks that an instruction works on: this CTA, or its pair. */
-static inline uint32_t ws_tmem_ranks(const WsEmuWarp *warp, const WsOperation *op) {
+static inline uint32_t ws_tmem_ranks(const WsEmuWarp *warp, const WsEmuOp *op) {
   return WS_HAS(op, 2CTA) ? 3U << (warp->cta->rank & ~1U) : 1U << warp->cta->rank;
 }

@@ -4,14 +4,14 @@
 enum { TRANSPOSE_A = 1, TRANSPOSE_B = 2, NEGATE = 4, A_IN_REGISTERS = 8 };
 
 /* gdesc[URn] stands for two descriptors, A's and then B's. */
-static void run_wgmma(WsEmuWarp *warp, const WsOperation *op) {
+static void run_wgmma(WsEmuWarp *warp, const WsEmuOp *op) {
   if (ws_skips_math(warp))
     return;
   if (WS_HAS(op, SP)) {
     ws_unsupported(warp, WS_PRODUCT_VALUES);
     return;
   }
-  const WsOperand *descriptors = &op->sources[op->variant & A_IN_REGISTERS ? 1 : 0];
+  const WsEmuOperand *descriptors = &op->sources[op->variant & A_IN_REGISTERS ? 1 : 0];
   uint32_t rank = warp->cta->rank;
   WsSharedMatrix left = ws_shared_matrix(ws_uniform_pair(warp, descriptors->uniform), rank, op->formats[1],
                                          op->variant & TRANSPOSE_A);
@@ -31,7 +31,7 @@ static void run_wgmma(WsEmuWarp *warp, const WsOperation *op) {
                         product);
 }
 
-static bool prepare_wgmma(WsOperation *op, const WsSassLine *line) {
+static bool prepare_wgmma(WsEmuOp *op, const WsSassLine *line) {
   ws_name_mma_formats(op);
   op->variant = (op->sources[0].kind == WS_OPERAND_REGISTER ? A_IN_REGISTERS : 0) |
                 (op->sources[0].negate ? NEGATE : 0);
