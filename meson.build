@@ -35,7 +35,9 @@ dependencies = [
   dependency('glib-2.0', version: '>=2.68'),
   dependency('zlib'),
   dependency('libconfig'),
-  dependency('liblzma'),
+  dependency('jansson', version: '>=2.11'),
+  dependency('libarchive'),
+  dependency('libxxhash', version: '>=0.8'),
   dependency('libzstd'),
   dependency('threads'),
   cc.find_library('m', required: false),
@@ -55,6 +57,7 @@ subdir('mem')
 subdir('sm_models')
 subdir('sim')
 subdir('report')
+subdir('library')
 subdir('sweep')
 
 core = static_library('warpsim-core', core_sources, include_directories: root_include, dependencies: dependencies)
@@ -75,7 +78,7 @@ endif
 
 subdir('cli')
 warpsim = executable('warpsim', cli_sources, dependencies: core_dep, install: true)
-subdir('library')
+subdir('include')
 subdir('docs/examples')
 subdir('packaging')
 

@@ -1,5 +1,5 @@
-/* The content of a file as a stream of bytes: gzip, xz and zstd are undone, and UTF-16 becomes UTF-8. All are
- * told by their first bytes, not by the file's name. A byte order mark is dropped. */
+/* The content of a file as a stream of bytes: gzip, xz, zstd and bzip2 are undone, whatever the file's name.
+ * A byte order mark is dropped, and if it says UTF-16, the text becomes UTF-8. */
 #pragma once
 
 #include <glib.h>
@@ -11,5 +11,5 @@ WsByteSource *ws_byte_source_open(const char *path, GError **error);
 void ws_byte_source_free(WsByteSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsByteSource, ws_byte_source_free)
 
-/* Returns how many bytes it stored, 0 at the end, or -1 with `error` set. `size` is at least 16. */
+/* Returns how many bytes it stored, 0 at the end, or -1 with `error` set. */
 gssize ws_byte_source_read(WsByteSource *source, char *buffer, size_t size, GError **error);

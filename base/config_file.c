@@ -104,6 +104,9 @@ static gboolean read_file(const WsConfigReader *reader, const char *path, void *
   g_autoptr(GPtrArray) lines = split_lines(text);
   File file = {reader, path, lines, config};
   const config_setting_t *root = config_root_setting(&tree);
+  if (!depth && !config_setting_length(root))
+    return ws_fail(error, WS_ERROR_INPUT, "%s sets nothing; start it with a line such as inherit = \"h100\";",
+                   path);
   const config_setting_t *inherit = config_setting_get_member(root, INHERIT);
   if (inherit && !apply_parent(&file, inherit, depth, error))
     return FALSE;

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 /* libconfig before 1.7 wraps integers at 32 bits without a word, so long ones are passed to it as strings. */
 static char *quote_long_integers(const char *text) {
   g_autoptr(GRegex) long_integer =
@@ -63,9 +65,34 @@ static gboolean check_size(const char *text, const char *path, GError **error) {
                  WS_CONFIG_MAX_SETTINGS);
 }
 
+/* libconfig drops the rest of the file after one of these, without an error. */
+static gboolean refuse_unclosed(const char *text, const char *path, GError **error) {
+  for (const char *at = text; *(at += strcspn(at, "\"#/"));) {
+    const char *end = at;
+    bool comment = g_str_has_prefix(at, "/*");
+    if (*at == '"')
+      for (end++; *end && *end != '"'; end++)
+        end += end[0] == '\\' && end[1];
+    else if (comment)
+      end = strstr(at + 2, "*/");
+    else if (*at == '#' || at[1] == '/')
+      end += strcspn(at, "\n") - 1;
+    if (!end || !*end) {
+      unsigned line = 1;
+      for (; text < at; text++)
+        line += *text == '\n';
+      return ws_fail(error, WS_ERROR_INPUT, "%s:%u: this %s is never closed", path, line,
+                     comment ? "/*" : "quotation mark");
+    }
+    at = end + 1 + comment;
+  }
+  return TRUE;
+}
+
 gboolean ws_config_parse(config_t *tree, const char *text, const char *path, const char *example,
                          GError **error) {
-  if (!check_size(text, path, error) || !refuse_includes(text, path, error))
+  if (!check_size(text, path, error) || !refuse_includes(text, path, error) ||
+      !refuse_unclosed(text, path, error))
     return FALSE;
   g_autofree char *quoted = quote_long_integers(text);
   g_autofree char *source = g_strconcat(quoted ? quoted : text, "\n", NULL);

@@ -24,3 +24,17 @@ GStrv ws_table_header(const char *line, const char *name, const char *other_name
   }
   return NULL;
 }
+
+GStrv ws_table_row(const char *line, char separator) {
+  g_auto(GStrv) cells = ws_csv_split(line, separator);
+  if (!line[strspn(line, " \t,;|\"")] || !cells[1] || (g_str_equal(cells[0], "Total") && !*cells[1]))
+    return NULL;
+  for (char **cell = cells; *cell; cell++) {
+    g_autofree char *pointed = g_strdelimit(g_strdup(*cell), ",", '.');
+    if (separator != ',' && ws_csv_is_number(pointed))
+      g_strdelimit(*cell, ",", '.');
+    if (**cell == '\'' && (*cell)[1] && strchr("=+-@", (*cell)[1]))
+      memmove(*cell, *cell + 1, strlen(*cell));
+  }
+  return g_steal_pointer(&cells);
+}

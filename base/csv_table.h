@@ -20,3 +20,7 @@ gboolean ws_table_next_line(WsTableLines *lines, GError **error);
 /* If `line` has both of these lower-case names as cells, in any letter case and with any usual separator: all
  * its cells in lower case, and `separator` is set. Else NULL. */
 GStrv ws_table_header(const char *line, const char *name, const char *other_name, char *separator);
+
+/* A row's cells as they were before a spreadsheet saved them: with decimal points, and without the mark that
+ * keeps text from being a formula. NULL for a line that is no row: empty cells, a note, or sums. */
+GStrv ws_table_row(const char *line, char separator);

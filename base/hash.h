@@ -1,4 +1,5 @@
-/* A fast 64-bit hash for telling contents apart. Not for use against an adversary. */
+/* The hash whose values .wst files and results files hold, and so must never change. Use xxHash for others.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -2,22 +2,22 @@
 
 #include <glib.h>
 #include <inttypes.h>
+#include <jansson.h>
 #include <math.h>
 
-static void put_quoted(FILE *out, const char *text) {
-  g_autofree char *repaired = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-  fputc('"', out);
-  for (const unsigned char *c = (const unsigned char *)(repaired ? repaired : text); *c; c++) {
-    if (*c == '"' || *c == '\\')
-      fprintf(out, "\\%c", *c);
-    else if (*c == '\n')
-      fputs("\\n", out);
-    else if (*c < ' ' || *c == '<')
-      fprintf(out, "\\u%04x", *c);
-    else
-      fputc(*c, out);
+/* `<` is escaped, so that the text can sit in a <script>. */
+static int put_escaped(const char *text, size_t length, void *out) {
+  for (const char *bracket; (bracket = memchr(text, '<', length)); text = bracket + 1) {
+    fprintf(out, "%.*s\\u003c", (int)(bracket - text), text);
+    length -= (size_t)(bracket + 1 - text);
   }
-  fputc('"', out);
+  return fwrite(text, 1, length, out) == length ? 0 : -1;
+}
+
+static void put_quoted(FILE *out, const char *text) {
+  g_autofree char *valid = g_utf8_make_valid(text, -1);
+  json_auto_t *string = json_string_nocheck(valid);
+  json_dump_callback(string, put_escaped, out, JSON_ENCODE_ANY);
 }
 
 static void begin_value(WsJson *json, const char *key) {
@@ -99,10 +99,5 @@ void ws_json_counts(WsJson *json, const char *key, const uint64_t *values, size_
 
 void ws_json_verbatim(WsJson *json, const char *key, const char *text, size_t length) {
   begin_value(json, key);
-  for (size_t i = 0; i < length; i++) {
-    if (text[i] == '<')
-      fputs("\\u003c", json->out);
-    else
-      fputc(text[i], json->out);
-  }
+  put_escaped(text, length, json->out);
 }

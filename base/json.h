@@ -1,4 +1,5 @@
-/* Writes indented JSON to a stream as it goes. `key` is NULL for the root and for an array's items. */
+/* Writes indented JSON to a stream as it goes, since a timeline can be larger than memory. `key` is NULL for
+ * the root and for an array's items. */
 #pragma once
 
 #include <stdbool.h>

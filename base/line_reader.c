@@ -11,12 +11,12 @@ typedef struct {
   gssize size; /* as ws_byte_source_read() returns it */
   GError *error;
   char bytes[BLOCK_BYTES];
-} Block;
+} ReadBlock;
 
 struct WsLineReader {
   char *path;
   WsByteSource *source;
-  WsProducer *producer; /* of Block; NULL while this thread reads */
+  WsProducer *producer; /* of ReadBlock; NULL while this thread reads */
   WsLines lines;        /* in `buffer`; its `line_end` is 0 until the first has been seen */
   char *buffer;
   size_t partial_bytes; /* the start of a line, which follows `lines` */
@@ -66,22 +66,22 @@ void ws_line_reader_free(WsLineReader *reader) {
 }
 
 static bool fill_block(void *slot, void *source) {
-  Block *block = slot;
+  ReadBlock *block = slot;
   block->size = ws_byte_source_read(source, block->bytes, BLOCK_BYTES, &block->error);
   return block->size > 0;
 }
 
 static void clear_block(void *slot) {
-  g_clear_error(&((Block *)slot)->error);
+  g_clear_error(&((ReadBlock *)slot)->error);
 }
 
 static gssize read_block(WsLineReader *reader, char *bytes, GError **error) {
   if (reader->read_ahead && ++reader->blocks_read == BLOCKS_AHEAD)
     reader->producer = ws_producer_start(
-        &(WsProducerSpec){sizeof(Block), BLOCKS_AHEAD, fill_block, clear_block, reader->source});
+        &(WsProducerSpec){sizeof(ReadBlock), BLOCKS_AHEAD, fill_block, clear_block, reader->source});
   if (!reader->producer)
     return ws_byte_source_read(reader->source, bytes, BLOCK_BYTES, error);
-  Block *block = ws_producer_take(reader->producer);
+  ReadBlock *block = ws_producer_take(reader->producer);
   if (block->size < 0)
     g_propagate_error(error, g_steal_pointer(&block->error));
   else
@@ -146,10 +146,10 @@ WsLines *ws_line_reader_peek(WsLineReader *reader, GError **error) {
   return &reader->lines;
 }
 
-gboolean ws_line_reader_next(WsLineReader *reader, WsLine *line, GError **error) {
+gboolean ws_line_reader_next(WsLineReader *reader, WsTextLine *line, GError **error) {
   while (!ws_lines_next(&reader->lines, line)) {
     if (reader->finished) {
-      *line = (WsLine){NULL, 0, reader->lines.number};
+      *line = (WsTextLine){NULL, 0, reader->lines.number};
       break;
     }
     if (!refill(reader, error))

@@ -13,7 +13,7 @@ typedef struct {
   const char *text; /* terminated, without line end or outer blanks; valid until the next line is read */
   size_t length;
   uint64_t number; /* from 1 */
-} WsLine;
+} WsTextLine;
 
 /* Whole lines in memory, each with its line end. */
 typedef struct {
@@ -27,7 +27,7 @@ static inline bool ws_is_blank(char c) {
 }
 
 /* Takes the next line that is not blank, and terminates it in place. False if there is none. */
-static inline bool ws_lines_next(WsLines *lines, WsLine *line) {
+static inline bool ws_lines_next(WsLines *lines, WsTextLine *line) {
   while (lines->at < lines->end) {
     char *start = lines->at, *end = memchr(start, lines->line_end, (size_t)(lines->end - start));
     lines->at = end + 1;
@@ -38,7 +38,7 @@ static inline bool ws_lines_next(WsLines *lines, WsLine *line) {
     while (ws_is_blank(*start))
       start++;
     if (end > start) {
-      *line = (WsLine){start, (size_t)(end - start), lines->number};
+      *line = (WsTextLine){start, (size_t)(end - start), lines->number};
       return true;
     }
   }
@@ -54,7 +54,7 @@ void ws_line_reader_free(WsLineReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsLineReader, ws_line_reader_free)
 
 /* Skips blank lines. At the end `text` is NULL and `number` is the last line's. */
-gboolean ws_line_reader_next(WsLineReader *reader, WsLine *line, GError **error);
+gboolean ws_line_reader_next(WsLineReader *reader, WsTextLine *line, GError **error);
 
 /* The reader's next lines, for a caller that takes many at once; none at the file's end, and NULL on failure.
  * What the caller leaves of them comes again. */

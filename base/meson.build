@@ -8,7 +8,6 @@ core_sources += files(
   'csv_table.c',
   'error.c',
   'json.c',
-  'json_check.c',
   'line_reader.c',
   'nearest.c',
   'output_file.c',

@@ -1,4 +1,3 @@
-#define _GNU_SOURCE
 #include "base/output_file.h"
 
 #include "base/error.h"
@@ -22,14 +21,8 @@ static gboolean fail_to_write(const char *path, GError **error) {
 }
 
 static int open_nameless(const char *path) {
-#ifdef O_TMPFILE
-  g_autofree char *folder = g_path_get_dirname(path);
-  int linkable = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-  if (linkable >= 0)
-    return linkable;
-#endif
   g_autofree char *name = g_strconcat(path, ".XXXXXX", NULL);
-  int descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0666);
+  int descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0600);
   if (descriptor >= 0)
     unlink(name);
   return descriptor;
@@ -71,31 +64,6 @@ gboolean ws_output_file_write(WsOutputFile *file, const void *data, size_t size,
   return size == 0 || fwrite(data, 1, size, file->stream) == size || fail_to_write(file->path, error);
 }
 
-static bool copy_contents(int source, const char *name) {
-  FILE *copy = fopen(name, "wb");
-  if (!copy)
-    return false;
-  char buffer[1 << 16];
-  ssize_t size = 0;
-  for (off_t offset = 0; (size = pread(source, buffer, sizeof buffer, offset)) > 0; offset += size)
-    if (fwrite(buffer, 1, (size_t)size, copy) != (size_t)size)
-      break;
-  return fclose(copy) == 0 && size == 0;
-}
-
-/* Links the nameless file where the system can, and copies it elsewhere. */
-static gboolean give_name(WsOutputFile *file, GError **error) {
-  g_autofree char *name = g_strdup_printf("%s.%08x.tmp", file->path, g_random_int());
-  g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fileno(file->stream));
-  bool named = linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0 ||
-               copy_contents(fileno(file->stream), name);
-  if (named && rename(name, file->path) == 0)
-    return TRUE;
-  fail_to_write(file->path, error);
-  unlink(name);
-  return FALSE;
-}
-
 gboolean ws_output_file_flush(WsOutputFile *file, GError **error) {
   return (fflush(file->stream) == 0 && !ferror(file->stream)) || fail_to_write(file->path, error);
 }
@@ -105,15 +73,43 @@ gboolean ws_output_file_commit(WsOutputFile *file, GError **error) {
     return FALSE;
   if (file->direct)
     return TRUE;
+  g_autoptr(GError) fault = NULL;
+  g_autoptr(GMappedFile) content = g_mapped_file_new_from_fd(fileno(file->stream), FALSE, &fault);
+  /* GLib writes under a temporary name, which a signal would leave behind. */
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &before);
-  gboolean done = give_name(file, error);
+  if (content)
+    g_file_set_contents(file->path, g_mapped_file_get_contents(content),
+                        (gssize)g_mapped_file_get_length(content), &fault);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return done;
+  return !fault || ws_fail(error, WS_ERROR_IO, "cannot write %s: %s", file->path, fault->message);
 }
 
 gboolean ws_write_file(const char *path, const void *data, size_t size, GError **error) {
   g_autoptr(WsOutputFile) file = ws_output_file_new(path, error);
   return file && ws_output_file_write(file, data, size, error) && ws_output_file_commit(file, error);
+}
+
+static bool is_same_file(const char *first, const char *second) {
+  struct stat a, b;
+  if (stat(first, &a) == 0)
+    return S_ISREG(a.st_mode) && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+  g_autofree char *first_path = g_canonicalize_filename(first, NULL),
+                  *second_path = g_canonicalize_filename(second, NULL);
+  return !g_str_equal(first, "-") && g_str_equal(first_path, second_path);
+}
+
+gboolean ws_check_outputs(const char *const *outputs, size_t count, const GPtrArray *inputs, GError **error) {
+  for (size_t i = 0; i < count; i++) {
+    for (size_t j = 0; outputs[i] && j < i; j++)
+      if (outputs[j] && is_same_file(outputs[i], outputs[j]))
+        return ws_fail(error, WS_ERROR_USAGE, "%s is named for two outputs; give each its own file",
+                       outputs[i]);
+    for (guint j = 0; outputs[i] && j < inputs->len; j++)
+      if (is_same_file(outputs[i], inputs->pdata[j]))
+        return ws_fail(error, WS_ERROR_USAGE, "%s is an input, and would be overwritten; name another output",
+                       outputs[i]);
+  }
+  return TRUE;
 }

@@ -22,3 +22,7 @@ gboolean ws_output_file_commit(WsOutputFile *file, GError **error);
 
 /* All of the above in one call. */
 gboolean ws_write_file(const char *path, const void *data, size_t size, GError **error);
+
+/* Refuses an output that is also another output or one of the `inputs` (paths), under any name. Outputs may
+ * be NULL. */
+gboolean ws_check_outputs(const char *const *outputs, size_t count, const GPtrArray *inputs, GError **error);

@@ -9,7 +9,7 @@ static gboolean read_all(WsByteSource *source, const char *path, size_t max_byte
   gssize size = 0;
   while ((size = ws_byte_source_read(source, buffer, sizeof buffer, error)) > 0) {
     if (memchr(buffer, '\0', (size_t)size))
-      return ws_fail(error, WS_ERROR_INPUT, "%s is not a text file", path);
+      return ws_fail(error, WS_ERROR_INPUT, "%s is not UTF-8 text", path);
     if (text->len + (size_t)size > max_bytes)
       return ws_fail(error, WS_ERROR_INPUT, "%s is over the limit of %zu MiB for this kind of file", path,
                      max_bytes >> 20);
@@ -51,10 +51,8 @@ char *ws_read_text_file_up_to(const char *path, size_t max_bytes, GError **error
   g_autoptr(GString) text = g_string_new(NULL);
   if (!source || !read_all(source, path, max_bytes, text, error))
     return NULL;
-  char *converted = g_utf8_validate(text->str, -1, NULL)
-                        ? NULL
-                        : g_convert(text->str, -1, "UTF-8", "CP1252", NULL, NULL, NULL);
-  return tidy(converted ? converted : g_utf8_make_valid(text->str, -1));
+  return tidy(g_utf8_validate(text->str, -1, NULL) ? g_string_free(g_steal_pointer(&text), FALSE)
+                                                   : g_utf8_make_valid(text->str, -1));
 }
 
 char *ws_read_text_file(const char *path, GError **error) {

@@ -5,9 +5,9 @@
 
 #define WS_MAX_TEXT_FILE_BYTES (64U << 20)
 
-/* Returns UTF-8 with "\n" line ends, no byte order mark and no NUL. Takes UTF-16, Windows-1252, CRLF and CR,
- * and compressed files. What comes with text pasted from a web page or a terminal goes: no-break spaces
- * become spaces, and colour codes are dropped. Lines keep their numbers. */
+/* Returns UTF-8 with "\n" line ends, no byte order mark and no NUL. Takes CRLF, CR, and what byte_source.h
+ * does. What comes with text pasted from a web page or a terminal goes: no-break spaces become spaces, and
+ * colour codes are dropped. Lines keep their numbers. */
 char *ws_read_text_file(const char *path, GError **error);
 
 /* The same with a lower limit, of whole MiB after decompression. */

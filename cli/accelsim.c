@@ -2,9 +2,8 @@
 #include "report/accelsim.h"
 #include "base/output_file.h"
 #include "cli/commands.h"
+#include "cli/run_flags.h"
 #include "hardware/accelsim/import.h"
-#include "sim/simulate.h"
-#include "traces/open.h"
 
 static void print_unmapped(const WsAccelsimImport *import) {
   fprintf(stderr, "Values that the options do not give are those of %s.\n", import->base);
@@ -30,6 +29,9 @@ gboolean ws_import_main(int argc, char **argv, GError **error) {
   if (argc < 2)
     return ws_fail(error, WS_ERROR_USAGE,
                    "name the files, as in `warpsim import gpgpusim.config trace.config`");
+  if (!ws_protect_inputs(NULL, (const char **)argv + 1, (size_t)argc - 1, (const char **)&output, 1, error) ||
+      !ws_protect_inputs(NULL, (const char **)&base, 1, (const char **)&output, 1, error))
+    return FALSE;
   g_autoptr(WsAccelsimOptions) options = ws_accelsim_options_new();
   for (int i = 1; i < argc; i++)
     if (!ws_accelsim_options_read(options, argv[i], error))
@@ -74,15 +76,18 @@ gboolean ws_accelsim_main(int argc, char **argv, GError **error) {
       return FALSE;
   }
   g_autoptr(WsAccelsimImport) import = ws_accelsim_import(options, NULL, error);
-  g_autoptr(WsWorkload) workload = import ? ws_workload_open(trace, NULL, error) : NULL;
+  WsJob job = ws_job_new(trace);
+  g_autoptr(WsWorkload) workload = import ? ws_job_open_trace(&job, error) : NULL;
   if (!workload)
     return FALSE;
   print_unmapped(import);
   Replay replay = {{stdout}, &import->gpu};
   ws_accelsim_log_begin(&replay.log);
-  WsRunOptions run = {.on_kernel = on_kernel, .data = &replay, .discard_kernels = true};
-  g_autoptr(WsResult) result = ws_simulate(&import->gpu, workload, &run, error);
-  if (result)
-    ws_accelsim_log_end(&replay.log, result->warnings, stderr);
-  return result != NULL;
+  job.gpu = import->gpu;
+  job.workload = workload;
+  job.options = (WsRunOptions){.on_kernel = on_kernel, .data = &replay, .discard_kernels = true};
+  g_autoptr(WsJobResult) done = ws_job_run(&job, error);
+  if (done)
+    ws_accelsim_log_end(&replay.log, done->result->warnings, stderr);
+  return done != NULL;
 }

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/run_flags.h"
 #include "cli/trace_flags.h"
 #include "report/format.h"
 #include "traces/text/export.h"
@@ -10,6 +11,25 @@ static gboolean convert(WsWorkload *workload, const char *output, bool to_text, 
     return FALSE;
   ws_warnings_merge(warnings, workload->warnings);
   ws_print_warnings(stderr, warnings);
+  return TRUE;
+}
+
+/* An export writes a list and kernel files under the usual names, which a text trace's own folder has. */
+static gboolean protect_inputs(const char *trace, const WsOpenOptions *selection, const char *output,
+                               bool to_text, GError **error) {
+  WsJob job = ws_job_new(trace);
+  job.selection.cubin = selection->cubin;
+  if (!to_text)
+    return ws_protect_inputs(&job, NULL, 0, &output, 1, error);
+  g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
+  ws_job_list_files(&job, inputs, NULL);
+  for (guint i = 0; i < inputs->len; i++) {
+    g_autofree char *name = g_path_get_basename(inputs->pdata[i]),
+                    *twin = g_build_filename(output, name, NULL);
+    if (g_str_has_prefix(name, "kernel") &&
+        !ws_protect_inputs(NULL, (const char **)&inputs->pdata[i], 1, (const char **)&twin, 1, error))
+      return FALSE;
+  }
   return TRUE;
 }
 
@@ -34,6 +54,8 @@ gboolean ws_convert_main(int argc, char **argv, GError **error) {
   if (format && !to_text && g_ascii_strcasecmp(format, "wst") != 0)
     return ws_fail(error, WS_ERROR_USAGE, "--to takes wst or accelsim, not '%s'", format);
   WsOpenOptions options = ws_trace_flags_options(&flags, g_get_num_processors());
+  if (!protect_inputs(path, &options, output, to_text, error))
+    return FALSE;
   g_autoptr(WsWorkload) workload = ws_workload_open(path, &options, error);
   return workload && convert(workload, output, to_text, error);
 }

@@ -14,13 +14,10 @@
 #define PROFILER_L2_FILLS 3
 
 typedef struct {
-  WsGpu gpu;
-  WsGemmRequest request; /* before the flags that describe the GEMM */
+  WsJob job; /* before the flags that describe the GEMM */
   const WsGemmFlags *flags;
-  WsRunOptions options;
-  gboolean tune;
   GArray *reports;
-} Command;
+} GemmCommand;
 
 static gboolean on_progress(const WsProgress *progress, void *bar, GError **error G_GNUC_UNUSED) {
   ws_progress_bar_update(bar, progress);
@@ -31,27 +28,27 @@ static void clear_report(void *report) {
   g_ptr_array_unref(((WsGemmReport *)report)->ranking);
 }
 
-static gboolean simulate(Command *command, const WsGemmRequest *request, const WsWarnings *warnings,
+static gboolean simulate(GemmCommand *command, const WsGemmRequest *request, const WsWarnings *warnings,
                          double measured_us, GError **error) {
   g_auto(WsProgressBar) bar = {0};
-  WsRunOptions options = command->options;
-  options.on_progress = on_progress;
-  options.data = &bar;
-  GPtrArray *ranking =
-      ws_gemm_tune(&command->gpu, request, &options, command->tune ? WS_GEMM_TUNED_CANDIDATES : 1, error);
-  if (!ranking)
+  WsJob job = command->job;
+  job.gemm = *request;
+  job.warnings = warnings;
+  job.options.on_progress = on_progress;
+  job.options.data = &bar;
+  g_autoptr(WsJobResult) done = ws_job_run(&job, error);
+  if (!done)
     return FALSE;
   /* Pictures show the first GEMM only. */
-  command->options.timeline_spans = 0;
-  ws_warnings_merge(((WsGemmResult *)ranking->pdata[0])->result->warnings, warnings);
-  WsGemmReport report = {ranking, command->tune, measured_us};
+  command->job.options.timeline_spans = 0;
+  WsGemmReport report = {g_ptr_array_ref(done->ranking), job.tune, measured_us};
   g_array_append_val(command->reports, report);
   return TRUE;
 }
 
-static gboolean simulate_flags(Command *command, GError **error) {
+static gboolean simulate_flags(GemmCommand *command, GError **error) {
   g_autoptr(WsWarnings) warnings = ws_warnings_new();
-  WsGemmRequest request = command->request;
+  WsGemmRequest request = command->job.gemm;
   return ws_gemm_flags_apply(command->flags, &request, warnings, error) &&
          simulate(command, &request, warnings, 0, error);
 }
@@ -64,23 +61,23 @@ static uint32_t profiler_operand_sets(const WsGpu *gpu, const WsGemmProblem *pro
                        WS_GEMM_MAX_OPERAND_SETS);
 }
 
-static gboolean simulate_profiled(Command *command, const WsProfiledGemm *gemm, unsigned skipped,
+static gboolean simulate_profiled(GemmCommand *command, const WsProfiledGemm *gemm, unsigned skipped,
                                   GError **error) {
   g_autoptr(WsWarnings) warnings = ws_warnings_new();
   if (skipped)
     ws_warn(warnings, "%u of the file's results were left out: they have no Runtime, or are not CUTLASS's",
             skipped);
-  WsGemmRequest request = command->request;
+  WsGemmRequest request = command->job.gemm;
   if (!ws_gemm_apply_options(&request, &g_array_index(gemm->options, WsGemmOption, 0), gemm->options->len,
                              warnings, error) ||
       !ws_gemm_flags_apply(command->flags, &request, warnings, error))
     return FALSE;
   if (!request.operand_sets)
-    request.operand_sets = profiler_operand_sets(&command->gpu, &request.problem);
+    request.operand_sets = profiler_operand_sets(&command->job.gpu, &request.problem);
   return simulate(command, &request, warnings, gemm->runtime_us, error);
 }
 
-static gboolean simulate_printout(Command *command, const char *path, GError **error) {
+static gboolean simulate_printout(GemmCommand *command, const char *path, GError **error) {
   g_autoptr(WsPrintout) printout = ws_printout_read(path, error);
   for (unsigned i = 0; printout && i < printout->gemms->len; i++) {
     const WsProfiledGemm *gemm = &g_array_index(printout->gemms, WsProfiledGemm, i);
@@ -104,13 +101,12 @@ gboolean ws_gemm_main(int argc, char **argv, GError **error) {
   g_auto(WsGemmFlags) flags = {0};
   g_auto(WsPictures) pictures = {0};
   g_autofree char *from = NULL, *output = NULL;
-  gboolean quick = FALSE;
+  gboolean quick = FALSE, tune = FALSE;
   g_autoptr(GArray) reports = g_array_new(FALSE, FALSE, sizeof(WsGemmReport));
   g_array_set_clear_func(reports, clear_report);
-  Command command = {
-      .flags = &flags, .options = {.cache = WS_CACHE_WARM, .sample = true}, .reports = reports};
+  GemmCommand command = {ws_job_new(NULL), &flags, reports};
   const GOptionEntry entries[] = {
-      {"tune", 0, 0, G_OPTION_ARG_NONE, &command.tune, "Simulate and rank the likeliest kernels", NULL},
+      {"tune", 0, 0, G_OPTION_ARG_NONE, &tune, "Simulate and rank the likeliest kernels", NULL},
       {"quick", 0, 0, G_OPTION_ARG_NONE, &quick, "Sample less, for a sooner and rougher answer", NULL},
       {"from", 0, 0, G_OPTION_ARG_FILENAME, &from,
        "Simulate what cutlass_profiler measured (its text or CSV)", "FILE"},
@@ -125,10 +121,13 @@ gboolean ws_gemm_main(int argc, char **argv, GError **error) {
     return FALSE;
   if (argc > 1)
     return ws_fail(error, WS_ERROR_USAGE, "unexpected argument '%.60s'", argv[1]);
-  command.request.effort = quick ? WS_GEMM_QUICK_EFFORT : WS_GEMM_DEFAULT_EFFORT;
-  if (!ws_run_flags_apply(&run, &command.options, error) ||
-      !ws_gemm_flags_load_gpu(&flags, &run, &command.gpu, &command.request, error) ||
-      !ws_pictures_prepare(&pictures, &run, &command.gpu, &command.options, error) ||
+  command.job.gemm.effort = quick ? WS_GEMM_QUICK_EFFORT : WS_GEMM_DEFAULT_EFFORT;
+  command.job.tune = tune;
+  const char *inputs[] = {run.gpu, from}, *outputs[] = {output, pictures.html, pictures.timeline};
+  if (!ws_protect_inputs(NULL, inputs, G_N_ELEMENTS(inputs), outputs, G_N_ELEMENTS(outputs), error) ||
+      !ws_run_flags_apply(&run, &command.job, error) ||
+      !ws_gemm_flags_load_gpu(&flags, &run, &command.job.gpu, &command.job.gemm, error) ||
+      !ws_pictures_prepare(&pictures, &run, &command.job.gpu, &command.job.options, error) ||
       !(from ? simulate_printout(&command, from, error) : simulate_flags(&command, error)) ||
       (output && !save_trace(reports, output, error)))
     return FALSE;

@@ -1,6 +1,7 @@
 /* warpsim report: a page from saved results. */
 #include "base/output_file.h"
 #include "cli/commands.h"
+#include "cli/run_flags.h"
 #include "report/page.h"
 
 gboolean ws_report_main(int argc, char **argv, GError **error) {
@@ -18,7 +19,10 @@ gboolean ws_report_main(int argc, char **argv, GError **error) {
     return FALSE;
   if (argc < 2 || argc > 3)
     return ws_fail(error, WS_ERROR_USAGE, "name one result of --json, two to compare, or a sweep's table");
-  g_autoptr(WsOutputFile) file = ws_output_file_new(output ? output : "report.html", error);
+  const char *path = output ? output : "report.html";
+  if (!ws_protect_inputs(NULL, (const char **)argv + 1, (size_t)argc - 1, &path, 1, error))
+    return FALSE;
+  g_autoptr(WsOutputFile) file = ws_output_file_new(path, error);
   if (!file || !ws_page_of_files(ws_output_file_stream(file), argv + 1, (unsigned)argc - 1, error) ||
       !ws_output_file_commit(file, error))
     return FALSE;

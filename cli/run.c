@@ -1,17 +1,15 @@
-#include "base/hash.h"
 #include "cli/commands.h"
 #include "cli/pictures.h"
 #include "cli/progress.h"
 #include "cli/run_flags.h"
 #include "cli/trace.h"
 #include "cli/trace_flags.h"
+#include "library/resume.h"
 #include "report/accelsim.h"
-#include "report/journal.h"
 #include "report/json.h"
 #include "report/text.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -56,54 +54,40 @@ static void on_interrupt(int number) {
   (void)raise(number);
 }
 
-static uint64_t identify_run(const char *path, const WsGpu *gpu, const WsOpenOptions *trace,
-                             const WsRunOptions *options) {
-  g_autofree char *full_path = g_canonicalize_filename(path, NULL);
-  struct stat status;
-  uint64_t size = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
-  uint64_t hash = ws_hash_bytes(size << 3 | options->cache << 1 | options->sample, gpu, sizeof *gpu);
-  const char *texts[] = {WS_VERSION, full_path, trace->cubin, trace->name, trace->numbers};
-  for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-    hash = ws_hash_bytes(hash, texts[i], texts[i] ? strlen(texts[i]) : 0);
-  return hash;
-}
-
-static gboolean open_journal(Run *run, const char *path, uint64_t identity, bool resume, GError **error) {
-  GPtrArray *kernels = run->result->kernels;
-  run->journal = ws_journal_open(path, identity, resume ? kernels : NULL, error);
+static gboolean open_results(Run *run, const WsJob *job, const WsRunFlags *flags, const char *path,
+                             bool resume, GError **error) {
+  WsGpuChoice choice = {flags->gpu, flags->settings, flags->clock != NULL};
+  g_autofree char *kept = NULL;
+  run->journal = ws_job_open_results(job, &choice, path, resume ? run->result : NULL, &kept, error);
   if (!run->journal)
     return FALSE;
-  for (guint i = 0; i < kernels->len; i++)
-    ws_result_count_kernel(run->result, kernels->pdata[i]);
+  if (kept)
+    fprintf(stderr, "warpsim: the rows that %s had are now in %s; --resume would have gone on after them\n",
+            path, kept);
   run->first_cycle = run->result->cycles;
-  if (kernels->len)
-    ws_warn(
-        run->result->warnings,
-        "Resumed after %u kernels, whose warnings are not repeated; the next one started on an idle GPU with "
-        "empty caches.",
-        kernels->len);
   (void)signal(SIGINT, on_interrupt);
   return TRUE;
 }
 
-static gboolean simulate(Run *run, const char *path, WsOpenOptions trace, WsRunOptions options,
-                         GError **error) {
-  trace.skip = run->result->kernels->len;
-  trace.repeats = options.sample;
+static gboolean simulate(Run *run, WsJob job, GError **error) {
+  job.selection.skip = run->result->kernels->len;
   if (run->log)
     ws_accelsim_log_begin(run->log);
-  for (guint i = 0; run->log && i < trace.skip; i++)
+  for (guint i = 0; run->log && i < run->result->kernels->len; i++)
     ws_accelsim_log_kernel(run->log, &run->result->gpu, run->result->kernels->pdata[i]);
-  options.on_progress = on_progress;
-  options.on_kernel = on_kernel;
-  options.data = run;
-  g_autoptr(WsWorkload) workload = ws_workload_open(run->traced ? run->traced : path, &trace, error);
+  job.options.on_progress = on_progress;
+  job.options.on_kernel = on_kernel;
+  job.options.data = run;
+  job.trace = run->traced ? run->traced : job.trace;
+  g_autoptr(WsWorkload) workload = ws_job_open_trace(&job, error);
+  job.workload = workload;
   /* The open file outlives its name, and so Ctrl-C leaves nothing behind. */
   g_clear_pointer(&run->traced, ws_temporary_trace_free);
-  WsResult *attempt = workload ? ws_simulate(&run->result->gpu, workload, &options, error) : NULL;
+  g_autoptr(WsJobResult) done = workload ? ws_job_run(&job, error) : NULL;
   ws_progress_bar_clear(&run->bar);
-  if (!attempt)
+  if (!done)
     return FALSE;
+  WsResult *attempt = done->result;
   gsize count = 0;
   g_autofree WsKernelResult **kernels = (WsKernelResult **)g_ptr_array_steal(attempt->kernels, &count);
   for (gsize i = 0; i < count; i++) {
@@ -113,7 +97,6 @@ static gboolean simulate(Run *run, const char *path, WsOpenOptions trace, WsRunO
   }
   run->result->sampled |= attempt->sampled;
   ws_warnings_merge(run->result->warnings, attempt->warnings);
-  ws_result_free(attempt);
   return TRUE;
 }
 
@@ -151,18 +134,21 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
                    "--resume needs the --results FILE of the run that was interrupted");
   if (accelsim && flags.json)
     return ws_fail(error, WS_ERROR_USAGE, "choose one of --accelsim-stats and --json");
-  WsRunOptions options = {.cache = WS_CACHE_KEEP, .sample = sample};
-  WsGpu gpu = {0};
-  if (!ws_run_flags_apply(&flags, &options, error) || !ws_run_flags_load_gpu(&flags, &gpu, error) ||
-      !ws_pictures_prepare(&pictures, &flags, &gpu, &options, error))
+  WsJob job = ws_job_new(path);
+  job.selection = ws_trace_flags_options(&trace_flags, 0);
+  job.options.sample = sample;
+  const char *inputs[] = {flags.gpu, path}, *outputs[] = {results, pictures.html, pictures.timeline};
+  if (!ws_run_flags_apply(&flags, &job, error) || !ws_run_flags_load_gpu(&flags, &job.gpu, error) ||
+      !ws_protect_inputs(program ? NULL : &job, inputs, G_N_ELEMENTS(inputs), outputs, G_N_ELEMENTS(outputs),
+                         error) ||
+      !ws_pictures_prepare(&pictures, &flags, &job.gpu, &job.options, error))
     return FALSE;
   WsAccelsimLog log = {stdout};
-  g_auto(Run) run = {.result = ws_result_new(&gpu), .log = accelsim ? &log : NULL, .pictures = &pictures};
-  if (program && !(run.traced = ws_trace_temporarily(&gpu, program, skip_math, flags.json, error)))
+  g_auto(Run) run = {.result = ws_result_new(&job.gpu), .log = accelsim ? &log : NULL, .pictures = &pictures};
+  if (program && !(run.traced = ws_trace_temporarily(&job.gpu, program, skip_math, flags.json, error)))
     return FALSE;
-  WsOpenOptions trace = ws_trace_flags_options(&trace_flags, options.threads);
-  if ((results && !open_journal(&run, results, identify_run(path, &gpu, &trace, &options), resume, error)) ||
-      !simulate(&run, path, trace, options, error) || !ws_pictures_save(&pictures, run.result, NULL, error))
+  if ((results && !open_results(&run, &job, &flags, results, resume, error)) || !simulate(&run, job, error) ||
+      !ws_pictures_save(&pictures, run.result, NULL, error))
     return FALSE;
   if (accelsim)
     ws_accelsim_log_end(&log, run.result->warnings, stderr);

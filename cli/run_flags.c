@@ -1,8 +1,7 @@
 #include "cli/run_flags.h"
 
 #include "base/error.h"
-
-#define MAX_THREADS 1024
+#include "base/output_file.h"
 
 void ws_run_flags_clear(WsRunFlags *flags) {
   g_free(flags->gpu);
@@ -45,10 +44,26 @@ gboolean ws_run_flags_load_gpu(const WsRunFlags *flags, WsGpu *gpu, GError **err
          (!flags->clock || set_clock(gpu, flags->clock, error)) && ws_gpu_check(gpu, error);
 }
 
-gboolean ws_run_flags_apply(const WsRunFlags *flags, WsRunOptions *options, GError **error) {
-  if (flags->threads < 1 || flags->threads > MAX_THREADS)
-    return ws_fail(error, WS_ERROR_USAGE, "--threads takes 1 to %d, not %d", MAX_THREADS, flags->threads);
-  options->threads = (unsigned)flags->threads;
-  options->sample = options->sample && !flags->exact;
-  return !flags->cache || ws_cache_mode_parse(flags->cache, &options->cache, error);
+gboolean ws_run_flags_apply(const WsRunFlags *flags, WsJob *job, GError **error) {
+  g_autofree char *threads = g_strdup_printf("%d", flags->threads);
+  g_autoptr(GError) fault = NULL;
+  if (!ws_job_set(job, "threads", threads, &fault))
+    return ws_fail(error, WS_ERROR_USAGE, "--%s", fault->message);
+  job->options.sample &= !flags->exact;
+  return !flags->cache || ws_job_set(job, "cache", flags->cache, error);
+}
+
+gboolean ws_protect_inputs(const WsJob *job, const char *const *others, size_t other_count,
+                           const char *const *outputs, size_t output_count, GError **error) {
+  g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
+  bool any_exists = false;
+  for (size_t i = 0; i < output_count; i++)
+    any_exists |= outputs[i] && g_file_test(outputs[i], G_FILE_TEST_IS_REGULAR);
+  /* A trace that cannot be listed is reported when it is opened. */
+  if (job && any_exists)
+    ws_job_list_files(job, inputs, NULL);
+  for (size_t i = 0; any_exists && i < other_count; i++)
+    if (others[i])
+      g_ptr_array_add(inputs, g_strdup(others[i]));
+  return ws_check_outputs(outputs, output_count, inputs, error);
 }

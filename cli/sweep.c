@@ -28,9 +28,9 @@ typedef struct {
   int jobs, task, points_per_task;
   WsSlurmOptions cluster;
   WsProgressBar bar;
-} Command;
+} SweepCommand;
 
-static void command_clear(Command *command) {
+static void command_clear(SweepCommand *command) {
   ws_progress_bar_clear(&command->bar);
   ws_sweep_free(command->sweep);
   g_ptr_array_unref(command->additions);
@@ -42,15 +42,15 @@ static void command_clear(Command *command) {
   g_strfreev(command->cluster.command);
   g_strfreev(command->cluster.sbatch_options);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, command_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SweepCommand, command_clear)
 
 static gboolean note_flag(const char *flag, const char *value, void *command, GError **error G_GNUC_UNUSED) {
-  g_ptr_array_add(((Command *)command)->additions, g_strdup(flag));
-  g_ptr_array_add(((Command *)command)->additions, g_strdup(value));
+  g_ptr_array_add(((SweepCommand *)command)->additions, g_strdup(flag));
+  g_ptr_array_add(((SweepCommand *)command)->additions, g_strdup(value));
   return TRUE;
 }
 
-static gboolean parse(Command *command, int *argc, char ***argv, GError **error) {
+static gboolean parse(SweepCommand *command, int *argc, char ***argv, GError **error) {
   WsSweep *sweep = command->sweep;
 #define ORDERED(name, text, value) \
   { name, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, note_flag, text, value }
@@ -111,7 +111,7 @@ static gboolean add_flag(WsSweep *sweep, const char *flag, const char *value, GE
   return TRUE;
 }
 
-static gboolean describe_sweep(Command *command, int argc, char **argv, GError **error) {
+static gboolean describe_sweep(SweepCommand *command, int argc, char **argv, GError **error) {
   for (int i = 1; i < argc; i++) {
     if (g_str_equal(argv[i], "--"))
       continue;
@@ -126,7 +126,7 @@ static gboolean describe_sweep(Command *command, int argc, char **argv, GError *
   return ws_sweep_finish(command->sweep, error);
 }
 
-static gboolean check_flags(Command *command, GError **error) {
+static gboolean check_flags(SweepCommand *command, GError **error) {
   if (command->jobs < 0 || command->jobs > MAX_JOBS)
     return ws_fail(error, WS_ERROR_USAGE, "--jobs takes 1 to %d", MAX_JOBS);
   if (command->points_per_task < 0 || command->points_per_task > WS_SWEEP_MAX_POINTS)
@@ -146,12 +146,12 @@ static gboolean check_flags(Command *command, GError **error) {
 }
 
 static gboolean on_signal(void *command) {
-  ((Command *)command)->interrupted = TRUE;
+  ((SweepCommand *)command)->interrupted = TRUE;
   return G_SOURCE_CONTINUE;
 }
 
 static gboolean on_tick(unsigned done, unsigned total, void *data, GError **error) {
-  Command *command = data;
+  SweepCommand *command = data;
   ws_progress_bar_count(&command->bar, done, total);
   g_main_context_iteration(NULL, FALSE);
   if (command->interrupted)
@@ -161,7 +161,7 @@ static gboolean on_tick(unsigned done, unsigned total, void *data, GError **erro
                  command->cache_dir ? "; the same command goes on from there" : "");
 }
 
-static gboolean fill_rows(Command *command, WsSweepRun *run, GError **error) {
+static gboolean fill_rows(SweepCommand *command, WsSweepRun *run, GError **error) {
   WsSweepWatcher watcher = {on_tick, command};
   if (command->collect) {
     ws_sweep_run_give_up(run, "not simulated yet");
@@ -176,7 +176,7 @@ static gboolean fill_rows(Command *command, WsSweepRun *run, GError **error) {
   return done;
 }
 
-static void write_table(const Command *command, FILE *out, const GPtrArray *table) {
+static void write_table(const SweepCommand *command, FILE *out, const GPtrArray *table) {
   const char *kind = command->format ? command->format : command->output ? command->output : "";
   if (g_str_has_suffix(kind, "jsonl") || g_str_has_suffix(kind, "json"))
     ws_write_table_json_lines(out, table);
@@ -205,7 +205,7 @@ static gboolean summarise(const WsSweepRun *run, GError **error) {
   return TRUE;
 }
 
-static gboolean run_and_write(Command *command, WsSweepRun *run, GError **error) {
+static gboolean run_and_write(SweepCommand *command, WsSweepRun *run, GError **error) {
   g_autoptr(GPtrArray) head = ws_sweep_table_head(run);
   if (command->columns && !ws_table_select(head, command->columns, error))
     return FALSE;
@@ -224,6 +224,16 @@ static gboolean run_and_write(Command *command, WsSweepRun *run, GError **error)
          summarise(run, error);
 }
 
+static gboolean protect_inputs(const SweepCommand *command, const WsGrid *grid, int argc, char **argv,
+                               GError **error) {
+  g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+  g_ptr_array_extend(inputs, grid->files, NULL, NULL);
+  g_ptr_array_extend(inputs, command->sweep->gpus, NULL, NULL);
+  for (int i = 1; i < argc; i++)
+    g_ptr_array_add(inputs, argv[i]);
+  return ws_check_outputs((const char *[]){command->output, command->html}, 2, inputs, error);
+}
+
 /* What a Slurm task runs: this very program, with these arguments. */
 static GStrv own_command(int argc, char **argv) {
   GStrv words = g_new0(char *, (gsize)argc + 2);
@@ -235,15 +245,17 @@ static GStrv own_command(int argc, char **argv) {
 }
 
 gboolean ws_sweep_main(int argc, char **argv, GError **error) {
-  g_auto(Command) command = {.sweep = ws_sweep_new(),
-                             .additions = g_ptr_array_new_with_free_func(g_free),
-                             .task = -1,
-                             .cluster.command = own_command(argc, argv)};
+  g_auto(SweepCommand) command = {.sweep = ws_sweep_new(),
+                                  .additions = g_ptr_array_new_with_free_func(g_free),
+                                  .task = -1,
+                                  .cluster.command = own_command(argc, argv)};
   if (!parse(&command, &argc, &argv, error) || !check_flags(&command, error) ||
       !describe_sweep(&command, argc, argv, error))
     return FALSE;
   g_autoptr(WsGrid) grid = ws_grid_new(command.sweep, command.cache_dir, error);
   if (!grid)
+    return FALSE;
+  if (!protect_inputs(&command, grid, argc, argv, error))
     return FALSE;
   bool is_task = command.task >= 0;
   unsigned share = is_task ? command.cluster.points_per_task : grid->count;

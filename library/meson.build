@@ -1,23 +1,3 @@
-# libwarpsim holds its own copy of the core, and exports nothing but include/warpsim/warpsim.h.
-libwarpsim = shared_library(
-  'warpsim',
-  ['gpu.c', 'result.c', 'simulator.c', 'workload.c'],
-  dependencies: core_dep,
-  include_directories: '../include',
-  link_args: host_machine.system() == 'darwin' ? '-Wl,-exported_symbol,_warpsim_*'
-  : '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
-  link_depends: 'exports.map',
-  version: meson.project_version(),
-  soversion: 0,
-  install: true,
-)
-warpsim_dep = declare_dependency(link_with: libwarpsim, include_directories: include_directories('../include'))
-meson.override_dependency('warpsim', warpsim_dep)
-
-install_headers('../include/warpsim/warpsim.h', subdir: 'warpsim')
-# Named by hand, so that a user needs none of the development files of our own dependencies.
-import('pkgconfig').generate(
-  name: 'warpsim',
-  description: 'A cycle-level simulator of NVIDIA GPUs',
-  libraries: ['-L${libdir}', '-lwarpsim'],
-)
+core_sources += files('job.c', 'resume.c')
+# The C API, which include/meson.build makes a library of.
+api_sources = files('api_gpu.c', 'api_result.c', 'api_workload.c', 'simulator.c')

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sim/gemm/gemm.h"
+#include "library/job.h"
 
 #include <warpsim/warpsim.h>
 
@@ -22,7 +22,8 @@ bool ws_library_report(GError *fault, WarpsimError **error);
 #define ws_library_fail(error, ...) \
   ws_library_report(g_error_new(WS_ERROR, WS_ERROR_INPUT, __VA_ARGS__), error)
 
-/* Exactly one of `trace` and `gemm` is given, and taken over. */
-WarpsimResult *ws_library_result(WsResult *trace, WsGemmResult *gemm);
-WarpsimResult *ws_library_run(const WsGpu *gpu, const WarpsimWorkload *workload, const WsRunOptions *options,
-                              GError **error);
+/* Takes over `done`. */
+WarpsimResult *ws_library_result(WsJobResult *done);
+/* Describes the workload in a job from ws_job_new(). */
+gboolean ws_library_describe(const WarpsimWorkload *workload, WsJob *job, WsWarnings *warnings,
+                             GError **error);

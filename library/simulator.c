@@ -1,8 +1,6 @@
 /* A run's options, and the adapters through which the model calls a program's policies. */
 #include "library/private.h"
 
-#define MAX_THREADS 1024
-
 typedef struct {
   WarpsimPickWarp *pick;
   WarpsimLineInserted *inserted;
@@ -13,14 +11,14 @@ typedef struct {
 } Callbacks;
 
 struct WarpsimSimulator {
-  WsRunOptions options;
-  bool cache_is_set, sample_is_set;
+  GHashTable *options; /* names and values, as ws_job_set() takes them */
   GArray *schedulers, *replacements;
   GPtrArray *callbacks;
 };
 
 WarpsimSimulator *warpsim_simulator_new(void) {
   WarpsimSimulator *simulator = g_new0(WarpsimSimulator, 1);
+  simulator->options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
   simulator->schedulers = g_array_new(FALSE, FALSE, sizeof(WsSchedulerPolicy));
   simulator->replacements = g_array_new(FALSE, FALSE, sizeof(WsReplacementPolicy));
   simulator->callbacks = g_ptr_array_new_with_free_func(g_free);
@@ -30,6 +28,7 @@ WarpsimSimulator *warpsim_simulator_new(void) {
 void warpsim_simulator_free(WarpsimSimulator *simulator) {
   if (!simulator)
     return;
+  g_hash_table_unref(simulator->options);
   g_array_unref(simulator->schedulers);
   g_array_unref(simulator->replacements);
   g_ptr_array_unref(simulator->callbacks);
@@ -38,20 +37,10 @@ void warpsim_simulator_free(WarpsimSimulator *simulator) {
 
 bool warpsim_simulator_set(WarpsimSimulator *simulator, const char *option, const char *value,
                            WarpsimError **error) {
-  static const WsConfigKey keys[] = {
-      {"threads", WS_CONFIG_COUNT, offsetof(WsRunOptions, threads), 1, MAX_THREADS, ""},
-      {"sample", WS_CONFIG_FLAG, offsetof(WsRunOptions, sample), 0, 1, ""},
-  };
+  WsJob trial = ws_job_new(NULL);
   GError *fault = NULL;
-  if (g_str_equal(option, "threads"))
-    ws_config_set(&keys[0], &simulator->options, value, &fault);
-  else if (g_str_equal(option, "sample"))
-    simulator->sample_is_set |= ws_config_set(&keys[1], &simulator->options, value, &fault);
-  else if (g_str_equal(option, "cache"))
-    simulator->cache_is_set |= ws_cache_mode_parse(value, &simulator->options.cache, &fault);
-  else
-    return ws_library_fail(error, "a simulator has no option '%.40s', only threads, cache and sample",
-                           option);
+  if (ws_job_set(&trial, option, value, &fault))
+    g_hash_table_replace(simulator->options, g_strdup(option), g_strdup(value));
   return ws_library_report(fault, error);
 }
 
@@ -135,23 +124,23 @@ void warpsim_simulator_add_replacement(WarpsimSimulator *simulator, const char *
   g_array_append_val(simulator->replacements, policy);
 }
 
+static void set_option(void *option, void *value, void *job) {
+  ws_job_set(job, option, value, NULL);
+}
+
 WarpsimResult *warpsim_run(const WarpsimSimulator *simulator, const WarpsimGpu *gpu,
                            const WarpsimWorkload *workload, WarpsimError **error) {
+  WsJob job = ws_job_new(workload->trace);
+  job.gpu = gpu->gpu;
   WsPolicies policies = {0};
-  WsRunOptions options = {0};
   if (simulator) {
-    options = simulator->options;
+    g_hash_table_foreach(simulator->options, set_option, &job);
     policies = (WsPolicies){(void *)simulator->schedulers->data, simulator->schedulers->len,
                             (void *)simulator->replacements->data, simulator->replacements->len};
   }
-  options.policies = &policies;
-  if (!simulator || !simulator->cache_is_set)
-    options.cache = workload->trace ? WS_CACHE_KEEP : WS_CACHE_WARM;
-  if (!simulator || !simulator->sample_is_set)
-    options.sample = !workload->trace;
+  job.options.policies = &policies;
   GError *fault = NULL;
-  WarpsimResult *result =
-      ws_gpu_check(&gpu->gpu, &fault) ? ws_library_run(&gpu->gpu, workload, &options, &fault) : NULL;
-  ws_library_report(fault, error);
-  return result;
+  g_autoptr(WsWarnings) warnings = ws_warnings_new();
+  WsJobResult *done = ws_library_describe(workload, &job, warnings, &fault) ? ws_job_run(&job, &fault) : NULL;
+  return ws_library_report(fault, error) ? ws_library_result(done) : NULL;
 }

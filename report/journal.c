@@ -9,7 +9,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define TITLE "# warpsim results, version 1, run %016" PRIx64
+#define TITLE "# warpsim results, version %u, run %016" PRIx64 ", model %016" PRIx64
+#define TITLE_PATTERN \
+  "^# warpsim results, version ([12]), run ([[:xdigit:]]{16})(?:, model ([[:xdigit:]]{16}))?$"
 #define HEADER_START "name\toccupancy_limit\t"
 #define ROW_END "."
 
@@ -104,7 +106,7 @@ static WsKernelResult *parse_row(const char *text, const GPtrArray *matched) {
 /* Stops at the first row that is not whole; the run goes on from there. */
 static gboolean read_rows(WsLineReader *reader, const char *header, GPtrArray *kernels, GError **error) {
   g_autoptr(GPtrArray) matched = match_columns(header);
-  for (WsLine line; ws_line_reader_next(reader, &line, error);) {
+  for (WsTextLine line; ws_line_reader_next(reader, &line, error);) {
     WsKernelResult *kernel = line.text ? parse_row(line.text, matched) : NULL;
     if (!kernel)
       return TRUE;
@@ -113,14 +115,23 @@ static gboolean read_rows(WsLineReader *reader, const char *header, GPtrArray *k
   return FALSE;
 }
 
-static gboolean read_journal(const char *path, const char *title, GPtrArray *kernels, GError **error) {
+static bool parse_title(const char *line, WsJournalTitle *title) {
+  g_auto(GStrv) parts = g_regex_split_simple(TITLE_PATTERN, line, G_REGEX_RAW, 0);
+  if (g_strv_length(parts) < 4)
+    return false;
+  *title = (WsJournalTitle){*parts[1] - '0', g_ascii_strtoull(parts[2], NULL, 16),
+                            g_ascii_strtoull(parts[3], NULL, 16)};
+  return true;
+}
+
+gboolean ws_journal_read(const char *path, WsJournalTitle *title, GPtrArray *kernels, GError **error) {
   g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
-  WsLine line;
+  WsTextLine line;
   if (!reader || !ws_line_reader_next(reader, &line, error))
     return FALSE;
-  if (line.text && !g_str_equal(line.text, title))
+  if (line.text && !parse_title(line.text, title))
     return ws_fail(error, WS_ERROR_INPUT,
-                   "%s:1: these are not results of this trace with this GPU, these options and this warpsim; "
+                   "%s:1: these are not results that this warpsim can read; "
                    "leave out --resume to start afresh",
                    path);
   if (line.text && !ws_line_reader_next(reader, &line, error))
@@ -132,11 +143,9 @@ static gboolean read_journal(const char *path, const char *title, GPtrArray *ker
   return !line.text || read_rows(reader, line.text, kernels, error);
 }
 
-WsJournal *ws_journal_open(const char *path, uint64_t run, GPtrArray *earlier, GError **error) {
+WsJournal *ws_journal_open(const char *path, WsJournalTitle title, const GPtrArray *earlier, GError **error) {
   g_autoptr(GString) text = g_string_new(NULL);
-  g_string_printf(text, TITLE, run);
-  if (earlier && g_file_test(path, G_FILE_TEST_EXISTS) && !read_journal(path, text->str, earlier, error))
-    return NULL;
+  g_string_printf(text, TITLE, title.version, title.run, title.model);
   g_string_append(text, "\n" HEADER_START);
   for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
     g_string_append_printf(text, "%s\t", columns[i].name);

@@ -34,6 +34,8 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
   ws_json_real(json, "time_us", (double)kernel->cycles / gpu->sm.clock_mhz);
   WsMetric metric;
   for (unsigned i = 0; ws_kernel_metric(gpu, kernel, i, &metric); i++) {
+    if (g_str_equal(metric.name, "registers"))
+      continue; /* the launch has it */
     if (metric.whole)
       ws_json_count(json, metric.name, (uint64_t)metric.value);
     else

@@ -11,9 +11,9 @@ typedef struct {
   unsigned process;
   double clock_mhz;
   GArray *lane_ends[WARP_GROUP + 1]; /* slices on one track must not overlap */
-} Writer;
+} TrackWriter;
 
-static void write_name(const Writer *writer, const char *what, unsigned track, const char *name) {
+static void write_name(const TrackWriter *writer, const char *what, unsigned track, const char *name) {
   WsJson *json = writer->json;
   ws_json_begin_object(json, NULL);
   ws_json_string(json, "ph", "M");
@@ -26,12 +26,12 @@ static void write_name(const Writer *writer, const char *what, unsigned track, c
   ws_json_end_object(json);
 }
 
-static unsigned track_number(const Writer *writer, unsigned group, unsigned lane) {
+static unsigned track_number(const TrackWriter *writer, unsigned group, unsigned lane) {
   return (writer->process * (WARP_GROUP + 1) + group) * LANES + lane;
 }
 
 /* Finds a free lane, and returns its track. A warp has just one, so there `start` may be moved up. */
-static unsigned take_track(Writer *writer, const WsSpan *span, uint64_t *start) {
+static unsigned take_track(TrackWriter *writer, const WsSpan *span, uint64_t *start) {
   static const char *const names[] = {
       [WS_SPAN_CTA] = "CTA",   [WS_SPAN_TENSOR] = "tensor core", [WS_SPAN_ASYNC_LOAD] = "async load",
       [WS_SPAN_LOAD] = "load", [WS_SPAN_STORE] = "store",        [WS_SPAN_TMEM] = "TMEM",
@@ -53,11 +53,11 @@ static unsigned take_track(Writer *writer, const WsSpan *span, uint64_t *start) 
 }
 
 /* Whole nanoseconds, as Perfetto keeps them, so that rounding makes no neighbours overlap. */
-static double nanoseconds(const Writer *writer, uint64_t cycle) {
+static double nanoseconds(const TrackWriter *writer, uint64_t cycle) {
   return (double)(uint64_t)(1000 * (double)(writer->kernel->start_cycle + cycle) / writer->clock_mhz);
 }
 
-static void write_span(Writer *writer, const WsSpan *span) {
+static void write_span(TrackWriter *writer, const WsSpan *span) {
   const WsKernelDetail *detail = writer->kernel->detail;
   WsJson *json = writer->json;
   uint64_t start = span->start;
@@ -88,7 +88,7 @@ static int compare_starts(const void *a, const void *b) {
   return (first->start > second->start) - (first->start < second->start);
 }
 
-static void write_kernel(Writer *writer) {
+static void write_kernel(TrackWriter *writer) {
   const WsKernelDetail *detail = writer->kernel->detail;
   g_autofree char *name =
       g_strconcat(writer->kernel->launch.name, writer->kernel->sampled ? " (a sample)" : "",
@@ -106,7 +106,7 @@ static void write_kernel(Writer *writer) {
 
 void ws_report_perfetto(FILE *out, const WsResult *result) {
   WsJson json = {.out = out, .one_line = true};
-  Writer writer = {.json = &json, .clock_mhz = result->gpu.sm.clock_mhz};
+  TrackWriter writer = {.json = &json, .clock_mhz = result->gpu.sm.clock_mhz};
   ws_json_begin_object(&json, NULL);
   ws_json_string(&json, "displayTimeUnit", "ns");
   ws_json_begin_array(&json, "traceEvents");

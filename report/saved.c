@@ -2,44 +2,55 @@
 #include "base/csv.h"
 #include "base/csv_table.h"
 #include "base/error.h"
-#include "base/json_check.h"
 #include "base/text_file.h"
 #include "report/format.h"
 #include "report/page.h"
 
+#include <jansson.h>
+
+#define MAX_SAVED_BYTES (500U << 20)
+#define ONLY_RUNS "only results of `run --json` or `gemm --json` can be compared"
 #define EXPECTED "expected what `run --json`, `gemm --json` or `sweep` writes"
 
 static const char *skip_blanks(const char *text) {
   return text + strspn(text, " \t\n");
 }
 
-static bool is_run(const char *text) {
-  return *skip_blanks(text) == '{' && strstr(text, "\"clock_mhz\"") && strstr(text, "\"kernels\"") &&
-         strstr(text, "\"utilisation\"");
+/* Parses the object at `start`, and sets `end` past it and its blanks. */
+static json_t *read_object(const char *path, const char *text, const char *start, const char **end,
+                           GError **error) {
+  json_error_t fault;
+  json_t *object =
+      json_loads(start, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &fault);
+  *end = skip_blanks(start + fault.position);
+  if (object)
+    return object;
+  for (const char *c = text; c < start; c++)
+    fault.line += *c == '\n';
+  g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s:%d: the JSON is %s (%s); " EXPECTED, path, fault.line,
+              json_error_code(&fault) == json_error_premature_end_of_input ? "cut short" : "not valid",
+              fault.text);
+  return NULL;
 }
 
-/* Copies the text's objects, of which there may be several only if `many`. */
-static gboolean copy_objects(WsJson *json, const char *path, const char *text, bool many, GError **error) {
-  for (const char *start = skip_blanks(text), *end = start; *start; start = end) {
-    if (*start != '{' || !ws_json_skip_value(&end) || (*end && !many)) {
-      unsigned line = 1;
-      for (const char *c = text; c < end; c++)
-        line += *c == '\n';
-      return ws_fail(error, WS_ERROR_INPUT, "%s:%u: the JSON is %s; " EXPECTED, path, line,
-                     *end ? "not valid" : "cut short");
-    }
+/* Copies one run, or a sweep's rows. `begun` says whether the array that holds them is open. */
+static gboolean copy_objects(WsJson *json, const char *path, const char *text, bool compared, bool begun,
+                             GError **error) {
+  for (const char *start = skip_blanks(text), *end = NULL; *start; start = end, begun = true) {
+    json_auto_t *object = read_object(path, text, start, &end, error);
+    if (!object)
+      return FALSE;
+    bool run = json_object_get(object, "clock_mhz") && json_is_array(json_object_get(object, "kernels"));
+    if (!run && compared)
+      return ws_fail(error, WS_ERROR_INPUT, "%s: " ONLY_RUNS, path);
+    if (run ? *end || start != skip_blanks(text)
+            : !json_object_get(object, "workload") || !json_object_get(object, "time_us"))
+      return ws_fail(error, WS_ERROR_INPUT, "%s: the JSON is not valid; " EXPECTED, path);
+    if (!begun)
+      ws_json_begin_array(json, run ? "runs" : "rows");
     ws_json_verbatim(json, NULL, start, (size_t)(end - start));
   }
   return TRUE;
-}
-
-/* Spreadsheets that separate with semicolons also write decimal commas. */
-static void restore_points(char **names, char **cells) {
-  for (; *cells; names++, cells++) {
-    g_autofree char *pointed = g_strdelimit(g_strdup(*cells), ",", '.');
-    if (!ws_is_name_column(*names) && ws_csv_is_number(pointed))
-      g_strdelimit(*cells, ",", '.');
-  }
 }
 
 /* A program that has read a column with gaps as reals writes "1980.0". */
@@ -57,22 +68,11 @@ static const char *find_bad_number(char **names, char **cells) {
   return NULL;
 }
 
-/* Takes off the mark with which ws_csv_write() keeps text from being a formula. */
-static void unmark_formulas(char **cells) {
-  for (; *cells; cells++)
-    if (**cells == '\'' && (*cells)[1] && strchr("=+-@", (*cells)[1]))
-      memmove(*cells, *cells + 1, strlen(*cells));
-}
-
-static gboolean copy_row(WsJson *json, const WsTableLines *lines, char **names, char separator,
+static gboolean copy_row(WsJson *json, const WsTableLines *lines, char **names, char **cells,
                          GError **error) {
-  g_auto(GStrv) cells = ws_csv_split(lines->line, separator);
   if (g_strv_length(cells) != g_strv_length(names))
     return ws_fail(error, WS_ERROR_INPUT, "%s:%u: %u cells, but the header has %u", lines->path,
                    lines->number, g_strv_length(cells), g_strv_length(names));
-  if (separator != ',')
-    restore_points(names, cells);
-  unmark_formulas(cells);
   const char *bad = find_bad_number(names, cells);
   if (bad)
     return ws_fail(error, WS_ERROR_INPUT,
@@ -82,37 +82,22 @@ static gboolean copy_row(WsJson *json, const WsTableLines *lines, char **names, 
   return TRUE;
 }
 
-/* Not a row of empty cells, a line of notes, or the sums that a spreadsheet adds. */
-static bool is_point(const char *line, char separator) {
-  g_autofree char *total = g_strdup_printf("Total%c%c", separator, separator);
-  return line[strspn(line, " \t,;|\"")] && strchr(line, separator) && !g_str_has_prefix(line, total);
-}
-
 static gboolean copy_csv(WsJson *json, WsTableLines lines, GError **error) {
   g_auto(GStrv) names = NULL;
   char separator = ',';
   unsigned rows = 0;
+  ws_json_begin_array(json, "rows");
   while (ws_table_next_line(&lines, error)) {
     if (!lines.line)
       return rows || ws_fail(error, WS_ERROR_INPUT,
                              "%s: no rows under a header with workload and time_us; " EXPECTED, lines.path);
-    if (!names) {
-      names = ws_table_header(lines.line, "time_us", "workload", &separator);
-    } else if (is_point(lines.line, separator)) {
-      if (!copy_row(json, &lines, names, separator, error))
-        return FALSE;
-      rows++;
-    }
+    g_auto(GStrv) cells = names ? ws_table_row(lines.line, separator) : NULL;
+    if (cells && !copy_row(json, &lines, names, cells, error))
+      return FALSE;
+    rows += cells != NULL;
+    names = names ? names : ws_table_header(lines.line, "time_us", "workload", &separator);
   }
   return FALSE;
-}
-
-static gboolean copy_rows(WsJson *json, const char *path, char *text, GError **error) {
-  if (*skip_blanks(text) != '{')
-    return copy_csv(json, (WsTableLines){path, text}, error);
-  return copy_objects(json, path, text, true, error) &&
-         ((strstr(text, "\"workload\"") && strstr(text, "\"time_us\"")) ||
-          ws_fail(error, WS_ERROR_INPUT, "%s: " EXPECTED, path));
 }
 
 gboolean ws_page_of_files(FILE *out, char **paths, unsigned count, GError **error) {
@@ -122,16 +107,14 @@ gboolean ws_page_of_files(FILE *out, char **paths, unsigned count, GError **erro
     ws_json_string(&json, NULL, paths[i]);
   ws_json_end_array(&json);
   for (unsigned i = 0; i < count; i++) {
-    g_autofree char *text = ws_read_text_file(paths[i], error);
+    g_autofree char *text = ws_read_text_file_up_to(paths[i], MAX_SAVED_BYTES, error);
     if (!text)
       return FALSE;
-    bool run = is_run(text);
-    if (!run && count > 1)
-      return ws_fail(error, WS_ERROR_INPUT,
-                     "%s: only results of `run --json` or `gemm --json` can be compared", paths[i]);
-    if (i == 0)
-      ws_json_begin_array(&json, run ? "runs" : "rows");
-    if (!(run ? copy_objects(&json, paths[i], text, false, error) : copy_rows(&json, paths[i], text, error)))
+    bool table = *skip_blanks(text) != '{';
+    if (table && count > 1)
+      return ws_fail(error, WS_ERROR_INPUT, "%s: " ONLY_RUNS, paths[i]);
+    if (!(table ? copy_csv(&json, (WsTableLines){paths[i], text}, error)
+                : copy_objects(&json, paths[i], text, count > 1, i > 0, error)))
       return FALSE;
   }
   ws_json_end_array(&json);

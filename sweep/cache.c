@@ -73,22 +73,35 @@ static char *read_digest(const char *path, GError **error) {
   return read ? g_strdup(g_checksum_get_string(digest)) : NULL;
 }
 
+/* The change time cannot be set back, unlike the modification time. Device numbers differ between nodes. */
+char *ws_file_stamp(const char *path) {
+  struct stat status;
+  if (stat(path, &status) != 0)
+    return NULL;
+#ifdef __APPLE__
+  struct timespec changed = status.st_ctimespec;
+#else
+  struct timespec changed = status.st_ctim;
+#endif
+  g_autofree char *full_path = g_canonicalize_filename(path, NULL);
+  return g_strdup_printf("file %llu %lld %lld %lld.%ld %s", (unsigned long long)status.st_ino,
+                         (long long)status.st_size, (long long)status.st_mtime, (long long)changed.tv_sec,
+                         changed.tv_nsec, full_path);
+}
+
 gboolean ws_digest_file(GChecksum *digest, const char *cache, const char *path, GError **error) {
   struct stat status;
   if (stat(path, &status) != 0)
     return ws_fail(error, WS_ERROR_IO, "cannot read %s: %s", path, g_strerror(errno));
   if (!S_ISREG(status.st_mode))
     return ws_fail(error, WS_ERROR_INPUT, "%s is not a regular file, and a sweep reads it many times", path);
-  /* The change time cannot be set back, unlike the modification time. Device numbers differ between nodes. */
-  g_autofree char *full_path = g_canonicalize_filename(path, NULL);
-  g_autofree char *stamp = g_strdup_printf("file %llu %lld %lld %lld %s", (unsigned long long)status.st_ino,
-                                           (long long)status.st_size, (long long)status.st_mtime,
-                                           (long long)status.st_ctime, full_path);
-  g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, stamp, -1);
+  g_autofree char *stamp = ws_file_stamp(path);
+  g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, stamp ? stamp : "", -1);
   gboolean remember = cache && time(NULL) - status.st_ctime >= SETTLING_SECONDS;
   g_auto(GStrv) known = remember ? ws_cache_load(cache, key, 1) : NULL;
   g_autofree char *content = known ? g_strdup(known[0]) : read_digest(path, error);
-  if (content && remember && !known)
+  g_autofree char *stamp_after = ws_file_stamp(path);
+  if (content && remember && !known && g_strcmp0(stamp, stamp_after) == 0)
     ws_cache_store(cache, key, (char *[]){content, NULL}, NULL); /* only a short cut for the next time */
   ws_digest_text(digest, content);
   return content != NULL;

@@ -11,6 +11,8 @@ gboolean ws_cache_make_folder(const char *folder, GError **error);
 
 /* Adds a text to a digest so that no two sequences of texts give the same bytes. NULL counts as "". */
 void ws_digest_text(GChecksum *digest, const char *text);
+/* A text that changes whenever the file does; NULL if there is no file. The caller frees it. */
+char *ws_file_stamp(const char *path);
 /* Adds a file's content. With a `cache`, an unchanged file is read only the first time. */
 gboolean ws_digest_file(GChecksum *digest, const char *cache, const char *path, GError **error);
 

@@ -10,11 +10,11 @@ typedef struct {
   WsSweep *sweep;
   const char *folder;
   unsigned line; /* of the setting in hand */
-} Reader;
+} SweepReader;
 
-typedef gboolean ItemReader(Reader *reader, const config_setting_t *item, GError **error);
+typedef gboolean ItemReader(SweepReader *reader, const config_setting_t *item, GError **error);
 
-static char *resolve(const Reader *reader, const char *path) {
+static char *resolve(const SweepReader *reader, const char *path) {
   return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(reader->folder, path, NULL);
 }
 
@@ -35,7 +35,8 @@ static gboolean check_members(const config_setting_t *group, const char *const *
 }
 
 /* One item may stand in place of a list. */
-static gboolean read_items(Reader *reader, const config_setting_t *list, ItemReader *read, GError **error) {
+static gboolean read_items(SweepReader *reader, const config_setting_t *list, ItemReader *read,
+                           GError **error) {
   if (!config_setting_is_list(list) && !config_setting_is_array(list))
     return read(reader, list, error);
   for (int i = 0; i < config_setting_length(list); i++) {
@@ -47,14 +48,14 @@ static gboolean read_items(Reader *reader, const config_setting_t *list, ItemRea
   return TRUE;
 }
 
-static gboolean read_gpu(Reader *reader, const config_setting_t *item, GError **error G_GNUC_UNUSED) {
+static gboolean read_gpu(SweepReader *reader, const config_setting_t *item, GError **error G_GNUC_UNUSED) {
   g_autofree char *name = ws_setting_text(item);
   bool is_path = strchr(name, '/') || g_str_has_suffix(name, ".cfg");
   g_ptr_array_add(reader->sweep->gpus, is_path ? resolve(reader, name) : g_strdup(name));
   return TRUE;
 }
 
-static gboolean read_workload(Reader *reader, const config_setting_t *item, GError **error) {
+static gboolean read_workload(SweepReader *reader, const config_setting_t *item, GError **error) {
   bool group = config_setting_is_group(item);
   g_autofree char *trace = group ? member_text(item, "trace") : ws_setting_text(item);
   g_autofree char *gemm = member_text(item, "gemm"), *name = member_text(item, "name"),
@@ -81,7 +82,8 @@ static gboolean read_workload(Reader *reader, const config_setting_t *item, GErr
   return TRUE;
 }
 
-static gboolean read_knob(Reader *reader, WsSweepVerb verb, const config_setting_t *item, GError **error) {
+static gboolean read_knob(SweepReader *reader, WsSweepVerb verb, const config_setting_t *item,
+                          GError **error) {
   if (!config_setting_is_group(item)) {
     g_autofree char *assignment = ws_setting_text(item);
     return ws_sweep_add_knobs(reader->sweep, verb, assignment, error);
@@ -95,21 +97,21 @@ static gboolean read_knob(Reader *reader, WsSweepVerb verb, const config_setting
   return ws_sweep_add_knobs(reader->sweep, verb, assignment, error);
 }
 
-static gboolean read_set(Reader *reader, const config_setting_t *item, GError **error) {
+static gboolean read_set(SweepReader *reader, const config_setting_t *item, GError **error) {
   return read_knob(reader, WS_SWEEP_SET, item, error);
 }
 
-static gboolean read_axis_member(Reader *reader, const config_setting_t *item, GError **error) {
+static gboolean read_axis_member(SweepReader *reader, const config_setting_t *item, GError **error) {
   return read_knob(reader, config_setting_index(item) ? WS_SWEEP_WITH : WS_SWEEP_VARY, item, error);
 }
 
-static gboolean read_axis(Reader *reader, const config_setting_t *item, GError **error) {
+static gboolean read_axis(SweepReader *reader, const config_setting_t *item, GError **error) {
   return config_setting_is_list(item) || config_setting_is_array(item)
              ? read_items(reader, item, read_axis_member, error)
              : read_knob(reader, WS_SWEEP_VARY, item, error);
 }
 
-static gboolean read_setting(Reader *reader, const config_setting_t *setting, GError **error) {
+static gboolean read_setting(SweepReader *reader, const config_setting_t *setting, GError **error) {
   static const struct {
     const char *name;
     ItemReader *read;
@@ -156,7 +158,7 @@ gboolean ws_sweep_read(WsSweep *sweep, const char *path, GError **error) {
   config_init(&tree);
   if (!text || !ws_config_parse(&tree, text, path, "vary = ( \"l2.size=32MiB,64MiB\" );", error))
     return FALSE;
-  Reader reader = {sweep, folder};
+  SweepReader reader = {sweep, folder};
   const config_setting_t *root = config_root_setting(&tree);
   for (int i = 0; i < config_setting_length(root); i++) {
     g_autoptr(GError) fault = NULL;

@@ -2,7 +2,6 @@
 
 #include "mem/message.h"
 #include "report/format.h"
-#include "sim/gemm/gemm.h"
 
 #define MEASURE_NAME(name) #name,
 #define UNIT_COLUMN(name, scope, help) "util_" #name,
@@ -66,31 +65,21 @@ static GStrv result_cells(const WsResult *result) {
   return cells;
 }
 
-static GStrv measure_gemm(const WsPoint *point, GError **error) {
-  g_autoptr(GPtrArray) ranking = ws_gemm_tune(&point->gpu, &point->request, &point->options,
-                                              point->tune ? WS_GEMM_TUNED_CANDIDATES : 1, error);
-  if (!ranking)
-    return NULL;
-  const WsGemmResult *gemm = ranking->pdata[0];
-  ws_warnings_merge(gemm->result->warnings, point->warnings);
+static void add_gemm_cells(GStrv cells, const WsGemmResult *gemm) {
   g_autoptr(GRegex) flag = g_regex_new("--(\\S+) ", 0, 0, NULL);
-  GStrv cells = result_cells(gemm->result);
   cells[WS_CELL_tflops] = real(gemm->tflops, "%.6g");
   cells[WS_CELL_peak_tflops] = real(gemm->peak_tflops, "%.6g");
   cells[WS_CELL_energy_j] = real(gemm->energy.total, "%.6g");
   cells[WS_CELL_power_w] = real(gemm->watts, "%.6g");
   cells[WS_CELL_design] = g_regex_replace(flag, gemm->flags, -1, 0, "\\1=", 0, NULL);
-  return fill_gaps(cells);
 }
 
 GStrv ws_measure_point(const WsPoint *point, GError **error) {
-  if (!point->workload->trace)
-    return measure_gemm(point, error);
-  WsOpenOptions selection = ws_workload_open_options(point->workload);
-  selection.repeats = point->options.sample;
-  WsRunOptions options = point->options;
-  options.discard_kernels = true;
-  g_autoptr(WsWorkload) workload = ws_workload_open(point->workload->trace, &selection, error);
-  g_autoptr(WsResult) result = workload ? ws_simulate(&point->gpu, workload, &options, error) : NULL;
-  return result ? fill_gaps(result_cells(result)) : NULL;
+  g_autoptr(WsJobResult) done = ws_job_run(&point->job, error);
+  if (!done)
+    return NULL;
+  GStrv cells = result_cells(done->result);
+  if (done->ranking)
+    add_gemm_cells(cells, ws_job_gemm(done));
+  return fill_gaps(cells);
 }

@@ -5,6 +5,10 @@
 #include "sweep/cache.h"
 
 #include <sched.h>
+#include <sys/resource.h>
+
+/* Of address space: what one simulation of a large GPU takes, with room to spare. */
+#define JOB_BYTES (256U << 20)
 
 typedef struct {
   WsSweepRun *run;
@@ -97,11 +101,13 @@ static gboolean settle_point(Pool *pool, unsigned index, GError **error) {
   /* An equal point, or another process, may have got there since the start. */
   if ((*row = load(grid, &point)))
     return TRUE;
-  point.options.on_progress = keep_going;
-  point.options.data = pool;
+  point.job.options.on_progress = keep_going;
+  point.job.options.data = pool;
   g_autoptr(GError) fault = NULL;
   if (!(*row = ws_pack_row(ws_measure_point(&point, &fault))))
     *row = error_row(fault->message);
+  if (!ws_grid_check_files(grid, index, error))
+    return FALSE;
   return !grid->cache || (fault && (!is_lasting(&point, fault) || g_atomic_int_get(&pool->stopping))) ||
          ws_cache_store(grid->cache, point.key, *row, error);
 }
@@ -127,12 +133,20 @@ static unsigned usable_cores(void) {
   return g_get_num_processors();
 }
 
+/* An allocation that fails ends the process, so under `ulimit -v` fewer jobs run at once. */
+static unsigned jobs_that_fit(unsigned jobs) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur / JOB_BYTES > jobs)
+    return jobs;
+  return (unsigned)MAX(limit.rlim_cur / JOB_BYTES, 2) - 1;
+}
+
 gboolean ws_sweep_run_simulate(WsSweepRun *run, unsigned jobs, WsSweepWatcher watcher, GError **error) {
   g_autoptr(GAsyncQueue) finished = g_async_queue_new_full(free_outcome);
   Pool pool = {run, finished};
   unsigned total = run->open->len;
-  GThreadPool *threads =
-      g_thread_pool_new(work, &pool, (int)CLAMP(total, 1, jobs ? jobs : usable_cores()), TRUE, error);
+  unsigned most = jobs_that_fit(jobs ? jobs : usable_cores());
+  GThreadPool *threads = g_thread_pool_new(work, &pool, (int)CLAMP(total, 1, most), TRUE, error);
   if (!threads)
     return FALSE;
   for (unsigned i = 0; i < total; i++)

@@ -86,23 +86,29 @@ static char *ask(char **command, GError **error) {
   return NULL;
 }
 
+/* A job, and the option that names its cluster, or NULL for the local one. */
+typedef struct {
+  char *number, *cluster;
+} SlurmJob;
+
 /* A controller that does not answer has not said that the job is over. */
-static bool has_ended(char *job) {
+static bool has_ended(SlurmJob job) {
   g_autoptr(GError) fault = NULL;
   g_autofree char *tasks =
-      ask((char *[]){"squeue", "--noheader", "--format=%i", "--jobs", job, NULL}, &fault);
-  return tasks ? !*tasks
+      ask((char *[]){"squeue", "--noheader", "--format=%i", "--jobs", job.number, job.cluster, NULL}, &fault);
+  /* With a cluster, a line that names it comes first. */
+  return tasks ? !g_regex_match_simple("^\\s*\\d", tasks, G_REGEX_MULTILINE | G_REGEX_RAW, 0)
                : strstr(fault->message, "Invalid job id") || g_str_has_prefix(fault->message, "cannot run");
 }
 
-static gboolean await_job(WsSweepRun *run, char *job, WsSweepWatcher watcher, GError **error) {
+static gboolean await_job(WsSweepRun *run, SlurmJob job, WsSweepWatcher watcher, GError **error) {
   unsigned total = run->open->len, cached = run->cached, ended = 0;
   for (unsigned pause = FIRST_POLL_TICKS; run->open->len && ended < POLLS_AFTER_THE_END;
        pause = MIN(pause + 1, LAST_POLL_TICKS)) {
     for (unsigned tick = 0; tick < pause; tick++) {
       g_usleep(WS_SWEEP_TICK_MICROSECONDS);
       if (!watcher.tick(total - run->open->len, total, watcher.data, error)) {
-        g_free(ask((char *[]){"scancel", job, NULL}, NULL));
+        g_free(ask((char *[]){"scancel", job.number, job.cluster, NULL}, NULL));
         return FALSE;
       }
     }
@@ -139,13 +145,16 @@ gboolean ws_sweep_run_on_slurm(WsSweepRun *run, const WsSlurmOptions *options, W
   g_autofree char *job = ws_write_file(path, script, strlen(script), error) ? ask(sbatch, error) : NULL;
   if (!job)
     return FALSE;
+  /* With -M, sbatch prints "JOB;CLUSTER". */
+  const char *name_of_cluster = strchr(job, ';');
+  g_autofree char *cluster = name_of_cluster ? g_strconcat("--clusters=", name_of_cluster + 1, NULL) : NULL;
   job[strspn(job, "0123456789")] = '\0';
   if (!*job)
     return ws_fail(error, WS_ERROR_IO, "sbatch gave no job number");
   fprintf(log, "Submitted %u points as Slurm job %s; its logs go to %s\n", run->open->len, job, logs);
   if (options->detach)
     return TRUE;
-  if (!await_job(run, job, watcher, error))
+  if (!await_job(run, (SlurmJob){job, cluster}, watcher, error))
     return FALSE;
   g_autofree char *reason = g_strdup_printf(
       "Slurm job %s ended without this result; see %s/%s_*.log, and check that the nodes share that folder",

@@ -11,7 +11,7 @@
 typedef struct {
   unsigned index;
   double speedup; /* 0 if unknown */
-} Entry;
+} RankedPoint;
 
 /* Sizes are written in bytes, so that the column is a number. */
 static void add_value(GStrvBuilder *row, const WsKnob *knob, const char *value) {
@@ -24,10 +24,10 @@ static void add_value(GStrvBuilder *row, const WsKnob *knob, const char *value) 
 }
 
 /* Without an entry, the column names. */
-static char **make_row(const WsSweepRun *run, const Entry *entry) {
+static char **make_row(const WsSweepRun *run, const RankedPoint *entry) {
   const WsGrid *grid = run->grid;
   const WsSweep *sweep = grid->sweep;
-  WsPlace place = ws_grid_place(grid, entry ? entry->index : 0);
+  WsGridPlace place = ws_grid_place(grid, entry ? entry->index : 0);
   const WsSweepWorkload *workload = &g_array_index(sweep->workloads, WsSweepWorkload, place.workload);
   g_autoptr(GStrvBuilder) row = g_strv_builder_new();
   g_strv_builder_add(row, entry ? workload->name : "workload");
@@ -52,7 +52,7 @@ static char **make_row(const WsSweepRun *run, const Entry *entry) {
 }
 
 static int compare_speedups(const void *a, const void *b) {
-  const Entry *first = a, *second = b;
+  const RankedPoint *first = a, *second = b;
   int order = (first->speedup < second->speedup) - (first->speedup > second->speedup);
   return order ? order : (int)first->index - (int)second->index;
 }
@@ -70,11 +70,11 @@ GPtrArray *ws_sweep_table_head(const WsSweepRun *run) {
 GPtrArray *ws_sweep_table(const WsSweepRun *run) {
   GPtrArray *table = ws_sweep_table_head(run);
   unsigned group = run->grid->sweep->sensitivity ? ws_resource_count : 1;
-  g_autofree Entry *entries = g_new(Entry, group);
+  g_autofree RankedPoint *entries = g_new(RankedPoint, group);
   for (unsigned first = 0; first < run->grid->count; first += group) {
     for (unsigned i = 0; i < group; i++)
-      entries[i] =
-          (Entry){first + i, time_of(run, first + i) > 0 ? time_of(run, first) / time_of(run, first + i) : 0};
+      entries[i] = (RankedPoint){
+          first + i, time_of(run, first + i) > 0 ? time_of(run, first) / time_of(run, first + i) : 0};
     qsort(entries + 1, group - 1, sizeof *entries, compare_speedups);
     for (unsigned i = 0; i < group; i++)
       if (run->rows[entries[i].index])

@@ -53,6 +53,10 @@ static gboolean add_range(GPtrArray *values, const char *range, GError **error) 
 static gboolean add_item(GPtrArray *values, char *item, GError **error) {
   if (!*g_strstrip(item))
     return ws_fail(error, WS_ERROR_INPUT, "a value is missing; write them as in l2.size=32MiB,64MiB");
+  if (*item == '0' && g_ascii_isdigit(item[1]))
+    return ws_fail(
+        error, WS_ERROR_INPUT,
+        "'%.40s' starts with 0; commas separate values, so write numbers without thousands separators", item);
   return g_ascii_isdigit(*item) && strchr(item, ':') ? add_range(values, item, error)
                                                      : add_value(values, g_strdup(item), error);
 }

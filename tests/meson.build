@@ -43,6 +43,7 @@ command_tests = [
   'cli/test_labs',
   'cli/test_limits',
   'cli/test_manual',
+  'cli/test_nothing_lost',
   'cli/test_outputs',
   'cli/test_pictures',
   'cli/test_sweep',

@@ -25,7 +25,7 @@ typedef struct {
   int section;
   uint32_t site, end;
   uint32_t words[CHUNK_WORDS];
-} Cursor;
+} SiteCursor;
 
 static const WsGemmRole *role_of(const WsGemmCode *code, uint32_t warp) {
   for (const WsGemmRole *role = code->roles; role < code->roles + code->role_count; role++)
@@ -39,9 +39,9 @@ static void *open_cta(const WsKernel *kernel, uint64_t cta, GError **error G_GNU
   const WsGemmCode *code = &generator->code;
   uint32_t warps = ws_launch_warps(&kernel->launch), size = (uint32_t)ws_dim3_volume(kernel->launch.cluster);
   uint64_t cluster = cta / size;
-  Cursor *cursors = g_new(Cursor, warps);
+  SiteCursor *cursors = g_new(SiteCursor, warps);
   for (uint32_t warp = 0; warp < warps; warp++) {
-    Cursor *cursor = &cursors[warp];
+    SiteCursor *cursor = &cursors[warp];
     cursor->place = (WsGemmPlace){.plan = &generator->plan,
                                   .warp = warp,
                                   .rank = (uint32_t)(cta % size),
@@ -76,7 +76,7 @@ static WsGemmSection begin_tile(const Generator *generator, WsGemmPlace *place, 
   return WS_SECTION_TILE_BEGIN;
 }
 
-static bool next_section(const Generator *generator, Cursor *cursor) {
+static bool next_section(const Generator *generator, SiteCursor *cursor) {
   const WsGemmRole *role = cursor->role;
   WsGemmPlace *place = &cursor->place;
   if (!role || cursor->section == WS_SECTION_FINISH)
@@ -113,7 +113,7 @@ static uint32_t *write_site(const WsGemmPlace *place, const WsGemmSite *site, ui
 static gboolean next_chunk(const WsKernel *kernel, void *cta, uint32_t warp, WsChunk *chunk,
                            GError **error G_GNUC_UNUSED) {
   const Generator *generator = (const Generator *)kernel;
-  Cursor *cursor = (Cursor *)cta + warp;
+  SiteCursor *cursor = (SiteCursor *)cta + warp;
   uint32_t *out = cursor->words;
   while (out + SITE_WORDS <= cursor->words + CHUNK_WORDS) {
     if (cursor->site == cursor->end) {

@@ -9,7 +9,7 @@ typedef struct {
   WsGemmCode *code;
   uint32_t patterns[WS_GEMM_MAX_INPUTS];
   uint32_t copies; /* of 16 bytes a lane, over all inputs */
-} Writer;
+} MultistageWriter;
 
 typedef struct {
   unsigned input;
@@ -63,7 +63,7 @@ static uint32_t staging_register(const WsGemmPlan *plan, uint32_t index) {
 }
 
 /* With rows aligned to less than 16 bytes, each lane still copies 16, in several accesses. */
-static void write_copy(const Writer *writer, uint32_t index, uint32_t ahead, uint32_t scalars) {
+static void write_copy(const MultistageWriter *writer, uint32_t index, uint32_t ahead, uint32_t scalars) {
   WsGemmCode *code = writer->code;
   const WsGemmPlan *plan = code->plan;
   Copy copy = copy_at(plan, index);
@@ -88,19 +88,19 @@ static void write_copy(const Writer *writer, uint32_t index, uint32_t ahead, uin
   }
 }
 
-static void write_staging_stores(const Writer *writer) {
+static void write_staging_stores(const MultistageWriter *writer) {
   for (uint32_t i = 0; i < writer->copies; i++)
     ws_code_with(writer->code, ws_action_shared(LANE_BYTES), "STS.128 [R4+0x%x], R%u", i * 0x200,
                  staging_register(writer->code->plan, i));
 }
 
-static void write_stage_wait(const Writer *writer) {
+static void write_stage_wait(const MultistageWriter *writer) {
   if (!writer->code->plan->through_registers)
     ws_code(writer->code, "DEPBAR.LE SB0, 0x%x", writer->code->plan->design.stages - 2);
   ws_code(writer->code, "BAR.SYNC.DEFER_BLOCKING 0x0");
 }
 
-static void write_prologue(const Writer *writer) {
+static void write_prologue(const MultistageWriter *writer) {
   WsGemmCode *code = writer->code;
   ws_code(code, "S2R R0, SR_CTAID.X");
   ws_code_filler(code, WS_FILLER_CONTROL, 14);
@@ -124,7 +124,7 @@ static void write_prologue(const Writer *writer) {
 
 /* In both kinds of step, the next stage must be there before the last group, which loads its first fragments.
  */
-static void write_asynchronous_step(const Writer *writer) {
+static void write_asynchronous_step(const MultistageWriter *writer) {
   WsGemmCode *code = writer->code;
   uint32_t groups = ws_mma_groups(code->plan), copied = 0;
   uint32_t per_group = (uint32_t)ws_ceil_div(writer->copies, groups);
@@ -149,7 +149,7 @@ static void write_asynchronous_step(const Writer *writer) {
 }
 
 /* The loads come early and the stores late, as the data has only this one step in which to land. */
-static void write_step_through_registers(const Writer *writer) {
+static void write_step_through_registers(const MultistageWriter *writer) {
   WsGemmCode *code = writer->code;
   uint32_t groups = ws_mma_groups(code->plan);
   for (uint32_t i = 0; i < writer->copies; i++)
@@ -170,7 +170,7 @@ static void write_step_through_registers(const Writer *writer) {
 
 void ws_write_multistage_kernel(WsGemmCode *code) {
   const WsGemmPlan *plan = code->plan;
-  Writer writer = {code};
+  MultistageWriter writer = {code};
   for (unsigned input = 0; input < plan->input_count; input++) {
     bool packed = plan->inputs[input].layout == WS_LAYOUT_PACKED;
     writer.patterns[input] = ws_lane_map_pattern(

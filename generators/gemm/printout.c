@@ -1,6 +1,5 @@
 #include "generators/gemm/printout.h"
 
-#include "base/csv.h"
 #include "base/csv_table.h"
 #include "base/error.h"
 #include "base/text_file.h"
@@ -16,13 +15,13 @@ typedef struct {
   GStrv header;
   char separator;
   GHashTable *seen;
-} Reader;
+} PrintoutReader;
 
 static void clear_gemm(void *gemm) {
   g_clear_pointer(&((WsProfiledGemm *)gemm)->options, g_array_unref);
 }
 
-static void add_option(Reader *reader, const char *name, const char *value) {
+static void add_option(PrintoutReader *reader, const char *name, const char *value) {
   if (!*value || !ws_gemm_option_kind(name))
     return;
   if (!reader->gemm.options)
@@ -45,7 +44,7 @@ static char *identity(const WsProfiledGemm *gemm) {
   return g_string_free(text, FALSE);
 }
 
-static void end_gemm(Reader *reader) {
+static void end_gemm(PrintoutReader *reader) {
   if (!reader->gemm.options) {
     reader->gemm.runtime_us = 0;
     return;
@@ -61,7 +60,7 @@ static void end_gemm(Reader *reader) {
 }
 
 /* In milliseconds, with a decimal point or comma. */
-static gboolean read_runtime(Reader *reader, const char *value, GError **error) {
+static gboolean read_runtime(PrintoutReader *reader, const char *value, GError **error) {
   g_autofree char *text = g_strdelimit(g_strdup(value), ",", '.');
   char *end = NULL;
   double milliseconds = g_ascii_strtod(text, &end);
@@ -75,7 +74,7 @@ static gboolean read_runtime(Reader *reader, const char *value, GError **error) 
 }
 
 /* A column of the CSV, or a "Label: value" line. */
-static gboolean read_field(Reader *reader, const char *name, const char *value, GError **error) {
+static gboolean read_field(PrintoutReader *reader, const char *name, const char *value, GError **error) {
   if (g_str_equal(name, "runtime"))
     return read_runtime(reader, value, error);
   if (g_str_equal(name, "provider"))
@@ -85,7 +84,7 @@ static gboolean read_field(Reader *reader, const char *name, const char *value, 
   return TRUE;
 }
 
-static void read_arguments(Reader *reader, const char *line) {
+static void read_arguments(PrintoutReader *reader, const char *line) {
   g_auto(GStrv) words = g_strsplit_set(line, " \t\\", -1);
   for (char **word = words; *word; word++) {
     char *equals = strchr(*word, '=');
@@ -96,7 +95,7 @@ static void read_arguments(Reader *reader, const char *line) {
   }
 }
 
-static gboolean read_text_line(Reader *reader, const char *line, GError **error) {
+static gboolean read_text_line(PrintoutReader *reader, const char *line, GError **error) {
   const char *colon = strchr(line, ':');
   g_autofree char *label = g_strstrip(g_ascii_strdown(line, colon ? colon - line : 0));
   if (g_str_equal(label, "arguments") || (g_str_has_prefix(line, "--") && reader->gemm.options)) {
@@ -114,7 +113,7 @@ static gboolean read_text_line(Reader *reader, const char *line, GError **error)
   return read;
 }
 
-static bool read_header(Reader *reader, const char *line) {
+static bool read_header(PrintoutReader *reader, const char *line) {
   GStrv names = ws_table_header(line, "runtime", "m", &reader->separator);
   if (!names)
     return false;
@@ -124,7 +123,7 @@ static bool read_header(Reader *reader, const char *line) {
   return true;
 }
 
-static gboolean read_row(Reader *reader, GStrv cells, GError **error) {
+static gboolean read_row(PrintoutReader *reader, GStrv cells, GError **error) {
   bool has_runtime = false;
   for (unsigned i = 0; cells[i] && reader->header[i]; i++) {
     if (!read_field(reader, reader->header[i], cells[i], error))
@@ -139,17 +138,17 @@ static gboolean read_row(Reader *reader, GStrv cells, GError **error) {
   return TRUE;
 }
 
-static gboolean read_line(Reader *reader, const char *line, GError **error) {
+static gboolean read_line(PrintoutReader *reader, const char *line, GError **error) {
   if (read_header(reader, line))
     return TRUE;
-  g_auto(GStrv) cells = reader->header ? ws_csv_split(line, reader->separator) : NULL;
+  g_auto(GStrv) cells = reader->header ? ws_table_row(line, reader->separator) : NULL;
   if (cells && g_strv_length(cells) > 3)
     return read_row(reader, cells, error);
   /* Forums and e-mails quote with ">". */
   return read_text_line(reader, line + strspn(line, "> \t"), error);
 }
 
-static gboolean read_lines(Reader *reader, GError **error) {
+static gboolean read_lines(PrintoutReader *reader, GError **error) {
   while (ws_table_next_line(&reader->lines, error)) {
     if (!reader->lines.line)
       return TRUE;
@@ -169,7 +168,7 @@ WsPrintout *ws_printout_read(const char *path, GError **error) {
   printout->texts = g_string_chunk_new(1 << 12);
 
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  Reader reader = {.printout = printout, .lines = {path, text}, .seen = seen};
+  PrintoutReader reader = {.printout = printout, .lines = {path, text}, .seen = seen};
   gboolean read = read_lines(&reader, error);
   end_gemm(&reader);
   g_strfreev(reader.header);

@@ -13,19 +13,19 @@ typedef struct {
   uint32_t min_cc, swizzle;
   bool serial_split, stream_k;
   uint32_t input_types; /* a bit for each WsType that --A or --B names */
-} Reader;
+} OptionReader;
 
 typedef struct Option Option;
-typedef gboolean Parser(Reader *reader, const Option *option, const char *value, GError **error);
+typedef gboolean OptionParser(OptionReader *reader, const Option *option, const char *value, GError **error);
 
 struct Option {
   const char *name;
-  Parser *parse;
+  OptionParser *parse;
   size_t offset;
   const char *const *choices;
 };
 
-static void *field(Reader *reader, const Option *option) {
+static void *field(OptionReader *reader, const Option *option) {
   return (char *)reader + option->offset;
 }
 
@@ -35,7 +35,7 @@ static gboolean refuse(const Option *option, const char *value, const char *expe
                  value);
 }
 
-static gboolean parse_count(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_count(OptionReader *reader, const Option *option, const char *value, GError **error) {
   char *end = NULL;
   double number = g_ascii_strtod(value, &end);
   if (end == value || *end)
@@ -49,14 +49,15 @@ static gboolean parse_count(Reader *reader, const Option *option, const char *va
   return TRUE;
 }
 
-static gboolean parse_positive(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_positive(OptionReader *reader, const Option *option, const char *value,
+                               GError **error) {
   return parse_count(reader, option, value, error) &&
          (*(uint32_t *)field(reader, option) ||
           ws_fail(error, WS_ERROR_INPUT, "%s is 0, but must be at least 1", option->name));
 }
 
 /* MxNxK or MxN. */
-static gboolean parse_shape(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_shape(OptionReader *reader, const Option *option, const char *value, GError **error) {
   g_auto(GStrv) parts = g_strsplit_set(value, "xX,", 4);
   guint64 sides[3] = {0};
   unsigned count = g_strv_length(parts);
@@ -73,7 +74,7 @@ static gboolean parse_shape(Reader *reader, const Option *option, const char *va
   return TRUE;
 }
 
-static gboolean parse_choice(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_choice(OptionReader *reader, const Option *option, const char *value, GError **error) {
   g_autofree char *plain = g_strdelimit(g_ascii_strdown(value, -1), "-", '_');
   const char *wanted = g_str_equal(plain, "heuristic")   ? "auto"
                        : g_str_equal(plain, "ping_pong") ? "pingpong"
@@ -88,24 +89,25 @@ static gboolean parse_choice(Reader *reader, const Option *option, const char *v
   return refuse(option, value, choices, error);
 }
 
-static gboolean parse_switch(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_switch(OptionReader *reader, const Option *option, const char *value, GError **error) {
   bool on = g_ascii_strcasecmp(value, "true") == 0 || g_str_equal(value, "1");
   *(bool *)field(reader, option) = on;
   return on || g_ascii_strcasecmp(value, "false") == 0 || g_str_equal(value, "0") ||
          refuse(option, value, "true or false", error);
 }
 
-static gboolean parse_type(Reader *reader, const Option *option G_GNUC_UNUSED, const char *value,
+static gboolean parse_type(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
                            GError **error) {
   return ws_gemm_parse_type(value, &reader->request.problem.type, error);
 }
 
-static gboolean parse_output(Reader *reader, const Option *option G_GNUC_UNUSED, const char *value,
+static gboolean parse_output(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
                              GError **error) {
   return ws_gemm_parse_output(value, &reader->request.problem.output, error);
 }
 
-static gboolean parse_accumulator(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_accumulator(OptionReader *reader, const Option *option, const char *value,
+                                  GError **error) {
   WsGemmOutput type = WS_OUTPUT_AUTO;
   if (!g_str_equal(value, "*") && (!ws_gemm_parse_output(value, &type, NULL) || type > WS_OUTPUT_F16))
     return refuse(option, value, "f32, s32 or f16", error);
@@ -113,7 +115,7 @@ static gboolean parse_accumulator(Reader *reader, const Option *option, const ch
   return TRUE;
 }
 
-static gboolean parse_layout(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_layout(OptionReader *reader, const Option *option, const char *value, GError **error) {
   g_autofree char *letters = g_ascii_strdown(value, -1);
   size_t length = strlen(letters);
   if (length < 2 || length > 3 || strspn(letters, "nt") != length)
@@ -125,13 +127,13 @@ static gboolean parse_layout(Reader *reader, const Option *option, const char *v
   return TRUE;
 }
 
-static gboolean parse_beta(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_beta(OptionReader *reader, const Option *option, const char *value, GError **error) {
   char *end = NULL;
   reader->request.problem.reads_c = g_ascii_strtod(value, &end) != 0;
   return (end != value && !*end) || refuse(option, value, "a number", error);
 }
 
-static gboolean parse_tensor_type(Reader *reader, char matrix, const char *type, GError **error) {
+static gboolean parse_tensor_type(OptionReader *reader, char matrix, const char *type, GError **error) {
   WsGemmProblem *problem = &reader->request.problem;
   if (g_str_equal(type, "*") || g_str_equal(type, "void"))
     return TRUE;
@@ -147,7 +149,7 @@ static gboolean parse_tensor_type(Reader *reader, char matrix, const char *type,
 }
 
 /* "f16:row", for A, B, C or D. */
-static gboolean parse_tensor(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_tensor(OptionReader *reader, const Option *option, const char *value, GError **error) {
   g_autofree char *type = g_ascii_strdown(value, -1);
   char *layout = strchr(type, ':'), matrix = option->name[0];
   if (layout)
@@ -161,7 +163,8 @@ static gboolean parse_tensor(Reader *reader, const Option *option, const char *v
   return parse_tensor_type(reader, matrix, type, error);
 }
 
-static gboolean parse_operation(Reader *reader, const Option *option, const char *value, GError **error) {
+static gboolean parse_operation(OptionReader *reader, const Option *option, const char *value,
+                                GError **error) {
   g_autofree char *kind = g_ascii_strdown(value, -1);
   if (g_str_has_prefix(kind, "sp"))
     reader->request.problem.sparse = true;
@@ -172,28 +175,28 @@ static gboolean parse_operation(Reader *reader, const Option *option, const char
                  option->name, value);
 }
 
-static gboolean parse_class(Reader *reader G_GNUC_UNUSED, const Option *option, const char *value,
+static gboolean parse_class(OptionReader *reader G_GNUC_UNUSED, const Option *option, const char *value,
                             GError **error) {
   return g_ascii_strcasecmp(value, "simt") != 0 ||
          ws_fail(error, WS_ERROR_UNSUPPORTED, "%s is simt, but only tensorop kernels can be generated",
                  option->name);
 }
 
-static gboolean parse_split_mode(Reader *reader, const Option *option G_GNUC_UNUSED, const char *value,
+static gboolean parse_split_mode(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
                                  GError **error G_GNUC_UNUSED) {
   reader->serial_split = g_ascii_strcasecmp(value, "serial") == 0;
   return TRUE;
 }
 
-static gboolean parse_kernel(Reader *reader, const Option *option G_GNUC_UNUSED, const char *value,
+static gboolean parse_kernel(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
                              GError **error) {
   reader->stream_k = g_regex_match_simple("stream_?k", value, G_REGEX_RAW | G_REGEX_CASELESS, 0);
   return ws_gemm_parse_kernel_name(value, &reader->request.problem, &reader->request.design, error);
 }
 
-#define PROBLEM(member) offsetof(Reader, request.problem.member)
-#define DESIGN(member) offsetof(Reader, request.design.member)
-#define PROFILER(member) offsetof(Reader, member)
+#define PROBLEM(member) offsetof(OptionReader, request.problem.member)
+#define DESIGN(member) offsetof(OptionReader, request.design.member)
+#define PROFILER(member) offsetof(OptionReader, member)
 
 static const Option known[] = {
     {"m", parse_count, PROBLEM(m)},
@@ -219,8 +222,8 @@ static const Option known[] = {
     {"alignment", parse_positive, DESIGN(alignment)},
     {"raster", parse_choice, DESIGN(raster), ws_gemm_raster_names},
     {"swizzle", parse_positive, DESIGN(swizzle)},
-    {"operand_sets", parse_positive, offsetof(Reader, request.operand_sets)},
-    {"dirty_l2", parse_switch, offsetof(Reader, request.dirty_l2)},
+    {"operand_sets", parse_positive, offsetof(OptionReader, request.operand_sets)},
+    {"dirty_l2", parse_switch, offsetof(OptionReader, request.dirty_l2)},
 
     {"kernels", parse_kernel},
     {"operation", parse_operation},
@@ -237,7 +240,7 @@ static const Option known[] = {
     {"split_k_mode", parse_split_mode},
     {"raster_order", parse_choice, DESIGN(raster), ws_gemm_raster_names},
     {"swizzle_size", parse_count, PROFILER(swizzle)},
-    {"workspace_count", parse_count, offsetof(Reader, request.operand_sets)},
+    {"workspace_count", parse_count, offsetof(OptionReader, request.operand_sets)},
     {"cta_m", parse_count, PROFILER(cta.m)},
     {"cta_n", parse_count, PROFILER(cta.n)},
     {"cta_k", parse_count, PROFILER(cta.k)},
@@ -315,7 +318,7 @@ static void fill_gap(uint32_t *value, uint32_t with) {
   *value = *value ? *value : with;
 }
 
-static void apply_profiler_geometry(Reader *reader) {
+static void apply_profiler_geometry(OptionReader *reader) {
   WsGemmDesign *design = &reader->request.design;
   bool asynchronous = reader->instruction.m >= 64 || design->family > WS_FAMILY_MMA_SYNC;
   /* A pair's instruction is taller than its CTAs' tiles. */
@@ -344,7 +347,7 @@ static void apply_profiler_geometry(Reader *reader) {
 }
 
 /* Those that are a kernel's name, or else all the others. */
-static gboolean apply_some(Reader *reader, const WsGemmOption *options, size_t count, bool names,
+static gboolean apply_some(OptionReader *reader, const WsGemmOption *options, size_t count, bool names,
                            GError **error) {
   for (size_t i = 0; i < count; i++) {
     const Option *option = find_option(options[i].name);
@@ -357,7 +360,7 @@ static gboolean apply_some(Reader *reader, const WsGemmOption *options, size_t c
   return TRUE;
 }
 
-static void warn_of_what_is_left_out(const Reader *reader, WsWarnings *warnings) {
+static void warn_of_what_is_left_out(const OptionReader *reader, WsWarnings *warnings) {
   const WsGemmRequest *request = &reader->request;
   if (reader->serial_split && request->design.split_k > 1)
     ws_warn(warnings,
@@ -374,7 +377,7 @@ static void warn_of_what_is_left_out(const Reader *reader, WsWarnings *warnings)
 
 gboolean ws_gemm_apply_options(WsGemmRequest *request, const WsGemmOption *options, size_t count,
                                WsWarnings *warnings, GError **error) {
-  Reader reader = {*request};
+  OptionReader reader = {*request};
   if (!apply_some(&reader, options, count, true, error) || !apply_some(&reader, options, count, false, error))
     return FALSE;
   if (reader.request.operand_sets > WS_GEMM_MAX_OPERAND_SETS)

@@ -22,7 +22,7 @@ const largest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const distinct = (values) => [...new Set(values)];
 const ranked = (shares) => Object.entries(shares).sort((a, b) => b[1] - a[1]);
-const clip = (text, length) => (text.length > length ? text.slice(0, length - 1) + "…" : text);
+const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
 
 function number(value) {

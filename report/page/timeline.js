@@ -18,7 +18,10 @@ function packLanes(spans) {
   const lanes = [];
   for (const span of spans) {
     let lane = lanes.find((other) => other.at(-1).end <= span.start);
-    if (!lane && lanes.length < MOST_LANES) lanes.push((lane = []));
+    if (!lane && lanes.length < MOST_LANES) {
+      lane = [];
+      lanes.push(lane);
+    }
     (lane ?? lanes.reduce((a, b) => (a.at(-1).end <= b.at(-1).end ? a : b))).push(span);
   }
   return lanes;
@@ -32,10 +35,13 @@ function layOut(spans) {
     if (!lanes.length) continue;
     const height = Math.max(3, Math.min(16, 40 / lanes.length));
     titles.push({ name, y: y + (lanes.length * height) / 2 });
-    lanes.forEach((lane, i) => rows.push({ y: y + i * height, height, spans: lane, colour }));
+    for (const [i, lane] of lanes.entries()) rows.push({ y: y + i * height, height, spans: lane, colour });
     y += lanes.length * height + 8;
   }
-  for (const span of spans) if (span.kind <= STALL) (warps[span.warp] ??= []).push(span);
+  for (const span of spans.filter((each) => each.kind <= STALL)) {
+    warps[span.warp] ??= [];
+    warps[span.warp].push(span);
+  }
   const height = warps.length > 16 ? 6 : 13;
   warps.forEach((own, warp) => {
     if (height > 6 || warp % 4 === 0) titles.push({ name: `warp ${warp}`, y: y + height / 2 });

@@ -182,7 +182,7 @@ static int compare_times(gconstpointer a, gconstpointer b) {
 
 GPtrArray *ws_gemm_tune(const WsGpu *gpu, const WsGemmRequest *request, const WsRunOptions *options,
                         unsigned count, GError **error) {
-  g_autoptr(GArray) plans = ws_gpu_check(gpu, error) ? ws_gemm_candidates(gpu, request, count, error) : NULL;
+  g_autoptr(GArray) plans = ws_gemm_candidates(gpu, request, count, error);
   if (!plans)
     return NULL;
   g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)ws_gemm_result_free);

@@ -51,7 +51,7 @@ class Limits(TraceCase):
             ),
             ("lacks 99999999998 of the lines", header() + block([EXIT]).replace("= 1\n", "= 99999999999\n")),
             ("limit of 1048576 static instructions", header() + many),
-            ("window over the limit of 512 MiB", b"\x28\xb5\x2f\xfd\x00\xa0" + bytes(9)),
+            ("too much memory", b"\x28\xb5\x2f\xfd\x00\xa0" + bytes(9)),
         ):
             self.refuse_file(message, "run --gpu h100", "kernel-1.traceg", content)
 

@@ -22,6 +22,7 @@ class Reading(TraceCase):
             "title": ("My trace\n\n" + text.rstrip()).encode(),
             "blanks": text.replace("\n", " \t\n\n  ").encode(),
             "gzip": gzip.compress(text[:500].encode()) + gzip.compress(text[500:].encode()),
+            "bzip2": bz2.compress(text.encode()),
             "xz": lzma.compress(text.encode("utf-16")),
         }
         for name, content in variants.items():
@@ -62,9 +63,11 @@ class Reading(TraceCase):
         for kind in ("gztar", "zip"):
             archive = shutil.make_archive(str(self.folder / "traces"), kind, SAMPLE)
             self.refuse(1, f"is a {kind[-3:]} archive; unpack it", "info", archive)
-        self.refuse(
-            1, "is a bzip2 archive", "info", self.write("a.traceg.bz2", bz2.compress(CLUSTER.read_bytes()))
-        )
+
+    def test_a_wrong_gzip_checksum_is_noticed(self):
+        packed = bytearray(gzip.compress(CLUSTER.read_bytes()))
+        packed[-6] ^= 1
+        self.refuse(1, "damaged", "info", self.write("a.traceg.gz", bytes(packed)))
 
     def test_lists_as_spreadsheets_save_them(self):
         self.write_list(["a", "b"])

@@ -5,7 +5,9 @@
 static int resume(const char *path) {
   g_autoptr(GPtrArray) kernels = g_ptr_array_new_with_free_func((GDestroyNotify)ws_kernel_result_free);
   g_autoptr(GError) error = NULL;
-  g_autoptr(WsJournal) journal = ws_journal_open(path, 0, kernels, &error);
+  WsJournalTitle title = {WS_JOURNAL_VERSION};
+  g_autoptr(WsJournal) journal =
+      ws_journal_read(path, &title, kernels, &error) ? ws_journal_open(path, title, kernels, &error) : NULL;
   g_assert_true(!journal != !error);
   return journal ? (int)kernels->len : -1;
 }

@@ -1,6 +1,7 @@
-#include "base/json_check.h"
 #include "report/page.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <jansson.h>
 
 #define DATA_STARTS "id=\"data\">"
 
@@ -12,7 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   gboolean drawn = ws_page_of_files(out, &path, 1, NULL);
   g_assert_cmpint(fclose(out), ==, 0);
   unlink(path);
-  const char *start = strstr(page, DATA_STARTS) + strlen(DATA_STARTS), *end = start;
-  g_assert_true(!drawn || (ws_json_skip_value(&end) && end == strchr(start, '<')));
+  const char *start = strstr(page, DATA_STARTS) + strlen(DATA_STARTS);
+  json_auto_t *parsed =
+      drawn ? json_loadb(start, strcspn(start, "<"), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) : NULL;
+  g_assert_true(!drawn || parsed);
   return 0;
 }

@@ -4,12 +4,14 @@ import csv
 import io
 import json
 import os
+import shutil
 import subprocess
+import tempfile
 import unittest
 from pathlib import Path
 
 SOURCE = Path(os.environ["WS_SOURCE_DIR"])
-RELEASED = SOURCE / "tests/fixtures/released"
+RELEASED = SOURCE / "tests/released/0.1.0"
 KERNEL = f"{SOURCE}/docs/labs/waves.wsk:work=3"
 
 
@@ -43,7 +45,7 @@ class Released(unittest.TestCase):
         self.assert_keys_kept("info.json", "info", "--code", KERNEL)
         sizes = ("-m", 64, "-n", 64, "-k", 64)
         self.assert_keys_kept(
-            "gemm.json", "gemm", "--gpu", "orin-nano", *sizes, "--tune", "--from", "../profiler.txt"
+            "gemm.json", "gemm", "--gpu", "orin-nano", *sizes, "--tune", "--from", "../../fixtures/profiler.txt"
         )
 
     def test_a_config_keeps_every_value(self):
@@ -57,6 +59,36 @@ class Released(unittest.TestCase):
         self.assertLessEqual(released[0].keys(), rows[0].keys())
         for column in ("workload", "gpu", "sm.count", "dram.channels", "l2.latency", "error"):
             self.assertEqual([row[column] for row in rows], [row[column] for row in released])
+
+    @unittest.skipUnless(Path("/proc/self/cwd").exists(), "the files name their trace by a path in /proc")
+    def test_resume(self):
+        run = ("run", "/proc/self/cwd/three.g", "--json", "--resume", "--results")
+        for name, gpu in (
+            ("shipped.tsv", ("--gpu", "h100", "--set", "l2.ways=8", "--clock", 1500)),
+            ("own.tsv", ("--gpu", "own.cfg", "--cache", "cold")),
+        ):
+            with self.subTest(name), tempfile.TemporaryDirectory() as folder:
+                results = shutil.copy(RELEASED / name, folder)
+                other = warpsim(*run, results, *gpu, "--set", "l2.latency=7", check=False)
+                self.assertIn("not results of this trace", other.stderr)
+                first = (RELEASED / name).read_text().splitlines()[2].split("\t")
+                for _ in range(2):
+                    result = json.loads(warpsim(*run, results, *gpu).stdout)
+                    self.assertEqual([kernel["launch"] for kernel in result["kernels"]], [1, 2, 3])
+                    self.assertEqual(result["kernels"][0]["cycles"], int(first[4]))
+                    self.assertIn("mixes two models", str(result["warnings"]))
+
+    def test_an_old_cache_is_kept_but_not_served(self):
+        with tempfile.TemporaryDirectory() as folder:
+            cache = shutil.copytree(RELEASED / "cache", Path(folder) / "cache")
+            done = warpsim("sweep", "--gpu", "toy", "--gemm", "64x64x64", "--cache-dir", cache)
+            self.assertIn("0 from the cache, 0 failed", done.stderr)
+            self.assertEqual(len([path for path in cache.rglob("*") if path.is_file()]), 2)
+
+    def test_traces_open(self):
+        for name, gpu, instructions in (("program.wst", "h100", 425856), ("gemm.wst", "b200", 153248)):
+            result = json.loads(warpsim("run", "--gpu", gpu, name, "--json").stdout)
+            self.assertEqual(result["warp_instructions"], instructions)
 
     def test_results_are_drawn(self):
         for names, part in (

@@ -1,5 +1,4 @@
-/* A journal and a cache entry that the released program wrote. Both are named by a digest of their inputs, a
- * path and the program among them, so only their readers can be tried. */
+/* The readers of a results file and of a cache entry that the released program wrote. */
 #include "report/journal.h"
 #include "sweep/cache.h"
 #include "sweep/measure.h"
@@ -10,7 +9,7 @@
 #define RELEASED_CELLS 41
 
 static char *released_path(const char *name) {
-  return g_build_filename(g_getenv("WS_SOURCE_DIR"), "tests/fixtures/released", name, NULL);
+  return g_build_filename(g_getenv("WS_SOURCE_DIR"), "tests/released/0.1.0", name, NULL);
 }
 
 static GString *released_journal(void) {
@@ -22,8 +21,10 @@ static GString *released_journal(void) {
 static GPtrArray *resume(const GString *journal, GError **error) {
   g_autofree char *path = scratch_file("results.tsv", journal->str, -1);
   g_autoptr(GPtrArray) kernels = g_ptr_array_new_with_free_func((GDestroyNotify)ws_kernel_result_free);
-  g_autoptr(WsJournal) opened = ws_journal_open(path, JOURNAL_RUN, kernels, error);
-  return opened ? g_steal_pointer(&kernels) : NULL;
+  WsJournalTitle title = {0};
+  gboolean read = ws_journal_read(path, &title, kernels, error);
+  g_assert_cmphex(title.run, ==, JOURNAL_RUN);
+  return read ? g_steal_pointer(&kernels) : NULL;
 }
 
 static void test_journal(void) {

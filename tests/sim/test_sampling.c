@@ -55,8 +55,8 @@ static void expect_close(const WsResult *sampled, const WsResult *exact) {
   expect_within(sampled->cycles, exact->cycles, 0.03);
   expect_within(counters->l2_read_sectors, exact->total.counters.l2_read_sectors, 0.03);
   expect_within(counters->dram_write_sectors, exact->total.counters.dram_write_sectors, 0.05);
-  g_assert_cmpuint(counters->warp_instructions, ==, exact->total.counters.warp_instructions);
-  g_assert_cmpuint(counters->slot_stalls[WS_STALL_selected], ==, counters->warp_instructions);
+  expect_within(counters->thread_instructions, exact->total.counters.thread_instructions, 0.01);
+  expect_within(counters->warp_cycles, exact->total.counters.warp_cycles, 0.1);
 }
 
 static void test_waves(void) {

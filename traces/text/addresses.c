@@ -1,6 +1,7 @@
-#include "base/hash.h"
 #include "traces/check.h"
 #include "traces/text/payloads.h"
+
+#include <xxhash.h>
 
 #define WINDOW_BYTES ((uint64_t)1 << WS_RANK_SHIFT)
 #define STEP_SLOTS 256
@@ -80,7 +81,7 @@ uint32_t ws_text_read_access(WsTextParser *parser, WsSpace space, uint32_t mask,
   size_t length = (size_t)(fields->end - text);
   StepSlot *slot =
       mode != MODE_LIST && length <= STEP_TEXT_BYTES
-          ? &parser->steps->slots[ws_hash_bytes(mask, text, length) % (STEP_SLOTS / 2) * 2 + mode % 2]
+          ? &parser->steps->slots[XXH3_64bits_withSeed(text, length, mask) % (STEP_SLOTS / 2) * 2 + mode % 2]
           : NULL;
   if (slot && slot->mask == mask && slot->length == length && mode <= MODE_STEPS &&
       memcmp(slot->text, text, length) == 0)

@@ -5,13 +5,13 @@
 
 /* `line` is the first after the header, and ends as the last. `blocks` counts those that have lines. */
 gboolean ws_read_grouped(WsTextParser *parser, WsLineReader *reader, const char *path, unsigned threads,
-                         WsLine *line, uint64_t *blocks, GError **error);
-gboolean ws_read_raw(WsTextParser *parser, WsLineReader *reader, const char *path, WsLine *line,
+                         WsTextLine *line, uint64_t *blocks, GError **error);
+gboolean ws_read_raw(WsTextParser *parser, WsLineReader *reader, const char *path, WsTextLine *line,
                      GError **error);
 gboolean ws_read_tracez(WsTextParser *parser, const char *path, GError **error);
 
 /* ws_fail_at() for a line that could not be read, pointing out what the user cannot see in it. */
-static inline gboolean ws_fail_in_line(const char *path, const WsLine *line, GError **error) {
+static inline gboolean ws_fail_in_line(const char *path, const WsTextLine *line, GError **error) {
   size_t column = 0;
   while (g_ascii_isprint(line->text[column]) || line->text[column] == '\t')
     column++;

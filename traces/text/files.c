@@ -90,7 +90,7 @@ gboolean ws_is_kernel_file(const char *path, bool *is_kernel, GError **error) {
   if (*is_kernel)
     return TRUE;
   g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
-  WsLine line = {""};
+  WsTextLine line = {""};
   for (int i = 0; i < SNIFFED_LINES && line.text && !*is_kernel; i++) {
     if (!reader || !ws_line_reader_next(reader, &line, error))
       return FALSE;

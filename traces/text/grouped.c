@@ -68,7 +68,7 @@ static gboolean fail_short_warp(const WsGrouped *grouped, GError **error) {
                  grouped->warp_number, grouped->lines_left);
 }
 
-static gboolean read_line(WsGrouped *grouped, const WsLine *line, GError **error) {
+static gboolean read_line(WsGrouped *grouped, const WsTextLine *line, GError **error) {
   if (!grouped->lines_left)
     return ws_text_count_idle_line(&grouped->idle_lines, error) && read_structure(grouped, line->text, error);
   if (line->text[0] == '#' && g_ascii_strcasecmp(line->text, "#END_TB") != 0)
@@ -84,12 +84,12 @@ static gboolean read_line(WsGrouped *grouped, const WsLine *line, GError **error
   return TRUE;
 }
 
-gboolean ws_grouped_read_line(WsGrouped *grouped, const WsLine *line, GError **error) {
+gboolean ws_grouped_read_line(WsGrouped *grouped, const WsTextLine *line, GError **error) {
   return read_line(grouped, line, error) || ws_fail_in_line(grouped->path, line, error);
 }
 
 gboolean ws_grouped_read_lines(WsGrouped *grouped, WsLines *lines, GError **error) {
-  for (WsLine line; ws_lines_next(lines, &line);)
+  for (WsTextLine line; ws_lines_next(lines, &line);)
     if (!ws_grouped_read_line(grouped, &line, error))
       return FALSE;
   return TRUE;

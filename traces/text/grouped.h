@@ -16,7 +16,7 @@ typedef struct {
   WsTextWarp warp;
 } WsGrouped;
 
-gboolean ws_grouped_read_line(WsGrouped *grouped, const WsLine *line, GError **error);
+gboolean ws_grouped_read_line(WsGrouped *grouped, const WsTextLine *line, GError **error);
 
 /* Takes all of `lines`, or those up to one that has a fault. */
 gboolean ws_grouped_read_lines(WsGrouped *grouped, WsLines *lines, GError **error);

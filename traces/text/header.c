@@ -47,7 +47,7 @@ static bool parse_count(const char *text, uint32_t *count) {
 }
 
 /* Unknown keys are no fault. */
-static bool read_key(WsTextHeader *header, const WsLine *line) {
+static bool read_key(WsTextHeader *header, const WsTextLine *line) {
   WsLaunch *launch = &header->launch;
   const char *text = line->text + 1, *value = NULL;
   if ((value = ws_text_value_of(text, "grid dim")))
@@ -90,7 +90,7 @@ static gboolean check_complete(const WsLaunch *launch, GError **error) {
                  missing);
 }
 
-gboolean ws_text_header_read(WsLineReader *reader, const char *path, WsTextHeader *header, WsLine *line,
+gboolean ws_text_header_read(WsLineReader *reader, const char *path, WsTextHeader *header, WsTextLine *line,
                              GError **error) {
   const uint32_t unset = G_MAXUINT32;
   *header = (WsTextHeader){.launch = {.grid = {unset, 1, 1},

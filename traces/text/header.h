@@ -20,7 +20,7 @@ void ws_text_header_clear(WsTextHeader *header);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsTextHeader, ws_text_header_clear)
 
 /* Leaves in `line` the first that is neither a key nor a comment. */
-gboolean ws_text_header_read(WsLineReader *reader, const char *path, WsTextHeader *header, WsLine *line,
+gboolean ws_text_header_read(WsLineReader *reader, const char *path, WsTextHeader *header, WsTextLine *line,
                              GError **error);
 
 /* "(1,2,3)" or "1,2,3". */

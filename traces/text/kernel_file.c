@@ -26,7 +26,7 @@ static void warn_of_losses(const WsTextParser *parser, uint64_t blocks) {
 
 /* Returns how many blocks there are, or 0 with `error` set. */
 static uint64_t read_blocks(WsTextParser *parser, WsLineReader *reader, const char *path, unsigned threads,
-                            WsLine *line, GError **error) {
+                            WsTextLine *line, GError **error) {
   /* A .tracez has a NUL after its header. */
   bool tracez = line->text && !line->text[0], raw = line->text && g_ascii_isdigit(line->text[0]);
   uint64_t listed = 0, blocks = 0;
@@ -69,7 +69,7 @@ typedef struct {
   const char *path;
   WsLineReader *reader;
   WsTextHeader header;
-  WsLine line; /* the first after the header */
+  WsTextLine line; /* the first after the header */
 } KernelFile;
 
 static void kernel_file_clear(KernelFile *file) {

@@ -1,7 +1,8 @@
 #include "traces/text/known.h"
 
 #include "base/byte_source.h"
-#include "base/hash.h"
+
+#include <xxhash.h>
 
 #define NUMBER_LINE "-kernel id"
 
@@ -88,20 +89,6 @@ static void drop(char *block, size_t *length, size_t from, size_t count) {
   memmove(block + from, block + from + count, *length - from);
 }
 
-/* In four chains, which the host works on at once. */
-static uint64_t hash_block(uint64_t hash, const char *block, size_t length) {
-  uint64_t chains[4] = {hash, hash, hash, hash};
-  size_t at = 0;
-  for (; at + sizeof chains <= length; at += sizeof chains) {
-    for (size_t i = 0; i < G_N_ELEMENTS(chains); i++) {
-      uint64_t word;
-      memcpy(&word, block + at + i * sizeof word, sizeof word);
-      chains[i] = ws_hash_word(chains[i], word);
-    }
-  }
-  return ws_hash_bytes(ws_hash_bytes(length, chains, sizeof chains), block + at, length - at);
-}
-
 /* Of the file's first `blocks` blocks, without the launch's number. 0 if it cannot be read. */
 static uint64_t digest_of(const char *path, uint64_t blocks) {
   g_autoptr(WsByteSource) source = ws_byte_source_open(path, NULL);
@@ -119,7 +106,7 @@ static uint64_t digest_of(const char *path, uint64_t blocks) {
       return 0;
     if (!length)
       break;
-    digest = hash_block(digest, block, MIN(length, BLOCK_BYTES));
+    digest = XXH3_64bits_withSeed(block, MIN(length, BLOCK_BYTES), digest);
     drop(block, &length, 0, MIN(length, BLOCK_BYTES));
   }
   return digest | 1;

@@ -87,7 +87,7 @@ static gboolean add_launch(TextWorkload *text, List *list, const char *line, GEr
   return TRUE;
 }
 
-static gboolean add_line(TextWorkload *text, List *list, const WsLine *line, GError **error) {
+static gboolean add_line(TextWorkload *text, List *list, const WsTextLine *line, GError **error) {
   const char *command = line->text + (line->text[0] == '"');
   if (line->number > MAX_LIST_LINES)
     return ws_fail(error, WS_ERROR_INPUT, "a list is over the limit of %u lines; split it", MAX_LIST_LINES);
@@ -108,7 +108,7 @@ static gboolean add_line(TextWorkload *text, List *list, const WsLine *line, GEr
 static gboolean read_list(TextWorkload *text, const char *path, GError **error) {
   g_autoptr(WsLineReader) reader = ws_line_reader_open(path, false, error);
   g_auto(List) list = {path, g_path_get_dirname(path)};
-  WsLine line;
+  WsTextLine line;
   while (reader && ws_line_reader_next(reader, &line, error)) {
     if (!line.text)
       return TRUE;

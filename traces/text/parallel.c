@@ -179,7 +179,7 @@ static GError *steal_first_error(Splitter *splitter) {
   return g_steal_pointer(&first->error);
 }
 
-static gboolean split_all(Splitter *splitter, WsLineReader *reader, WsLine *last, GError **error) {
+static gboolean split_all(Splitter *splitter, WsLineReader *reader, WsTextLine *last, GError **error) {
   g_autoptr(GError) unreadable = NULL;
   WsLines *lines = NULL;
   while (!splitter->failed && (lines = ws_line_reader_peek(reader, &unreadable)) && lines->at < lines->end)
@@ -189,12 +189,12 @@ static gboolean split_all(Splitter *splitter, WsLineReader *reader, WsLine *last
     g_propagate_error(error, splitter->failed ? steal_first_error(splitter) : g_steal_pointer(&unreadable));
     return FALSE;
   }
-  *last = (WsLine){NULL, 0, lines->number};
+  *last = (WsTextLine){NULL, 0, lines->number};
   return ws_grouped_end(&splitter->parsers[splitter->turn % PARSERS].grouped, last->number, error);
 }
 
 gboolean ws_read_grouped(WsTextParser *parser, WsLineReader *reader, const char *path, unsigned threads,
-                         WsLine *line, uint64_t *blocks, GError **error) {
+                         WsTextLine *line, uint64_t *blocks, GError **error) {
   Splitter splitter = {.parsers[0].grouped = {parser, path}, .threads = threads, .turn_start = line->number};
   gboolean done = (!line->text || ws_grouped_read_line(&splitter.parsers[0].grouped, line, error)) &&
                   split_all(&splitter, reader, line, error);

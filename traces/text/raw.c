@@ -79,7 +79,7 @@ static WsDim3 read_dim3(WsFields *fields) {
   return dim;
 }
 
-static gboolean read_line(Raw *raw, const WsLine *line, GError **error) {
+static gboolean read_line(Raw *raw, const WsTextLine *line, GError **error) {
   if (line->text[0] == '#')
     return ws_text_count_idle_line(&raw->idle_lines, error);
   raw->idle_lines = 0;
@@ -116,7 +116,7 @@ static void end_block(void *key G_GNUC_UNUSED, void *value, void *data) {
       ws_text_end_warp(find_warp(raw, block->number, i));
 }
 
-gboolean ws_read_raw(WsTextParser *parser, WsLineReader *reader, const char *path, WsLine *line,
+gboolean ws_read_raw(WsTextParser *parser, WsLineReader *reader, const char *path, WsTextLine *line,
                      GError **error) {
   g_autoptr(GHashTable) blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
   Raw raw = {.parser = parser, .blocks = blocks, .warps = ws_launch_warps(&parser->header->launch)};

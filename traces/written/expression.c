@@ -28,7 +28,7 @@
 // clang-format on
 
 #define OPERATOR_KIND(name, spelling, precedence, value) name,
-typedef enum { OPERATORS(OPERATOR_KIND) CONSTANT, VARIABLE, RANDOM } Kind;
+typedef enum { OPERATORS(OPERATOR_KIND) CONSTANT, VARIABLE, RANDOM } TermKind;
 
 #define OPERATOR_ROW(name, spelling, precedence, value) {spelling, precedence},
 static const struct {
@@ -37,7 +37,7 @@ static const struct {
 } operators[] = {OPERATORS(OPERATOR_ROW)};
 
 typedef struct {
-  Kind kind;
+  TermKind kind;
   int64_t value;
 } Term;
 
@@ -53,39 +53,39 @@ typedef struct {
   GError **error;
   unsigned count, depth;
   Term terms[WS_MAX_EXPRESSION_TERMS];
-} Parser;
+} ExpressionParser;
 
-static gboolean fail_too_long(Parser *parser) {
+static gboolean fail_too_long(ExpressionParser *parser) {
   return ws_fail(parser->error, WS_ERROR_INPUT, "an expression has at most %d terms; name parts of it first",
                  WS_MAX_EXPRESSION_TERMS);
 }
 
-static gboolean fail_expecting(Parser *parser, const char *wanted) {
+static gboolean fail_expecting(ExpressionParser *parser, const char *wanted) {
   return *parser->next
              ? ws_fail(parser->error, WS_ERROR_INPUT, "expected %s at '%.40s'", wanted, parser->next)
              : ws_fail(parser->error, WS_ERROR_INPUT, "expected %s, but the expression ends", wanted);
 }
 
-static gboolean emit(Parser *parser, Kind kind, int64_t value) {
+static gboolean emit(ExpressionParser *parser, TermKind kind, int64_t value) {
   if (parser->count == WS_MAX_EXPRESSION_TERMS)
     return fail_too_long(parser);
   parser->terms[parser->count++] = (Term){kind, value};
   return TRUE;
 }
 
-static bool peek(Parser *parser, const char *text) {
+static bool peek(ExpressionParser *parser, const char *text) {
   while (g_ascii_isspace(*parser->next))
     parser->next++;
   return g_ascii_strncasecmp(parser->next, text, strlen(text)) == 0;
 }
 
-static bool take(Parser *parser, const char *text) {
+static bool take(ExpressionParser *parser, const char *text) {
   bool found = peek(parser, text);
   parser->next += found ? strlen(text) : 0;
   return found;
 }
 
-static gboolean parse_number(Parser *parser) {
+static gboolean parse_number(ExpressionParser *parser) {
   char *end = NULL;
   guint64 value = g_ascii_strtoull(parser->next, &end, peek(parser, "0x") ? 16 : 10);
   parser->next = end;
@@ -95,24 +95,24 @@ static gboolean parse_number(Parser *parser) {
   return emit(parser, CONSTANT, (int64_t)(value << shift));
 }
 
-static gboolean parse_operations(Parser *parser, int least_precedence);
+static gboolean parse_operations(ExpressionParser *parser, int least_precedence);
 
-static gboolean parse_parenthesised(Parser *parser) {
+static gboolean parse_parenthesised(ExpressionParser *parser) {
   return parse_operations(parser, 0) && (take(parser, ")") || fail_expecting(parser, "')'"));
 }
 
-static gboolean parse_name(Parser *parser) {
+static gboolean parse_name(ExpressionParser *parser) {
   size_t length = strspn(parser->next, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
   g_autofree char *name = g_ascii_strdown(parser->next, (gssize)length);
   parser->next += length;
   if (g_str_equal(name, "random") && take(parser, "("))
     return parse_parenthesised(parser) && emit(parser, RANDOM, 0);
-  WsOperand operand;
+  WsNamedValue operand;
   return parser->resolve(name, &operand, parser->data, parser->error) &&
          emit(parser, operand.variable ? VARIABLE : CONSTANT, operand.value);
 }
 
-static gboolean parse_operand(Parser *parser) {
+static gboolean parse_operand(ExpressionParser *parser) {
   if (take(parser, "-"))
     return emit(parser, CONSTANT, 0) && parse_operand(parser) && emit(parser, SUBTRACT, 0);
   if (take(parser, "("))
@@ -124,13 +124,13 @@ static gboolean parse_operand(Parser *parser) {
   return fail_expecting(parser, "a whole number or a name");
 }
 
-static gboolean parse_operations(Parser *parser, int least_precedence) {
+static gboolean parse_operations(ExpressionParser *parser, int least_precedence) {
   if (++parser->depth > WS_MAX_EXPRESSION_TERMS)
     return fail_too_long(parser);
   if (!parse_operand(parser))
     return FALSE;
   for (;;) {
-    Kind kind = 0;
+    TermKind kind = 0;
     while (kind < CONSTANT && !peek(parser, operators[kind].spelling))
       kind++;
     if (kind == CONSTANT || operators[kind].precedence < least_precedence)
@@ -144,7 +144,7 @@ static gboolean parse_operations(Parser *parser, int least_precedence) {
 }
 
 WsExpression *ws_expression_parse(const char *text, WsNameResolver *resolve, void *data, GError **error) {
-  Parser parser = {text, resolve, data, error};
+  ExpressionParser parser = {text, resolve, data, error};
   if (!parse_operations(&parser, 0) || (*parser.next && !fail_expecting(&parser, "an operator")))
     return NULL;
   WsExpression *expression = g_malloc(sizeof *expression + parser.count * sizeof(Term));
@@ -168,7 +168,7 @@ bool ws_expression_is_constant(const WsExpression *expression) {
     } \
     break;
 
-static void combine(Kind kind, WsLaneValues *left, const WsLaneValues *right) {
+static void combine(TermKind kind, WsLaneValues *left, const WsLaneValues *right) {
   switch (kind) {
     OPERATORS(OPERATOR_CASE)
   default: g_assert_not_reached();

@@ -13,9 +13,9 @@ typedef struct {
 typedef struct {
   bool variable;
   int64_t value;
-} WsOperand;
+} WsNamedValue;
 
-typedef gboolean WsNameResolver(const char *name, WsOperand *operand, void *data, GError **error);
+typedef gboolean WsNameResolver(const char *name, WsNamedValue *operand, void *data, GError **error);
 
 typedef struct WsExpression WsExpression;
 

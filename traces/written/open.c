@@ -23,6 +23,7 @@ WsWorkload *ws_written_open(const char *name, const WsOpenOptions *options, GErr
   g_autoptr(WsKernel) kernel = script ? ws_script_record(script, WS_MAX_SCRIPT_STEPS, error) : NULL;
   if (!kernel)
     return NULL;
+  ws_warnings_merge(kernel->warnings, script->warnings);
   bool wanted = ws_selection_wants_number(selection, 1) && ws_selection_take(selection, kernel->launch.name);
   if (!ws_selection_check(selection, path, 1, error))
     return NULL;

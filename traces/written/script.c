@@ -15,10 +15,11 @@ typedef struct {
   uint32_t line_count;
   uint32_t line; /* the number of the one last read */
   uint32_t lines_read, depth, loops;
-  GHashTable *names;    /* name → WsOperand */
+  GHashTable *names;    /* name → WsNamedValue */
   GHashTable *settings; /* name → text, until it is used */
+  GHashTable *unused;   /* name → line, of the parameters that nothing has read */
   uint32_t registers_used;
-} Parser;
+} ScriptParser;
 
 typedef enum { FAILED, AT_END_OF_FILE, AT_END, AT_ELSE } Ending;
 
@@ -36,7 +37,7 @@ static const struct {
 
 static WsNameResolver resolve;
 
-static gboolean evaluate_constant(Parser *parser, const char *text, int64_t *value, GError **error) {
+static gboolean evaluate_constant(ScriptParser *parser, const char *text, int64_t *value, GError **error) {
   g_autofree WsExpression *expression = ws_expression_parse(text, resolve, parser, error);
   WsLaneValues values;
   if (expression && !ws_expression_is_constant(expression))
@@ -48,14 +49,14 @@ static gboolean evaluate_constant(Parser *parser, const char *text, int64_t *val
   return TRUE;
 }
 
-static gboolean declare(Parser *parser, const char *name, WsOperand operand, GError **error) {
+static gboolean declare(ScriptParser *parser, const char *name, WsNamedValue operand, GError **error) {
   if (!g_hash_table_insert(parser->names, g_strdup(name), g_memdup2(&operand, sizeof operand)))
     return ws_fail(error, WS_ERROR_INPUT, "'%s' is in use already; set a parameter once, before it is used",
                    name);
   return TRUE;
 }
 
-static gboolean define_parameter(Parser *parser, const char *name, int64_t value, GError **error) {
+static gboolean define_parameter(ScriptParser *parser, const char *name, int64_t value, GError **error) {
   g_autofree char *key = NULL, *setting = NULL;
   if (g_hash_table_steal_extended(parser->settings, name, (void **)&key, (void **)&setting) &&
       !evaluate_constant(parser, setting, &value, error)) {
@@ -68,28 +69,29 @@ static gboolean define_parameter(Parser *parser, const char *name, int64_t value
       return ws_fail(error, WS_ERROR_INPUT, "%s is %lld, but must be from %lld to %lld", name,
                      (long long)value, (long long)launch_parameters[i].least,
                      (long long)launch_parameters[i].most);
-  return declare(parser, name, (WsOperand){false, value}, error);
+  return declare(parser, name, (WsNamedValue){false, value}, error);
 }
 
-static const char *nearest_name(const Parser *parser, const char *name, bool parameters_only) {
+static const char *nearest_name(const ScriptParser *parser, const char *name, bool parameters_only) {
   WsNearest nearest = {.wanted = name};
   GHashTableIter names;
   g_hash_table_iter_init(&names, parser->names);
   for (void *known, *operand; g_hash_table_iter_next(&names, &known, &operand);)
-    if (!parameters_only || !((WsOperand *)operand)->variable)
+    if (!parameters_only || !((WsNamedValue *)operand)->variable)
       ws_nearest_offer(&nearest, known);
   return nearest.best;
 }
 
-static gboolean resolve(const char *name, WsOperand *operand, void *data, GError **error) {
-  Parser *parser = data;
-  const WsOperand *known = g_hash_table_lookup(parser->names, name);
+static gboolean resolve(const char *name, WsNamedValue *operand, void *data, GError **error) {
+  ScriptParser *parser = data;
+  const WsNamedValue *known = g_hash_table_lookup(parser->names, name);
   if (known) {
     *operand = *known;
+    g_hash_table_remove(parser->unused, name);
     return TRUE;
   }
   if (g_str_equal(name, "threads")) {
-    *operand = (WsOperand){0};
+    *operand = (WsNamedValue){0};
     return evaluate_constant(parser, "ctas * warps * 32", &operand->value, error);
   }
   for (size_t i = 0; i < G_N_ELEMENTS(launch_parameters); i++)
@@ -100,23 +102,23 @@ static gboolean resolve(const char *name, WsOperand *operand, void *data, GError
                  nearest_name(parser, name, false));
 }
 
-static WsStatement *statement_at(const Parser *parser, uint32_t index) {
+static WsStatement *statement_at(const ScriptParser *parser, uint32_t index) {
   return &g_array_index(parser->script->statements, WsStatement, index);
 }
 
-static uint32_t add_statement(Parser *parser, WsStatementKind kind) {
+static uint32_t add_statement(ScriptParser *parser, WsStatementKind kind) {
   WsStatement statement = {kind, parser->line};
   g_array_append_val(parser->script->statements, statement);
   return parser->script->statements->len - 1;
 }
 
-static void note_registers(Parser *parser, const WsRegisterRange *ranges, unsigned count) {
+static void note_registers(ScriptParser *parser, const WsRegisterRange *ranges, unsigned count) {
   for (unsigned i = 0; i < count; i++)
     if (ranges[i].first < WS_REGISTER_UR0)
       parser->registers_used = MAX(parser->registers_used, (uint32_t)ranges[i].first + ranges[i].count);
 }
 
-static gboolean parse_instruction(Parser *parser, const char *text, GError **error) {
+static gboolean parse_instruction(ScriptParser *parser, const char *text, GError **error) {
   g_autoptr(GString) filled = g_string_new(NULL);
   for (const char *open; (open = strchr(text, '{'));) {
     const char *close = strchr(open, '}');
@@ -146,10 +148,10 @@ static char *take_word(const char **text) {
   return word;
 }
 
-static Ending parse_lines(Parser *parser, GError **error);
+static Ending parse_lines(ScriptParser *parser, GError **error);
 
 /* Up to the `end`, or the `else` if one may come, of the block that starts on line `first`. */
-static Ending parse_block(Parser *parser, uint32_t first, bool may_have_else, GError **error) {
+static Ending parse_block(ScriptParser *parser, uint32_t first, bool may_have_else, GError **error) {
   if (++parser->depth > WS_MAX_SCRIPT_DEPTH)
     return ws_fail(error, WS_ERROR_INPUT, "blocks nest at most %d deep", WS_MAX_SCRIPT_DEPTH);
   Ending ending = parse_lines(parser, error);
@@ -162,7 +164,7 @@ static Ending parse_block(Parser *parser, uint32_t first, bool may_have_else, GE
   return ws_fail(error, WS_ERROR_INPUT, "the block that starts here has no `end`");
 }
 
-static gboolean parse_if(Parser *parser, const char *condition, GError **error) {
+static gboolean parse_if(ScriptParser *parser, const char *condition, GError **error) {
   uint32_t index = add_statement(parser, WS_STATEMENT_IF), first = parser->line;
   WsExpression *expression = ws_expression_parse(condition, resolve, parser, error);
   statement_at(parser, index)->expressions[0] = expression;
@@ -175,12 +177,12 @@ static gboolean parse_if(Parser *parser, const char *condition, GError **error) 
 }
 
 /* `counter` may be NULL. */
-static gboolean parse_loop(Parser *parser, const char *counter, const char *count, GError **error) {
+static gboolean parse_loop(ScriptParser *parser, const char *counter, const char *count, GError **error) {
   uint32_t index = add_statement(parser, WS_STATEMENT_LOOP), variable = WS_VARIABLE_LOOP + parser->loops++;
   WsExpression *expression = ws_expression_parse(count, resolve, parser, error);
   statement_at(parser, index)->expressions[0] = expression;
   statement_at(parser, index)->variable = variable;
-  if (!expression || (counter && !declare(parser, counter, (WsOperand){true, variable}, error)) ||
+  if (!expression || (counter && !declare(parser, counter, (WsNamedValue){true, variable}, error)) ||
       parse_block(parser, parser->line, false, error) == FAILED)
     return FALSE;
   statement_at(parser, index)->end = parser->script->statements->len;
@@ -190,7 +192,7 @@ static gboolean parse_loop(Parser *parser, const char *counter, const char *coun
   return TRUE;
 }
 
-static gboolean parse_unrolled(Parser *parser, const char *counter, const char *count, GError **error) {
+static gboolean parse_unrolled(ScriptParser *parser, const char *counter, const char *count, GError **error) {
   int64_t copies = 0;
   if (!evaluate_constant(parser, count, &copies, error))
     return FALSE;
@@ -198,7 +200,7 @@ static gboolean parse_unrolled(Parser *parser, const char *counter, const char *
   /* With no copies, the body is still read once, to find its end. */
   for (int64_t i = 0; i < MAX(copies, 1); i++) {
     parser->line = first;
-    if (!declare(parser, counter, (WsOperand){false, i}, error) ||
+    if (!declare(parser, counter, (WsNamedValue){false, i}, error) ||
         parse_block(parser, first, false, error) == FAILED)
       return FALSE;
     g_hash_table_remove(parser->names, counter);
@@ -208,7 +210,7 @@ static gboolean parse_unrolled(Parser *parser, const char *counter, const char *
   return TRUE;
 }
 
-static gboolean parse_statement(Parser *parser, const char *line, GError **error) {
+static gboolean parse_statement(ScriptParser *parser, const char *line, GError **error) {
   const char *rest = line;
   g_autofree char *word = take_word(&rest);
   if (*rest == '=' && g_ascii_isalpha(*word)) {
@@ -217,6 +219,7 @@ static gboolean parse_statement(Parser *parser, const char *line, GError **error
       return ws_fail(error, WS_ERROR_INPUT, "%s",
                      parser->depth ? "parameters are set outside all blocks"
                                    : "set `ctas` and `warps`; `threads` follows from them");
+    g_hash_table_insert(parser->unused, g_strdup(word), GUINT_TO_POINTER(parser->line));
     return evaluate_constant(parser, rest + 1, &value, error) && define_parameter(parser, word, value, error);
   }
   if (g_str_equal(word, "if"))
@@ -231,7 +234,7 @@ static gboolean parse_statement(Parser *parser, const char *line, GError **error
   return (*word == 'f' ? parse_loop : parse_unrolled)(parser, counter, rest + 1, error);
 }
 
-static Ending parse_lines(Parser *parser, GError **error) {
+static Ending parse_lines(ScriptParser *parser, GError **error) {
   while (parser->line < parser->line_count) {
     const char *line = parser->lines[parser->line++];
     if (++parser->lines_read > WS_MAX_SCRIPT_LINES)
@@ -249,8 +252,8 @@ static Ending parse_lines(Parser *parser, GError **error) {
   return AT_END_OF_FILE;
 }
 
-static gboolean finish_launch(Parser *parser, GError **error) {
-  WsOperand ctas, warps, registers, shared;
+static gboolean finish_launch(ScriptParser *parser, GError **error) {
+  WsNamedValue ctas, warps, registers, shared;
   if (!resolve("ctas", &ctas, parser, error) || !resolve("warps", &warps, parser, error) ||
       !resolve("registers", &registers, parser, error) || !resolve("shared", &shared, parser, error))
     return FALSE;
@@ -270,6 +273,17 @@ static gboolean finish_launch(Parser *parser, GError **error) {
   return TRUE;
 }
 
+/* Such a name is most likely a guess at one of the launch's. */
+static void warn_of_unused(const ScriptParser *parser) {
+  g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(parser->unused), (GCompareFunc)strcmp);
+  for (const GList *name = names; name; name = name->next)
+    ws_warn(
+        parser->script->warnings,
+        "%s:%u: nothing uses the parameter '%.40s'; the launch is set by ctas, warps, registers and shared",
+        parser->script->path, GPOINTER_TO_UINT(g_hash_table_lookup(parser->unused, name->data)),
+        (const char *)name->data);
+}
+
 /* Without comments, outer blanks and a closing semicolon. */
 static GStrv split_lines(const char *text) {
   GStrv lines = g_strsplit_set(text, "\n", -1);
@@ -283,7 +297,7 @@ static GStrv split_lines(const char *text) {
   return lines;
 }
 
-static gboolean read_settings(Parser *parser, char **settings, GError **error) {
+static gboolean read_settings(ScriptParser *parser, char **settings, GError **error) {
   for (; settings && *settings; settings++) {
     const char *rest = *settings;
     g_autofree char *name = take_word(&rest);
@@ -303,6 +317,7 @@ static WsScript *script_new(const char *path) {
   WsScript *script = g_new0(WsScript, 1);
   script->statements = g_array_new(FALSE, FALSE, sizeof(WsStatement));
   g_array_set_clear_func(script->statements, clear_statement);
+  script->warnings = ws_warnings_new();
   script->strings = g_string_chunk_new(1024);
   script->path = g_string_chunk_insert(script->strings, path);
   g_autofree char *name = g_filename_display_basename(path);
@@ -321,26 +336,32 @@ WsScript *ws_script_parse(const char *path, const char *text, char **settings, G
   g_auto(GStrv) lines = split_lines(text);
   g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
   g_autoptr(GHashTable) pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-  Parser parser = {script, lines, g_strv_length(lines), .names = names, .settings = pending};
+  g_autoptr(GHashTable) unused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  ScriptParser parser = {script,          lines, g_strv_length(lines), .names = names, .settings = pending,
+                         .unused = unused};
   static const char *const variables[WS_VARIABLE_LOOP] = {"lane", "warp", "cta", "thread"};
   for (int i = 0; i < WS_VARIABLE_LOOP; i++)
-    declare(&parser, variables[i], (WsOperand){true, i}, NULL);
+    declare(&parser, variables[i], (WsNamedValue){true, i}, NULL);
   if (!read_settings(&parser, settings, error))
     return NULL;
   Ending ending = parse_lines(&parser, error);
   if (ending == AT_END || ending == AT_ELSE)
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "this `%s` has no block to close", lines[parser.line - 1]);
-  if (ending != AT_END_OF_FILE)
+  if (ending != AT_END_OF_FILE) {
     g_prefix_error(error, "%s:%u: ", path, parser.line);
-  else if (!finish_launch(&parser, error))
+    return NULL;
+  }
+  if (!finish_launch(&parser, error)) {
     g_prefix_error(error, "%s: ", path);
-  else
-    return g_steal_pointer(&script);
-  return NULL;
+    return NULL;
+  }
+  warn_of_unused(&parser);
+  return g_steal_pointer(&script);
 }
 
 void ws_script_free(WsScript *script) {
   g_array_unref(script->statements);
   g_string_chunk_free(script->strings);
+  ws_warnings_free(script->warnings);
   g_free(script);
 }

@@ -30,6 +30,7 @@ typedef struct {
   WsLaunch launch;
   GArray *statements;
   GStringChunk *strings;
+  WsWarnings *warnings;
 } WsScript;
 
 /* `settings` are NAME=VALUE, and replace the values of the file's parameters. */

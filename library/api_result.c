@@ -12,8 +12,8 @@ typedef struct {
 
 struct WarpsimResult {
   WsResult *result;
-  WsGemmResult *gemm; /* owns `result`; may be NULL */
-  GArray *totals;     /* Counter */
+  WsJobResult *done; /* owns `result` */
+  GArray *totals;    /* Counter */
 };
 
 static void add(GArray *counters, const char *name, double value) {
@@ -42,8 +42,9 @@ static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel) {
   return counters;
 }
 
-WarpsimResult *ws_library_result(WsResult *trace, WsGemmResult *gemm) {
-  WsResult *run = gemm ? gemm->result : trace;
+WarpsimResult *ws_library_result(WsJobResult *done) {
+  WsResult *run = done->result;
+  const WsGemmResult *gemm = ws_job_gemm(done);
   GArray *totals = counters_of(&run->gpu, &run->total);
   if (gemm) {
     add(totals, "tflops", gemm->tflops);
@@ -52,16 +53,13 @@ WarpsimResult *ws_library_result(WsResult *trace, WsGemmResult *gemm) {
     add(totals, "energy_j", gemm->energy.total);
     add(totals, "power_w", gemm->watts);
   }
-  return g_memdup2(&(WarpsimResult){run, gemm, totals}, sizeof(WarpsimResult));
+  return g_memdup2(&(WarpsimResult){run, done, totals}, sizeof(WarpsimResult));
 }
 
 void warpsim_result_free(WarpsimResult *result) {
   if (!result)
     return;
-  if (result->gemm)
-    ws_gemm_result_free(result->gemm);
-  else
-    ws_result_free(result->result);
+  ws_job_result_free(result->done);
   g_array_unref(result->totals);
   g_free(result);
 }
@@ -109,13 +107,10 @@ const char *warpsim_result_warning(const WarpsimResult *result, size_t index) {
 }
 
 bool warpsim_result_write_json(const WarpsimResult *result, FILE *out, WarpsimError **error) {
-  if (result->gemm) {
-    g_autoptr(GPtrArray) ranking = g_ptr_array_new();
-    g_ptr_array_add(ranking, result->gemm);
-    ws_report_gemms_json(out, &(WsGemmReport){ranking}, 1);
-  } else {
+  if (result->done->ranking)
+    ws_report_gemms_json(out, &(WsGemmReport){result->done->ranking}, 1);
+  else
     ws_report_json(out, result->result);
-  }
   return (fflush(out) == 0 && !ferror(out)) ||
          ws_library_fail(error, "cannot write the result: %s", g_strerror(errno));
 }

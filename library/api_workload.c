@@ -42,7 +42,6 @@ WarpsimWorkload *warpsim_gemm_new(uint64_t m, uint64_t n, uint64_t k, WarpsimErr
 
 static gboolean make_request(const WarpsimWorkload *workload, WsGemmRequest *request, WsWarnings *warnings,
                              GError **error) {
-  *request = (WsGemmRequest){.effort = WS_GEMM_DEFAULT_EFFORT};
   return ws_gemm_apply_options(request, &g_array_index(workload->gemm_options, WsGemmOption, 0),
                                workload->gemm_options->len, warnings, error);
 }
@@ -55,7 +54,7 @@ static bool set_gemm_option(WarpsimWorkload *workload, const char *name, const c
   WsGemmOption option = {g_string_chunk_insert_const(workload->strings, name),
                          g_string_chunk_insert_const(workload->strings, value)};
   g_array_append_val(options, option);
-  WsGemmRequest request;
+  WsGemmRequest request = {0};
   GError *fault = NULL;
   if (!make_request(workload, &request, NULL, &fault)) {
     g_array_set_size(options, options->len - 1);
@@ -81,22 +80,10 @@ bool warpsim_workload_set(WarpsimWorkload *workload, const char *option, const c
   return true;
 }
 
-WarpsimResult *ws_library_run(const WsGpu *gpu, const WarpsimWorkload *workload, const WsRunOptions *options,
-                              GError **error) {
-  if (workload->trace) {
-    WsOpenOptions chosen = {options->threads, workload->cubin, workload->kernel, workload->launches,
-                            .repeats = options->sample};
-    g_autoptr(WsWorkload) trace = ws_workload_open(workload->trace, &chosen, error);
-    WsResult *result = trace ? ws_simulate(gpu, trace, options, error) : NULL;
-    return result ? ws_library_result(result, NULL) : NULL;
-  }
-  g_autoptr(WsWarnings) warnings = ws_warnings_new();
-  WsGemmRequest request;
-  WsGemmResult *gemm = make_request(workload, &request, warnings, error)
-                           ? ws_gemm_simulate(gpu, &request, options, error)
-                           : NULL;
-  if (!gemm)
-    return NULL;
-  ws_warnings_merge(gemm->result->warnings, warnings);
-  return ws_library_result(NULL, gemm);
+gboolean ws_library_describe(const WarpsimWorkload *workload, WsJob *job, WsWarnings *warnings,
+                             GError **error) {
+  job->selection =
+      (WsOpenOptions){.cubin = workload->cubin, .name = workload->kernel, .numbers = workload->launches};
+  job->warnings = warnings;
+  return workload->trace || make_request(workload, &job->gemm, warnings, error);
 }

@@ -1,0 +1,23 @@
+# libwarpsim holds its own copy of the core, and exports nothing but include/warpsim/warpsim.h.
+libwarpsim = shared_library(
+  'warpsim',
+  api_sources,
+  dependencies: core_dep,
+  include_directories: '.',
+  link_args: host_machine.system() == 'darwin' ? '-Wl,-exported_symbol,_warpsim_*'
+  : '-Wl,--version-script=' + meson.project_source_root() / 'library/exports.map',
+  link_depends: '../library/exports.map',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+warpsim_dep = declare_dependency(link_with: libwarpsim, include_directories: include_directories('.'))
+meson.override_dependency('warpsim', warpsim_dep)
+
+install_headers('warpsim/warpsim.h', subdir: 'warpsim')
+# Named by hand, so that a user needs none of the development files of our own dependencies.
+import('pkgconfig').generate(
+  name: 'warpsim',
+  description: 'A cycle-level simulator of NVIDIA GPUs',
+  libraries: ['-L${libdir}', '-lwarpsim'],
+)

@@ -1,0 +1,87 @@
+#include "library/job.h"
+
+#include "base/error.h"
+#include "traces/text/list.h"
+#include "traces/written/open.h"
+#include "traces/wst/reader.h"
+
+#define MAX_THREADS 1024
+
+WsJob ws_job_new(const char *trace) {
+  return (WsJob){.trace = trace,
+                 .gemm.effort = WS_GEMM_DEFAULT_EFFORT,
+                 .options = {.cache = trace ? WS_CACHE_KEEP : WS_CACHE_WARM, .sample = !trace}};
+}
+
+gboolean ws_job_set(WsJob *job, const char *option, const char *value, GError **error) {
+  static const WsConfigKey keys[] = {
+      {"threads", WS_CONFIG_COUNT, offsetof(WsJob, options.threads), 1, MAX_THREADS, ""},
+      {"sample", WS_CONFIG_FLAG, offsetof(WsJob, options.sample), 0, 1, ""},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+    if (g_str_equal(option, keys[i].name))
+      return ws_config_set(&keys[i], job, value, error);
+  if (g_str_equal(option, "cache"))
+    return ws_cache_mode_parse(value, &job->options.cache, error);
+  return ws_fail(error, WS_ERROR_INPUT, "a simulator has no option '%.40s', only threads, cache and sample",
+                 option);
+}
+
+WsWorkload *ws_job_open_trace(const WsJob *job, GError **error) {
+  WsOpenOptions selection = job->selection;
+  selection.threads = job->options.threads;
+  selection.repeats = job->options.sample;
+  return ws_workload_open(job->trace, &selection, error);
+}
+
+gboolean ws_job_list_files(const WsJob *job, GPtrArray *paths, GError **error) {
+  if (!job->trace)
+    return TRUE;
+  g_autofree char *written = ws_written_file(job->trace);
+  const char *path = written ? written : job->trace;
+  bool folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+  if (!folder)
+    g_ptr_array_add(paths, g_strdup(path));
+  if (job->selection.cubin)
+    g_ptr_array_add(paths, g_strdup(job->selection.cubin));
+  /* A pipe can be read only once. */
+  if (written || ws_is_wst(path) || (!folder && !g_file_test(path, G_FILE_TEST_IS_REGULAR)))
+    return TRUE;
+  g_auto(GStrv) files = ws_text_files(path, &(WsOpenOptions){.numbers = job->selection.numbers}, error);
+  for (char **file = files; file && *file; file++)
+    /* A kernel that is not selected need not be there. */
+    if (g_file_test(*file, G_FILE_TEST_EXISTS))
+      g_ptr_array_add(paths, g_strdup(*file));
+  return files != NULL;
+}
+
+static WsResult *run_trace(const WsJob *job, GError **error) {
+  g_autoptr(WsWorkload) opened = job->workload ? NULL : ws_job_open_trace(job, error);
+  WsWorkload *workload = job->workload ? job->workload : opened;
+  return workload ? ws_simulate(&job->gpu, workload, &job->options, error) : NULL;
+}
+
+WsJobResult *ws_job_run(const WsJob *job, GError **error) {
+  WsJobResult done = {0};
+  if (!ws_gpu_check(&job->gpu, error))
+    return NULL;
+  if (job->trace)
+    done.result = run_trace(job, error);
+  else if ((done.ranking = ws_gemm_tune(&job->gpu, &job->gemm, &job->options,
+                                        job->tune ? WS_GEMM_TUNED_CANDIDATES : 1, error)))
+    done.result = ws_job_gemm(&done)->result;
+  if (!done.result)
+    return NULL;
+  ws_warnings_merge(done.result->warnings, job->warnings);
+  return g_memdup2(&done, sizeof done);
+}
+
+void ws_job_result_free(WsJobResult *result) {
+  if (!result)
+    return;
+  if (result->ranking)
+    g_ptr_array_unref(result->ranking);
+  else
+    ws_result_free(result->result);
+  g_free(result);
+}

@@ -1,0 +1,3 @@
+../../fixtures/cluster.traceg
+../../fixtures/cluster.traceg
+../../fixtures/cluster.traceg
