@@ -47,6 +47,8 @@ root_include = include_directories('.')
 
 # From the bottom layer up: a folder may include only those listed before it.
 core_sources = []
+# Each of these files defines the mechanism of its own name (hardware/mechanism.h).
+mechanism_sources = []
 subdir('base')
 subdir('isa')
 subdir('hardware')
@@ -59,6 +61,17 @@ subdir('sim')
 subdir('report')
 subdir('library')
 subdir('sweep')
+
+mechanism_names = []
+foreach source : mechanism_sources
+  mechanism_names += 'X(@0@)'.format(import('fs').stem(source))
+endforeach
+core_sources += mechanism_sources
+configure_file(
+  input: 'hardware/mechanism_list.h.in',
+  output: 'mechanism_list.h',
+  configuration: {'MECHANISMS': ' '.join(mechanism_names)},
+)
 
 core = static_library('warpsim-core', core_sources, include_directories: root_include, dependencies: dependencies)
 core_dep = declare_dependency(link_with: core, include_directories: root_include, dependencies: dependencies)

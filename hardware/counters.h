@@ -96,6 +96,8 @@ typedef enum { WS_STALLS(WS_STALL_ENUM) WS_STALL_COUNT } WsStall;
 #define WS_UNIT_ENUM(name, scope, help) WS_UNIT_##name,
 typedef enum { WS_UNITS(WS_UNIT_ENUM) WS_UNIT_COUNT } WsUnit;
 
+#define WS_MAX_MECHANISM_COUNTERS 16
+
 #define WS_COUNTER_FIELD(name, help) uint64_t name;
 
 /* Nothing but uint64_t, so that sets of counters can be added as arrays. */
@@ -105,6 +107,7 @@ typedef struct {
   uint64_t warp_stalls[WS_STALL_COUNT]; /* warp-cycles in each state; they add up to `warp_cycles` */
   uint64_t slot_stalls[WS_STALL_COUNT]; /* issue slots, by what held up the warp that issued next */
   uint64_t l2_dirtied_sectors;          /* clean ones that were written; for sampling, and not reported */
+  uint64_t mechanisms[WS_MAX_MECHANISM_COUNTERS]; /* see ws_mechanism_counter_names() */
 } WsCounters;
 
 typedef struct {

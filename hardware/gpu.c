@@ -2,18 +2,14 @@
 
 #include "base/error.h"
 #include "hardware/catalog.h"
+#include "hardware/registry.h"
 
 #include <stddef.h>
 #include <string.h>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot be in parentheses
-#define KEY_ENTRY(group, name, type, minimum, maximum, unit, help) \
-  {#group "." #name, WS_CONFIG_##type, offsetof(WsGpu, group.name), (minimum), (double)(maximum), unit, help},
-#define GROUP_ENTRIES(group, KEYS) KEYS(KEY_ENTRY)
-// NOLINTEND(bugprone-macro-parentheses)
-
-static const WsConfigKey keys[] = {WS_KEY_GROUPS(GROUP_ENTRIES)};
-const WsConfigSchema ws_gpu_schema = {keys, G_N_ELEMENTS(keys)};
+const WsConfigSchema *ws_gpu_keys(const WsGpu *gpu) {
+  return &(gpu ? gpu->registry : ws_built_in_registry())->schema;
+}
 
 static void clear_origin(void *data) {
   WsKeyOrigin *origin = data;
@@ -21,18 +17,24 @@ static void clear_origin(void *data) {
   g_free(origin->comment);
 }
 
+typedef struct {
+  const WsConfigSchema *schema;
+  GArray *origins;
+} Loading;
+
 static void note_origin(const WsConfigKey *key, const char *path, unsigned line, const char *comment,
-                        void *origins) {
-  WsKeyOrigin *origin = &g_array_index((GArray *)origins, WsKeyOrigin, key - keys);
+                        void *data) {
+  const Loading *loading = data;
+  WsKeyOrigin *origin = &g_array_index(loading->origins, WsKeyOrigin, key - loading->schema->keys);
   clear_origin(origin);
   *origin = (WsKeyOrigin){g_strdup(path), line, g_strdup(comment)};
 }
 
 /* A broken rule's message names its keys: point at the one that `path` itself sets, if there is one. */
-static void locate_broken_rule(const GArray *origins, const char *path, GError **error) {
-  for (size_t i = 0; error && i < G_N_ELEMENTS(keys); i++) {
-    const WsKeyOrigin *origin = &g_array_index(origins, WsKeyOrigin, i);
-    if (g_strcmp0(origin->path, path) == 0 && strstr((*error)->message, keys[i].name)) {
+static void locate_broken_rule(const Loading *loading, const char *path, GError **error) {
+  for (size_t i = 0; error && i < loading->schema->count; i++) {
+    const WsKeyOrigin *origin = &g_array_index(loading->origins, WsKeyOrigin, i);
+    if (g_strcmp0(origin->path, path) == 0 && strstr((*error)->message, loading->schema->keys[i].name)) {
       g_prefix_error(error, "%s:%u: ", path, origin->line);
       return;
     }
@@ -47,6 +49,21 @@ static void name_after_file(WsGpu *gpu, const char *path) {
   g_utf8_strncpy(gpu->name, name, sizeof gpu->name / 4 - 1);
 }
 
+static void set_mechanism_defaults(WsGpu *gpu, Loading *loading) {
+  for (size_t i = 0; i < loading->schema->count; i++) {
+    const WsConfigKey *key = &loading->schema->keys[i];
+    const WsMechanismKey *declared = ws_registry_declaration(gpu->registry, key);
+    if (!declared)
+      continue;
+    WsMechanismValue *value = (WsMechanismValue *)((char *)gpu + key->offset);
+    if (declared->fractional)
+      value->real = declared->value;
+    else
+      value->count = (WsConfigCOUNT)declared->value;
+    note_origin(key, "mechanism", 0, declared->source ? declared->source : "assumed: its default", loading);
+  }
+}
+
 gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins, GError **error) {
   g_autofree char *folder = ws_catalog_folder(error);
   g_autofree char *path = folder ? ws_catalog_resolve(folder, name, error) : NULL;
@@ -54,22 +71,25 @@ gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins
     return FALSE;
   g_autoptr(GArray) found = g_array_new(FALSE, TRUE, sizeof(WsKeyOrigin));
   g_array_set_clear_func(found, clear_origin);
-  g_array_set_size(found, G_N_ELEMENTS(keys));
 
   memset(gpu, 0, sizeof *gpu);
+  gpu->registry = ws_built_in_registry();
+  const WsConfigSchema *schema = ws_gpu_keys(gpu);
+  Loading loading = {schema, g_array_set_size(found, schema->count)};
+  set_mechanism_defaults(gpu, &loading);
   name_after_file(gpu, path);
   g_autofree char *defaults = g_build_filename(folder, "defaults.cfg", NULL);
-  WsConfigReader reader = {&ws_gpu_schema, folder, note_origin, found};
+  WsConfigReader reader = {schema, folder, note_origin, &loading};
   if (!ws_config_read(&reader, defaults, gpu, error))
     return FALSE;
-  for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+  for (size_t i = 0; i < schema->count; i++)
     if (!g_array_index(found, WsKeyOrigin, i).path)
       return ws_fail(error, WS_ERROR_INPUT, "%s: %s is missing; use the configs of this version of warpsim",
-                     defaults, keys[i].name);
+                     defaults, schema->keys[i].name);
   if (!ws_config_read(&reader, path, gpu, error))
     return FALSE;
   if (!ws_gpu_check(gpu, error)) {
-    locate_broken_rule(found, path, error);
+    locate_broken_rule(&loading, path, error);
     return FALSE;
   }
   if (origins)
@@ -86,7 +106,7 @@ gboolean ws_gpu_set(WsGpu *gpu, const char *assignment, GError **error) {
   if (!equals)
     return ws_fail(error, WS_ERROR_USAGE, "'%.80s' is not KEY=VALUE, as in l2.size=32MiB", assignment);
   g_autofree char *name = g_strstrip(g_strndup(assignment, equals - assignment));
-  const WsConfigKey *key = ws_config_find(&ws_gpu_schema, name, error);
+  const WsConfigKey *key = ws_config_find(ws_gpu_keys(gpu), name, error);
   return key && ws_config_set(key, gpu, equals + 1, error);
 }
 

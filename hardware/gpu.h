@@ -14,13 +14,26 @@
     KEYS(WS_KEY_FIELD) \
   } group;
 
+#define WS_MAX_MECHANISM_KEYS 96
+
+typedef union {
+  WsConfigCOUNT count;
+  WsConfigREAL real;
+} WsMechanismValue;
+
+typedef struct WsRegistry WsRegistry;
+
 typedef struct {
   WsConfigTEXT name;
   WS_KEY_GROUPS(WS_KEY_GROUP)
+  const WsRegistry *registry; /* the mechanisms that it can name; not owned */
+  WsMechanismValue mechanism_keys[WS_MAX_MECHANISM_KEYS];
 } WsGpu;
 
-/* Every key, in the order of keys.h; use it with base/config_schema.h to get and set fields by name. */
-extern const WsConfigSchema ws_gpu_schema;
+/* Every key of the GPU, its mechanisms' included, for getting and setting fields by name with
+ * base/config_schema.h. With NULL, those that every GPU has. */
+const WsConfigSchema *ws_gpu_keys(const WsGpu *gpu);
+#define ws_gpu_schema (*ws_gpu_keys(NULL))
 
 /* `name` is a shipped GPU, an alias such as sm_90, or a config file's path. */
 gboolean ws_gpu_load(WsGpu *gpu, const char *name, GError **error);

@@ -52,7 +52,6 @@ static gboolean check_memory(const WsGpu *gpu, GError **error) {
          splits_into_partitions(gpu, "dram.channels", gpu->dram.channels, error) &&
          power_of_two("l2.interleave", gpu->l2.interleave, error) &&
          power_of_two("l2.fill", gpu->l2.fill, error) &&
-         one_of("l2.hash", gpu->l2.hash, "mix, modulo", error) &&
          one_of("l2.insertion", gpu->l2.insertion, "mru, lru, bimodal", error) &&
          one_of("l2.bypass", gpu->l2.bypass, "none, reads, writes, streaming", error);
 }

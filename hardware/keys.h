@@ -34,19 +34,20 @@
   K(launch, exit_latency, COUNT, 0, 10000, "cycles", "From a warp's last instruction to its end") \
   K(launch, code_preload, BYTES, 0, 1 << 24, "bytes", "The start of a kernel that its launch brings into the GPCs' code caches") \
   K(launch, preload_latency, COUNT, 0, 100000, "cycles", "How long a GPC's first instruction waits for that, and its first parameter") \
+  K(launch, dispatcher, TEXT, 0, 0, "", "Which SM gets which CTA: a mechanism") \
   K(launch, max_kernels, COUNT, 1, 128, "kernels", "Kernels of different streams that may run at once")
 
 #define WS_SM_KEYS(K) \
   K(sm, count, COUNT, 1, 4096, "SMs", "Streaming multiprocessors") \
   K(sm, clock_mhz, REAL, 10, 20000, "MHz", "Highest SM clock") \
   K(sm, schedulers, COUNT, 1, 16, "", "Sub-cores, each with one warp scheduler") \
-  K(sm, scheduler, TEXT, 0, 0, "", "Warp scheduling policy: greedy-youngest, gto, lrr, two-level, or a registered one") \
-  K(sm, scheduler_group, COUNT, 1, 64, "warps", "Warps in a group of the two-level policy") \
+  K(sm, scheduler, TEXT, 0, 0, "", "Warp scheduler: a mechanism") \
   K(sm, max_warps, COUNT, 1, 1024, "warps", "Resident warps; at most 64 for each scheduler") \
   K(sm, max_ctas, COUNT, 1, 1024, "CTAs", "Resident CTAs") \
   K(sm, registers, COUNT, 256, 1 << 24, "registers", "32-bit registers") \
   K(sm, register_granule, COUNT, 1, 4096, "registers", "A warp's registers are allocated in multiples of this") \
   K(sm, register_banks, COUNT, 1, 4, "", "Register file banks in a sub-core, each read once a cycle") \
+  K(sm, operand_window, COUNT, 0, 64, "cycles", "How far register reads may lag behind issue before a bank conflict costs a slot") \
   K(sm, control_bits, FLAG, 0, 1, "", "Issue from the compiler's control bits where a trace has them; otherwise from a register scoreboard and the latencies below") \
   K(sm, fp32_lanes, REAL, 1, 1024, "lanes", "FP32 results a cycle") \
   K(sm, imad_lanes, REAL, 1, 1024, "lanes", "Those FP32 lanes that also multiply integers") \
@@ -71,7 +72,11 @@
   K(sm, shuffle_latency, COUNT, 1, 1000, "cycles", "Between dependent shuffles") \
   K(sm, memory_queue, COUNT, 1, 64, "instructions", "Memory instructions that a sub-core can have waiting for the load/store unit") \
   K(sm, memory_interval, REAL, 0.1, 64, "cycles", "Between two instructions entering the load/store unit") \
-  K(sm, sub_core_memory_interval, REAL, 0.1, 64, "cycles", "What each wavefront takes of the bus between a sub-core and that unit")
+  K(sm, sub_core_memory_interval, REAL, 0.1, 64, "cycles", "What each wavefront takes of the bus between a sub-core and that unit") \
+  K(sm, address_wavefronts, COUNT, 1, 64, "wavefronts", "Least that an instruction takes of that bus, for its addresses") \
+  K(sm, ldgsts_wavefronts, COUNT, 1, 64, "wavefronts", "What an LDGSTS takes of that bus") \
+  K(sm, source_latency, COUNT, 0, 1000, "cycles", "From a memory instruction's turn in that unit until its registers may be overwritten") \
+  K(sm, fence_round_trips, COUNT, 1, 16, "", "Trips to L2 and back that a fence wider than the CTA takes")
 
 #define WS_FETCH_KEYS(K) \
   K(fetch, l0_size, BYTES, 256, 1 << 20, "bytes", "A sub-core's instruction cache") \
@@ -92,7 +97,7 @@
 #define WS_L1_KEYS(K) \
   K(l1, size, BYTES, 1024, 1 << 26, "bytes", "L1 and shared memory together") \
   K(l1, ways, COUNT, 1, 64, "", "Associativity") \
-  K(l1, replacement, TEXT, 0, 0, "", "Replacement policy, as l2.replacement") \
+  K(l1, replacement, TEXT, 0, 0, "", "Replacement policy: a mechanism") \
   K(l1, latency, COUNT, 2, 1000, "cycles", "A load that hits") \
   K(l1, tags_per_cycle, COUNT, 1, 32, "lines", "128-byte lines looked up in a cycle") \
   K(l1, misses, COUNT, 1, 16384, "lines", "Line reads that an SM can have in flight") \
@@ -101,7 +106,7 @@
 #define WS_TLB_KEYS(K) \
   K(tlb, reach, BYTES, 4096, 1ULL << 40, "bytes", "What one entry covers; rounded down to a power of two") \
   K(tlb, entries, COUNT, 1, 1 << 16, "", "Entries in a GPC's TLB") \
-  K(tlb, walk_latency, COUNT, 0, 100000, "cycles", "A miss; an entry's first use is free, as the copies that filled memory have made it")
+  K(tlb, walk_latency, COUNT, 0, 100000, "cycles", "A miss that replaces an entry; so none occurs while a workload fits in tlb.entries x tlb.reach")
 
 #define WS_NOC_KEYS(K) \
   K(noc, latency, COUNT, 8, 10000, "cycles", "One way between an SM and the near L2") \
@@ -117,8 +122,8 @@
   K(l2, partitions, COUNT, 1, 2, "", "With 2, an SM reads through the near one, which keeps a copy of the far one's lines") \
   K(l2, ways, COUNT, 1, 64, "", "Associativity") \
   K(l2, interleave, BYTES, 128, 1 << 20, "bytes", "Consecutive bytes in one slice; a power of two") \
-  K(l2, hash, TEXT, 0, 0, "", "From address to slice: mix or modulo") \
-  K(l2, replacement, TEXT, 0, 0, "", "Replacement policy: lru, fifo, random, srrip, or a registered one") \
+  K(l2, hash, TEXT, 0, 0, "", "Address map, from address to slice: a mechanism") \
+  K(l2, replacement, TEXT, 0, 0, "", "Replacement policy: a mechanism") \
   K(l2, insertion, TEXT, 0, 0, "", "Where a new line enters: mru, lru or bimodal") \
   K(l2, bypass, TEXT, 0, 0, "", "Misses that are not kept: none, reads, writes or streaming (evict-first loads)") \
   K(l2, slice_bytes, REAL, 1, 1024, "bytes/L2 cycle", "Data that one slice reads, and that it writes") \

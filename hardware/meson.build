@@ -8,4 +8,5 @@ core_sources += files(
   'occupancy.c',
   'peak.c',
   'power.c',
+  'registry.c',
 )

@@ -50,7 +50,7 @@ static gboolean apply_mode(WsGpu *gpu, const char *values, GError **error) {
     return ws_fail(error, WS_ERROR_INPUT, "power.modes has '%s' where SMS/SM_MHZ/DRAM_MHZ belongs", values);
   double full_clock = gpu->sm.clock_mhz;
   for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-    if (!ws_config_set(ws_config_find(&ws_gpu_schema, keys[i], NULL), gpu, fields[i], error))
+    if (!ws_config_set(ws_config_find(ws_gpu_keys(gpu), keys[i], NULL), gpu, fields[i], error))
       return FALSE;
   gpu->l2.clock_mhz *= gpu->sm.clock_mhz / full_clock;
   return TRUE;

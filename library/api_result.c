@@ -35,6 +35,9 @@ static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel) {
     add(counters, metric.name, metric.value);
 #define ADD_COUNTER(name, help) add(counters, #name, (double)kernel->counters.name);
   WS_COUNTERS(ADD_COUNTER)
+  g_auto(GStrv) names = ws_mechanism_counter_names(gpu);
+  for (unsigned i = 0; names[i]; i++)
+    add(counters, g_intern_string(names[i]), (double)kernel->counters.mechanisms[i]);
 #define ADD_UNIT(name, scope, help) \
   add(counters, "util_" #name, \
       ws_unit_utilisation(gpu, kernel->counters.busy_ticks, kernel->cycles, WS_UNIT_##name));

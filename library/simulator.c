@@ -1,5 +1,7 @@
 /* A run's options, and the adapters through which the model calls a program's policies. */
 #include "library/private.h"
+#include "mem/cache/replacement/replacement.h"
+#include "sm_models/schedulers/scheduler.h"
 
 typedef struct {
   WarpsimPickWarp *pick;
@@ -12,15 +14,14 @@ typedef struct {
 
 struct WarpsimSimulator {
   GHashTable *options; /* names and values, as ws_job_set() takes them */
-  GArray *schedulers, *replacements;
+  GArray *mechanisms;  /* WsMechanism */
   GPtrArray *callbacks;
 };
 
 WarpsimSimulator *warpsim_simulator_new(void) {
   WarpsimSimulator *simulator = g_new0(WarpsimSimulator, 1);
   simulator->options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-  simulator->schedulers = g_array_new(FALSE, FALSE, sizeof(WsSchedulerPolicy));
-  simulator->replacements = g_array_new(FALSE, FALSE, sizeof(WsReplacementPolicy));
+  simulator->mechanisms = g_array_new(FALSE, FALSE, sizeof(WsMechanism));
   simulator->callbacks = g_ptr_array_new_with_free_func(g_free);
   return simulator;
 }
@@ -29,8 +30,7 @@ void warpsim_simulator_free(WarpsimSimulator *simulator) {
   if (!simulator)
     return;
   g_hash_table_unref(simulator->options);
-  g_array_unref(simulator->schedulers);
-  g_array_unref(simulator->replacements);
+  g_array_unref(simulator->mechanisms);
   g_ptr_array_unref(simulator->callbacks);
   g_free(simulator);
 }
@@ -70,58 +70,63 @@ uint64_t warpsim_warps_arrival(const WarpsimWarps *warps, unsigned warp) {
   return warp < 64 && view->ready >> warp & 1 ? view->arrival[warp] : UINT64_MAX;
 }
 
-static unsigned call_pick(const WsSchedulerView *view) {
-  const Callbacks *callbacks = view->context;
-  unsigned warp = callbacks->pick((const WarpsimWarps *)view, callbacks->data);
-  return warp < 64 ? warp : (unsigned)__builtin_ctzll(view->ready);
+static unsigned call_pick(WsInstance *self, const WsSchedulerView *view) {
+  const Callbacks *callbacks = self->context;
+  return callbacks->pick((const WarpsimWarps *)view, callbacks->data);
+}
+
+static void add_mechanism(WarpsimSimulator *simulator, WsMechanismKind kind, const void *ops,
+                          const Callbacks *callbacks) {
+  WsMechanism mechanism = {WS_MECHANISM_VERSION, kind, callbacks->name, .ops = ops, .context = callbacks};
+  g_array_append_val(simulator->mechanisms, mechanism);
 }
 
 void warpsim_simulator_add_scheduler(WarpsimSimulator *simulator, const char *name, WarpsimPickWarp *pick,
                                      void *data) {
+  static const WsSchedulerOps ops = {.pick = call_pick};
   Callbacks *callbacks = add_callbacks(simulator, name, data);
   callbacks->pick = pick;
-  WsSchedulerPolicy policy = {callbacks->name, call_pick, callbacks};
-  g_array_append_val(simulator->schedulers, policy);
+  add_mechanism(simulator, WS_KIND_SCHEDULER, &ops, callbacks);
 }
 
 unsigned warpsim_set_ways(const WarpsimSet *set) {
-  return ((const WsCacheSet *)set)->ways;
+  return ((const WsSetAccess *)set)->ways;
 }
 
 uint32_t *warpsim_set_words(WarpsimSet *set) {
-  return ((WsCacheSet *)set)->state;
+  return ((const WsSetAccess *)set)->words;
 }
 
 uint32_t warpsim_set_clock(const WarpsimSet *set) {
-  return ((const WsCacheSet *)set)->clock;
+  return ((const WsSetAccess *)set)->clock;
 }
 
-static void call_inserted(WsCacheSet set, unsigned way, bool distant) {
-  const Callbacks *callbacks = set.context;
+static void call_inserted(WsInstance *self, const WsSetAccess *set, unsigned way) {
+  const Callbacks *callbacks = self->context;
   if (callbacks->inserted)
-    callbacks->inserted((WarpsimSet *)&set, way, distant, callbacks->data);
+    callbacks->inserted((WarpsimSet *)set, way, set->distant, callbacks->data);
 }
 
-static void call_hit(WsCacheSet set, unsigned way) {
-  const Callbacks *callbacks = set.context;
+static void call_hit(WsInstance *self, const WsSetAccess *set, unsigned way) {
+  const Callbacks *callbacks = self->context;
   if (callbacks->hit)
-    callbacks->hit((WarpsimSet *)&set, way, callbacks->data);
+    callbacks->hit((WarpsimSet *)set, way, callbacks->data);
 }
 
-static unsigned call_victim(WsCacheSet set) {
-  const Callbacks *callbacks = set.context;
-  return callbacks->victim((WarpsimSet *)&set, callbacks->data);
+static unsigned call_victim(WsInstance *self, const WsSetAccess *set) {
+  const Callbacks *callbacks = self->context;
+  return callbacks->victim((WarpsimSet *)set, callbacks->data);
 }
 
 void warpsim_simulator_add_replacement(WarpsimSimulator *simulator, const char *name,
                                        WarpsimLineInserted *inserted, WarpsimLineHit *hit,
                                        WarpsimPickVictim *victim, void *data) {
+  static const WsReplacementOps ops = {call_inserted, call_hit, call_victim};
   Callbacks *callbacks = add_callbacks(simulator, name, data);
   callbacks->inserted = inserted;
   callbacks->hit = hit;
   callbacks->victim = victim;
-  WsReplacementPolicy policy = {callbacks->name, call_inserted, call_hit, call_victim, callbacks};
-  g_array_append_val(simulator->replacements, policy);
+  add_mechanism(simulator, WS_KIND_REPLACEMENT, &ops, callbacks);
 }
 
 static void set_option(void *option, void *value, void *job) {
@@ -135,8 +140,7 @@ WarpsimResult *warpsim_run(const WarpsimSimulator *simulator, const WarpsimGpu *
   WsPolicies policies = {0};
   if (simulator) {
     g_hash_table_foreach(simulator->options, set_option, &job);
-    policies = (WsPolicies){(void *)simulator->schedulers->data, simulator->schedulers->len,
-                            (void *)simulator->replacements->data, simulator->replacements->len};
+    policies = (WsPolicies){(void *)simulator->mechanisms->data, simulator->mechanisms->len};
   }
   job.options.policies = &policies;
   GError *fault = NULL;

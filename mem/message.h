@@ -15,7 +15,7 @@
 #define WS_LOCAL_REGION (4 * WS_OWN_ADDRESSES)
 
 typedef enum {
-  /* From an SM through its GPC's hub to L2. The answer has the same kind and `token`. */
+  /* From an SM through its GPC's port to L2. The answer has the same kind and `token`. */
   WS_MESSAGE_READ,
   WS_MESSAGE_WRITE,
   WS_MESSAGE_ATOMIC, /* `value`: passes through the atomic unit */
@@ -25,12 +25,12 @@ typedef enum {
   /* To L2, untimed: a copy leaves the line there. `value`: a WsLeftBy. */
   WS_MESSAGE_COPY,
 
-  /* From an SM to its hub. */
-  WS_MESSAGE_BULK,      /* the WsBulkTransfer at the head of the SM's hand-over queue */
-  WS_MESSAGE_BULK_STEP, /* the hub's own reminder to go on with it */
-  /* From the hub to that SM, the first of them with the transfer's `token`. */
-  WS_MESSAGE_BULK_READ, /* a store has left shared memory */
-  WS_MESSAGE_BULK_DONE,
+  /* From an SM to its GPC's port. */
+  WS_MESSAGE_TMA,      /* the WsTmaTransfer at the head of the SM's hand-over queue */
+  WS_MESSAGE_TMA_STEP, /* the port's own reminder to go on with it */
+  /* From the port to that SM, the first of them with the transfer's `token`. */
+  WS_MESSAGE_TMA_READ, /* a store has left shared memory */
+  WS_MESSAGE_TMA_DONE,
 
   /* To another SM of the GPC, `node`. `token` is the number of the CTA that is meant. */
   WS_MESSAGE_MBARRIER,       /* `address`: bytes << 32 | offset; `value`: arrivals */
@@ -45,8 +45,9 @@ typedef enum {
   WS_MESSAGE_CTA_END,
 
   /* From an SM to the front end. */
-  WS_MESSAGE_CTA_FREED,   /* a CTA's resources are free */
-  WS_MESSAGE_CTAS_RETIRED /* `value` CTAs have ended and their writes are done; `address`: active cycles */
+  WS_MESSAGE_CTA_FREED,    /* a CTA's resources are free */
+  WS_MESSAGE_CTAS_RETIRED, /* `value` CTAs have ended and their writes are done; `address`: active cycles */
+  WS_MESSAGE_KINDS
 } WsMessageKind;
 
 typedef enum {
@@ -54,7 +55,7 @@ typedef enum {
   WS_MESSAGE_WHOLE_LINE = 1 << 1, /* a miss in L2 fetches all four sectors */
   WS_MESSAGE_RETURNS = 1 << 2,    /* an atomic whose old values are wanted */
   WS_MESSAGE_RELEASES = 1 << 3,   /* its sectors are awaited */
-  WS_MESSAGE_FROM_BULK = 1 << 4,
+  WS_MESSAGE_FROM_TMA = 1 << 4,
   WS_MESSAGE_PREFETCH = 1 << 5, /* the data stops in L2 */
   WS_MESSAGE_CONSTANT = 1 << 6,
   WS_MESSAGE_ANSWER = 1 << 7,

@@ -1,5 +1,6 @@
 #include "report/json.h"
 
+#include "hardware/registry.h"
 #include "report/detail.h"
 #include "report/format.h"
 
@@ -18,6 +19,9 @@ static void write_breakdowns(WsJson *json, const WsGpu *gpu, const WsKernelResul
   ws_json_end_object(json);
   ws_json_begin_object(json, "counters");
   WS_COUNTERS(WRITE_COUNTER)
+  g_auto(GStrv) names = ws_mechanism_counter_names(gpu);
+  for (unsigned i = 0; names[i]; i++)
+    ws_json_count(json, names[i], counters->mechanisms[i]);
   ws_json_end_object(json);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/result.h"
-#include "sm_models/program.h"
+#include "sm_models/core/program.h"
 #include "traces/workload.h"
 
 void ws_note_kernel_caveats(WsResult *result, const WsProgram *program);

@@ -1,9 +1,9 @@
 #include "sim/machine.h"
 
 #include "base/error.h"
-#include "mem/cache.h"
+#include "mem/cache/cache.h"
 
-enum { JOB_PARTS, JOB_HUBS };
+enum { LOOP_PARTS, LOOP_GPC_PORTS };
 
 /* With fewer SMs at work, a window is over sooner than threads could agree on who does what. */
 enum { BUSY_SMS_FOR_THREADS = 4, DESCRIBED_WARPS = 24 };
@@ -62,10 +62,10 @@ static void run_part(void *data, unsigned part, unsigned thread) {
     run_l2(machine, groups_before, &machine->threads[thread]);
 }
 
-static void run_hub(void *data, unsigned task, unsigned thread_index) {
+static void run_gpc_port(void *data, unsigned task, unsigned thread_index) {
   WsMachine *machine = data;
   WsMachineThread *thread = &machine->threads[thread_index];
-  uint64_t next = ws_hub_run(machine->gpcs[task].hub, machine->now, thread->worker.tallies);
+  uint64_t next = ws_gpc_run(machine->gpcs[task].port, machine->now, thread->worker.tallies);
   thread->next_time = MIN(thread->next_time, next);
 }
 
@@ -89,15 +89,15 @@ static void run_window(WsMachine *machine) {
     machine->threads[i].busy_sms = 0;
   }
   if (machine->pool && machine->busy_sms >= BUSY_SMS_FOR_THREADS) {
-    ws_thread_pool_run(machine->pool, JOB_PARTS);
-    ws_thread_pool_run(machine->pool, JOB_HUBS);
+    ws_thread_pool_run(machine->pool, LOOP_PARTS);
+    ws_thread_pool_run(machine->pool, LOOP_GPC_PORTS);
   } else {
     for (unsigned sm = 0; sm < machine->gpu->sm.count; sm++)
       run_sm(machine, sm, machine->threads);
     for (unsigned group = 0; group < machine->map.groups; group++)
       run_l2(machine, group, machine->threads);
     for (unsigned gpc = 0; gpc < machine->gpc_count; gpc++)
-      run_hub(machine, gpc, 0);
+      run_gpc_port(machine, gpc, 0);
   }
   for (uint32_t i = 0; i < ws_queue_length(&machine->assignments); i++)
     machine->assigned[ws_queue_at(&machine->assignments, Assignment, i)->sm].first = WS_NONE;
@@ -120,7 +120,7 @@ gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
     machine->busy_sms += machine->threads[i].busy_sms;
   }
   for (unsigned i = 0; i < machine->gpc_count; i++) {
-    WsQueue *queue = ws_hub_notices(machine->gpcs[i].hub);
+    WsQueue *queue = ws_gpc_notices(machine->gpcs[i].port);
     g_array_append_vals(notices, queue->items, ws_queue_length(queue));
     ws_queue_clear(queue);
   }
@@ -152,9 +152,9 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   }
   const WsGpu *gpu = machine->gpu;
   for (unsigned i = 0; i < machine->gpc_count; i++) {
-    ws_hub_preload_code(machine->gpcs[i].hub, program->owner, true, program->constant_address,
+    ws_gpc_preload_code(machine->gpcs[i].port, program->owner, true, program->constant_address,
                         PRELOADED_CONSTANT_BYTES);
-    ws_hub_preload_code(machine->gpcs[i].hub, program->owner, false, program->code_address,
+    ws_gpc_preload_code(machine->gpcs[i].port, program->owner, false, program->code_address,
                         gpu->launch.code_preload);
   }
 }
@@ -163,7 +163,7 @@ void ws_machine_read_code(WsMachine *machine, const WsProgram *program) {
   const WsKernel *kernel = program->kernel;
   uint64_t bytes =
       kernel->instruction_count ? kernel->instructions[kernel->instruction_count - 1].pc + 1ULL : 0;
-  ws_hub_read_code(machine->gpcs[0].hub, program->owner, program->code_address,
+  ws_gpc_read_code(machine->gpcs[0].port, program->owner, program->code_address,
                    MIN(bytes, machine->gpu->launch.code_preload), machine->now);
   machine->next_time = MIN(machine->next_time, machine->now);
 }
@@ -179,6 +179,10 @@ void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program
     add_words(counters, &machine->threads[i].worker.tallies[program->owner].counters, sizeof *counters);
   counters->warp_instructions = counters->slot_stalls[WS_STALL_selected];
   counters->busy_ticks[WS_UNIT_issue] = ws_ticks(counters->warp_instructions);
+}
+
+WsCounters *ws_machine_front_counters(WsMachine *machine, const WsProgram *program) {
+  return &machine->threads[0].worker.tallies[program->owner].counters;
 }
 
 WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program) {
@@ -227,27 +231,24 @@ static void lay_out_gpcs(WsMachine *machine) {
 
 static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GError **error) {
   const WsGpu *gpu = machine->gpu;
-  const WsSchedulerPolicy *scheduler = ws_find_scheduler(policies, gpu->sm.scheduler, error);
-  const WsReplacementPolicy *l1 =
-      scheduler ? ws_find_replacement(policies, "l1.replacement", gpu->l1.replacement, error) : NULL;
-  const WsReplacementPolicy *l2 =
-      l1 ? ws_find_replacement(policies, "l2.replacement", gpu->l2.replacement, error) : NULL;
-  if (!l2)
+  const WsChoices *choices = &machine->choices;
+  if (!ws_choose_mechanisms(gpu, policies, &machine->choices, error))
     return FALSE;
-  ws_address_map_init(&machine->map, gpu);
+  const WsUnitTable *units = ws_unit_table_new(machine->arena);
+  ws_address_map_init(&machine->map, gpu, choices);
   machine->l2 = g_new0(WsL2Group *, machine->map.groups);
   for (unsigned i = 0; i < machine->map.groups; i++)
     machine->l2[i] =
-        ws_l2_new(machine->arena, gpu, &machine->map, i, machine->gpc_of_sm, machine->gpc_count, l2);
+        ws_l2_new(machine->arena, gpu, &machine->map, i, machine->gpc_of_sm, machine->gpc_count, choices);
   for (unsigned i = 0; i < gpu->sm.count; i++) {
-    machine->sms[i] = ws_sm_new(machine->arena, gpu, i, scheduler, l1);
+    machine->sms[i] = ws_sm_new(machine->arena, gpu, i, units, choices);
     machine->links[i] = ws_sm_link(machine->sms[i]);
     machine->assigned[i].first = WS_NONE;
   }
   for (unsigned i = 0; i < machine->gpc_count; i++) {
     WsGpc *gpc = &machine->gpcs[i];
-    gpc->hub = ws_hub_new(machine->arena, gpu, i, gpc->first_sm, gpc->sms, machine->links + gpc->first_sm,
-                          &machine->map, machine->l2);
+    gpc->port = ws_gpc_new(machine->arena, gpu, i, gpc->first_sm, gpc->sms, machine->links + gpc->first_sm,
+                           &machine->map, machine->l2);
   }
   return TRUE;
 }
@@ -293,10 +294,10 @@ WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned
   for (unsigned i = 0; i < machine->thread_count; i++)
     machine->threads[i].worker =
         (WsWorker){g_new0(WsTally, gpu->launch.max_kernels + 1), ws_access_memo_new()};
-  WsParallelLoop jobs[] = {[JOB_PARTS] = {run_part, machine, part_count(machine)},
-                           [JOB_HUBS] = {run_hub, machine, machine->gpc_count}};
+  WsParallelLoop loops[] = {[LOOP_PARTS] = {run_part, machine, part_count(machine)},
+                            [LOOP_GPC_PORTS] = {run_gpc_port, machine, machine->gpc_count}};
   if (machine->thread_count > 1)
-    machine->pool = ws_thread_pool_new(machine->thread_count, jobs, G_N_ELEMENTS(jobs));
+    machine->pool = ws_thread_pool_new(machine->thread_count, loops, G_N_ELEMENTS(loops));
   return machine;
 }
 
@@ -312,7 +313,7 @@ void ws_machine_free(WsMachine *machine) {
     g_free(worker->memo);
   }
   for (unsigned i = 0; i < machine->gpc_count; i++)
-    ws_hub_free(machine->gpcs[i].hub);
+    ws_gpc_free(machine->gpcs[i].port);
   for (unsigned i = 0; i < machine->gpu->sm.count; i++)
     ws_sm_free(machine->sms[i]);
   for (unsigned i = 0; machine->l2 && i < machine->map.groups; i++)

@@ -1,18 +1,17 @@
 /* A GPU put together from its config, and the passing of time in it.
  *
  * Time goes in windows no longer than the shortest delay between two parts. In each, the SMs and the L2
- * groups run first, then the GPCs' hubs, which carry the messages between them. Within a phase no part
+ * groups run first, then the GPCs' ports, which carry the messages between them. Within a phase no part
  * touches another, so threads can share the parts out in any way and the result stays the same. */
 #pragma once
 
 #include "base/thread_pool.h"
-#include "mem/hub.h"
-#include "sim/policies.h"
+#include "mem/noc/gpc_port.h"
 #include "sm_models/sm.h"
 
 typedef struct {
   uint32_t first_sm, sms;
-  WsHub *hub;
+  WsGpcPort *port;
 } WsGpc;
 
 /* The ends of an SM's list among the machine's `assignments`. */
@@ -25,6 +24,7 @@ typedef struct WsMachineThread WsMachineThread;
 typedef struct {
   const WsGpu *gpu;
   WsArena *arena;
+  WsChoices choices;
   uint64_t now; /* everything before it has been simulated */
   uint64_t window;
   uint64_t next_time; /* nothing is due before it; WS_NEVER if nothing is due at all */
@@ -58,6 +58,8 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program);
 /* After a flush, a launch has to bring the start of its code into L2. */
 void ws_machine_read_code(WsMachine *machine, const WsProgram *program);
 void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program, WsCounters *counters);
+/* Where the front end counts for the kernel, between steps. */
+WsCounters *ws_machine_front_counters(WsMachine *machine, const WsProgram *program);
 /* Returns the per-instruction counters, if the program was observed. */
 WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program);
 

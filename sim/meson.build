@@ -13,11 +13,14 @@ core_sources += files(
   'gemm/strata.c',
   'launch.c',
   'machine.c',
-  'policies.c',
   'result.c',
   'sampling/intervals.c',
   'sampling/repeats.c',
   'sampling/warming.c',
   'sampling/wave_sampler.c',
   'simulate.c',
+)
+
+mechanism_sources += files(
+  'dispatch/by_gpc.c',
 )

@@ -1,7 +1,7 @@
 /* Runs a workload on a GPU. Independent simulations may run on different threads at once. */
 #pragma once
 
-#include "sim/policies.h"
+#include "hardware/registry.h"
 #include "sim/result.h"
 #include "traces/workload.h"
 

@@ -1,5 +1,35 @@
-#include "base/error.h"
-#include "sm_models/tensor.h"
+#include "sm_models/sm.h"
+
+#include "sm_models/core/cta.h"
+#include "sm_models/core/issue.h"
+#include "sm_models/core/readiness.h"
+#include "sm_models/units/l1.h"
+#include "sm_models/units/units.h"
+
+/* They hear of a warp's exit in this order. */
+static const WsSmUnit *const units[] = {&ws_unit_lsu,       &ws_unit_constant,    &ws_unit_mbarrier,
+                                        &ws_unit_barrier,   &ws_unit_copy_groups, &ws_unit_tma,
+                                        &ws_unit_wgmma,     &ws_unit_tcgen05,     &ws_unit_tmem,
+                                        &ws_unit_registers, &ws_unit_sleep};
+G_STATIC_ASSERT(G_N_ELEMENTS(units) < WS_MAX_SM_UNITS);
+
+const WsUnitTable *ws_unit_table_new(WsArena *arena) {
+  WsUnitTable *table = ws_arena_array(arena, WsUnitTable, 1);
+  unsigned exits = 0, ends = 0;
+  for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+    for (unsigned op = 0; op < WS_OP_COUNT; op++)
+      if (units[i]->issue[op])
+        table->issue[op] = units[i]->issue[op];
+    for (unsigned kind = 0; kind < WS_MESSAGE_KINDS; kind++)
+      if (units[i]->hear[kind])
+        table->hear[kind] = units[i]->hear[kind];
+    if (units[i]->warp_exited)
+      table->warp_exited[exits++] = units[i]->warp_exited;
+    if (units[i]->cta_ended)
+      table->cta_ended[ends++] = units[i]->cta_ended;
+  }
+  return table;
+}
 
 static void init_tags(WsArena *arena, WsCodeTags *tags, uint64_t lines) {
   tags->count = (uint32_t)MAX(lines, 1);
@@ -8,6 +38,7 @@ static void init_tags(WsArena *arena, WsCodeTags *tags, uint64_t lines) {
 
 static void init_sub_core(WsArena *arena, WsSm *sm, unsigned index) {
   WsSubCore *sub_core = &sm->sub_cores[index];
+  sub_core->index = index;
   sub_core->next_issue = WS_NEVER;
   sub_core->l0_lines = ws_arena_array(arena, uint64_t, sm->l0_count);
   for (size_t i = 0; i < G_N_ELEMENTS(sub_core->queues); i++)
@@ -18,14 +49,14 @@ static void init_sub_core(WsArena *arena, WsSm *sm, unsigned index) {
         (WsWarp){.sub_core = sub_core, .index = i * sm->sub_core_count + index, .position = i};
 }
 
-WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsSchedulerPolicy *scheduler,
-                const WsReplacementPolicy *replacement) {
+WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsUnitTable *unit_table,
+                const WsChoices *choices) {
   WsSm *sm = ws_arena_array(arena, WsSm, 1);
   *sm = (WsSm){.next_issue = WS_NEVER,
                .sub_cores = ws_arena_array(arena, WsSubCore, gpu->sm.schedulers),
                .sub_core_count = gpu->sm.schedulers,
                .gpu = gpu,
-               .scheduler = scheduler,
+               .units = unit_table,
                .index = index,
                .lsu_ticks = ws_ticks_of(gpu->sm.memory_interval),
                .sub_core_lsu_ticks = ws_ticks_of(gpu->sm.sub_core_memory_interval),
@@ -38,7 +69,8 @@ WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsSchedu
     init_sub_core(arena, sm, i);
   init_tags(arena, &sm->code, gpu->fetch.l1_size / WS_LINE_BYTES);
   init_tags(arena, &sm->constants, gpu->fetch.constant_size / WS_CONSTANT_LINE_BYTES);
-  ws_l1_init(&sm->l1, arena, gpu, replacement);
+  ws_part_init(&sm->scheduler, arena, &choices->roles[WS_ROLE_SCHEDULER]);
+  ws_l1_init(&sm->l1, arena, gpu, choices);
   ws_wheel_init(&sm->link.inbox);
   return sm;
 }
@@ -72,65 +104,40 @@ WsLink *ws_sm_link(WsSm *sm) {
   return &sm->link;
 }
 
-void ws_sm_send(WsSm *sm, const WsEvent *message) {
-  ws_post(&sm->link.outbox, message);
-}
-
-void ws_sm_fail(WsSm *sm, const WsWarp *warp, const char *format, ...) {
-  if (sm->error)
-    return;
-  va_list arguments;
-  va_start(arguments, format);
-  sm->error = g_error_new_valist(WS_ERROR, WS_ERROR_INPUT, format, arguments);
-  va_end(arguments);
-  if (warp == sm->issuing)
-    g_prefix_error(&sm->error, "warp %u at 0x%x, \"%s\": ", warp->number, ws_instruction_of(warp)->pc,
-                   ws_instruction_of(warp)->text);
-  const WsLaunch *launch = &warp->program->kernel->launch;
-  g_prefix_error(&sm->error, "%s%skernel %.200s, CTA %" G_GUINT64_FORMAT ": ",
-                 launch->origin ? launch->origin : "", launch->origin ? ": " : "", launch->name,
-                 warp->cta->number);
-}
-
 const GError *ws_sm_error(const WsSm *sm) {
   return sm->error;
 }
 
-void ws_sm_mark(const WsSm *sm, const WsProgram *program, WsSpan span) {
-  if (program->timeline && program->timeline_sm == sm->index &&
-      program->timeline->len < program->timeline_limit)
-    g_array_append_val(program->timeline, span);
-}
-
-void ws_warp_mark(const WsSm *sm, const WsWarp *warp, WsSpanKind kind, uint64_t start, uint64_t end) {
-  if (G_UNLIKELY(warp->observed) && warp->step)
-    ws_sm_mark(sm, warp->program,
-               (WsSpan){start, end, ws_step_index(warp->program, warp->step), warp->index, kind, 0});
+void ws_sm_assign_cta(WsSm *sm, const WsProgram *program, uint64_t number, const uint16_t *cluster_sms,
+                      uint64_t time) {
+  WsCta *cta = sm->ctas;
+  while (cta->program)
+    cta++;
+  cta->program = program;
+  cta->number = number;
+  cta->rank = (uint32_t)(number % program->cluster_size);
+  memcpy(cta->cluster_sms, cluster_sms, program->cluster_size * sizeof *cluster_sms);
+  if (program->has_cluster_barrier)
+    memset(cta->peer_phases, 0, sizeof cta->peer_phases);
+  ws_wheel_push(&sm->link.inbox,
+                &(WsEvent){.time = time, .kind = WS_MESSAGE_CTA_START, .token = (uint32_t)(cta - sm->ctas)});
 }
 
 static void handle(WsSm *sm, const WsEvent *event) {
   switch (event->kind) {
-  case WS_MESSAGE_READ:
-  case WS_MESSAGE_WRITE:
-  case WS_MESSAGE_ATOMIC: ws_l1_answer(sm, event); break;
-  case WS_MESSAGE_AWAIT:
-  case WS_MESSAGE_CLUSTER_REPLY:
-    ws_operation_answer(sm, event->token, sm->now + sm->gpu->shared.latency);
-    break;
-  case WS_MESSAGE_CODE: ws_fetch_fill(sm, event); break;
-  case WS_MESSAGE_BULK_READ:
-  case WS_MESSAGE_BULK_DONE: ws_tma_hear(sm, event); break;
-  case WS_MESSAGE_MBARRIER: ws_mbarrier_hear(sm, event); break;
-  case WS_MESSAGE_CLUSTER_ARRIVE: ws_cluster_hear(sm, event); break;
-  case WS_MESSAGE_CLUSTER_ACCESS: ws_lsu_serve_peer(sm, event); break;
-  case WS_MESSAGE_PAIR_WORK: ws_tensor_hear(sm, event); break;
   case WS_MESSAGE_CTA_START: ws_cta_start(sm, &sm->ctas[event->token]); break;
   case WS_MESSAGE_CTA_END: ws_cta_end(sm, &sm->ctas[event->token]); break;
-  default: g_assert_not_reached();
+  case WS_MESSAGE_CODE:
+    ws_fetch_fill(sm, event);
+    sm->units->hear[WS_MESSAGE_CODE](sm, event);
+    ws_wake_fetching_warps(sm, event);
+    break;
+  default: sm->units->hear[event->kind](sm, event); break;
   }
 }
 
-/* Other SMs have had the host's cache since the last run. What a busy one needs is better fetched in bulk. */
+/* Other SMs have evicted this one from the host's cache since its last run, so a busy one prefetches its
+ * state. */
 static void prefetch_state(const WsSm *sm) {
   ws_prefetch_range(sm, offsetof(WsSm, link));
   ws_prefetch_range(sm->sub_cores, sm->sub_core_count * sizeof *sm->sub_cores);
@@ -165,4 +172,35 @@ void ws_sm_run(WsSm *sm, uint64_t end, WsWorker *worker) {
 
 uint64_t ws_sm_next_time(const WsSm *sm) {
   return sm->error ? WS_NEVER : MIN(sm->next_issue, sm->link.inbox.earliest);
+}
+
+static void describe_wait(const WsWarp *warp, GString *text) {
+  for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+    if (units[i]->describe_wait && units[i]->describe_wait(warp, text))
+      return;
+  /* Every other wait ends by itself, but for one on global memory or on a wgmma that never starts. */
+  if (warp->cta->warpgroups)
+    g_string_append(text, "a wgmma that the rest of its warpgroup has not issued, or ");
+  g_string_append(text, "another CTA to write the global address that it polls");
+}
+
+unsigned ws_sm_describe_waits(const WsSm *sm, GString *text, unsigned *budget) {
+  unsigned count = 0;
+  for (uint32_t slot = 0; slot < sm->gpu->sm.max_ctas; slot++) {
+    const WsCta *cta = &sm->ctas[slot];
+    for (uint32_t i = 0; cta->streams && i < cta->warp_count; i++) {
+      const WsWarp *warp = cta->warps[i];
+      if (warp->block == WS_BLOCK_DONE)
+        continue;
+      count++;
+      if (!*budget)
+        continue;
+      --*budget;
+      g_string_append_printf(text, "\n  SM %u, CTA %" G_GUINT64_FORMAT ", warp %u at 0x%04x (%s) waits for ",
+                             sm->index, cta->number, i, ws_instruction_of(warp)->pc,
+                             ws_instruction_of(warp)->text);
+      describe_wait(warp, text);
+    }
+  }
+  return count;
 }

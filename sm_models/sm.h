@@ -1,12 +1,11 @@
 /* One streaming multiprocessor. It meets the rest of the GPU only through its link. */
 #pragma once
 
-#include "mem/link.h"
-#include "mem/replacement.h"
-#include "sm_models/program.h"
-#include "sm_models/scheduler.h"
+#include "hardware/registry.h"
+#include "mem/noc/link.h"
+#include "sm_models/core/program.h"
+#include "sm_models/core/unit.h"
 
-typedef struct WsSm WsSm;
 typedef struct WsAccessMemo WsAccessMemo;
 
 /* What belongs to a host thread. Nothing in it affects a result. */
@@ -17,9 +16,11 @@ typedef struct {
 
 WsAccessMemo *ws_access_memo_new(void); /* free with g_free() */
 
-/* `gpu` must outlive the SM. */
-WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsSchedulerPolicy *scheduler,
-                const WsReplacementPolicy *replacement);
+/* One table serves all SMs. */
+const WsUnitTable *ws_unit_table_new(WsArena *arena);
+/* `gpu` and `choices` must outlive the SM. */
+WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsUnitTable *unit_table,
+                const WsChoices *choices);
 void ws_sm_free(WsSm *sm);
 WsLink *ws_sm_link(WsSm *sm);
 

@@ -1,5 +1,7 @@
 #include "sim/dispatch/distributor.h"
 
+#include "sim/dispatch/dispatcher.h"
+
 typedef struct {
   uint32_t ctas, warps, registers, shared_bytes;
   uint32_t carveout_bytes; /* set by the CTA that finds the SM empty */
@@ -14,7 +16,10 @@ struct WsDistributor {
   uint64_t *open;  /* a bit for each entry of `order` that may have room */
   unsigned words, next_turn, next_gpc;
   uint16_t *batch; /* SMs chosen for the next CTAs */
-  unsigned batch_size, batch_next, rounds;
+  unsigned batch_size, batch_next;
+  WsPart dispatcher;
+  WsDispatchView view;
+  bool was_idle; /* when the kernel that is being placed began, which the dispatcher has yet to hear */
   uint64_t current_serial;
   WsPort pace;
 };
@@ -27,7 +32,9 @@ WsDistributor *ws_distributor_new(WsMachine *machine) {
                                  .order = g_new(uint16_t, count),
                                  .batch = g_new(uint16_t, count),
                                  .open = g_new0(uint64_t, (count + 63) / 64),
-                                 .words = (count + 63) / 64};
+                                 .words = (count + 63) / 64,
+                                 .view = {count, machine->gpc_count, machine->gpc_of_sm}};
+  ws_part_init(&distributor->dispatcher, machine->arena, &machine->choices.roles[WS_ROLE_DISPATCHER]);
   for (unsigned round = 0, turn = 0; turn < count; round++) {
     for (unsigned i = 0; i < machine->gpc_count; i++) {
       const WsGpc *gpc = &machine->gpcs[i];
@@ -64,8 +71,9 @@ void ws_distributor_begin(WsDistributor *distributor) {
     open_sm(distributor, &distributor->loads[sm]);
   }
   distributor->current_serial = 0;
+  distributor->was_idle |= idle;
   if (idle)
-    distributor->next_turn = distributor->next_gpc = distributor->rounds = 0;
+    distributor->next_turn = distributor->next_gpc = 0;
 }
 
 static bool has_room(const WsGpu *gpu, const Load *load, const WsOccupancy *needs) {
@@ -110,14 +118,14 @@ static uint32_t next_open(const WsDistributor *distributor) {
   return bits ? word * 64 + (unsigned)__builtin_ctzll(bits) : WS_NONE;
 }
 
-static int by_number(const void *left, const void *right) {
-  return *(const uint16_t *)left - *(const uint16_t *)right;
+static WsInstance *dispatcher_for(WsDistributor *distributor, const WsProgram *program) {
+  return ws_part_for(&distributor->dispatcher, ws_machine_front_counters(distributor->machine, program));
 }
 
 /* Chooses an SM for each of the next CTAs, none twice. As measured on an H100, they are spread as evenly as
- * can be, but then numbered GPC by GPC, so that neighbours in the grid share one. The first GPC varies from
- * wave to wave by a rule that is not known; that it moves on by one is assumed. */
-static void plan_batch(WsDistributor *distributor, const WsOccupancy *needs, uint64_t ctas) {
+ * can be. */
+static void plan_batch(WsDistributor *distributor, const WsProgram *program, uint64_t ctas) {
+  const WsOccupancy *needs = &program->occupancy;
   const WsMachine *machine = distributor->machine;
   unsigned count = machine->gpu->sm.count;
   unsigned size = 0;
@@ -133,21 +141,16 @@ static void plan_batch(WsDistributor *distributor, const WsOccupancy *needs, uin
     if (has_room(machine->gpu, load, needs))
       open_sm(distributor, load);
   }
-  if (size > 1) {
-    unsigned first = machine->gpcs[distributor->rounds++ % machine->gpc_count].first_sm;
-    for (unsigned i = 0; i < size; i++)
-      distributor->batch[i] = (distributor->batch[i] + count - first) % count;
-    qsort(distributor->batch, size, sizeof *distributor->batch, by_number);
-    for (unsigned i = 0; i < size; i++)
-      distributor->batch[i] = (distributor->batch[i] + first) % count;
-  }
+  const WsDispatcherOps *ops = distributor->dispatcher.ops;
+  if (size > 1 && ops->order)
+    ops->order(dispatcher_for(distributor, program), &distributor->view, distributor->batch, size);
   distributor->batch_size = size;
   distributor->batch_next = 0;
 }
 
 static bool choose_sm(WsDistributor *distributor, const WsProgram *program, uint64_t cta, uint16_t *sm) {
   if (distributor->batch_next == distributor->batch_size)
-    plan_batch(distributor, &program->occupancy, program->kernel->cta_count - cta);
+    plan_batch(distributor, program, program->kernel->cta_count - cta);
   if (distributor->batch_next == distributor->batch_size)
     return false;
   *sm = distributor->batch[distributor->batch_next++];
@@ -202,6 +205,10 @@ bool ws_distributor_place(WsDistributor *distributor, const WsProgram *program, 
   WsMachine *machine = distributor->machine;
   uint16_t sms[WS_MAX_CLUSTER];
   distributor->current_serial = program->serial;
+  const WsDispatcherOps *ops = distributor->dispatcher.ops;
+  if (distributor->was_idle && ops->reset)
+    ops->reset(dispatcher_for(distributor, program));
+  distributor->was_idle = false;
   if (program->cluster_size == 1 ? !choose_sm(distributor, program, first_cta, sms)
                                  : !choose_gpc(distributor, program, sms))
     return false;

@@ -1,8 +1,8 @@
 #include "sim/gemm/reuse.h"
 
 #include "base/hash.h"
-#include "mem/cache.h"
-#include "mem/l2_policy.h"
+#include "mem/cache/cache.h"
+#include "mem/l2/policy.h"
 
 #define MODEL_LINES 4096
 /* A launch is followed for at least so many waves, and then until it has made so many accesses or panels. */
@@ -33,6 +33,7 @@ typedef struct {
   const WsGpu *gpu;
   const WsGemmPlan *plan;
   WsCache cache;
+  WsCounters unreported;
   double line_bytes;        /* of L2 that a line of the model stands for */
   GHashTable *panels;       /* address -> Lines */
   GHashTable *panel_misses; /* PanelMisses, of the last launch */
@@ -94,7 +95,8 @@ static bool touch(Model *model, uint64_t index, bool write) {
   index += model->set_start;
   model->accesses++;
   WsSet *set = ws_cache_set(&model->cache, index);
-  WsLine *line = ws_cache_find(&model->cache, set, index * WS_LINE_BYTES);
+  WsLine *line =
+      ws_cache_find(&model->cache, set, (WsCacheRequest){index * WS_LINE_BYTES, &model->unreported});
   bool hit = line != NULL;
   model->misses += !hit;
   if (!hit && model->policy.bypass == (write ? WS_BYPASS_WRITES : WS_BYPASS_READS))
@@ -102,7 +104,8 @@ static bool touch(Model *model, uint64_t index, bool write) {
   if (!hit) {
     uint64_t evicted = 0;
     bool distant = ws_l2_inserts_distant(model->policy, &model->insertions);
-    line = ws_cache_insert(&model->cache, set, index * WS_LINE_BYTES, distant, &evicted);
+    line = ws_cache_insert(&model->cache, set, (WsCacheRequest){index * WS_LINE_BYTES, &model->unreported},
+                           distant, &evicted);
     model->write_backs += ws_tag_dirty(evicted) != 0;
   }
   line->tag |= WS_ALL_SECTORS | (write ? DIRTY : 0);
@@ -200,9 +203,8 @@ static void run_loop(Model *model, uint32_t operand_sets, GArray *waves) {
 
 gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error) {
   const WsGpu *gpu = job->gpu;
-  const WsReplacementPolicy *policy =
-      ws_find_replacement(job->options->policies, "l2.replacement", gpu->l2.replacement, error);
-  if (!policy)
+  WsChoices choices;
+  if (!ws_choose_mechanisms(gpu, job->options->policies, &choices, error))
     return FALSE;
   uint32_t lines = MODEL_LINES / gpu->l2.ways * gpu->l2.ways;
   g_autoptr(GHashTable) panels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
@@ -214,7 +216,8 @@ gboolean ws_gemm_reuse(const WsGemmJob *job, WsGemmReuse *reuse, GError **error)
                  .panel_misses = reuse->panel_misses,
                  .policy = ws_l2_policy(gpu)};
   WsArena *arena = ws_arena_new();
-  ws_cache_init(&model.cache, arena, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways, policy);
+  ws_cache_init(&model.cache, arena, (uint64_t)lines * WS_LINE_BYTES, gpu->l2.ways,
+                &choices.roles[WS_ROLE_L2_REPLACEMENT]);
   reuse->waves = g_array_new(FALSE, FALSE, sizeof(WsWaveReuse));
   for (uint32_t line = 0; job->dirty_l2 && line < lines; line++)
     touch(&model, FILLER_LINES + line, true);

@@ -1,6 +1,6 @@
 /* Caches, the interconnect and DRAM. */
-#include "mem/address_map.h"
-#include "mem/dram.h"
+#include "mem/dram/dram.h"
+#include "mem/l2/layout.h"
 #include "tests/builder.h"
 
 #define LATENCIES \

@@ -1,0 +1,46 @@
+#include "mem/noc/links.h"
+
+#include "mem/noc/merger.h"
+#include "mem/noc/tlb.h"
+
+void ws_gpc_deliver(WsGpcPort *port, const WsEvent *message, uint64_t time) {
+  WsEvent timed = *message;
+  timed.time = time;
+  ws_wheel_push(&ws_sm_port(port, message->node)->link->inbox, &timed);
+  port->next_due = MIN(port->next_due, time);
+}
+
+uint64_t ws_gpc_enter_sm(WsGpcPort *port, unsigned sm, unsigned kernel, uint64_t tick, unsigned sectors) {
+  return ws_use_link(&ws_sm_port(port, sm)->in, &ws_gpc_counters(port, kernel)->busy_ticks[WS_UNIT_sm_read],
+                     tick, sectors * port->sm_read_ticks);
+}
+
+void ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
+  WsEvent *message = ws_queue_push(port->to_l2[ws_place_of(port->map, request->address).group], WsEvent);
+  *message = *request;
+  message->time = ws_cycle_of(tick) + port->gpu->noc.latency;
+  port->next_due = MIN(port->next_due, message->time);
+}
+
+/* A request without data takes a link for as long as one sector does, and one with data at least twice that.
+ * Links in series are reserved for the same moment: the slower one decides. */
+uint64_t ws_gpc_request(WsGpcPort *port, const WsEvent *request) {
+  WsCounters *counters = ws_gpc_counters(port, request->owner);
+  bool has_data = request->kind == WS_MESSAGE_WRITE || request->kind == WS_MESSAGE_ATOMIC;
+  unsigned flits = has_data ? MAX(ws_sector_count(request->mask), 2) : 1;
+  uint64_t tick = ws_ticks(request->time);
+  uint64_t left = ws_use_link(&ws_sm_port(port, request->node)->out, &counters->busy_ticks[WS_UNIT_sm_write],
+                              tick, flits * port->sm_write_ticks);
+  WsEvent onward = *request;
+  if (request->kind == WS_MESSAGE_READ) {
+    onward.token = ws_merger_add(&port->merger, request, port->gpu);
+    if (onward.token == WS_NONE) {
+      counters->merged_sectors += ws_sector_count(request->mask);
+      return left;
+    }
+  }
+  uint64_t sent =
+      ws_use_link(&port->out, &counters->busy_ticks[WS_UNIT_gpc_write], tick, flits * port->gpc_write_ticks);
+  ws_gpc_send_to_l2(port, &onward, ws_later(ws_later(left, sent), ws_tlb_translate(port, request)));
+  return left;
+}

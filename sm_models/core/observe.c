@@ -1,0 +1,45 @@
+#include "sm_models/core/observe.h"
+
+#include "base/error.h"
+
+void ws_sm_fail(WsSm *sm, const WsWarp *warp, const char *format, ...) {
+  if (sm->error)
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  sm->error = g_error_new_valist(WS_ERROR, WS_ERROR_INPUT, format, arguments);
+  va_end(arguments);
+  if (warp == sm->issuing)
+    g_prefix_error(&sm->error, "warp %u at 0x%x, \"%s\": ", warp->number, ws_instruction_of(warp)->pc,
+                   ws_instruction_of(warp)->text);
+  const WsLaunch *launch = &warp->program->kernel->launch;
+  g_prefix_error(&sm->error, "%s%skernel %.200s, CTA %" G_GUINT64_FORMAT ": ",
+                 launch->origin ? launch->origin : "", launch->origin ? ": " : "", launch->name,
+                 warp->cta->number);
+}
+
+void ws_sm_mark(const WsSm *sm, const WsProgram *program, WsSpan span) {
+  if (program->timeline && program->timeline_sm == sm->index &&
+      program->timeline->len < program->timeline_limit)
+    g_array_append_val(program->timeline, span);
+}
+
+void ws_warp_mark(const WsSm *sm, const WsWarp *warp, WsSpanKind kind, uint64_t start, uint64_t end) {
+  if (G_UNLIKELY(warp->observed) && warp->step)
+    ws_sm_mark(sm, warp->program,
+               (WsSpan){start, end, ws_step_index(warp->program, warp->step), warp->index, kind, 0});
+}
+
+void ws_observe_stall(WsSm *sm, const WsWarp *warp, uint64_t until, WsStall stall) {
+  if (!warp->step)
+    return;
+  sm->tallies[warp->owner].instructions[ws_step_index(warp->program, warp->step)].warp_stalls[stall] +=
+      until - warp->accounted;
+  ws_sm_mark(sm, warp->program,
+             (WsSpan){.start = warp->accounted,
+                      .end = until,
+                      .instruction = ws_step_index(warp->program, warp->step),
+                      .warp = warp->index,
+                      .kind = stall == WS_STALL_selected ? WS_SPAN_ISSUE : WS_SPAN_STALL,
+                      .stall = stall});
+}
