@@ -139,8 +139,9 @@ GStrv ws_mechanism_counter_names(const WsGpu *gpu) {
   return (GStrv)g_ptr_array_free(names, FALSE);
 }
 
-void ws_part_init(WsPart *part, WsArena *arena, const WsChoice *choice) {
+void ws_bind(WsBinding *binding, WsArena *arena, const WsChoice *choice) {
   const WsMechanism *mechanism = choice->mechanism;
   void *state = mechanism->state_bytes ? ws_arena_allocate(arena, mechanism->state_bytes) : NULL;
-  *part = (WsPart){{state, choice->keys, NULL, mechanism->context}, mechanism->ops, choice->first_counter};
+  *binding =
+      (WsBinding){{state, choice->keys, NULL, mechanism->context}, mechanism->ops, choice->first_counter};
 }

@@ -59,13 +59,13 @@ typedef struct {
   WsInstance instance;
   const void *ops;
   unsigned first_counter;
-} WsPart;
+} WsBinding;
 
-/* `choice` must outlive the part. */
-void ws_part_init(WsPart *part, WsArena *arena, const WsChoice *choice);
+/* `choice` must outlive the binding. */
+void ws_bind(WsBinding *binding, WsArena *arena, const WsChoice *choice);
 
 /* The instance, for a call that `counters` is to count. */
-static inline WsInstance *ws_part_for(WsPart *part, WsCounters *counters) {
-  part->instance.counters = counters->mechanisms + part->first_counter;
-  return &part->instance;
+static inline WsInstance *ws_instance_for(WsBinding *binding, WsCounters *counters) {
+  binding->instance.counters = counters->mechanisms + binding->first_counter;
+  return &binding->instance;
 }

@@ -12,7 +12,7 @@
 typedef struct {
   unsigned first, size;
   unsigned written, read;
-} Pending;
+} PendingPredicates;
 
 /* An instruction with what the rules have added to it. */
 typedef struct {
@@ -28,18 +28,18 @@ typedef struct {
   bool constant, commit;
 } Guess;
 
-static unsigned write_next(Pending *pending) {
+static unsigned write_next(PendingPredicates *pending) {
   pending->read = MAX(pending->read + pending->size, pending->written + 1) - pending->size;
   return pending->first + pending->written++ % pending->size;
 }
 
-static unsigned newest(const Pending *pending) {
+static unsigned newest(const PendingPredicates *pending) {
   return pending->written ? pending->first + (pending->written - 1) % pending->size : NONE;
 }
 
 /* The compiler hoists producers above their consumers in order, so the oldest unread one is the best match.
  */
-static unsigned read_oldest(Pending *pending) {
+static unsigned read_oldest(PendingPredicates *pending) {
   return pending->read < pending->written ? pending->first + pending->read++ % pending->size
                                           : newest(pending);
 }
@@ -91,7 +91,7 @@ static void guess_carry(Guess *code, size_t at) {
   }
 }
 
-static void guess_predicates(Guess *code, size_t at, Pending *predicates) {
+static void guess_predicates(Guess *code, size_t at, PendingPredicates *predicates) {
   Guess *guess = &code[at];
   bool jumps = is_named(guess, "BRA") || guess->op == WS_OP_EXIT;
   if (jumps && (guess->listed->ever_off || predicates->read < predicates->written))
@@ -119,7 +119,8 @@ static bool lacks_operand(const Guess *guess) {
   return guess->source_count + (guess->listed->immediate && !extra) < guess->opcode->sources;
 }
 
-static void guess_missing_operand(Guess *guess, unsigned arch, bool lists_uniforms, Pending *uniforms) {
+static void guess_missing_operand(Guess *guess, unsigned arch, bool lists_uniforms,
+                                  PendingPredicates *uniforms) {
   if (guess->op == WS_OP_CONSTANT || is_named(guess, "ULDC")) {
     guess->constant = true;
   } else if (lacks_operand(guess)) {
@@ -253,7 +254,7 @@ char **ws_listed_spell(unsigned arch, const WsListed *const *code, size_t count)
       lists_predicates |= code[i]->registers[r] >= WS_REGISTER_P0;
     }
   }
-  Pending predicates = {WS_REGISTER_P0, 6}, uniforms = {WS_REGISTER_UR0 + 4, 16};
+  PendingPredicates predicates = {WS_REGISTER_P0, 6}, uniforms = {WS_REGISTER_UR0 + 4, 16};
   for (size_t i = 0; i < count; i++) {
     if (!lists_predicates)
       guess_predicates(guesses, i, &predicates);

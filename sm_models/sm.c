@@ -69,7 +69,7 @@ WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsUnitTa
     init_sub_core(arena, sm, i);
   init_tags(arena, &sm->code, gpu->fetch.l1_size / WS_LINE_BYTES);
   init_tags(arena, &sm->constants, gpu->fetch.constant_size / WS_CONSTANT_LINE_BYTES);
-  ws_part_init(&sm->scheduler, arena, &choices->roles[WS_ROLE_SCHEDULER]);
+  ws_bind(&sm->scheduler, arena, &choices->roles[WS_ROLE_SCHEDULER]);
   ws_l1_init(&sm->l1, arena, gpu, choices);
   ws_wheel_init(&sm->link.inbox);
   return sm;

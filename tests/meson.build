@@ -8,6 +8,7 @@ test_environment = environment({
   'WS_SOURCE_DIR': meson.project_source_root(),
   'WS_SHARED_DIR': meson.project_source_root() / '..' / 'shared',
   'WS_PROGRAM': program_path,
+  'WS_CORE_LIBRARY': core.full_path(),
 })
 
 # Each name is a GLib test program, tests/NAME.c.
@@ -15,6 +16,7 @@ unit_tests = [
   'base/test_wheel',
   'mem/test_memory',
   'sm_models/test_async',
+  'sm_models/test_fetch',
   'sm_models/test_pipelines',
   'sim/test_launches',
   'sim/test_properties',

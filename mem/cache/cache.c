@@ -24,7 +24,7 @@ uint64_t ws_cache_host_bytes(uint64_t bytes, unsigned ways) {
 
 void ws_cache_init(WsCache *cache, WsArena *arena, uint64_t bytes, unsigned ways, const WsChoice *policy) {
   *cache = lay_out(bytes, ways);
-  ws_part_init(&cache->policy, arena, policy);
+  ws_bind(&cache->policy, arena, policy);
   cache->memory = ws_arena_allocate(arena, ws_cache_host_bytes(bytes, ways));
 }
 
@@ -77,7 +77,7 @@ WsLine *ws_cache_find(WsCache *cache, WsSet *set, WsCacheRequest request) {
       if ((line->tag ^ address << 1) >> 8 == 0) {
         WsSetAccess access = next_access(cache, set, request, false);
         if (ops->hit)
-          ops->hit(ws_part_for(&cache->policy, request.counters), &access, way);
+          ops->hit(ws_instance_for(&cache->policy, request.counters), &access, way);
         return line;
       }
     }
@@ -97,7 +97,7 @@ static unsigned empty_way(const WsCache *cache, const WsSet *set) {
 
 WsLine *ws_cache_insert(WsCache *cache, WsSet *set, WsCacheRequest request, bool distant, uint64_t *evicted) {
   const WsReplacementOps *ops = cache->policy.ops;
-  WsInstance *policy = ws_part_for(&cache->policy, request.counters);
+  WsInstance *policy = ws_instance_for(&cache->policy, request.counters);
   WsSetAccess access = next_access(cache, set, request, distant);
   unsigned way = empty_way(cache, set);
   *evicted = 0;

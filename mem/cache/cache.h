@@ -22,7 +22,7 @@ typedef struct {
   uint32_t sets, capacity, ways, fingerprint_words;
   uint32_t set_bytes, state_offset, lines_offset;
   uint32_t epoch;
-  WsPart policy;
+  WsBinding policy;
 } WsCache;
 
 /* Who asks for which line. */

@@ -2,7 +2,7 @@
 
 #include "mem/noc/links.h"
 
-static WsCodeLine *line_for(WsGpcPort *port, uint64_t address) {
+static WsCodeCacheLine *line_for(WsGpcPort *port, uint64_t address) {
   return &port->code.lines[address / WS_LINE_BYTES % port->code.line_count];
 }
 
@@ -22,12 +22,12 @@ static uint64_t preloaded_at(WsGpcPort *port, const WsEvent *request) {
 
 void ws_code_cache_request(WsGpcPort *port, const WsEvent *request) {
   uint64_t address = line_address(request->address);
-  WsCodeLine *line = line_for(port, address);
+  WsCodeCacheLine *line = line_for(port, address);
   uint64_t preloaded = preloaded_at(port, request);
   if (line->address != address) {
     /* A preloaded line that another of the same kernel has pushed out must come from L2 like any other. */
     bool replaced = line->address >> 32 == address >> 32;
-    *line = (WsCodeLine){.address = address, .present = preloaded != WS_NEVER && !replaced};
+    *line = (WsCodeCacheLine){.address = address, .present = preloaded != WS_NEVER && !replaced};
     WsEvent fetch = *request;
     fetch.address = address;
     fetch.mask = WS_ALL_SECTORS;
@@ -42,7 +42,7 @@ void ws_code_cache_request(WsGpcPort *port, const WsEvent *request) {
 }
 
 void ws_code_cache_fill(WsGpcPort *port, const WsEvent *answer, uint64_t tick) {
-  WsCodeLine *line = line_for(port, answer->address);
+  WsCodeCacheLine *line = line_for(port, answer->address);
   if (line->address == answer->address)
     line->present = true;
   uint64_t time = ws_cycle_of(tick) + MAX(port->gpu->gpc.code_cache_latency, port->gpu->noc.latency);

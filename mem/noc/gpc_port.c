@@ -115,7 +115,7 @@ WsGpcPort *ws_gpc_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned f
   ws_merger_init(&port->merger, arena, sms);
   port->code.line_count = (uint32_t)(gpu->gpc.code_cache_size / WS_LINE_BYTES);
   port->code.preloads = ws_arena_array(arena, WsPreload, 2 * (size_t)gpu->launch.max_kernels);
-  port->code.lines = ws_arena_array(arena, WsCodeLine, port->code.line_count);
+  port->code.lines = ws_arena_array(arena, WsCodeCacheLine, port->code.line_count);
   for (unsigned i = 0; i < sms; i++)
     port->sm_ports[i] = (WsSmPort){.link = links[i], .tma.credits = gpu->tma.lines_in_flight};
   for (unsigned group = 0; group < map->groups; group++) {

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
   uint64_t address; /* 0 when empty */
   bool present;
-} WsCodeLine;
+} WsCodeCacheLine;
 
 typedef struct {
   uint64_t address, bytes;
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
   WsPreload *preloads; /* for each running kernel, its code and its parameters */
-  WsCodeLine *lines;
+  WsCodeCacheLine *lines;
   uint32_t line_count;
   WsQueue waiting; /* WsEvent: requests for lines on their way */
 } WsCodeCache;

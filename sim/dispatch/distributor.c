@@ -17,7 +17,7 @@ struct WsDistributor {
   unsigned words, next_turn, next_gpc;
   uint16_t *batch; /* SMs chosen for the next CTAs */
   unsigned batch_size, batch_next;
-  WsPart dispatcher;
+  WsBinding dispatcher;
   WsDispatchView view;
   bool was_idle; /* when the kernel that is being placed began, which the dispatcher has yet to hear */
   uint64_t current_serial;
@@ -34,7 +34,7 @@ WsDistributor *ws_distributor_new(WsMachine *machine) {
                                  .open = g_new0(uint64_t, (count + 63) / 64),
                                  .words = (count + 63) / 64,
                                  .view = {count, machine->gpc_count, machine->gpc_of_sm}};
-  ws_part_init(&distributor->dispatcher, machine->arena, &machine->choices.roles[WS_ROLE_DISPATCHER]);
+  ws_bind(&distributor->dispatcher, machine->arena, &machine->choices.roles[WS_ROLE_DISPATCHER]);
   for (unsigned round = 0, turn = 0; turn < count; round++) {
     for (unsigned i = 0; i < machine->gpc_count; i++) {
       const WsGpc *gpc = &machine->gpcs[i];
@@ -119,7 +119,7 @@ static uint32_t next_open(const WsDistributor *distributor) {
 }
 
 static WsInstance *dispatcher_for(WsDistributor *distributor, const WsProgram *program) {
-  return ws_part_for(&distributor->dispatcher, ws_machine_front_counters(distributor->machine, program));
+  return ws_instance_for(&distributor->dispatcher, ws_machine_front_counters(distributor->machine, program));
 }
 
 /* Chooses an SM for each of the next CTAs, none twice. As measured on an H100, they are spread as evenly as

@@ -32,7 +32,7 @@ static inline unsigned pick(WsSm *sm, const WsSubCore *sub_core) {
                           .cycle = sm->now};
   const WsSchedulerOps *ops = sm->scheduler.ops;
   unsigned choice =
-      ops->pick(ws_part_for(&sm->scheduler, ws_counters_of(sm, &sub_core->warps[lowest])), &view);
+      ops->pick(ws_instance_for(&sm->scheduler, ws_counters_of(sm, &sub_core->warps[lowest])), &view);
   return G_LIKELY(choice < WS_WARPS_PER_SCHEDULER && sub_core->ready >> choice & 1) ? choice : lowest;
 }
 

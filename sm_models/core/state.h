@@ -179,7 +179,7 @@ struct WsSm {
   unsigned sub_core_count;
   const WsGpu *gpu;
   const WsUnitTable *units;
-  WsPart scheduler;
+  WsBinding scheduler;
   WsWarp *issuing;
   struct WsAccessMemo *memo;
   unsigned index;

@@ -39,7 +39,7 @@ static void test_every_value_has_a_source(void) {
     g_assert_no_error(error);
     for (unsigned i = 0; i < origins->len; i++) {
       const WsKeyOrigin *origin = &g_array_index(origins, WsKeyOrigin, i);
-      if (!g_regex_match_simple("^(documented|measured|assumed): \\S", origin->comment, 0, 0))
+      if (!g_regex_match_simple("^(documented|measured|fitted|assumed): \\S", origin->comment, 0, 0))
         g_error("%s:%u: the value has no source", origin->path, origin->line);
     }
   }

@@ -123,20 +123,77 @@ static void test_cache_policies(void) {
 }
 
 static void test_any_count_maps_evenly(void) {
+  enum { BLOCKS = 4096 }; /* the range over which the hash is even */
   static const uint32_t counts[] = {1, 7, 80, 96, 144, 1000};
   for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
     WsGpu gpu = test_gpu("");
     gpu.l2.slices = gpu.dram.channels = counts[i];
+    WsChoices choices;
+    g_assert_true(ws_choose_mechanisms(&gpu, NULL, &choices, NULL));
     WsAddressMap map;
-    ws_address_map_init(&map, &gpu);
+    ws_address_map_init(&map, &gpu, &choices);
     g_autofree uint32_t *blocks = g_new0(uint32_t, counts[i]);
-    for (uint64_t block = 0; block < (uint64_t)WS_SHUFFLED_BLOCKS * counts[i]; block++) {
+    for (uint64_t block = 0; block < (uint64_t)BLOCKS * counts[i]; block++) {
       WsPlace place = ws_place_of(&map, block * gpu.l2.interleave);
       blocks[place.pair * map.groups + place.group]++;
     }
     for (uint32_t slice = 0; slice < counts[i]; slice++)
-      g_assert_cmpuint(blocks[slice], ==, WS_SHUFFLED_BLOCKS);
+      g_assert_cmpuint(blocks[slice], ==, BLOCKS);
   }
+}
+
+/* With l2.hash=modulo, even blocks live in the partition of GPC 0 and odd ones in the other. */
+#define TWO_PARTITIONS LATENCIES "l2.partitions=2 l2.hash=modulo l2.fabric_latency=80 l2.atomic_interval=1 "
+
+static double latency_of(const WsGpu *gpu, const char *text, uint64_t offset) {
+  uint64_t cycles[2];
+  for (unsigned i = 0; i < 2; i++) {
+    Builder builder = builder_new(1, 1);
+    sweep(&builder, 1, 100 << i, text, strided(WS_SPACE_GLOBAL, DATA + offset, 4), 0);
+    cycles[i] = run(gpu, &builder).cycles;
+  }
+  return (double)(cycles[1] - cycles[0]) / 100;
+}
+
+static void test_far_partition(void) {
+  WsGpu gpu = test_gpu(TWO_PARTITIONS);
+  uint64_t far = gpu.l2.interleave;
+  /* A read finds a copy in the near partition from its second time on. An atomic always goes to the home. */
+  const char *read = "LDG.E.STRONG.GPU R2, [R2.64]", *atomic = "ATOMG.E.ADD.STRONG.GPU PT, R2, [R2.64], R0";
+  assert_near(latency_of(&gpu, read, far), latency_of(&gpu, read, 0));
+  assert_near(latency_of(&gpu, atomic, far) - latency_of(&gpu, atomic, 0), 80);
+
+  for (unsigned is_far = 0; is_far < 2; is_far++) {
+    Builder builder = builder_new(1, 1);
+    sweep(&builder, 1, 3, read, strided(WS_SPACE_GLOBAL, DATA + is_far * far, 4), 0);
+    WsCounters counters = run(&gpu, &builder).counters;
+    g_assert_cmpuint(counters.dram_read_sectors - counters.l2_code_sectors, ==, 4);
+    g_assert_cmpuint(counters.l2_read_sector_hits, ==, 8);
+    builder = builder_new(1, 1);
+    repeat(&builder, 1, 1, "NOP");
+    g_assert_cmpuint(counters.l2_fabric_sectors - run(&gpu, &builder).counters.l2_fabric_sectors, ==,
+                     4ULL * is_far);
+  }
+}
+
+/* A chain of loads that hit in L2, round `pages` pages of which the TLB holds eight. */
+static Builder make_page_walk(unsigned times, const void *pages) {
+  Builder builder = builder_new(1, 1);
+  uint32_t index = declare(&builder, "LDG.E.STRONG.GPU R2, [R2.64]", NULL);
+  for (unsigned i = 0; i < times; i++) {
+    WsAccess access = strided(WS_SPACE_GLOBAL, DATA + i % *(const unsigned *)pages * 65536ULL, 0);
+    play(&builder, 1, index, &access, sizeof access);
+  }
+  return builder;
+}
+
+static void test_tlb(void) {
+  WsGpu gpu = test_gpu(LATENCIES "tlb.reach=65536 tlb.entries=8 tlb.walk_latency=500");
+  assert_near(slope(&gpu, make_page_walk, &(unsigned){8}), 280);
+  /* An entry is long gone when its page comes round again. */
+  assert_near(slope(&gpu, make_page_walk, &(unsigned){100}), 280 + 500);
+  gpu.tlb.walk_latency = 100;
+  assert_near(slope(&gpu, make_page_walk, &(unsigned){100}), 280 + 100);
 }
 
 static void test_dram_timing(void) {
@@ -178,6 +235,8 @@ int main(int argc, char **argv) {
   g_test_add_func("/merging", test_merging);
   g_test_add_func("/cache-policies", test_cache_policies);
   g_test_add_func("/address-map", test_any_count_maps_evenly);
+  g_test_add_func("/far-partition", test_far_partition);
+  g_test_add_func("/tlb", test_tlb);
   g_test_add_func("/dram", test_dram_timing);
   return g_test_run();
 }

@@ -1,4 +1,5 @@
 /* Issue, pipes, barriers and shared memory: each figure can be worked out on paper from the config. */
+#include "sm_models/schedulers/scheduler.h"
 #include "tests/builder.h"
 
 typedef struct {
@@ -113,18 +114,32 @@ static void test_bank_conflicts(void) {
   }
 }
 
+static unsigned pick(const char *scheduler, const WsSchedulerView *view) {
+  g_autofree char *setting = g_strconcat("sm.scheduler_group=4 sm.scheduler=", scheduler, NULL);
+  WsGpu gpu = test_gpu(setting);
+  WsChoices choices;
+  g_assert_true(ws_choose_mechanisms(&gpu, NULL, &choices, NULL));
+  WsArena *arena = ws_arena_new();
+  WsBinding binding;
+  ws_bind(&binding, arena, &choices.roles[WS_ROLE_SCHEDULER]);
+  unsigned warp =
+      ((const WsSchedulerOps *)binding.ops)->pick(ws_instance_for(&binding, &(WsCounters){0}), view);
+  ws_arena_free(arena);
+  return warp;
+}
+
 static void test_policies(void) {
   const uint64_t arrival[8] = {7, 6, 0, 4, 3, 2, 1, 5};
-  WsSchedulerView view = {.ready = 0x65, .last = 3, .arrival = arrival, .group_size = 4}; /* 0, 2, 5 and 6 */
-  g_assert_cmpuint(ws_scheduler_gto.pick(&view), ==, 2);
-  g_assert_cmpuint(ws_scheduler_lrr.pick(&view), ==, 5);
-  g_assert_cmpuint(ws_scheduler_two_level.pick(&view), ==, 0);
-  g_assert_cmpuint(ws_scheduler_greedy_youngest.pick(&view), ==, 6);
+  WsSchedulerView view = {.ready = 0x65, .last = 3, .arrival = arrival}; /* 0, 2, 5 and 6 */
+  g_assert_cmpuint(pick("gto", &view), ==, 2);
+  g_assert_cmpuint(pick("lrr", &view), ==, 5);
+  g_assert_cmpuint(pick("two-level", &view), ==, 0);
+  g_assert_cmpuint(pick("greedy-youngest", &view), ==, 6);
   view.last = 5;
-  g_assert_cmpuint(ws_scheduler_gto.pick(&view), ==, 5);
-  g_assert_cmpuint(ws_scheduler_greedy_youngest.pick(&view), ==, 5);
+  g_assert_cmpuint(pick("gto", &view), ==, 5);
+  g_assert_cmpuint(pick("greedy-youngest", &view), ==, 5);
   view.last_yielded = true;
-  g_assert_cmpuint(ws_scheduler_greedy_youngest.pick(&view), ==, 6);
+  g_assert_cmpuint(pick("greedy-youngest", &view), ==, 6);
 }
 
 static void test_exit_drains(void) {
