@@ -153,6 +153,14 @@
   K(dram, refresh_interval_ns, REAL, 100, 1e6, "ns", "Between refreshes (tREFI)") \
   K(dram, refresh_ns, REAL, 0, 10000, "ns", "Channel time that each refresh takes")
 
+#define WS_HOST_LINK_KEYS(K) \
+  K(host_link, shares_memory, FLAG, 0, 1, "", "The host uses the GPU's DRAM, so that there is no link and nothing has to be copied") \
+  K(host_link, to_gpu_rate, REAL, 0.001, 1e5, "GB/s", "From pinned host memory") \
+  K(host_link, to_host_rate, REAL, 0.001, 1e5, "GB/s", "To pinned host memory") \
+  K(host_link, request_ns, REAL, 0, 1e4, "ns", "Least that a kernel's read or write takes of the way to the host") \
+  K(host_link, latency_ns, REAL, 0, 1e6, "ns", "What a kernel's read of host memory adds to an L2 hit") \
+  K(host_link, copy_ns, REAL, 0, 1e7, "ns", "Fixed cost of a copy")
+
 #define WS_MMA_KEYS(K) \
   K(mma, enabled, FLAG, 0, 1, "", "Has warp-level tensor instructions (mma.sync)") \
   K(mma, f16_rate, REAL, 0, 1e6, "FMA/cycle", "f16 and bf16 with f32 accumulators, dense, a whole SM; 0 where the type is missing") \
@@ -203,5 +211,5 @@
   G(gpu, WS_GPU_KEYS) G(gpc, WS_GPC_KEYS) G(launch, WS_LAUNCH_KEYS) G(sm, WS_SM_KEYS) G(fetch, WS_FETCH_KEYS) \
   G(shared, WS_SHARED_KEYS) G(l1, WS_L1_KEYS) G(tlb, WS_TLB_KEYS) G(noc, WS_NOC_KEYS) G(l2, WS_L2_KEYS) G(dram, WS_DRAM_KEYS) \
   G(mma, WS_MMA_KEYS) G(wgmma, WS_WGMMA_KEYS) G(tcgen05, WS_TCGEN05_KEYS) G(tmem, WS_TMEM_KEYS) G(tma, WS_TMA_KEYS) \
-  G(power, WS_POWER_KEYS)
+  G(host_link, WS_HOST_LINK_KEYS) G(power, WS_POWER_KEYS)
 // clang-format on
