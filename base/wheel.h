@@ -15,8 +15,8 @@ typedef struct {
   uint64_t time;
   uint64_t address;
   uint32_t token, value;
-  uint16_t node, owner, flags;
-  uint8_t kind, mask;
+  uint16_t node, flags;
+  uint8_t owner, source, kind, mask;
 } WsEvent;
 
 typedef struct {

@@ -47,8 +47,14 @@
   X(gpc_write, GPC, "links out of the GPCs") \
   X(l2, SLICE, "L2 slices") \
   X(l2_write, SLICE, "L2 slices' write ports") \
-  X(fabric, SLICE, "link between the L2 partitions") \
-  X(dram, CHANNEL, "DRAM channels")
+  X(fabric, SLICE, "links between the L2 partitions") \
+  X(dram, CHANNEL, "DRAM channels") \
+  X(l2_atomic, SLICE, "L2 slices' atomic units") \
+  X(dram_activate, CHANNEL, "DRAM channels' rate of opening rows") \
+  X(dram_bank, CHANNEL, "DRAM banks' row cycles") \
+  X(texture, SM, "texture unit") \
+  X(host_read, GPU, "link from the host") \
+  X(host_write, GPU, "link to the host")
 
 /* A sector is 32 bytes. */
 #define WS_COUNTERS(X) \
@@ -86,6 +92,13 @@
   X(dram_write_sectors, "sectors written to DRAM") \
   X(dram_row_hits, "DRAM accesses to an open row") \
   X(dram_row_misses, "DRAM accesses that opened a row") \
+  X(dram_read_queue_cycles, "cycles that reads waited for a DRAM channel, summed over reads") \
+  X(l2_misses_held, "L2 misses that had to wait for an MSHR") \
+  X(l2_early_writebacks, "sectors written to DRAM while their line stayed in L2") \
+  X(l2_partial_fills, "sectors read from DRAM to complete partly written ones") \
+  X(l1_merged_writes, "written sectors that merged with an earlier store's in the write buffer") \
+  X(host_read_sectors, "sectors that kernels read from the host's memory") \
+  X(host_write_sectors, "sectors that kernels wrote to the host's memory") \
   X(instruction_misses, "lines that missed an SM's instruction cache") \
   X(constant_misses, "lines that missed an SM's constant cache")
 // clang-format on

@@ -51,6 +51,8 @@ static gboolean check_memory(const WsGpu *gpu, GError **error) {
   return splits_into_partitions(gpu, "l2.slices", gpu->l2.slices, error) &&
          splits_into_partitions(gpu, "dram.channels", gpu->dram.channels, error) &&
          power_of_two("l2.interleave", gpu->l2.interleave, error) &&
+         power_of_two("dram.page_size", gpu->dram.page_size, error) &&
+         power_of_two("gpc.constant_fill", gpu->gpc.constant_fill, error) &&
          power_of_two("l2.fill", gpu->l2.fill, error) &&
          one_of("l2.insertion", gpu->l2.insertion, "mru, lru, bimodal", error) &&
          one_of("l2.bypass", gpu->l2.bypass, "none, reads, writes, streaming", error);

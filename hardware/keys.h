@@ -22,11 +22,13 @@
   K(gpc, merge_window, COUNT, 0, 100000, "cycles", "How long a read in flight takes on reads of its sectors by other SMs; 0 for no merging") \
   K(gpc, merge_limit, COUNT, 1, 1024, "reads", "Reads that one answer can serve") \
   K(gpc, code_cache_size, BYTES, 4096, 1 << 26, "bytes", "Cache for instructions and constants that a GPC's SMs share") \
+  K(gpc, constant_fill, BYTES, 128, 4096, "bytes", "What that cache fetches for a constant that misses; a power of two") \
   K(gpc, code_cache_latency, COUNT, 16, 10000, "cycles", "From an SM's miss to a hit in that cache and back")
 
 #define WS_LAUNCH_KEYS(K) \
   K(launch, cold_ns, REAL, 0, 1e6, "ns", "Fixed cost of a lone launch, as a profiler counts it") \
   K(launch, back_to_back_ns, REAL, 0, 1e6, "ns", "Gap between dependent kernels that are already queued") \
+  K(launch, drain_latency, COUNT, 0, 100000, "cycles", "The part of either cost that is a fence after the last CTA, during which its writes can finish") \
   K(launch, cta_interval, REAL, 0.01, 10000, "cycles", "Between two CTAs leaving the work distributor") \
   K(launch, cta_latency, COUNT, 8, 100000, "cycles", "From a CTA's end to the start of the one that takes its place") \
   K(launch, warp_interval, REAL, 0, 1000, "cycles", "Between two warps being set up in one SM") \
@@ -101,7 +103,12 @@
   K(l1, latency, COUNT, 2, 1000, "cycles", "A load that hits") \
   K(l1, tags_per_cycle, COUNT, 1, 32, "lines", "128-byte lines looked up in a cycle") \
   K(l1, misses, COUNT, 1, 16384, "lines", "Line reads that an SM can have in flight") \
-  K(l1, writes, COUNT, 1, 16384, "lines", "Line writes that an SM can have unacknowledged")
+  K(l1, writes, COUNT, 1, 16384, "lines", "Line writes that an SM can have unacknowledged") \
+  K(l1, write_buffer, COUNT, 0, 64, "lines", "Incomplete lines in which stores are merged before they leave the SM") \
+  K(l1, write_timeout, COUNT, 1, 100000, "cycles", "How long such a line waits for another store") \
+  K(l1, texture_interval, REAL, 0.1, 1000, "cycles", "Between two warps in the texture unit; twice that with filtering or 16-byte texels") \
+  K(l1, texture_latency, COUNT, 0, 10000, "cycles", "What that unit adds to a load") \
+  K(l1, filter_latency, COUNT, 0, 10000, "cycles", "What filtering adds to that")
 
 #define WS_TLB_KEYS(K) \
   K(tlb, reach, BYTES, 4096, 1ULL << 40, "bytes", "What one entry covers; rounded down to a power of two") \
@@ -113,13 +120,16 @@
   K(noc, sm_read_bytes, REAL, 1, 4096, "bytes/cycle", "Into one SM") \
   K(noc, sm_write_bytes, REAL, 1, 4096, "bytes/cycle", "Out of one SM") \
   K(noc, gpc_read_bytes, REAL, 1, 65536, "bytes/L2 cycle", "Into one GPC") \
-  K(noc, gpc_write_bytes, REAL, 1, 65536, "bytes/L2 cycle", "Out of one GPC")
+  K(noc, gpc_write_bytes, REAL, 1, 65536, "bytes/L2 cycle", "Out of one GPC") \
+  K(noc, partial_sector_cost, REAL, 1, 16, "sectors", "What a partly written sector, with its byte mask, takes of an SM's link and of those between partitions") \
+  K(noc, topology, TEXT, 0, 0, "", "How the partitions are linked: a mechanism")
 
 #define WS_L2_KEYS(K) \
   K(l2, size, BYTES, 4096, 1ULL << 32, "bytes", "All slices together") \
   K(l2, clock_mhz, REAL, 10, 20000, "MHz", "Clock of L2 and the interconnect") \
   K(l2, slices, COUNT, 1, 4096, "", "Slices; a multiple of l2.partitions") \
-  K(l2, partitions, COUNT, 1, 2, "", "With 2, an SM reads through the near one, which keeps a copy of the far one's lines") \
+  K(l2, partitions, COUNT, 1, 16, "", "Dies, or halves of a die, each with its share of the GPCs, slices and DRAM channels") \
+  K(l2, remote_copies, FLAG, 0, 1, "", "An SM reads through its own partition, which keeps a copy of another's line") \
   K(l2, ways, COUNT, 1, 64, "", "Associativity") \
   K(l2, interleave, BYTES, 128, 1 << 20, "bytes", "Consecutive bytes in one slice; a power of two") \
   K(l2, hash, TEXT, 0, 0, "", "Address map, from address to slice: a mechanism") \
@@ -129,10 +139,16 @@
   K(l2, slice_bytes, REAL, 1, 1024, "bytes/L2 cycle", "Data that one slice reads, and that it writes") \
   K(l2, latency, COUNT, 1, 10000, "L2 cycles", "A hit, within the slice") \
   K(l2, latency_spread, COUNT, 0, 10000, "L2 cycles", "From the nearest slice of a partition to the farthest; l2.latency is the mean") \
-  K(l2, fabric_latency, COUNT, 0, 10000, "L2 cycles", "To the far partition and back") \
-  K(l2, fabric_bytes, REAL, 1, 1e6, "bytes/L2 cycle", "Between the partitions, each way") \
+  K(l2, fabric_latency, COUNT, 0, 10000, "L2 cycles", "To a neighbouring partition and back") \
+  K(l2, fabric_bytes, REAL, 1, 1e6, "bytes/L2 cycle", "From a partition to a neighbouring one") \
   K(l2, atomic_interval, REAL, 0.1, 1000, "L2 cycles", "Between two sectors passing a slice's atomic unit") \
-  K(l2, atomic_latency, REAL, 0.1, 1000, "L2 cycles", "Between two atomic updates of one word") \
+  K(l2, atomic_latency, REAL, 0.1, 1000, "L2 cycles", "Between two floating-point atomic updates of one word") \
+  K(l2, integer_atomic_latency, REAL, 0.1, 1000, "L2 cycles", "Between two integer atomic updates of one word") \
+  K(l2, f64_atomic_interval, REAL, 0.1, 1000, "L2 cycles", "As l2.atomic_interval, for 64-bit floating point") \
+  K(l2, misses, COUNT, 1, 65536, "lines", "A slice's MSHRs: the reads that it can have in flight") \
+  K(l2, write_through, FLAG, 0, 1, "", "Every write goes on to DRAM at once") \
+  K(l2, dirty_share, REAL, 0, 1, "", "Share of a set's ways that may be dirty; beyond it the oldest is written back") \
+  K(l2, partial_share, REAL, 0, 1, "", "Share of a set's ways that may hold partly written sectors; beyond it the oldest is completed from DRAM") \
   K(l2, fill, BYTES, 32, 128, "bytes", "Least that a miss reads from DRAM: 32, 64 or 128")
 
 #define WS_DRAM_KEYS(K) \
@@ -143,15 +159,26 @@
   K(dram, channels, COUNT, 1, 4096, "", "Independent channels; a multiple of l2.partitions") \
   K(dram, channel_bits, COUNT, 8, 1024, "bits", "Width of a channel") \
   K(dram, banks, COUNT, 1, 256, "", "Banks in a channel") \
+  K(dram, bank_groups, COUNT, 1, 64, "", "Groups that a channel's banks form") \
+  K(dram, bank_group_interval, REAL, 1, 16, "bursts", "Between two bursts of one bank group (tCCD_L over tCCD_S)") \
+  K(dram, queue, COUNT, 1, 1024, "requests", "Reads that a channel's scheduler can choose from, and as many writes") \
+  K(dram, scheduler, TEXT, 0, 0, "", "Which of them goes next: a mechanism") \
+  K(dram, page_policy, TEXT, 0, 0, "", "When a row is closed: a mechanism") \
+  K(dram, hash, TEXT, 0, 0, "", "Address map, from a channel's rows to its banks: a mechanism") \
+  K(dram, placement, TEXT, 0, 0, "", "Which partition holds a page: a mechanism") \
+  K(dram, page_size, BYTES, 4096, 1 << 30, "bytes", "What that places at once; a power of two") \
   K(dram, row_size, BYTES, 128, 1 << 16, "bytes", "A bank's row") \
   K(dram, latency_ns, REAL, 0, 10000, "ns", "What a read of an open row adds to an L2 hit") \
   K(dram, activate_ns, REAL, 0, 1000, "ns", "Opening a row (tRCD)") \
+  K(dram, precharge_ns, REAL, 0, 1000, "ns", "Closing a row (tRP); at most what dram.row_cycle_ns leaves of it") \
+  K(dram, write_recovery_ns, REAL, 0, 1000, "ns", "From a write until its row may be closed (tWR); likewise") \
   K(dram, row_cycle_ns, REAL, 0, 1000, "ns", "Between opening two rows of one bank (tRC)") \
   K(dram, activate_interval_ns, REAL, 0, 1000, "ns", "Between opening two rows of one channel (tRRD, tFAW)") \
   K(dram, turnaround_ns, REAL, 0, 1000, "ns", "Bus time lost in going from reads to writes and back") \
   K(dram, write_batch, COUNT, 1, 4096, "sectors", "Writes that a channel gathers before it turns the bus round") \
   K(dram, refresh_interval_ns, REAL, 100, 1e6, "ns", "Between refreshes (tREFI)") \
-  K(dram, refresh_ns, REAL, 0, 10000, "ns", "Channel time that each refresh takes")
+  K(dram, refresh_ns, REAL, 0, 10000, "ns", "Channel time that each refresh takes") \
+  K(dram, refresh_banks, COUNT, 1, 256, "", "Banks whose rows each refresh closes")
 
 #define WS_HOST_LINK_KEYS(K) \
   K(host_link, shares_memory, FLAG, 0, 1, "", "The host uses the GPU's DRAM, so that there is no link and nothing has to be copied") \

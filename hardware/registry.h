@@ -13,7 +13,12 @@
   X(DISPATCHER, launch.dispatcher, DISPATCHER) \
   X(L1_REPLACEMENT, l1.replacement, REPLACEMENT) \
   X(L2_REPLACEMENT, l2.replacement, REPLACEMENT) \
-  X(L2_HASH, l2.hash, ADDRESS_MAP)
+  X(L2_HASH, l2.hash, ADDRESS_MAP) \
+  X(TOPOLOGY, noc.topology, TOPOLOGY) \
+  X(PLACEMENT, dram.placement, PLACEMENT) \
+  X(DRAM_HASH, dram.hash, ADDRESS_MAP) \
+  X(DRAM_SCHEDULER, dram.scheduler, DRAM_SCHEDULER) \
+  X(PAGE_POLICY, dram.page_policy, PAGE_POLICY)
 // clang-format on
 
 #define WS_ROLE_ENUM(role, key, kind) WS_ROLE_##role,

@@ -1,9 +1,11 @@
 /* What the parts of a GPU say to each other. In each WsEvent, `node` is the SM that asks or is told, `owner`
- * the running kernel's slot, and `mask` the sectors of the 128-byte line at `address`. */
+ * the running kernel's slot, and `mask` the sectors of the 128-byte line at `address`. In a read, write or
+ * atomic, `source` is the warp and `value` is made by ws_request_value(). */
 #pragma once
 
 #include "base/wheel.h"
 #include "hardware/gpu.h"
+#include "mem/requester.h"
 
 #define WS_ALL_SECTORS 15U
 #define WS_MAX_CLUSTER 16
@@ -12,18 +14,23 @@
 #define WS_OWN_ADDRESSES (1ULL << 60)
 #define WS_CODE_REGION WS_OWN_ADDRESSES
 #define WS_CONSTANT_REGION (2 * WS_OWN_ADDRESSES)
+#define WS_KERNEL_SPACING (1ULL << 28) /* at least, within either */
 #define WS_LOCAL_REGION (4 * WS_OWN_ADDRESSES)
 
 typedef enum {
   /* From an SM through its GPC's port to L2. The answer has the same kind and `token`. */
   WS_MESSAGE_READ,
-  WS_MESSAGE_WRITE,
-  WS_MESSAGE_ATOMIC, /* `value`: passes through the atomic unit */
+  WS_MESSAGE_WRITE,  /* detail, if WS_MESSAGE_PARTIAL: ws_sector_bytes() */
+  WS_MESSAGE_ATOMIC, /* detail: passes through the atomic unit, each of one sector */
   WS_MESSAGE_AWAIT,  /* `address`: a sector; `value`: releases to wait for */
   WS_MESSAGE_CODE,   /* instructions or constants, through the GPC's cache for them */
 
   /* To L2, untimed: a copy leaves the line there. `value`: a WsLeftBy. */
   WS_MESSAGE_COPY,
+
+  /* Within an L2 group: the data of miss `token` has come, or DRAM has accepted a write that was waited for.
+   */
+  WS_MESSAGE_FILL,
 
   /* From an SM to its GPC's port. */
   WS_MESSAGE_TMA,      /* the WsTmaTransfer at the head of the SM's hand-over queue */
@@ -43,6 +50,7 @@ typedef enum {
   /* Within an SM; `token` is the CTA's slot. */
   WS_MESSAGE_CTA_START,
   WS_MESSAGE_CTA_END,
+  WS_MESSAGE_WRITE_TIMEOUT, /* of the oldest line in the write buffer */
 
   /* From an SM to the front end. */
   WS_MESSAGE_CTA_FREED,    /* a CTA's resources are free */
@@ -60,7 +68,35 @@ typedef enum {
   WS_MESSAGE_CONSTANT = 1 << 6,
   WS_MESSAGE_ANSWER = 1 << 7,
   WS_MESSAGE_MULTICAST = 1 << 8, /* its answer already has several receivers, and takes on no more */
+  WS_MESSAGE_PARTIAL = 1 << 9,   /* it writes only part of some sector, and so carries a byte mask */
+  WS_MESSAGE_FLOAT = 1 << 10,    /* an atomic on floating-point numbers */
+  WS_MESSAGE_DOUBLE = 1 << 11,   /* those have 64 bits */
 } WsMessageFlag;
+
+#define WS_DETAIL_BITS 20
+#define WS_SECTOR_BYTES_BITS 5
+
+static inline uint32_t ws_request_value(uint32_t instruction, uint32_t detail) {
+  return instruction << WS_DETAIL_BITS | detail;
+}
+
+static inline uint32_t ws_request_detail(const WsEvent *request) {
+  return request->value % (1U << WS_DETAIL_BITS);
+}
+
+/* How much of a sector a detail covers; 0 for all or nothing. */
+static inline unsigned ws_sector_bytes(uint64_t detail, unsigned sector) {
+  return detail >> sector * WS_SECTOR_BYTES_BITS & (WS_SECTOR_BYTES - 1);
+}
+
+static inline WsRequester ws_requester_of(const WsEvent *request) {
+  return (WsRequester){.sm = request->node,
+                       .instruction = (uint16_t)(request->value >> WS_DETAIL_BITS),
+                       .warp = request->source,
+                       .writes = request->kind == WS_MESSAGE_WRITE || request->kind == WS_MESSAGE_ATOMIC,
+                       .streaming = request->flags & WS_MESSAGE_EVICT_FIRST,
+                       .prefetch = request->flags & WS_MESSAGE_PREFETCH};
+}
 
 static inline unsigned ws_sector_count(unsigned mask) {
   return 0x4332322132212110ULL >> (mask * 4) & 15;
@@ -73,4 +109,9 @@ static inline unsigned ws_sectors_of(unsigned offset, unsigned bytes) {
 
 static inline void ws_post(WsQueue *mailbox, const WsEvent *message) {
   *ws_queue_push(mailbox, WsEvent) = *message;
+}
+
+/* The sectors of data that a write or an atomic carries to L2. */
+static inline unsigned ws_carried_sectors(const WsEvent *request) {
+  return request->kind == WS_MESSAGE_ATOMIC ? ws_request_detail(request) : ws_sector_count(request->mask);
 }

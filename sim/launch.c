@@ -23,11 +23,11 @@ void ws_running_kernel_free(WsRunningKernel *running) {
 /* In a cold run each launch's code is somewhere new, which empties every cache of it. A kernel's region has
  * its constant banks in the lower half, and its code in the upper. */
 static void place_code(WsProgram *program, const WsGpu *gpu, bool cold) {
-  enum { REGIONS = 1 << 26, REGION_BITS = 33, PARAMETER_BITS = 28, START_LINES = 64 };
+  enum { REGIONS = 1 << 26, REGION_BITS = 33, START_LINES = 64 };
   uint64_t region = (cold ? program->serial : ws_mix(program->kernel->code_hash)) % REGIONS;
   uint64_t cache = gpu->gpc.code_cache_size / WS_LINE_BYTES * WS_LINE_BYTES;
   uint64_t code = WS_CODE_REGION + (region << REGION_BITS) + (1ULL << (REGION_BITS - 1));
-  uint64_t constants = WS_CONSTANT_REGION + (program->serial << PARAMETER_BITS);
+  uint64_t constants = WS_CONSTANT_REGION + program->serial * WS_KERNEL_SPACING;
   /* Where they start within the GPC's cache keeps the two from replacing each other. */
   uint64_t quarter = cache / 4 / WS_LINE_BYTES * WS_LINE_BYTES;
   program->code_address = code - code % cache + (cold ? 0 : region % START_LINES * WS_LINE_BYTES);
@@ -54,7 +54,8 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
     running->sampler = ws_wave_sampler_new(machine->gpu, program);
   running->started = true;
   running->start = time;
-  running->first_cta_time = time + cost;
+  running->drain = MIN(machine->gpu->launch.drain_latency, cost);
+  running->first_cta_time = time + cost - running->drain;
   ws_machine_begin_kernel(machine, program);
   if (options->cache == WS_CACHE_COLD)
     ws_machine_read_code(machine, program);
@@ -145,7 +146,7 @@ void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_
   *result = (WsKernelResult){.launch = program->kernel->launch,
                              .occupancy = program->occupancy,
                              .cycles = time - running->start,
-                             .launch_cycles = running->first_cta_time - running->start};
+                             .launch_cycles = running->first_cta_time - running->start + running->drain};
   result->launch.name = g_strdup(result->launch.name);
   result->launch.range = g_strdup(result->launch.range);
   result->launch.origin = NULL;

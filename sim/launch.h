@@ -8,6 +8,8 @@
 typedef struct {
   WsProgram *program;
   uint64_t start, first_cta_time, end;
+  uint64_t drain;   /* the part of the launch's cost that follows its last CTA */
+  uint64_t drained; /* when that is over, for the CTAs that have ended so far */
   uint64_t next_cta, retired_ctas;
   uint64_t *active_cycles; /* by SM */
   bool started, ended;
@@ -23,7 +25,7 @@ typedef struct {
 WsRunningKernel *ws_running_kernel_new(const WsGpu *gpu, WsKernel *kernel, GError **error);
 void ws_running_kernel_free(WsRunningKernel *running);
 
-/* Launches at `time`; the first CTA follows `cost` cycles later. */
+/* Launches at `time`. `cost` is the launch's fixed cycles, most of which come before its first CTA. */
 void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const WsRunOptions *options,
                              unsigned owner, uint64_t serial, uint64_t time, uint64_t cost);
 /* Places CTAs, none before `time`, until they are all placed (TRUE) or the next does not fit. */

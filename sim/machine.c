@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "mem/cache/cache.h"
+#include "mem/dram/controller.h"
 
 enum { LOOP_PARTS, LOOP_GPC_PORTS };
 
@@ -104,6 +105,28 @@ static void run_window(WsMachine *machine) {
   ws_queue_clear(&machine->assignments);
 }
 
+void ws_machine_touch_page(WsMachine *machine, const WsEvent *request, WsCounters *counters) {
+  if (machine->map.pages)
+    ws_touch_page(&machine->map, request->address,
+                  ws_side_of_gpc(&machine->map, machine->gpc_of_sm[request->node]), counters);
+}
+
+static void take_all(GArray *events, WsQueue *queue) {
+  g_array_append_vals(events, queue->items, ws_queue_length(queue));
+  ws_queue_clear(queue);
+}
+
+static void place_pages(WsMachine *machine) {
+  g_autoptr(GArray) touches = g_array_new(FALSE, FALSE, sizeof(WsEvent));
+  for (unsigned i = 0; i < machine->gpc_count; i++)
+    take_all(touches, ws_gpc_first_touches(machine->gpcs[i].port));
+  g_array_sort(touches, by_time);
+  for (unsigned i = 0; i < touches->len; i++) {
+    const WsEvent *touch = &g_array_index(touches, WsEvent, i);
+    ws_machine_touch_page(machine, touch, &machine->threads[0].worker.tallies[touch->owner].counters);
+  }
+}
+
 gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
   if (machine->error) {
     g_propagate_error(error, g_steal_pointer(&machine->error));
@@ -119,11 +142,10 @@ gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
     machine->next_time = MIN(machine->next_time, machine->threads[i].next_time);
     machine->busy_sms += machine->threads[i].busy_sms;
   }
-  for (unsigned i = 0; i < machine->gpc_count; i++) {
-    WsQueue *queue = ws_gpc_notices(machine->gpcs[i].port);
-    g_array_append_vals(notices, queue->items, ws_queue_length(queue));
-    ws_queue_clear(queue);
-  }
+  if (machine->map.pages)
+    place_pages(machine);
+  for (unsigned i = 0; i < machine->gpc_count; i++)
+    take_all(notices, ws_gpc_notices(machine->gpcs[i].port));
   g_array_sort(notices, by_time); /* stable */
   return TRUE;
 }
@@ -198,6 +220,11 @@ WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram
   return sum;
 }
 
+void ws_machine_map_host(WsMachine *machine, uint64_t address, uint64_t bytes) {
+  if (!machine->gpu->host_link.shares_memory)
+    ws_map_host_memory(&machine->map, address, bytes);
+}
+
 void ws_machine_flush_l2(WsMachine *machine) {
   for (unsigned i = 0; i < machine->map.groups; i++)
     ws_l2_flush(machine->l2[i]);
@@ -235,7 +262,8 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
   if (!ws_choose_mechanisms(gpu, policies, &machine->choices, error))
     return FALSE;
   const WsUnitTable *units = ws_unit_table_new(machine->arena);
-  ws_address_map_init(&machine->map, gpu, choices);
+  if (!ws_address_map_init(&machine->map, machine->arena, gpu, choices, error))
+    return FALSE;
   machine->l2 = g_new0(WsL2Group *, machine->map.groups);
   for (unsigned i = 0; i < machine->map.groups; i++)
     machine->l2[i] =
@@ -255,7 +283,7 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
 
 /* Each key has its range, but the product of several can still be more than the host has. */
 static gboolean check_host_memory(const WsGpu *gpu, GError **error) {
-  enum { LIMIT_GIB = 16, BYTES_FOR_A_WARP = 256, BYTES_FOR_A_CTA = 640, BYTES_FOR_A_BANK = 32 };
+  enum { LIMIT_GIB = 16, BYTES_FOR_A_WARP = 256, BYTES_FOR_A_CTA = 640 };
   uint64_t fetch =
       (gpu->fetch.l0_size * gpu->sm.schedulers + gpu->fetch.l1_size + 2 * gpu->fetch.constant_size) / 16;
   uint64_t sm = ws_cache_host_bytes(gpu->l1.size, gpu->l1.ways) + fetch +
@@ -264,7 +292,8 @@ static gboolean check_host_memory(const WsGpu *gpu, GError **error) {
   uint64_t bytes = gpu->sm.count * sm +
                    gpcs->len * (gpu->gpc.code_cache_size / 8 + gpu->tlb.entries * 16ULL) +
                    gpu->l2.slices * ws_cache_host_bytes(gpu->l2.size / gpu->l2.slices, gpu->l2.ways) +
-                   (uint64_t)gpu->dram.channels * gpu->dram.banks * BYTES_FOR_A_BANK;
+                   gpu->dram.channels *
+                       (gpu->dram.banks * sizeof(WsDramBank) + 2 * sizeof(WsDramRequest) * gpu->dram.queue);
   g_autofree void *trial = bytes >> 30 < LIMIT_GIB ? g_try_malloc(bytes + bytes / 2) : NULL;
   return trial ||
          ws_fail(error, WS_ERROR_UNSUPPORTED,
@@ -319,6 +348,7 @@ void ws_machine_free(WsMachine *machine) {
   for (unsigned i = 0; machine->l2 && i < machine->map.groups; i++)
     ws_l2_free(machine->l2[i]);
   g_clear_error(&machine->error);
+  ws_address_map_clear(&machine->map);
   ws_arena_free(machine->arena);
   g_free(machine->threads);
   g_free((void *)machine->l2);

@@ -63,5 +63,9 @@ WsCounters *ws_machine_front_counters(WsMachine *machine, const WsProgram *progr
 /* Returns the per-instruction counters, if the program was observed. */
 WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program);
 
+/* Between steps: kernels reach this range over the link to the host. */
+void ws_machine_map_host(WsMachine *machine, uint64_t address, uint64_t bytes);
+/* Between steps: places the page of a kernel's request, if it is the first to touch it. */
+void ws_machine_touch_page(WsMachine *machine, const WsEvent *request, WsCounters *counters);
 void ws_machine_flush_l2(WsMachine *machine);
 void ws_machine_describe_waits(const WsMachine *machine, GString *text);

@@ -58,7 +58,7 @@ void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double wei
   }
 }
 
-typedef enum { SUB_CORE, SM, GPC, SLICE, CHANNEL } Scope;
+typedef enum { SUB_CORE, SM, GPC, SLICE, CHANNEL, GPU } Scope;
 
 static uint64_t instances_of(const WsGpu *gpu, WsUnit unit) {
 #define UNIT_SCOPE(name, scope, help) scope,
@@ -68,6 +68,7 @@ static uint64_t instances_of(const WsGpu *gpu, WsUnit unit) {
   case SM: return gpu->sm.count;
   case SLICE: return gpu->l2.slices;
   case CHANNEL: return gpu->dram.channels;
+  case GPU: return 1;
   case GPC: break;
   }
   g_autoptr(GArray) sizes = ws_gpu_gpc_sizes(gpu);

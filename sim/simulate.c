@@ -258,10 +258,11 @@ static bool take_notices(FrontEnd *front, GArray *notices) {
     const WsEvent *notice = &g_array_index(notices, WsEvent, i);
     WsRunningKernel *running = front->owners[notice->owner];
     if (notice->kind == WS_MESSAGE_CTA_FREED) {
+      running->drained = notice->time + running->drain;
       ws_distributor_release(front->distributor, running->program, notice->node);
       place_ctas(front, notice->time + front->result->gpu.launch.cta_latency);
     } else if (ws_running_kernel_retire(running, notice)) {
-      end_kernel(front, running, notice->time);
+      end_kernel(front, running, ws_later(notice->time, running->drained));
       any_ended = true;
     }
   }

@@ -9,6 +9,7 @@ core_sources += files(
   'core/mma.c',
   'core/observe.c',
   'core/operation.c',
+  'core/polled_words.c',
   'core/program.c',
   'core/tensor_array.c',
   'core/warp.c',
@@ -26,11 +27,13 @@ core_sources += files(
   'units/tma.c',
   'units/tmem.c',
   'units/wgmma.c',
+  'units/write_buffer.c',
 )
 
 mechanism_sources += files(
   'schedulers/greedy_youngest.c',
   'schedulers/gto.c',
   'schedulers/lrr.c',
+  'schedulers/oldest_cta.c',
   'schedulers/two_level.c',
 )

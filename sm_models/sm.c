@@ -40,6 +40,8 @@ static void init_sub_core(WsArena *arena, WsSm *sm, unsigned index) {
   WsSubCore *sub_core = &sm->sub_cores[index];
   sub_core->index = index;
   sub_core->next_issue = WS_NEVER;
+  sub_core->arrival = ws_arena_array(arena, uint64_t, sm->warps_per_sub_core);
+  sub_core->cta_arrival = ws_arena_array(arena, uint64_t, sm->warps_per_sub_core);
   sub_core->l0_lines = ws_arena_array(arena, uint64_t, sm->l0_count);
   for (size_t i = 0; i < G_N_ELEMENTS(sub_core->queues); i++)
     sub_core->queues[i].leave_times = ws_arena_array(arena, uint64_t, sm->gpu->sm.memory_queue);
@@ -85,6 +87,8 @@ void ws_sm_free(WsSm *sm) {
     g_free(cta->slot_memory);
     g_free(cta->mbarriers.items);
     g_free(cta->mbarrier_waits.items);
+    g_free(cta->polled_words.items);
+    g_free(cta->word_waits.items);
   }
   for (unsigned i = 0; i < sm->sub_core_count; i++) {
     WsSubCore *sub_core = &sm->sub_cores[i];

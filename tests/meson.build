@@ -14,7 +14,9 @@ test_environment = environment({
 # Each name is a GLib test program, tests/NAME.c.
 unit_tests = [
   'base/test_wheel',
+  'mem/test_dram',
   'mem/test_memory',
+  'mem/test_writes',
   'sm_models/test_async',
   'sm_models/test_fetch',
   'sm_models/test_pipelines',

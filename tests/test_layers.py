@@ -45,7 +45,7 @@ class Layers(unittest.TestCase):
         graphlib.TopologicalSorter(calls).prepare()
         self.assertIn("sm_models_core_warp", calls["sm_models_units_barrier"])
         for file in (file for file in calls if file.startswith("sm_models_units_")):
-            parts_of_lsu = {"sm_models_units_l1", "sm_models_units_access"} if file.endswith("_lsu") else set()
+            parts_of_lsu = {"sm_models_units_l1", "sm_models_units_access", "sm_models_units_write_buffer"} if file.endswith(("_lsu", "_l1")) else set()
             others = {called for called in calls[file] if re.match("sm_models_(units_|core_issue)", called)}
             self.assertEqual(others - parts_of_lsu, set(), file)
 

@@ -55,34 +55,42 @@ static uint64_t fingerprint(uint64_t address) {
   return address * 0x9e3779b97f4a7c15ULL >> 57 | 0x80;
 }
 
-static WsLine *lines_of(const WsCache *cache, WsSet *set) {
-  return (WsLine *)((char *)set + cache->lines_offset);
-}
-
 static WsSetAccess next_access(const WsCache *cache, WsSet *set, WsCacheRequest request, bool distant) {
-  return (WsSetAccess){(uint32_t *)((char *)set + cache->state_offset), cache->ways, ++set->clock,
-                       request.address, distant};
+  return (WsSetAccess){(uint32_t *)((char *)set + cache->state_offset),
+                       cache->ways,
+                       ++set->clock,
+                       request.address,
+                       request.requester,
+                       distant};
 }
 
-WsLine *ws_cache_find(WsCache *cache, WsSet *set, WsCacheRequest request) {
-  const WsReplacementOps *ops = cache->policy.ops;
-  uint64_t address = request.address;
+static inline WsLine *search(const WsCache *cache, WsSet *set, uint64_t address) {
   uint64_t wanted = fingerprint(address) * EACH_BYTE;
   for (unsigned word = 0; word < cache->fingerprint_words; word++) {
     /* Compares eight ways at once: a byte that matches becomes 0, and borrows. */
     uint64_t difference = set->fingerprints[word] ^ wanted;
     for (uint64_t same = (difference - EACH_BYTE) & ~difference & EACH_BYTE << 7; same; same &= same - 1) {
-      unsigned way = word * 8 + (unsigned)__builtin_ctzll(same) / 8;
-      WsLine *line = &lines_of(cache, set)[way];
-      if ((line->tag ^ address << 1) >> 8 == 0) {
-        WsSetAccess access = next_access(cache, set, request, false);
-        if (ops->hit)
-          ops->hit(ws_instance_for(&cache->policy, request.counters), &access, way);
+      WsLine *line = &ws_cache_lines(cache, set)[word * 8 + (unsigned)__builtin_ctzll(same) / 8];
+      if ((line->tag ^ address << 1) >> 8 == 0)
         return line;
-      }
     }
   }
   return NULL;
+}
+
+WsLine *ws_cache_peek(const WsCache *cache, WsSet *set, uint64_t address) {
+  return search(cache, set, address);
+}
+
+WsLine *ws_cache_find(WsCache *cache, WsSet *set, WsCacheRequest request) {
+  const WsReplacementOps *ops = cache->policy.ops;
+  WsLine *line = search(cache, set, request.address);
+  if (!line)
+    return NULL;
+  WsSetAccess access = next_access(cache, set, request, false);
+  if (ops->hit)
+    ops->hit(ws_instance_for(&cache->policy, request.counters), &access, line - ws_cache_lines(cache, set));
+  return line;
 }
 
 /* `ways` or more if there is none. */
@@ -104,13 +112,13 @@ WsLine *ws_cache_insert(WsCache *cache, WsSet *set, WsCacheRequest request, bool
   if (way >= cache->ways) {
     way = ops->victim(policy, &access);
     way = MIN(way, cache->ways - 1);
-    *evicted = lines_of(cache, set)[way].tag;
+    *evicted = ws_cache_lines(cache, set)[way].tag;
   }
   unsigned shift = way % 8 * 8;
   uint64_t *word = &set->fingerprints[way / 8];
   *word = (*word & ~(0xffULL << shift)) | fingerprint(request.address) << shift;
   ops->insert(policy, &access, way);
-  WsLine *line = &lines_of(cache, set)[way];
+  WsLine *line = &ws_cache_lines(cache, set)[way];
   *line = (WsLine){.tag = request.address << 1};
   return line;
 }

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
   uint32_t epoch; /* a set from an earlier epoch is empty, so that a flush costs nothing */
   uint32_t clock;
+  uint32_t marks[2];       /* the owner's; zeros in an empty set */
   uint64_t fingerprints[]; /* eight ways in each; 0 for an empty way */
 } WsSet;
 
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
   uint64_t address;
   WsCounters *counters; /* of its kernel */
+  WsRequester requester;
 } WsCacheRequest;
 
 uint64_t ws_cache_host_bytes(uint64_t bytes, unsigned ways);
@@ -42,8 +44,19 @@ WsSet *ws_cache_set(WsCache *cache, uint64_t index);
 void ws_cache_prefetch(const WsCache *cache, uint64_t index);
 /* NULL on a miss. A hit counts as a use. */
 WsLine *ws_cache_find(WsCache *cache, WsSet *set, WsCacheRequest request);
+/* The same, but it is no use. */
+WsLine *ws_cache_peek(const WsCache *cache, WsSet *set, uint64_t address);
 /* Makes room for a line that is absent. `evicted` gets the tag that was there, or 0. */
 WsLine *ws_cache_insert(WsCache *cache, WsSet *set, WsCacheRequest request, bool distant, uint64_t *evicted);
+
+/* The set's `ways` lines. Only those for which ws_cache_holds() is true mean anything. */
+static inline WsLine *ws_cache_lines(const WsCache *cache, WsSet *set) {
+  return (WsLine *)((char *)set + cache->lines_offset);
+}
+
+static inline bool ws_cache_holds(const WsSet *set, unsigned way) {
+  return set->fingerprints[way / 8] >> (way % 8 * 8 + 7) & 1;
+}
 
 static inline unsigned ws_tag_valid(uint64_t tag) {
   return tag & WS_ALL_SECTORS;

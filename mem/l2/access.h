@@ -1,9 +1,10 @@
-/* What one request does in L2: the tags that it changes, the ports that it takes and its way to DRAM. */
+/* What one request does in L2: the tags that it changes, and the ports and links that it takes. Ports in
+ * series are reserved for the same moment, so that the slowest decides. */
 #pragma once
 
 #include "mem/l2/state.h"
 
-/* Has the host fetch the tags that the request will need. */
-void ws_l2_prefetch(const WsL2Visit *visit, const WsEvent *request);
-/* Carries out a read, write, atomic or copy, and returns the tick at which it is done. */
-uint64_t ws_l2_access(const WsL2Visit *visit, const WsEvent *request);
+/* Has the host fetch the tags that the visit will need. */
+void ws_l2_prefetch(const WsL2Visit *visit);
+/* Carries out a read, write, atomic or copy, and sets when the visit is done. */
+void ws_l2_access(WsL2Visit *visit);

@@ -1,6 +1,8 @@
 /* An L2 group as the rest of the GPU sees it: its mailboxes, and the order in which it serves requests. */
 #include "mem/clocks.h"
 #include "mem/l2/access.h"
+#include "mem/l2/host_link.h"
+#include "mem/l2/misses.h"
 
 /* A request is begun this many places ahead of its turn, to give the host time to fetch its tags. */
 enum { AHEAD = 4 };
@@ -27,68 +29,119 @@ static void count_releases(WsL2Group *group, const WsEvent *request, uint64_t ti
   answer_woken(group);
 }
 
-typedef struct {
-  WsEvent request;
-  WsL2Visit visit;
-} Begun;
-
-static void begin(WsL2Group *group, Begun *begun, WsCounters *counters, bool timed) {
-  const WsEvent *request = &begun->request;
-  begun->visit = (WsL2Visit){.group = group,
-                             .counters = counters,
-                             .address = request->address,
-                             .tick = ws_ticks(request->time),
-                             .place = ws_place_of(group->map, request->address),
-                             .side = group->gpc_of_sm[request->node] & group->map->side_shift,
-                             .flags = request->flags,
-                             .timed = timed};
-  ws_l2_prefetch(&begun->visit, request);
+static void finish(WsL2Group *group, const WsEvent *request, uint64_t tick, uint32_t distance) {
+  if (G_UNLIKELY(request->flags & WS_MESSAGE_RELEASES))
+    count_releases(group, request, tick);
+  answer(group, request, tick + distance);
 }
 
-static void serve(WsL2Group *group, const Begun *begun) {
-  const WsEvent *request = &begun->request;
+static void fill(WsL2Group *group, const WsEvent *event, WsTally *tallies) {
+  uint64_t tick = ws_ticks(event->time);
+  for (uint32_t index = ws_l2_fill(group, event->token, &tick, tallies), next; index != WS_NONE;
+       index = next) {
+    const WsL2Waiter *waiter = ws_pool_at(&group->waiters, WsL2Waiter, index);
+    next = waiter->next;
+    finish(group, &waiter->request, ws_later(waiter->request.time, tick + waiter->delay), waiter->distance);
+    ws_pool_give(&group->waiters, WsL2Waiter, index);
+  }
+}
+
+/* Fills in the rest of a visit whose `request` is set. */
+static void begin(WsL2Group *group, WsL2Visit *visit, WsCounters *counters, bool timed) {
+  const WsAddressMap *map = group->map;
+  const WsEvent *request = &visit->request;
+  if (request->kind == WS_MESSAGE_FILL) {
+    __builtin_prefetch(ws_l2_miss_at(group, request->token));
+    return;
+  }
+  WsPlace place = ws_place_of(map, request->address);
+  uint32_t placed = G_UNLIKELY(map->pages) ? ws_side_of_page(map, request->address) : WS_NONE;
+  unsigned line_bits = map->block_shift - 7;
+  visit->group = group;
+  visit->counters = counters;
+  visit->done = visit->tick = timed ? ws_ticks(request->time) : 0;
+  visit->place = place;
+  visit->line_index = (place.block * map->sides + place.side) << line_bits |
+                      (request->address / WS_LINE_BYTES & ((1U << line_bits) - 1));
+  visit->side = ws_side_of_gpc(map, group->gpc_of_sm[request->node]);
+  visit->home = placed == WS_NONE ? place.side : placed;
+  visit->timed = timed;
+  visit->delay = 0;
+  visit->awaited = WS_NONE;
+  ws_l2_prefetch(visit);
+}
+
+static void access_memory(WsL2Visit *visit) {
+  const WsAddressMap *map = visit->group->map;
+  if (G_LIKELY(!map->host_ranges->len) || !ws_is_host_memory(map, visit->request.address))
+    ws_l2_access(visit);
+  else if (visit->request.kind != WS_MESSAGE_COPY)
+    ws_host_link_access(visit);
+}
+
+static void serve(WsL2Group *group, WsL2Visit *visit, WsTally *tallies) {
+  const WsEvent *request = &visit->request;
+  if (request->kind == WS_MESSAGE_FILL) {
+    fill(group, request, tallies);
+    return;
+  }
   if (G_UNLIKELY(request->kind == WS_MESSAGE_AWAIT)) {
     ws_releases_await(group->releases, request, &group->woken);
     answer_woken(group);
     return;
   }
-  const WsL2Visit *visit = &begun->visit;
-  uint64_t done = ws_l2_access(visit, request);
-  if (G_UNLIKELY(request->flags & WS_MESSAGE_RELEASES))
-    count_releases(group, request, done);
+  access_memory(visit);
   /* Slices lie at different distances from each GPC. */
-  uint64_t route = (uint64_t)(visit->place.pair * group->map->groups + visit->place.group) << 16 |
+  uint64_t route = (uint64_t)(visit->place.column * group->map->groups + visit->place.group) << 16 |
                    group->gpc_of_sm[request->node];
-  answer(group, request, done + ws_mix_below(route, (uint32_t)group->spread_ticks));
+  uint32_t distance = ws_mix_below(route, (uint32_t)group->spread_ticks);
+  if (visit->awaited == WS_NONE)
+    finish(group, request, visit->done, distance);
+  else
+    ws_l2_wait(visit, distance);
 }
 
-uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies) {
-  for (unsigned gpc = 0; gpc < group->gpcs; gpc++)
-    ws_wheel_collect(&group->inbox, &group->mailboxes[gpc].requests);
-  Begun ring[AHEAD];
+static void serve_until(WsL2Group *group, uint64_t end, WsTally *tallies) {
+  WsL2Visit ring[AHEAD];
   unsigned served = 0;
   unsigned begun = 0;
   for (; ws_wheel_pop(&group->inbox, end, &ring[begun % AHEAD].request); begun++) {
-    Begun *next = &ring[begun % AHEAD];
+    WsL2Visit *next = &ring[begun % AHEAD];
     begin(group, next, &tallies[next->request.owner].counters, true);
     if (begun - served == AHEAD - 1)
-      serve(group, &ring[served++ % AHEAD]);
+      serve(group, &ring[served++ % AHEAD], tallies);
   }
   while (served < begun)
-    serve(group, &ring[served++ % AHEAD]);
-  return group->inbox.earliest;
+    serve(group, &ring[served++ % AHEAD], tallies);
+}
+
+static uint64_t next_time(const WsL2Group *group) {
+  return ws_earlier(group->inbox.earliest,
+                    group->next_dram_tick == WS_NEVER ? WS_NEVER : ws_cycle_of(group->next_dram_tick));
+}
+
+/* Slices and channels take turns, in steps so short that no fill is due in the step that promises it. */
+uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies) {
+  for (unsigned gpc = 0; gpc < group->gpcs; gpc++)
+    ws_wheel_collect(&group->inbox, &group->mailboxes[gpc].requests);
+  for (uint64_t now; (now = next_time(group)) < end;) {
+    uint64_t step_end = ws_earlier(now + group->step, end);
+    serve_until(group, step_end, tallies);
+    ws_l2_run_dram(group, step_end, tallies);
+  }
+  return next_time(group);
 }
 
 void ws_l2_run_untimed(WsL2Group *group, WsCounters *counters) {
-  Begun ring[AHEAD];
+  WsL2Visit ring[AHEAD];
   uint32_t count = ws_queue_length(&group->untimed);
   for (uint32_t i = 0; i < count + AHEAD; i++) {
-    Begun *entry = &ring[i % AHEAD];
+    WsL2Visit *visit = &ring[i % AHEAD];
     if (i >= AHEAD)
-      ws_l2_access(&entry->visit, &entry->request);
+      access_memory(visit);
     if (i < count) {
-      entry->request = *ws_queue_at(&group->untimed, WsEvent, i);
-      begin(group, entry, counters, false);
+      visit->request = *ws_queue_at(&group->untimed, WsEvent, i);
+      begin(group, visit, counters, false);
     }
   }
   ws_queue_clear(&group->untimed);
@@ -115,40 +168,57 @@ WsQueue *ws_l2_untimed_requests(WsL2Group *group) {
   return &group->untimed;
 }
 
+static void build_slices(WsL2Group *group, WsArena *arena, const WsGpu *gpu, const WsChoices *choices) {
+  group->slices = ws_arena_array(arena, WsL2Slice, group->slice_count);
+  group->fabric = ws_arena_array(arena, WsPort, group->slice_count * group->map->sides);
+  for (unsigned i = 0; i < group->slice_count; i++) {
+    ws_cache_init(&group->slices[i].cache, arena, group->slice_bytes, gpu->l2.ways,
+                  &choices->roles[WS_ROLE_L2_REPLACEMENT]);
+    group->slices[i].free_mshrs = gpu->l2.misses;
+  }
+}
+
 WsL2Group *ws_l2_new(WsArena *arena, const WsGpu *gpu, const WsAddressMap *map, unsigned index,
                      const uint16_t *gpc_of_sm, unsigned gpcs, const WsChoices *choices) {
-  uint32_t pairs = map->groups * map->pairs_per_group;
   double spread = MIN(gpu->l2.latency_spread, 2 * gpu->l2.latency);
+  double fabric_sector = WS_SECTOR_BYTES * map->groups * map->columns_per_group / gpu->l2.fabric_bytes;
   WsL2Group *group = ws_arena_array(arena, WsL2Group, 1);
   *group = (WsL2Group){
       .map = map,
       .gpc_of_sm = gpc_of_sm,
       .gpcs = gpcs,
       .mailboxes = ws_arena_array(arena, WsL2Mailboxes, gpcs),
-      .slice_count = map->pairs_per_group << map->side_shift,
-      .channel_count = map->channels_per_side << map->side_shift,
+      .slice_count = map->columns_per_group * map->sides,
+      .channel_count = map->channels_per_side * map->sides,
+      .next_dram_tick = WS_NEVER,
       .sector_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->l2.slice_bytes),
       .cycle_ticks = ws_l2_ticks(gpu, 1),
       .latency_ticks = ws_l2_ticks(gpu, gpu->l2.latency - spread / 2),
       .spread_ticks = ws_l2_ticks(gpu, spread),
-      .atomic_latency_ticks = ws_l2_ticks(gpu, gpu->l2.atomic_latency),
-      .fabric_sector_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / (gpu->l2.fabric_bytes / pairs)),
+      .fabric_sector_ticks = ws_l2_ticks(gpu, fabric_sector),
+      .fabric_partial_ticks = ws_l2_ticks(gpu, fabric_sector * gpu->noc.partial_sector_cost),
       .fabric_latency_ticks = ws_l2_ticks(gpu, gpu->l2.fabric_latency),
-      .atomic_ticks = ws_l2_ticks(gpu, gpu->l2.atomic_interval),
+      .atomic_ticks = {ws_l2_ticks(gpu, gpu->l2.atomic_interval),
+                       ws_l2_ticks(gpu, gpu->l2.f64_atomic_interval)},
+      .atomic_latency_ticks = {ws_l2_ticks(gpu, gpu->l2.integer_atomic_latency),
+                               ws_l2_ticks(gpu, gpu->l2.atomic_latency)},
       .slice_bytes = gpu->l2.size / gpu->l2.slices,
       .fill_sectors = (unsigned)gpu->l2.fill / WS_SECTOR_BYTES,
+      .dirty_ways = gpu->l2.write_through ? 0 : (unsigned)(gpu->l2.dirty_share * gpu->l2.ways + 0.5),
+      .partial_ways = (unsigned)(gpu->l2.partial_share * gpu->l2.ways + 0.5),
+      .remote_copies = gpu->l2.remote_copies,
       .policy = ws_l2_policy(gpu),
       .releases = ws_releases_new(),
   };
   ws_wheel_init(&group->inbox);
-  ws_dram_timing_init(&group->dram, gpu);
-  group->slices = ws_arena_array(arena, WsL2Slice, group->slice_count);
-  for (unsigned i = 0; i < group->slice_count; i++)
-    ws_cache_init(&group->slices[i].cache, arena, group->slice_bytes, gpu->l2.ways,
-                  &choices->roles[WS_ROLE_L2_REPLACEMENT]);
+  ws_host_link_init(&group->host, gpu);
+  build_slices(group, arena, gpu, choices);
+  ws_dram_timing_init(&group->dram, gpu, choices);
+  group->step = MAX(ws_cycle_of(group->dram.latency), 1);
   group->channels = ws_arena_array(arena, WsDramChannel, group->channel_count);
   for (unsigned i = 0; i < group->channel_count; i++)
-    ws_dram_init(&group->channels[i], arena, &group->dram, i * map->groups + index, gpu->dram.channels);
+    ws_dram_init(&group->channels[i], arena, &group->dram, choices, i * map->groups + index,
+                 gpu->dram.channels);
   return group;
 }
 
@@ -159,8 +229,14 @@ void ws_l2_free(WsL2Group *group) {
     g_free(group->mailboxes[gpc].requests.items);
     g_free(group->mailboxes[gpc].answers.items);
   }
+  for (unsigned i = 0; i < group->slice_count; i++)
+    g_free(group->slices[i].held_misses.items);
+  for (unsigned i = 0; i < group->channel_count; i++)
+    ws_dram_clear(&group->channels[i]);
   ws_releases_free(group->releases);
   ws_wheel_clear(&group->inbox);
-  g_free(group->woken.items);
-  g_free(group->untimed.items);
+  void *owned[] = {group->misses.items, group->waiters.items, group->woken.items, group->untimed.items,
+                   group->dram_answers.items};
+  for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
+    g_free(owned[i]);
 }

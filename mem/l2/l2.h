@@ -1,5 +1,5 @@
-/* A group of L2 slices with their DRAM channels (see layout.h). A request is worked out in one step:
- * it reserves each port on its way and its answer is posted for the time at which it will be ready. */
+/* A group of L2 slices with their DRAM channels (see layout.h). A hit reserves each port on its way, and its
+ * answer is posted at once for the time at which it will be ready. A miss waits in an MSHR for its fill. */
 #pragma once
 
 #include "hardware/counters.h"

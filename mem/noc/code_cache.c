@@ -20,25 +20,36 @@ static uint64_t preloaded_at(WsGpcPort *port, const WsEvent *request) {
   return preload->ready;
 }
 
-void ws_code_cache_request(WsGpcPort *port, const WsEvent *request) {
-  uint64_t address = line_address(request->address);
+/* Takes the line in unless it is there or on its way. */
+static const WsCodeCacheLine *fetch_line(WsGpcPort *port, const WsEvent *request, uint64_t address,
+                                         bool preloaded) {
   WsCodeCacheLine *line = line_for(port, address);
+  if (line->address == address)
+    return line;
+  /* A preloaded line that another of the same kernel has pushed out must come from L2 like any other. */
+  bool replaced = line->address - address + WS_KERNEL_SPACING / 2 < WS_KERNEL_SPACING;
+  *line = (WsCodeCacheLine){.address = address, .present = preloaded && !replaced};
+  WsEvent fetch = *request;
+  fetch.address = address;
+  fetch.mask = WS_ALL_SECTORS;
+  if (!line->present)
+    ws_gpc_send_to_l2(port, &fetch, ws_ticks(request->time));
+  return line;
+}
+
+void ws_code_cache_request(WsGpcPort *port, const WsEvent *request) {
   uint64_t preloaded = preloaded_at(port, request);
-  if (line->address != address) {
-    /* A preloaded line that another of the same kernel has pushed out must come from L2 like any other. */
-    bool replaced = line->address >> 32 == address >> 32;
-    *line = (WsCodeCacheLine){.address = address, .present = preloaded != WS_NEVER && !replaced};
-    WsEvent fetch = *request;
-    fetch.address = address;
-    fetch.mask = WS_ALL_SECTORS;
-    if (!line->present)
-      ws_gpc_send_to_l2(port, &fetch, ws_ticks(request->time));
-  }
+  const WsCodeCacheLine *line =
+      fetch_line(port, request, line_address(request->address), preloaded != WS_NEVER);
   uint64_t ready = preloaded == WS_NEVER ? request->time : ws_later(request->time, preloaded);
-  if (line->present)
+  if (line->present) {
     ws_gpc_deliver(port, request, ready + port->gpu->gpc.code_cache_latency);
-  else
-    ws_post(&port->code.waiting, request);
+    return;
+  }
+  ws_post(&port->code.waiting, request);
+  uint64_t fill = request->flags & WS_MESSAGE_CONSTANT ? port->gpu->gpc.constant_fill : 0;
+  for (uint64_t offset = 0; offset < fill; offset += WS_LINE_BYTES)
+    fetch_line(port, request, (request->address & -fill) + offset, false);
 }
 
 void ws_code_cache_fill(WsGpcPort *port, const WsEvent *answer, uint64_t tick) {

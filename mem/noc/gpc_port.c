@@ -94,6 +94,10 @@ WsQueue *ws_gpc_notices(WsGpcPort *port) {
   return &port->notices;
 }
 
+WsQueue *ws_gpc_first_touches(WsGpcPort *port) {
+  return &port->first_touches;
+}
+
 WsGpcPort *ws_gpc_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms,
                       WsLink *const *links, const WsAddressMap *map, WsL2Group *const *l2) {
   WsGpcPort *port = ws_arena_array(arena, WsGpcPort, 1);
@@ -106,6 +110,8 @@ WsGpcPort *ws_gpc_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned f
                       .from_l2 = ws_arena_array(arena, WsQueue *, map->groups),
                       .sm_read_ticks = ws_ticks_of(WS_SECTOR_BYTES / gpu->noc.sm_read_bytes),
                       .sm_write_ticks = ws_ticks_of(WS_SECTOR_BYTES / gpu->noc.sm_write_bytes),
+                      .sm_partial_ticks = ws_ticks_of(WS_SECTOR_BYTES * gpu->noc.partial_sector_cost /
+                                                      gpu->noc.sm_write_bytes),
                       .gpc_read_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->noc.gpc_read_bytes),
                       .gpc_write_ticks = ws_l2_ticks(gpu, WS_SECTOR_BYTES / gpu->noc.gpc_write_bytes),
                       .tlb = ws_arena_array(arena, WsTlbEntry, gpu->tlb.entries),
@@ -135,4 +141,5 @@ void ws_gpc_free(WsGpcPort *port) {
   g_free(port->code.waiting.items);
   g_free(port->tma_jobs.items);
   g_free(port->notices.items);
+  g_free(port->first_touches.items);
 }

@@ -18,6 +18,9 @@ void ws_gpc_free(WsGpcPort *port);
 uint64_t ws_gpc_run(WsGpcPort *port, uint64_t end, WsTally *tallies);
 /* Messages for the front end, in order of time. The reader empties it. */
 WsQueue *ws_gpc_notices(WsGpcPort *port);
+/* Likewise: the requests that it has sent for pages that are not placed yet. None reaches L2 before the next
+ * run. */
+WsQueue *ws_gpc_first_touches(WsGpcPort *port);
 
 /* Between runs: names a range that the code cache fetches as a whole when the kernel first asks for it. */
 void ws_gpc_preload_code(WsGpcPort *port, unsigned kernel, bool constants, uint64_t address, uint64_t bytes);

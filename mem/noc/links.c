@@ -16,6 +16,9 @@ uint64_t ws_gpc_enter_sm(WsGpcPort *port, unsigned sm, unsigned kernel, uint64_t
 }
 
 void ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
+  if (G_UNLIKELY(port->map->pages) && request->mask &&
+      ws_side_of_page(port->map, request->address) == WS_NONE)
+    ws_post(&port->first_touches, request);
   WsEvent *message = ws_queue_push(port->to_l2[ws_place_of(port->map, request->address).group], WsEvent);
   *message = *request;
   message->time = ws_cycle_of(tick) + port->gpu->noc.latency;
@@ -27,10 +30,11 @@ void ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
 uint64_t ws_gpc_request(WsGpcPort *port, const WsEvent *request) {
   WsCounters *counters = ws_gpc_counters(port, request->owner);
   bool has_data = request->kind == WS_MESSAGE_WRITE || request->kind == WS_MESSAGE_ATOMIC;
-  unsigned flits = has_data ? MAX(ws_sector_count(request->mask), 2) : 1;
+  unsigned sectors = has_data ? ws_carried_sectors(request) : 1, flits = MAX(sectors, 1U + has_data);
+  uint64_t masked = request->flags & WS_MESSAGE_PARTIAL ? sectors * port->sm_partial_ticks : 0;
   uint64_t tick = ws_ticks(request->time);
   uint64_t left = ws_use_link(&ws_sm_port(port, request->node)->out, &counters->busy_ticks[WS_UNIT_sm_write],
-                              tick, flits * port->sm_write_ticks);
+                              tick, ws_later(flits * port->sm_write_ticks, masked));
   WsEvent onward = *request;
   if (request->kind == WS_MESSAGE_READ) {
     onward.token = ws_merger_add(&port->merger, request, port->gpu);

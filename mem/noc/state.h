@@ -70,7 +70,7 @@ struct WsGpcPort {
   WsQueue **to_l2, **from_l2; /* by group */
   WsPort in, out;
   uint64_t sm_read_ticks, sm_write_ticks, gpc_read_ticks, gpc_write_ticks; /* for a sector */
-  uint64_t tma_line_ticks;
+  uint64_t sm_partial_ticks, tma_line_ticks;
   uint64_t next_due; /* the earliest message sent in this run */
   WsTally *tallies;
   WsMerger merger;
@@ -78,7 +78,7 @@ struct WsGpcPort {
   WsTlbEntry *tlb;
   unsigned page_shift;
   WsPool tma_jobs; /* WsTmaJob */
-  WsQueue notices;
+  WsQueue notices, first_touches;
 };
 
 static inline WsSmPort *ws_sm_port(WsGpcPort *port, unsigned sm) {

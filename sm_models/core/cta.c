@@ -39,6 +39,7 @@ static WsWarp *place_warp(WsSm *sm) {
 static void start_warp(WsSm *sm, WsCta *cta, uint32_t number) {
   const WsProgram *program = cta->program;
   WsWarp *warp = cta->warps[number] = place_warp(sm);
+  warp->sub_core->cta_arrival[warp->position] = warp->sub_core->arrival[warp->position] - number;
   ws_queue_clear(&warp->groups);
   uint64_t interval = (uint64_t)(sm->gpu->launch.warp_interval * WS_TICKS_PER_CYCLE);
   uint64_t start = ws_cycle_of(ws_port_reserve(&sm->launcher, ws_ticks(sm->now), interval));
@@ -74,6 +75,8 @@ static void reset(WsCta *cta) {
   memset(cta->barriers, 0, sizeof cta->barriers);
   ws_queue_clear(&cta->mbarriers);
   ws_queue_clear(&cta->mbarrier_waits);
+  ws_queue_clear(&cta->polled_words);
+  ws_queue_clear(&cta->word_waits);
   cta->warp_count = cta->live_warps = cta->unfinished_warps = warps;
   cta->end_time = cta->tensor_done = 0;
   cta->cluster_phase = cta->spare_registers = 0;

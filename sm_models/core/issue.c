@@ -28,6 +28,7 @@ static inline unsigned pick(WsSm *sm, const WsSubCore *sub_core) {
                           .last = sub_core->last,
                           .last_yielded = sub_core->last_yielded,
                           .arrival = sub_core->arrival,
+                          .cta_arrival = sub_core->cta_arrival,
                           .sub_core = sub_core->index,
                           .cycle = sm->now};
   const WsSchedulerOps *ops = sm->scheduler.ops;

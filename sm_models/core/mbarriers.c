@@ -1,6 +1,7 @@
 #include "sm_models/core/mbarriers.h"
 
 #include "sm_models/core/cta.h"
+#include "sm_models/core/polled_words.h"
 #include "sm_models/core/warp.h"
 
 WsMbarrier *ws_mbarrier_find(const WsCta *cta, uint32_t offset) {
@@ -28,6 +29,8 @@ static void wake_waiters(WsSm *sm, WsCta *cta, const WsMbarrier *mbarrier) {
 }
 
 static void apply(WsSm *sm, WsCta *cta, WsMbarrierUpdate update, uint64_t cycle) {
+  if (G_UNLIKELY(cta->program->polls_shared))
+    ws_word_release(sm, cta, update.mbarrier & WS_OFFSET_MASK, cycle);
   WsMbarrier *mbarrier = ws_mbarrier_find(cta, update.mbarrier & WS_OFFSET_MASK);
   if (!mbarrier)
     return;

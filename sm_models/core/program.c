@@ -59,6 +59,21 @@ static unsigned plan_arithmetic(WsStep *step, const WsGpu *gpu) {
   }
 }
 
+/* Stored traces have no flags for these, so they are read from the modifiers. */
+static void plan_access(WsStep *step, const WsInstruction *instruction) {
+  const char *text = instruction->text;
+  step->pipe = instruction->space == WS_SPACE_SHARED ? WS_PIPE_SHARED : WS_PIPE_GLOBAL;
+  step->filters = instruction->flags & WS_FLAG_TEXTURE &&
+                  (strstr(text, "TEX") || strstr(text, "TXD") || strstr(text, "TLD4"));
+  if (instruction->op != WS_OP_ATOMIC)
+    return;
+  bool wide = strstr(text, ".F64");
+  bool floating = wide || strstr(text, ".F32") || strstr(text, "F16");
+  step->request_flags = (floating ? WS_MESSAGE_FLOAT : 0) | (wide ? WS_MESSAGE_DOUBLE : 0);
+  step->compares = instruction->flags & WS_FLAG_COMPARE_SWAP;
+  step->spins = strstr(text, ".SPIN");
+}
+
 static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction) {
   *step =
       (WsStep){.op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
@@ -92,9 +107,7 @@ static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instru
   case WS_OP_MMA: return ws_mma_plan(step, gpu, instruction);
   case WS_OP_LOAD:
   case WS_OP_STORE:
-  case WS_OP_ATOMIC:
-    step->pipe = instruction->space == WS_SPACE_SHARED ? WS_PIPE_SHARED : WS_PIPE_GLOBAL;
-    return 0;
+  case WS_OP_ATOMIC: plan_access(step, instruction); return 0;
   case WS_OP_ASYNC_COPY:
   case WS_OP_MEMBAR: step->pipe = WS_PIPE_GLOBAL; return 0;
   case WS_OP_SHUFFLE:
@@ -169,6 +182,7 @@ WsProgram *ws_program_new(const WsGpu *gpu, WsKernel *kernel, GError **error) {
       .kernel = ws_kernel_ref(kernel),
       .steps = g_new(WsStep, count),
       .has_control_bits = gpu->sm.control_bits && count && kernel->instructions[0].flags & WS_FLAG_CONTROL,
+      .polls_shared = ws_kernel_awaits(kernel, 0, 1ULL << 32),
       .occupancy = occupancy,
       .cluster_size = (uint32_t)MAX(ws_dim3_volume(kernel->launch.cluster), 1),
   };

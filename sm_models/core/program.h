@@ -43,9 +43,13 @@ typedef struct {
   uint8_t stall;
   uint8_t result_stall; /* WsStall of a warp that waits for its result */
   bool yield;
-  bool fixed;           /* nothing happens but that its results become ready */
-  bool may_conflict;    /* it reads one register bank more than once */
-  uint8_t work_counter; /* the index among WsCounters that `work` is added to for each active lane */
+  bool fixed;             /* nothing happens but that its results become ready */
+  bool may_conflict;      /* it reads one register bank more than once */
+  uint8_t work_counter;   /* the index among WsCounters that `work` is added to for each active lane */
+  uint16_t request_flags; /* WsMessageFlag that its kind of atomic adds */
+  bool compares;          /* a compare-and-swap, which has two operands */
+  bool spins;             /* ATOMS.CAST.SPIN, which tries one lane of each bank and fails the others */
+  bool filters;           /* a texture read that does more than fetch a texel */
   uint32_t interval, linked_interval; /* ticks */
   uint32_t work;
   uint32_t line;                                /* within the kernel's code */
@@ -59,7 +63,7 @@ typedef struct {
   WsSlotUse *uses;
   uint32_t slots;
   uint32_t group_counters; /* the compiler's counters that count async groups */
-  bool has_control_bits, has_cluster_barrier;
+  bool has_control_bits, has_cluster_barrier, polls_shared;
   WsOccupancy occupancy;
   uint32_t cluster_size;
 

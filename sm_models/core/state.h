@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mem/cache/cache.h"
+#include "mem/coalescer.h"
 #include "mem/noc/link.h"
 #include "sm_models/core/program.h"
 #include "sm_models/core/unit.h"
@@ -99,7 +100,7 @@ struct WsSubCore {
   uint32_t closed_cycles[WS_PIPE_COUNT]; /* in which each could take nothing, so far */
   uint8_t wanted_pipe[WS_WARPS_PER_SCHEDULER];
   uint64_t ready_at[WS_WARPS_PER_SCHEDULER];
-  uint64_t arrival[WS_WARPS_PER_SCHEDULER];
+  uint64_t *arrival, *cta_arrival; /* by warp */
   WsWarp *warps;
   uint64_t occupied, fetching; /* warps */
   uint32_t running;
@@ -128,8 +129,9 @@ struct WsCta {
   uint32_t peer_phases[WS_MAX_CLUSTER]; /* the same, as last heard from each CTA */
   uint16_t cluster_sms[WS_MAX_CLUSTER];
   WsQueue mbarriers, mbarrier_waits;
-  WsWarpgroup *warpgroups; /* NULL until its first wgmma */
-  uint64_t tensor_done;    /* when its tcgen05 work so far ends */
+  WsQueue polled_words, word_waits; /* see polled_words.h */
+  WsWarpgroup *warpgroups;          /* NULL until its first wgmma */
+  uint64_t tensor_done;             /* when its tcgen05 work so far ends */
   uint32_t spare_registers, tmem_columns;
   bool resizes_registers;
 };
@@ -151,12 +153,25 @@ typedef struct {
   bool missed;
 } WsOperation;
 
+/* A line of the write buffer. */
+typedef struct {
+  WsEvent message; /* `time` is that of its latest store */
+  WsByteMask bytes;
+} WsBufferedWrite;
+
+typedef struct {
+  WsBufferedWrite *lines; /* oldest first */
+  uint32_t count;
+  bool timer_is_set;
+} WsWriteBuffer;
+
 typedef struct {
   WsCache cache; /* a line's note holds, for each sector, the miss that brings it, plus one */
   WsQueue requests;
   WsPool misses, waiters;
   uint32_t read_credits, write_credits;
-  WsPort tags;
+  WsWriteBuffer writes;
+  WsPort tags, texture;
   uint64_t tag_ticks, data_ticks;
 } WsL1;
 

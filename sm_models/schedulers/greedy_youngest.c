@@ -1,5 +1,5 @@
-/* The policy closest to hardware (Huerta et al., "Analyzing Modern NVIDIA GPU cores", 2025): stay on a warp
- * until it stalls or its instruction yields, then take the one in the highest slot. */
+/* As found among the warps of one CTA (Huerta et al., "Analyzing Modern NVIDIA GPU cores", 2025): stay on a
+ * warp until it stalls or its instruction yields, then take the one in the highest slot. */
 #include "sm_models/schedulers/scheduler.h"
 
 static unsigned pick(WsInstance *self, const WsSchedulerView *view) {

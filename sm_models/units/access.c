@@ -39,22 +39,22 @@ static bool holds(const Entry *entry, Key key) {
          entry->key.mask_and_parameter == key.mask_and_parameter;
 }
 
-/* A warp's frames are interleaved word by word, so that lanes at one offset share a line. */
-static void local_footprint(const WsSm *sm, const WsWarp *warp, const uint64_t offsets[WS_LANES],
-                            unsigned width, WsFootprint *footprint) {
+/* A warp's frames are interleaved word by word, so that lanes at one offset share a line. Returns the width
+ * that a lane has there. */
+static unsigned interleave_frames(const WsSm *sm, const WsWarp *warp, uint64_t addresses[WS_LANES],
+                                  unsigned width) {
   uint64_t frames = WS_LOCAL_REGION | ((uint64_t)sm->index << 10 | warp->index) << (LOCAL_FRAME_BITS + 5);
   unsigned element = CLAMP(width, 4, 16);
-  uint64_t addresses[WS_LANES] = {0};
   for (uint32_t rest = warp->mask; rest; rest &= rest - 1) {
     unsigned lane = (unsigned)__builtin_ctz(rest);
-    uint64_t offset = offsets[lane] % (1U << LOCAL_FRAME_BITS);
+    uint64_t offset = addresses[lane] % (1U << LOCAL_FRAME_BITS);
     addresses[lane] = frames + (offset - offset % element) * WS_LANES + (uint64_t)lane * element;
   }
-  ws_coalesce(addresses, warp->mask, element, footprint);
+  return element;
 }
 
 static void remember(Entry *entry, Key key, uint64_t base_line, const WsFootprint *footprint) {
-  if (!entry || footprint->count > MEMO_LINES)
+  if (!entry || footprint->count > MEMO_LINES || footprint->partial)
     return;
   entry->key = key;
   entry->count = footprint->count;
@@ -70,9 +70,12 @@ void ws_access_footprint(WsSm *sm, const WsWarp *warp, const WsAccess *access, u
   unsigned offset = access->base.low % WS_LINE_BYTES;
   uint64_t base_line = ws_address_get(access->base) - offset;
   Key key = {0};
-  Entry *entry = local ? NULL : look_up(sm, warp, access, (width << 7 | offset) << 2 | 3, &key);
+  bool stores = warp->step->op == WS_OP_STORE;
+  Entry *entry =
+      local ? NULL : look_up(sm, warp, access, (stores << 14 | width << 7 | offset) << 2 | 3, &key);
   if (holds(entry, key)) {
     footprint->count = entry->count;
+    footprint->partial = false;
     for (unsigned i = 0; i < entry->count; i++) {
       footprint->lines[i] = base_line + (uint64_t)((int64_t)entry->lines[i] * WS_LINE_BYTES);
       footprint->sectors[i] = entry->sectors[i];
@@ -82,9 +85,10 @@ void ws_access_footprint(WsSm *sm, const WsWarp *warp, const WsAccess *access, u
   uint64_t addresses[WS_LANES] = {0};
   ws_access_expand(access, warp->mask, warp->program->kernel->patterns, addresses);
   if (local)
-    local_footprint(sm, warp, addresses, width, footprint);
-  else
-    ws_coalesce(addresses, warp->mask, width, footprint);
+    width = interleave_frames(sm, warp, addresses, width);
+  ws_coalesce(addresses, warp->mask, width, footprint);
+  if (stores)
+    ws_cover(addresses, warp->mask, width, footprint);
   remember(entry, key, base_line, footprint);
 }
 

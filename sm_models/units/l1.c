@@ -3,6 +3,7 @@
 #include "sm_models/core/cta.h"
 #include "sm_models/core/mio.h"
 #include "sm_models/core/operation.h"
+#include "sm_models/units/write_buffer.h"
 
 enum { NOTE_BITS = 16 };
 
@@ -20,6 +21,7 @@ typedef struct {
 void ws_l1_init(WsL1 *l1, WsArena *arena, const WsGpu *gpu, const WsChoices *choices) {
   *l1 = (WsL1){.read_credits = gpu->l1.misses,
                .write_credits = gpu->l1.writes,
+               .writes.lines = ws_arena_array(arena, WsBufferedWrite, gpu->l1.write_buffer),
                .data_ticks = ws_ticks_of(WS_LINE_BYTES / (gpu->shared.banks * 4.0)),
                .tag_ticks = ws_ticks_of(1.0 / gpu->l1.tags_per_cycle)};
   ws_cache_init(&l1->cache, arena, gpu->l1.size, gpu->l1.ways, &choices->roles[WS_ROLE_L1_REPLACEMENT]);
@@ -82,15 +84,18 @@ static void read_line(WsSm *sm, const WsLineRequest *request, WsCounters *counte
   const WsEvent *message = &request->message;
   counters->l1_read_sectors += ws_sector_count(message->mask);
   if (request->bypass) {
+    if (!message->mask) /* a fence */
+      ws_write_buffer_flush(sm, message->time);
     send_miss(sm, message, message->mask);
     return;
   }
   WsCache *cache = &sm->l1.cache;
   WsSet *set = ws_cache_set(cache, message->address / WS_LINE_BYTES);
-  WsLine *line = ws_cache_find(cache, set, (WsCacheRequest){message->address, counters});
+  WsLine *line =
+      ws_cache_find(cache, set, (WsCacheRequest){message->address, counters, ws_requester_of(message)});
   uint64_t evicted;
   if (!line)
-    line = ws_cache_insert(cache, set, (WsCacheRequest){message->address, counters},
+    line = ws_cache_insert(cache, set, (WsCacheRequest){message->address, counters, ws_requester_of(message)},
                            message->flags & WS_MESSAGE_EVICT_FIRST, &evicted);
   unsigned hits = message->mask & ws_tag_valid(line->tag);
   counters->l1_read_hits += ws_sector_count(hits);
@@ -113,7 +118,8 @@ static void write_line(WsSm *sm, const WsLineRequest *request, WsCounters *count
   const WsEvent *message = &request->message;
   WsCache *cache = &sm->l1.cache;
   WsSet *set = ws_cache_set(cache, message->address / WS_LINE_BYTES);
-  WsLine *line = ws_cache_find(cache, set, (WsCacheRequest){message->address, counters});
+  WsLine *line =
+      ws_cache_find(cache, set, (WsCacheRequest){message->address, counters, ws_requester_of(message)});
   counters->l1_write_sectors += ws_sector_count(message->mask);
   if (message->kind == WS_MESSAGE_ATOMIC || request->bypass) {
     if (line)
@@ -121,18 +127,18 @@ static void write_line(WsSm *sm, const WsLineRequest *request, WsCounters *count
   } else {
     uint64_t evicted;
     if (!line)
-      line = ws_cache_insert(cache, set, (WsCacheRequest){message->address, counters},
-                             message->flags & WS_MESSAGE_EVICT_FIRST, &evicted);
+      line =
+          ws_cache_insert(cache, set, (WsCacheRequest){message->address, counters, ws_requester_of(message)},
+                          message->flags & WS_MESSAGE_EVICT_FIRST, &evicted);
     counters->l1_write_hits += ws_sector_count(message->mask & ws_tag_valid(line->tag));
     line->tag |= message->mask;
   }
-  if (message->flags & WS_MESSAGE_RETURNS) {
+  if (message->flags & WS_MESSAGE_RETURNS)
     send_miss(sm, message, message->mask);
-    return;
-  }
-  sm->l1.write_credits--;
-  sm->residences[message->owner].writes++;
-  ws_sm_send(sm, message);
+  else
+    ws_write_buffer_add(sm, message, request->bytes,
+                        message->kind == WS_MESSAGE_WRITE && !request->bypass &&
+                            !(message->flags & WS_MESSAGE_RELEASES));
 }
 
 static bool is_answered(const WsEvent *message) {

@@ -5,7 +5,8 @@
 #include "sm_models/core/state.h"
 
 typedef struct {
-  WsEvent message; /* `token` is the operation; `time`, when it reaches the tags */
+  WsEvent message;  /* `token` is the operation; `time`, when it reaches the tags */
+  WsByteMask bytes; /* of a store */
   bool bypass, last;
   uint8_t data_cycles; /* of the data array */
 } WsLineRequest;

@@ -3,11 +3,51 @@
 #include "sm_models/core/mbarriers.h"
 #include "sm_models/core/mio.h"
 #include "sm_models/core/operation.h"
+#include "sm_models/core/polled_words.h"
 #include "sm_models/core/warp.h"
 #include "sm_models/requests.h"
 #include "sm_models/units/access.h"
 #include "sm_models/units/l1.h"
 #include "sm_models/units/units.h"
+#include "sm_models/units/write_buffer.h"
+
+/* The `await` that follows the issuing instruction's access, or NULL. */
+static const WsAwait *await_of(const WsWarp *warp, const WsAccess *access) {
+  uint32_t words = ws_access_words(access, warp->mask);
+  bool reads = warp->step->op == WS_OP_ATOMIC || warp->step->op == WS_OP_LOAD;
+  return reads && warp->payload_words >= words + sizeof(WsAwait) / 4
+             ? (const WsAwait *)(warp->payload + words)
+             : NULL;
+}
+
+/* For a kernel that spins on shared memory: makes the access wait, and counts it as a release of what it
+ * writes. */
+static void follow_polled_words(WsSm *sm, WsWarp *warp, const WsAccess *access, unsigned width,
+                                uint64_t cycle) {
+  const WsAwait *await = await_of(warp, access);
+  if (await && await->sector.low >> WS_RANK_SHIFT == warp->cta->rank)
+    ws_word_await(sm, warp, await->sector.low & WS_OFFSET_MASK, await->releases);
+  if (warp->step->op == WS_OP_LOAD)
+    return;
+  uint64_t addresses[WS_LANES];
+  uint32_t words[WS_LANES * (WS_SECTOR_BYTES / WS_POLLED_WORD_BYTES + 1)], count = 0;
+  ws_access_expand(access, warp->mask, warp->program->kernel->patterns, addresses);
+  uint32_t rank = ws_access_space(access) == WS_SPACE_CLUSTER ? 0 : warp->cta->rank << WS_RANK_SHIFT;
+  for (uint32_t rest = warp->mask; rest; rest &= rest - 1) {
+    uint64_t first = (uint32_t)addresses[__builtin_ctz(rest)] | rank;
+    for (uint64_t word = first - first % WS_POLLED_WORD_BYTES; word < first + width;
+         word += WS_POLLED_WORD_BYTES) {
+      bool is_new = ws_kernel_awaits(warp->program->kernel, word, WS_POLLED_WORD_BYTES);
+      for (uint32_t i = 0; is_new && i < count; i++)
+        is_new = words[i] != word;
+      if (is_new)
+        words[count++] = (uint32_t)word;
+    }
+  }
+  /* An empty update reaches the word in whichever CTA has it. */
+  for (uint32_t i = 0; i < count; i++)
+    ws_mbarrier_update(sm, warp->cta, (WsMbarrierUpdate){.mbarrier = words[i]}, cycle);
+}
 
 static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instruction, const WsAccess *access,
                           unsigned width) {
@@ -17,9 +57,14 @@ static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   else if (instruction->op == WS_OP_ATOMIC && !(instruction->flags & WS_FLAG_COUNT_LANES))
     mode = WS_BANKS_SERIAL;
   WsBankCost cost = access ? ws_access_bank_cost(sm, warp, access, width, mode) : (WsBankCost){1, 0};
-  ws_counters_of(sm, warp)->shared_bank_conflicts += cost.conflicts;
-  uint64_t last = ws_mio_use_shared(sm, warp, cost.wavefronts);
+  if (warp->step->spins)
+    cost = (WsBankCost){cost.wavefronts - cost.conflicts, 0};
+  unsigned passes = warp->step->compares ? 2 : 1;
+  ws_counters_of(sm, warp)->shared_bank_conflicts += (uint64_t)passes * cost.conflicts;
+  uint64_t last = ws_mio_use_shared(sm, warp, passes * cost.wavefronts);
   ws_results_ready(warp, last + sm->gpu->shared.latency, WS_STALL_short_scoreboard);
+  if (G_UNLIKELY(warp->program->polls_shared) && access)
+    follow_polled_words(sm, warp, access, width, last);
 }
 
 /* Takes the issuing instruction into the global queue, which it leaves with its last request. */
@@ -30,6 +75,8 @@ static WsLineRequest begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uin
   ws_defer_sources(warp);
   return (WsLineRequest){.message = {.time = ws_cycle_of(ws_mio_take_turn(sm, warp, wavefronts)),
                                      .token = index,
+                                     .value = ws_request_value(ws_step_index(warp->program, warp->step), 0),
+                                     .source = (uint8_t)warp->index,
                                      .node = sm->index,
                                      .owner = warp->owner}};
 }
@@ -79,6 +126,31 @@ static unsigned array_passes(const WsInstruction *instruction) {
   return instruction->op != WS_OP_ASYNC_COPY || !(instruction->flags & WS_FLAG_BYPASS_L1);
 }
 
+static void describe_atomic(WsEvent *request, const WsWarp *warp, const uint64_t addresses[WS_LANES]) {
+  unsigned lanes, passes = ws_atomic_passes(addresses, warp->mask, request->address, &lanes);
+  unsigned operands = warp->step->compares ? 2 : 1,
+           bytes = operands * lanes * ws_lane_bytes(ws_instruction_of(warp));
+  passes = MAX(passes, (bytes + WS_SECTOR_BYTES - 1) / WS_SECTOR_BYTES);
+  bool partial = bytes < passes * WS_SECTOR_BYTES;
+  request->value |= passes;
+  request->flags |= warp->step->request_flags | (partial ? WS_MESSAGE_PARTIAL : 0);
+}
+
+static WsByteMask whole_sectors(unsigned sectors) {
+  return (WsByteMask){{-(sectors & 1), -(sectors >> 1 & 1), -(sectors >> 2 & 1), -(sectors >> 3)}};
+}
+
+/* Moves the request on to when the texture unit has taken it, and returns what that unit adds to L1's
+ * latency. */
+static unsigned pass_texture_unit(WsSm *sm, const WsWarp *warp, unsigned width, WsEvent *request) {
+  const WsGpu *gpu = sm->gpu;
+  uint64_t duration = ws_ticks_of(gpu->l1.texture_interval) * (warp->step->filters || width > 8 ? 2 : 1);
+  ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_texture] += duration;
+  request->time =
+      ws_later(request->time, ws_cycle_of(ws_port_reserve(&sm->l1.texture, ws_ticks(sm->now), duration)));
+  return gpu->l1.texture_latency + (warp->step->filters ? gpu->l1.filter_latency : 0);
+}
+
 /* Queues a request like `common` for each line, and returns the cycles that they take of the data array. */
 static unsigned queue_lines(WsSm *sm, const WsWarp *warp, const WsAccess *access,
                             const WsFootprint *footprint, const WsLineRequest *common) {
@@ -99,7 +171,9 @@ static unsigned queue_lines(WsSm *sm, const WsWarp *warp, const WsAccess *access
     request->last = i + 1 == footprint->count;
     request->data_cycles = add_to_columns(&columns, footprint->sectors[i]) * array_passes(instruction);
     if (atomic)
-      request->message.value = ws_atomic_passes(addresses, warp->mask, footprint->lines[i]);
+      describe_atomic(&request->message, warp, addresses);
+    else if (instruction->op == WS_OP_STORE)
+      request->bytes = footprint->partial ? footprint->bytes[i] : whole_sectors(footprint->sectors[i]);
     if (releases && ws_kernel_awaits(kernel, footprint->lines[i], WS_LINE_BYTES))
       request->message.flags |= WS_MESSAGE_RELEASES;
   }
@@ -113,18 +187,18 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   for (unsigned i = 0; i < footprint.count && !(instruction->flags & WS_FLAG_BYPASS_L1); i++)
     ws_cache_prefetch(&sm->l1.cache, footprint.lines[i] / WS_LINE_BYTES);
   WsPurpose purpose = purpose_of(instruction);
-  uint32_t access_words = ws_access_words(access, warp->mask);
-  bool awaits = (instruction->op == WS_OP_ATOMIC || instruction->op == WS_OP_LOAD) &&
-                warp->payload_words >= access_words + sizeof(WsAwait) / 4;
+  const WsAwait *await = await_of(warp, access);
   unsigned wavefronts = purpose == WS_FOR_COPY ? sm->gpu->sm.ldgsts_wavefronts : MAX(width / 4, 1);
-  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + awaits, wavefronts);
+  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + !!await, wavefronts);
   WsOperation *operation = ws_operation_at(sm, common.message.token);
+  unsigned texture =
+      instruction->flags & WS_FLAG_TEXTURE ? pass_texture_unit(sm, warp, width, &common.message) : 0;
   if (purpose == WS_FOR_RESULT)
-    operation->return_cycles = ws_mio_bus_cycles(sm, wavefronts);
+    operation->return_cycles = ws_mio_bus_cycles(sm, wavefronts) + texture;
   else
     ws_results_ready(warp, common.message.time + sm->gpu->sm.source_latency, WS_STALL_short_scoreboard);
-  if (G_UNLIKELY(awaits))
-    send_await(sm, &common.message, (const WsAwait *)(warp->payload + access_words));
+  if (G_UNLIKELY(await))
+    send_await(sm, &common.message, await);
   describe_requests(&common, instruction, purpose);
   operation->array_cycles = queue_lines(sm, warp, access, &footprint, &common) - 1;
   ws_l1_drain(sm);
@@ -151,6 +225,8 @@ static void access_peer(WsSm *sm, WsWarp *warp, const WsInstruction *instruction
     message.address = (uint64_t)sm->index << 32 | ws_operation_begin(sm, warp, WS_FOR_RESULT, 1);
   }
   ws_sm_send(sm, &message);
+  if (warp->program->polls_shared)
+    follow_polled_words(sm, warp, access, width, sent);
 }
 
 static void serve_peer(WsSm *sm, const WsEvent *request) {
@@ -222,7 +298,9 @@ const WsSmUnit ws_unit_lsu = {
     .hear = {[WS_MESSAGE_READ] = ws_l1_answer,
              [WS_MESSAGE_WRITE] = ws_l1_answer,
              [WS_MESSAGE_ATOMIC] = ws_l1_answer,
+             [WS_MESSAGE_WRITE_TIMEOUT] = ws_write_buffer_time_out,
              [WS_MESSAGE_AWAIT] = take_reply,
              [WS_MESSAGE_CLUSTER_REPLY] = take_reply,
              [WS_MESSAGE_CLUSTER_ACCESS] = serve_peer},
+    .describe_wait = ws_word_describe_wait,
 };

@@ -1,5 +1,4 @@
 /* Caches, the interconnect and DRAM. */
-#include "mem/dram/dram.h"
 #include "mem/l2/layout.h"
 #include "tests/builder.h"
 
@@ -60,8 +59,27 @@ static void test_finite_misses(void) {
               32 * 250 / 4.0);
 }
 
+/* The same for L2, whose misses take 500 cycles each. */
+static void test_l2_mshrs(void) {
+  WsGpu gpu = test_gpu(
+      "l2.slices=1 l2.misses=2 dram.latency_ns=499 dram.activate_ns=0 dram.row_cycle_ns=0 l2.fill=32");
+  assert_near(slope(&gpu, make_stream, &(Stream){"LDG.E R4, [R2.64]", 1, 8, 0, 4096}), 8 * 500 / 2.0);
+}
+
+static void test_textures(void) {
+  WsGpu gpu = test_gpu(LATENCIES "l1.texture_latency=70 l1.filter_latency=40 l1.texture_interval=4");
+  assert_near(slope(&gpu, make_stream, &(Stream){"TLD.LZ RZ, R2, R2, UR4, 0x0, 1D, 0x1", 1, 1, 0, 0}),
+              30 + 70);
+  assert_near(slope(&gpu, make_stream, &(Stream){"TEX.LZ RZ, R2, R2, UR4, 0x0, 2D, 0x1", 1, 1, 0, 0}),
+              30 + 70 + 40);
+  assert_near(slope(&gpu, make_stream, &(Stream){"TEX.LZ RZ, R4, R2, UR4, 0x0, 2D, 0x1", 1, 32, 0, 0}),
+              32 * 2 * 4);
+}
+
 static void test_atomics_on_one_word(void) {
-  WsGpu gpu = test_gpu("l2.atomic_latency=3");
+  WsGpu gpu = test_gpu("l2.atomic_latency=3 l2.integer_atomic_latency=2");
+  assert_near(slope(&gpu, make_stream, &(Stream){"REDG.E.ADD.STRONG.GPU [R2.64], R0", 4, 1, 0, 0}),
+              4 * 32 * 2);
   assert_near(slope(&gpu, make_stream, &(Stream){"REDG.E.ADD.F32.FTZ.RN.STRONG.GPU [R2.64], R0", 4, 1, 0, 0}),
               4 * 32 * 3);
 }
@@ -131,14 +149,17 @@ static void test_any_count_maps_evenly(void) {
     WsChoices choices;
     g_assert_true(ws_choose_mechanisms(&gpu, NULL, &choices, NULL));
     WsAddressMap map;
-    ws_address_map_init(&map, &gpu, &choices);
+    WsArena *arena = ws_arena_new();
+    g_assert_true(ws_address_map_init(&map, arena, &gpu, &choices, NULL));
     g_autofree uint32_t *blocks = g_new0(uint32_t, counts[i]);
     for (uint64_t block = 0; block < (uint64_t)BLOCKS * counts[i]; block++) {
       WsPlace place = ws_place_of(&map, block * gpu.l2.interleave);
-      blocks[place.pair * map.groups + place.group]++;
+      blocks[place.column * map.groups + place.group]++;
     }
     for (uint32_t slice = 0; slice < counts[i]; slice++)
       g_assert_cmpuint(blocks[slice], ==, BLOCKS);
+    ws_address_map_clear(&map);
+    ws_arena_free(arena);
   }
 }
 
@@ -196,39 +217,14 @@ static void test_tlb(void) {
   assert_near(slope(&gpu, make_page_walk, &(unsigned){100}), 280 + 100);
 }
 
-static void test_dram_timing(void) {
-  const WsDramTiming timing = {.sector = 10,
-                               .latency = 1000,
-                               .activate = 100,
-                               .row_cycle = 400,
-                               .turnaround = 70,
-                               .refresh_interval = 100000,
-                               .refresh = 5000,
-                               .banks = 1,
-                               .row_bytes = 1024,
-                               .write_batch = 2};
-  WsArena *arena = ws_arena_new();
-  WsDramChannel channel;
-  WsCounters counters = {0};
-  ws_dram_init(&channel, arena, &timing, 0, 1);
-  g_assert_cmpuint(ws_dram_read(&channel, &timing, 0, 0, 1, &counters), ==, 100 + 10 + 1000);
-  g_assert_cmpuint(ws_dram_read(&channel, &timing, 0, 1024, 1, &counters), ==,
-                   500 + 10 + 1000); /* another row */
-  g_assert_cmpuint(ws_dram_read(&channel, &timing, 2000, 1056, 2, &counters), ==, 2000 + 20 + 1000);
-  ws_dram_write(&channel, &timing, 3000, 1024, 2, &counters);
-  g_assert_cmpuint(ws_dram_read(&channel, &timing, 3000, 1024, 1, &counters), ==, 3000 + 90 + 10 + 1000);
-  g_assert_cmpuint(ws_dram_read(&channel, &timing, 301000, 1024, 1, &counters), ==,
-                   305000 + 10 + 1000); /* refresh */
-  g_assert_cmpuint(counters.dram_row_misses, ==, 2);
-  ws_arena_free(arena);
-}
-
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/latencies", test_latencies);
   g_test_add_func("/clocks", test_clocks);
   g_test_add_func("/bandwidths", test_bandwidths);
   g_test_add_func("/finite-misses", test_finite_misses);
+  g_test_add_func("/l2-mshrs", test_l2_mshrs);
+  g_test_add_func("/textures", test_textures);
   g_test_add_func("/atomics", test_atomics_on_one_word);
   g_test_add_func("/coalescing", test_coalescing);
   g_test_add_func("/local-memory", test_local_memory);
@@ -237,6 +233,5 @@ int main(int argc, char **argv) {
   g_test_add_func("/address-map", test_any_count_maps_evenly);
   g_test_add_func("/far-partition", test_far_partition);
   g_test_add_func("/tlb", test_tlb);
-  g_test_add_func("/dram", test_dram_timing);
   return g_test_run();
 }

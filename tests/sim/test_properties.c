@@ -196,7 +196,7 @@ static void check_kernel(const WsKernel *kernel, const WsKernelResult *result) {
   g_assert_cmpuint(counters->l1_read_sectors - counters->l1_read_hits + counters->tma_read_sectors, ==,
                    counters->l2_read_sectors + counters->merged_sectors);
   g_assert_cmpuint(counters->l1_write_sectors + counters->tma_write_sectors, ==,
-                   counters->l2_write_sectors + counters->l2_atomic_sectors);
+                   counters->l2_write_sectors + counters->l2_atomic_sectors + counters->l1_merged_writes);
 }
 
 static void check_totals(const WsResult *result) {

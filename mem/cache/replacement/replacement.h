@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hardware/mechanism.h"
+#include "mem/requester.h"
 
 /* An access to one set. */
 typedef struct {
@@ -10,7 +11,8 @@ typedef struct {
   unsigned ways;
   uint32_t clock;   /* accesses to this set so far */
   uint64_t address; /* of the line that is asked for */
-  bool distant;     /* l2.insertion or an evict-first hint wants a new line to leave first */
+  WsRequester requester;
+  bool distant; /* l2.insertion or an evict-first hint wants a new line to leave first */
 } WsSetAccess;
 
 typedef struct {

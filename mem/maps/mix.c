@@ -1,6 +1,6 @@
 /* A hash that is even for any number of slices, and that no stride defeats. The real one is not published. */
 #include "base/mix.h"
-#include "mem/l2/maps/address_map.h"
+#include "mem/maps/address_map.h"
 
 enum { SHUFFLED_BLOCKS = 4096 };
 
@@ -12,10 +12,10 @@ static uint64_t shuffle(uint64_t block) {
   return block - block % SHUFFLED_BLOCKS + (low ^ low >> 5);
 }
 
-static WsSliceBlock map(const WsInstance *self, uint64_t block, uint32_t slices) {
+static WsMappedBlock map(const WsInstance *self, uint64_t block, uint32_t parts) {
   (void)self;
-  WsSliceBlock place;
-  place.slice = ws_deal(shuffle(block), slices, &place.index);
+  WsMappedBlock place;
+  place.part = ws_deal(shuffle(block), parts, &place.index);
   return place;
 }
 
