@@ -78,15 +78,34 @@ core_dep = declare_dependency(link_with: core, include_directories: root_include
 
 runtime_library = []
 if host_machine.system() == 'linux'
-  runtime_library = shared_library(
+  stand_in_options = {
+    'override_options': ['b_lundef=false'],
+    'install': true,
+    'install_dir': get_option('libdir') / 'warpsim',
+  }
+  runtime_library += shared_library(
     'warpsim-cuda',
-    runtime_sources,
-    dependencies: core_dep,
-    link_args: ['-Wl,--version-script=' + runtime_exports, '-Wl,-Bsymbolic'],
-    override_options: ['b_lundef=false'],
-    install: true,
-    install_dir: get_option('libdir') / 'warpsim',
+    stand_in_sources,
+    dependencies: [core_dep, dependency('liblz4')],
+    link_args: ['-Wl,--version-script=' + stand_in_exports, '-Wl,-Bsymbolic-functions,-soname,libcuda.so.1'],
+    kwargs: stand_in_options,
   )
+  foreach name, library : named_libraries
+    runtime_library += shared_library(
+      'warpsim-' + name,
+      library['source'],
+      include_directories: root_include,
+      dependencies: dependencies,
+      link_with: runtime_library[0],
+      # It needs the stand-in though it calls none of it, so that dlsym() on its handle finds the functions.
+      link_args: [
+        '-Wl,--version-script=' + library['exports'],
+        '-Wl,--no-as-needed,' + runtime_library[0].full_path() + ',--as-needed',
+        '-Wl,-soname,' + library['soname'],
+      ],
+      kwargs: stand_in_options,
+    )
+  endforeach
 endif
 
 subdir('cli')

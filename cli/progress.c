@@ -64,6 +64,15 @@ void ws_progress_bar_count(WsProgressBar *bar, unsigned done, unsigned total) {
   draw((double)done / total, text->str);
 }
 
+void ws_progress_bar_trace(WsProgressBar *bar, uint64_t launches, uint64_t warp_instructions) {
+  if (!is_due(bar))
+    return;
+  g_autofree char *line =
+      g_strdup_printf("tracing launch %s  %s warp instructions  %.0f s", ws_format_count(launches).text,
+                      ws_format_count(warp_instructions).text, elapsed_seconds(bar));
+  fprintf(stderr, WIPE_LINE "%.*s", (int)ws_terminal_columns(STDERR_FILENO) - 1, line);
+}
+
 void ws_progress_bar_clear(WsProgressBar *bar) {
   if (bar->visible)
     fputs(WIPE_LINE, stderr);

@@ -12,6 +12,8 @@ typedef struct {
 void ws_progress_bar_update(WsProgressBar *bar, const WsProgress *progress);
 /* For a sweep, with the time left. */
 void ws_progress_bar_count(WsProgressBar *bar, unsigned done, unsigned total);
+/* While a program is traced, whose length is not known. */
+void ws_progress_bar_trace(WsProgressBar *bar, uint64_t launches, uint64_t warp_instructions);
 /* Wipes the bar off its line. */
 void ws_progress_bar_clear(WsProgressBar *bar);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsProgressBar, ws_progress_bar_clear)

@@ -18,13 +18,13 @@ typedef struct {
   WsJournal *journal;   /* may be NULL */
   WsAccelsimLog *log;   /* may be NULL */
   WsPictures *pictures;
-  WsTemporaryTrace *traced; /* of a program, until it is open; may be NULL */
+  char **program; /* NULL for a trace */
+  WsTraceRequest tracing;
   WsProgressBar bar;
 } Run;
 
 static void run_clear(Run *run) {
   ws_journal_free(run->journal);
-  g_clear_pointer(&run->traced, ws_temporary_trace_free);
   g_clear_pointer(&run->result, ws_result_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
@@ -78,11 +78,10 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
   job.options.on_progress = on_progress;
   job.options.on_kernel = on_kernel;
   job.options.data = run;
-  job.trace = run->traced ? run->traced : job.trace;
-  g_autoptr(WsWorkload) workload = ws_job_open_trace(&job, error);
+  run->tracing.chosen.skip = job.selection.skip;
+  g_autoptr(WsWorkload) workload =
+      run->program ? ws_program_open(&run->tracing, run->program, error) : ws_job_open_trace(&job, error);
   job.workload = workload;
-  /* The open file outlives its name, and so Ctrl-C leaves nothing behind. */
-  g_clear_pointer(&run->traced, ws_temporary_trace_free);
   g_autoptr(WsJobResult) done = workload ? ws_job_run(&job, error) : NULL;
   ws_progress_bar_clear(&run->bar);
   if (!done)
@@ -103,9 +102,10 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
 gboolean ws_run_main(int argc, char **argv, GError **error) {
   g_auto(WsRunFlags) flags = {0};
   g_auto(WsTraceFlags) trace_flags = {0};
+  g_auto(WsProgramFlags) program_flags = {0};
   g_auto(WsPictures) pictures = {0};
   g_autofree char *results = NULL;
-  gboolean sample = FALSE, resume = FALSE, skip_math = FALSE, accelsim = FALSE;
+  gboolean sample = FALSE, resume = FALSE, accelsim = FALSE;
   const GOptionEntry entries[] = {{"sample", 0, 0, G_OPTION_ARG_NONE, &sample,
                                    "Skip waves of large kernels, and reuse repeated kernels", NULL},
                                   {"results", 0, 0, G_OPTION_ARG_FILENAME, &results,
@@ -114,13 +114,12 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
                                    "Go on after the kernels that --results already holds", NULL},
                                   {"accelsim-stats", 0, 0, G_OPTION_ARG_NONE, &accelsim,
                                    "Print the statistics that Accel-Sim's scripts parse", NULL},
-                                  {"skip-tensor-math", 0, 0, G_OPTION_ARG_NONE, &skip_math,
-                                   "With -- PROGRAM: do not compute tensor-core products", NULL},
                                   {NULL}};
   g_autoptr(GOptionContext) context =
       g_option_context_new("--gpu GPU (TRACE | -- PROGRAM [ARGS]) - replay a trace");
   ws_run_flags_add(&flags, context);
   ws_trace_flags_add(&trace_flags, context);
+  ws_program_flags_add(&program_flags, context);
   ws_pictures_add_flags(&pictures, context);
   g_option_context_add_main_entries(context, entries, NULL);
   char **program = ws_split_program(&argc, argv);
@@ -145,15 +144,18 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
     return FALSE;
   WsAccelsimLog log = {stdout};
   g_auto(Run) run = {.result = ws_result_new(&job.gpu), .log = accelsim ? &log : NULL, .pictures = &pictures};
-  if (program && !(run.traced = ws_trace_temporarily(&job.gpu, program, skip_math, flags.json, error)))
-    return FALSE;
-  if ((results && !open_results(&run, &job, &flags, results, resume, error)) || !simulate(&run, job, error) ||
+  run.program = program;
+  run.tracing = (WsTraceRequest){
+      &job.gpu, {.emulator.threads = job.options.threads, .sample = sample}, job.selection, flags.json};
+  if (!(program ? ws_program_flags_apply(&program_flags, &run.tracing, &run.bar, error)
+                : ws_program_flags_refuse(&program_flags, error)) ||
+      (results && !open_results(&run, &job, &flags, results, resume, error)) || !simulate(&run, job, error) ||
       !ws_pictures_save(&pictures, run.result, NULL, error))
-    return FALSE;
+    return ws_program_flags_report(&program_flags, FALSE, error);
   if (accelsim)
     ws_accelsim_log_end(&log, run.result->warnings, stderr);
   else
     (flags.json ? ws_report_json : ws_report_text)(stdout, run.result);
   ws_pictures_print(&pictures, run.result);
-  return TRUE;
+  return ws_program_flags_report(&program_flags, TRUE, error);
 }

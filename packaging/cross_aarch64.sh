@@ -15,7 +15,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "APT:
   -o "Dir::State=$folder/state" -o "Dir::State::status=$folder/state/status" -o "Dir::Cache=$folder/cache")
 "${apt[@]}" update
 "${apt[@]}" install -y --download-only --no-install-recommends \
-  libc6-dev libglib2.0-dev zlib1g-dev libconfig-dev libzstd-dev libarchive-dev libelf-dev libjansson-dev libxxhash-dev
+  libc6-dev libglib2.0-dev zlib1g-dev libconfig-dev libzstd-dev liblz4-dev libarchive-dev libelf-dev libjansson-dev libxxhash-dev
 for package in "$folder"/cache/archives/{lib,zlib,linux-libc,uuid,nettle,comerr}*.deb; do
   case $package in
   *libperl* | *libpython*) ;;

@@ -1,6 +1,8 @@
 core_sources += files(
+  'process.c',
   'trace_cubin.c',
   'trace_program.c',
 )
 subdir('emulator')
+subdir('device')
 subdir('cuda')

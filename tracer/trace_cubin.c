@@ -12,16 +12,16 @@
 typedef struct {
   const char *path;
   uint64_t address, bytes;
-} Saved;
+} SavedBuffer;
 
 typedef struct {
   WsDevice device;
   WsWstWriter *writer;
   GArray *saved;
-} Session;
+} CubinSession;
 
 /* "zeros:BYTES", "in:FILE" or "out:BYTES:FILE". */
-static gboolean make_buffer(Session *session, const char *text, uint64_t *address, GError **error) {
+static gboolean make_buffer(CubinSession *session, const char *text, uint64_t *address, GError **error) {
   const char *rest = strchr(text, ':') + 1;
   g_autofree char *contents = NULL;
   char *end = NULL;
@@ -38,7 +38,7 @@ static gboolean make_buffer(Session *session, const char *text, uint64_t *addres
   if (contents)
     memcpy(ws_device_pointer(*address), contents, bytes);
   if (saves)
-    g_array_append_vals(session->saved, &(Saved){end + 1, *address, bytes}, 1);
+    g_array_append_vals(session->saved, &(SavedBuffer){end + 1, *address, bytes}, 1);
   return saves ||
          ws_wst_writer_add(session->writer, &(WsCommand){WS_COMMAND_COPY, NULL, *address, bytes}, error);
 }
@@ -60,7 +60,7 @@ static bool read_integer(const char *text, unsigned size, uint64_t *value) {
   return *text && !*end && !errno && ws_extend(*value, 8 * size, negative) == *value;
 }
 
-static gboolean read_argument(Session *session, const char *text, unsigned size, uint64_t *value,
+static gboolean read_argument(CubinSession *session, const char *text, unsigned size, uint64_t *value,
                               GError **error) {
   bool is_buffer = strchr(text, ':');
   if (is_buffer && size == sizeof *value)
@@ -94,7 +94,7 @@ static const char *choose_kernel(const WsCubin *cubin, const WsOpenOptions *chos
   return matches == 1 ? name : NULL;
 }
 
-static gboolean run_kernel(Session *session, WsEmulation emulation, const WsKernelInfo *info,
+static gboolean run_kernel(CubinSession *session, WsEmulation emulation, const WsKernelInfo *info,
                            char **arguments, GError **error) {
   if (g_strv_length(arguments) != info->parameters->len)
     return ws_fail(error, WS_ERROR_USAGE, "kernel %.300s takes %u arguments, not %u; give each with --arg",
@@ -116,11 +116,11 @@ static gboolean run_kernel(Session *session, WsEmulation emulation, const WsKern
       !ws_wst_writer_add(session->writer, &(WsCommand){WS_COMMAND_KERNEL, kernel}, error))
     return FALSE;
   for (unsigned i = 0; i < session->saved->len; i++) {
-    Saved saved = g_array_index(session->saved, Saved, i);
+    SavedBuffer saved = g_array_index(session->saved, SavedBuffer, i);
     if (!ws_write_file(saved.path, ws_device_pointer(saved.address), saved.bytes, error))
       return FALSE;
   }
-  return ws_wst_writer_finish(session->writer, NULL, error);
+  return ws_wst_writer_finish(session->writer, session->device.warnings, error);
 }
 
 gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *launch, const char *output,
@@ -130,9 +130,13 @@ gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *laun
   g_autoptr(WsWstWriter) writer = memory ? ws_wst_writer_new(output, error) : NULL;
   if (!writer)
     return FALSE;
-  g_autoptr(GArray) saved = g_array_new(FALSE, FALSE, sizeof(Saved));
+  g_autoptr(GArray) saved = g_array_new(FALSE, FALSE, sizeof(SavedBuffer));
   g_autoptr(GBytes) image = g_mapped_file_get_bytes(file);
-  Session session = {{*request->gpu, request->emulator, memory, WS_DEFAULT_STACK_BYTES}, writer, saved};
+  g_autoptr(WsWarnings) warnings = ws_warnings_new();
+  CubinSession session = {{*request->gpu, request->options.emulator, memory, WS_DEFAULT_STACK_BYTES,
+                           .hazards = request->hazards, .warnings = warnings},
+                          writer,
+                          saved};
   g_autoptr(WsModule) module = ws_module_new(&session.device, image, error);
   if (!module) {
     g_prefix_error(error, "%s: ", launch->path);

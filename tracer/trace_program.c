@@ -1,146 +1,173 @@
-#include "tracer/tracer.h"
-
+/* A running program as a workload. */
 #include "base/error.h"
-#include "base/output_file.h"
-#include "isa/cuda_tools.h"
+#include "tracer/process.h"
 #include "traces/selection.h"
+#include "traces/wst/reader.h"
 
+#include <glib-unix.h>
 #include <glib/gstdio.h>
-#include <signal.h>
+#include <poll.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#define RUNTIME_LIBRARY "libwarpsim-cuda.so"
-/* The names under which programs look for what it stands in for. */
-#define CUDA_RUNTIME "libcudart.so.13"
-#define CUDA_DRIVER "libcuda.so.1"
+enum { LOADER_FAILURE = 127, POLL_MILLISECONDS = 10 };
 
-enum { LOADER_FAILURE = 127 };
+typedef struct {
+  WsWorkload workload;
+  WsTraceRequest request;
+  char *name;
+  WsSelection *selection;
+  WsTracedProcess process;
+  bool adopted;
+  uint64_t kernels, calls;
+  GMainContext *signals; /* NULL unless they are caught */
+  bool got_interrupt, got_termination;
+} ProgramWorkload;
 
-static char *find_runtime(GError **error) {
-  g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-  g_autofree char *beside = program ? g_path_get_dirname(program) : NULL;
-  g_autofree char *moved = beside ? g_build_filename(beside, "..", WS_LIBDIR, "warpsim", NULL) : NULL;
-  const char *folders[] = {g_getenv("WARPSIM_RUNTIME_DIR"), beside, moved, WS_INSTALLED_RUNTIME};
-  for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-    g_autofree char *path = folders[i] ? g_build_filename(folders[i], RUNTIME_LIBRARY, NULL) : NULL;
-    if (path && g_file_test(path, G_FILE_TEST_EXISTS))
-      return g_canonicalize_filename(path, NULL);
+static gboolean note_signal(void *flag) {
+  *(bool *)flag = true;
+  return G_SOURCE_CONTINUE;
+}
+
+static void catch_signal(GMainContext *context, int number, bool *flag) {
+  g_autoptr(GSource) source = g_unix_signal_source_new(number);
+  g_source_set_callback(source, note_signal, flag, NULL);
+  g_source_attach(source, context);
+}
+
+static void watch(ProgramWorkload *program) {
+  WsTracedProcess *process = &program->process;
+  const WsTraceSession *session = process->session;
+  if (program->signals)
+    g_main_context_iteration(program->signals, FALSE);
+  if (program->got_interrupt || program->got_termination || session->stopped)
+    ws_traced_process_kill(process);
+  if (session->process && !program->adopted) {
+    ws_traced_process_adopt(process);
+    program->adopted = true;
   }
-  g_set_error(error, WS_ERROR, WS_ERROR_UNSUPPORTED,
-              "cannot find " RUNTIME_LIBRARY
-              ", which only Linux builds have. Keep it beside warpsim, or set WARPSIM_RUNTIME_DIR");
-  return NULL;
+  if (program->request.on_progress && session->process)
+    program->request.on_progress(session->all_launches, session->warp_instructions, program->request.data);
 }
 
-static gboolean prepare_folder(const char *folder, const WsTraceRequest *request, GError **error) {
-  g_autofree char *runtime = find_runtime(error);
-  g_autofree char *path = g_build_filename(folder, WS_SETTINGS_FILE, NULL);
-  g_autofree WsTraceSettings *settings = g_new0(WsTraceSettings, 1);
-  if (!runtime)
-    return FALSE;
-  if (strchr(folder, ':'))
-    return ws_fail(error, WS_ERROR_INPUT, "cannot load a library from %s; set TMPDIR to a path without ':'",
-                   folder);
-  settings->gpu = *request->gpu;
-  settings->options = request->emulator;
-  if (g_strlcpy(settings->name, request->chosen.name ? request->chosen.name : "", sizeof settings->name) >=
-          sizeof settings->name ||
-      g_strlcpy(settings->numbers, request->chosen.numbers ? request->chosen.numbers : "",
-                sizeof settings->numbers) >= sizeof settings->numbers)
-    return ws_fail(error, WS_ERROR_USAGE, "--kernel and --launches take at most %zu characters",
-                   sizeof settings->name - 1);
-  for (const char *const *name = (const char *[]){CUDA_RUNTIME, CUDA_DRIVER, NULL}; *name; name++) {
-    g_autofree char *link = g_build_filename(folder, *name, NULL);
-    if (symlink(runtime, link))
-      return ws_fail(error, WS_ERROR_IO, "cannot make the link %s; set TMPDIR to another folder", link);
+/* False if the program ended first. */
+static bool receive(ProgramWorkload *program, void *data, size_t bytes) {
+  WsTracedProcess *process = &program->process;
+  for (char *at = data, *end = at + bytes; at < end;) {
+    watch(program);
+    bool ended = ws_traced_process_has_ended(process);
+    ssize_t got = read(process->messages, at, (size_t)(end - at));
+    if (got > 0)
+      at += got;
+    else if (ended)
+      return false;
+    else
+      poll(&(struct pollfd){process->messages, POLLIN}, 1, POLL_MILLISECONDS);
   }
-  return ws_write_file(path, settings, sizeof *settings, error);
+  return true;
 }
 
-static char **prepend(char **environment, const char *variable, const char *value) {
-  g_autofree char *joined = g_strjoin(":", value, g_environ_getenv(environment, variable), NULL);
-  return g_environ_setenv(environment, variable, joined, TRUE);
+static gboolean take_kernel(ProgramWorkload *program, WsCommand *command, GError **error) {
+  g_autofree char *path = g_strdup_printf("%s/" WS_KERNEL_FILE, program->process.folder, command->launch);
+  WsKernel *kernel = ws_wst_open_section(path, program->name, command->address, command->launch, error);
+  g_unlink(path);
+  *command = (WsCommand){WS_COMMAND_KERNEL, kernel};
+  program->kernels++;
+  program->calls += kernel && kernel->call;
+  G_GNUC_UNUSED ssize_t written = write(program->process.credits, "", 1);
+  return kernel != NULL;
 }
 
-static void set_up_child(void *request) {
-  (void)signal(SIGINT, SIG_DFL);
-  if (((const WsTraceRequest *)request)->output_to_stderr)
-    dup2(STDERR_FILENO, STDOUT_FILENO);
+static gboolean finish_early(ProgramWorkload *program, GError **error) {
+  if (program->got_termination || !program->kernels || !program->request.interrupted)
+    return ws_fail(error, WS_ERROR_INTERRUPTED, "%s was interrupted; no trace was written", program->name);
+  *program->request.interrupted = true;
+  ws_warn(program->workload.warnings,
+          "The program was interrupted, and the trace holds only its first launches.");
+  return TRUE;
 }
 
-static gboolean run(const WsTraceRequest *request, char **command, const char *folder, const char *nvdisasm,
-                    int *status, GError **error) {
-  /* The loader splits LD_PRELOAD at spaces, and looks for a bare name in LD_LIBRARY_PATH. */
-  g_autofree char *library = g_build_filename(strchr(folder, ' ') ? "" : folder, CUDA_RUNTIME, NULL);
-  g_autofree char *tools = g_path_get_dirname(nvdisasm);
-  g_autofree char *path = g_strjoin(":", g_getenv("PATH") ? g_getenv("PATH") : "/usr/bin:/bin", tools, NULL);
-  g_auto(GStrv) environment =
-      prepend(prepend(g_get_environ(), "LD_PRELOAD", library), "LD_LIBRARY_PATH", folder);
-  environment = g_environ_setenv(g_environ_setenv(environment, "PATH", path, TRUE), WS_TRACE_FOLDER_VARIABLE,
-                                 folder, TRUE);
-#ifdef __SANITIZE_ADDRESS__
-  environment = prepend(prepend(environment, "LD_PRELOAD", "libasan.so.8"), "ASAN_OPTIONS", "detect_leaks=0");
-#endif
-  /* Ctrl-C ends the program, and we live to clear up. */
-  void (*previous)(int) = signal(SIGINT, SIG_IGN);
-  g_autoptr(GError) fault = NULL;
-  g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN, set_up_child,
-               (void *)request, NULL, NULL, status, &fault);
-  (void)signal(SIGINT, previous);
-  return !fault ||
-         ws_fail(error, WS_ERROR_INPUT, "%s. Name the program with its path, as in ./app", fault->message);
-}
-
-static gboolean collect(const char *folder, const char *program, int status, WsOutputFile *output,
-                        GError **error) {
-  g_autofree char *error_path = g_build_filename(folder, WS_ERROR_FILE, NULL);
-  g_autofree char *trace_path = g_build_filename(folder, WS_TRACE_FILE, NULL);
+static gboolean finish(ProgramWorkload *program, GError **error) {
+  const WsTraceSession *session = program->process.session;
+  const char *name = program->name;
+  int status = session->stopped ? 0 : program->process.status;
+  g_autofree char *path = g_build_filename(program->process.folder, WS_ERROR_FILE, NULL);
   g_autofree char *message = NULL;
-  if (g_file_get_contents(error_path, &message, NULL, NULL))
+  if (program->got_interrupt || program->got_termination ||
+      (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT))
+    return finish_early(program, error);
+  if (g_file_get_contents(path, &message, NULL, NULL))
     return ws_fail(error, WS_ERROR_INPUT, "%s", message);
   if (WIFSIGNALED(status))
-    return ws_fail(error, WTERMSIG(status) == SIGINT ? WS_ERROR_INTERRUPTED : WS_ERROR_INPUT,
-                   "%s ended with signal %d (%s); no trace was written", program, WTERMSIG(status),
-                   g_strsignal(WTERMSIG(status)));
-  if (WEXITSTATUS(status))
-    return ws_fail(error, WS_ERROR_INPUT, "%s exited with status %d; no trace was written%s", program,
+    return ws_fail(error, WS_ERROR_INPUT, "%s ended with signal %d (%s); no trace was written", name,
+                   WTERMSIG(status), g_strsignal(WTERMSIG(status)));
+  const WsEmulatorOptions *emulator = &session->options.emulator;
+  /* With values skipped, a program that checks its results is bound to fail. */
+  if (WEXITSTATUS(status) && emulator->skip_values && program->kernels)
+    ws_warn(program->workload.warnings,
+            "The program exited with status %d, perhaps because its values were skipped. "
+            "Launches that it would have made after that are missing.",
+            WEXITSTATUS(status));
+  else if (WEXITSTATUS(status))
+    return ws_fail(error, WS_ERROR_INPUT, "%s exited with status %d; no trace was written%s", name,
                    WEXITSTATUS(status),
                    WEXITSTATUS(status) == LOADER_FAILURE
-                       ? ". An undefined symbol above is a CUDA call that the tracer does not support: avoid "
-                         "it, or see the NVBit route in docs/tracing.md"
+                       ? ". Check that its libraries can be found, and that it was built with CUDA 12 or 13"
                        : "");
-  g_autoptr(GMappedFile) trace = g_mapped_file_new(trace_path, FALSE, NULL);
-  if (!trace)
+  if (!session->all_launches)
     return ws_fail(error, WS_ERROR_INPUT,
-                   "%s launched no kernel that the tracer saw. It must be built with CUDA 13, best with nvcc "
-                   "-cudart shared, and end by returning from main or calling exit",
-                   program);
-  return ws_output_file_write(output, g_mapped_file_get_contents(trace), g_mapped_file_get_length(trace),
-                              error) &&
-         ws_output_file_commit(output, error);
+                   "%s launched no kernel that the tracer saw. It must be built with CUDA 12 or 13", name);
+  if (!session->launches)
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "%s launched no kernel between cudaProfilerStart and cudaProfilerStop. Call them around "
+                   "the part to simulate, or leave out --profile-from-start off",
+                   name);
+  if (emulator->skip_values)
+    ws_warn(
+        program->workload.warnings,
+        "Values were skipped: only what is simulated was executed, so what the program printed is wrong.");
+  else if (emulator->skip_tensor_math && program->calls)
+    ws_warn(program->workload.warnings,
+            "The products of library calls were skipped, so what the program printed is wrong.");
+  return session->matched || ws_selection_check(program->selection, "the program", session->launches, error);
 }
 
-static void remove_folder(const char *folder) {
-  g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-  for (const char *name; listing && (name = g_dir_read_name(listing));) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_unlink(path);
+static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **error) {
+  ProgramWorkload *program = (ProgramWorkload *)workload;
+  for (WsTraceMessage message; receive(program, &message, sizeof message);) {
+    *command = message.command;
+    if (message.kind == WS_TRACE_COMMAND)
+      return command->kind != WS_COMMAND_KERNEL || take_kernel(program, command, error);
+    g_autofree char *text = g_malloc0(message.text_bytes + 1);
+    if (receive(program, text, message.text_bytes))
+      ws_warn(message.kind == WS_TRACE_HAZARD ? program->request.hazards : workload->warnings, "%s", text);
   }
-  g_rmdir(folder);
+  *command = (WsCommand){WS_COMMAND_END};
+  return finish(program, error);
 }
 
-gboolean ws_trace_program(const WsTraceRequest *request, char **command, const char *output, GError **error) {
-  g_autoptr(WsSelection) selection = ws_selection_new(&request->chosen, error);
-  g_autofree char *nvdisasm = selection ? ws_cuda_tool_find("nvdisasm", error) : NULL;
-  g_autoptr(WsOutputFile) file = nvdisasm ? ws_output_file_new(output, error) : NULL;
-  g_autofree char *folder = file ? g_dir_make_tmp("warpsim-XXXXXX", error) : NULL;
-  if (!folder)
-    return FALSE;
-  int status = 0;
-  gboolean done = prepare_folder(folder, request, error) &&
-                  run(request, command, folder, nvdisasm, &status, error) &&
-                  collect(folder, command[0], status, file, error);
-  remove_folder(folder);
-  return done;
+static void free_program(WsWorkload *workload) {
+  ProgramWorkload *program = (ProgramWorkload *)workload;
+  ws_traced_process_clear(&program->process);
+  g_clear_pointer(&program->signals, g_main_context_unref);
+  ws_warnings_free(workload->warnings);
+  ws_selection_free(program->selection);
+  g_free(program->name);
+  g_free(program);
+}
+
+WsWorkload *ws_program_open(const WsTraceRequest *request, char **command, GError **error) {
+  WsSelection *selection = ws_selection_new(&request->chosen, error);
+  if (!selection)
+    return NULL;
+  ProgramWorkload *program = g_new(ProgramWorkload, 1);
+  *program = (ProgramWorkload){
+      {next_command, free_program, 0, ws_warnings_new()}, *request, g_strdup(command[0]), selection};
+  g_autoptr(WsWorkload) workload = &program->workload;
+  if (request->interrupted) {
+    program->signals = g_main_context_new();
+    catch_signal(program->signals, SIGINT, &program->got_interrupt);
+    catch_signal(program->signals, SIGTERM, &program->got_termination);
+  }
+  return ws_traced_process_start(&program->process, request, command, error) ? g_steal_pointer(&workload)
+                                                                             : NULL;
 }

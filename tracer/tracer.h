@@ -1,19 +1,27 @@
-/* Tracing with no GPU: of a whole program, through the stand-in runtime, or of one kernel in a cubin. */
+/* Tracing with no GPU: of a whole program, through the stand-in for CUDA, or of one kernel in a cubin. */
 #pragma once
 
-#include "tracer/cuda/protocol.h"
+#include "tracer/device/protocol.h"
 #include "traces/open.h"
 
 typedef struct {
   const WsGpu *gpu;
-  WsEmulatorOptions emulator;
-  WsOpenOptions chosen;  /* `name` and `numbers`; the other launches run but are not recorded */
+  WsTraceOptions options;
+  WsOpenOptions chosen;  /* `name`, `numbers` and `skip`; the other launches are not recorded */
   bool output_to_stderr; /* the program's standard output */
+  WsWarnings *hazards;   /* gets what `options.emulator.check` finds; may be NULL without it */
+  /* If not NULL, SIGINT and SIGTERM end the program, and this is set. After SIGINT the workload ends as
+   * usual, with the launches so far. */
+  bool *interrupted;
+  /* Optional, and called now and then while waiting for the program. */
+  void (*on_progress)(uint64_t launches, uint64_t warp_instructions, void *data);
+  void *data;
 } WsTraceRequest;
 
-/* Runs `command` (NULL-terminated). `output` appears only if the program launches a kernel and exits with 0.
+/* Starts `command` (NULL-terminated), which runs a few launches ahead of the workload's reader. The workload
+ * fails at its end unless the program has launched a kernel and exited with 0. Freeing it ends the program.
  */
-gboolean ws_trace_program(const WsTraceRequest *request, char **command, const char *output, GError **error);
+WsWorkload *ws_program_open(const WsTraceRequest *request, char **command, GError **error);
 
 typedef struct {
   const char *path;

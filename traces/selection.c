@@ -8,6 +8,7 @@ typedef struct {
 
 struct WsSelection {
   GRegex *name;   /* NULL for any */
+  bool excludes;  /* what matches */
   GArray *ranges; /* Range; empty for all */
   uint64_t skip, matched;
 };
@@ -38,7 +39,9 @@ WsSelection *ws_selection_new(const WsOpenOptions *options, GError **error) {
     g_array_append_val(selection->ranges, range);
   }
   g_autoptr(GError) fault = NULL;
-  selection->name = options->name ? g_regex_new(options->name, G_REGEX_RAW, 0, &fault) : NULL;
+  selection->excludes = options->name && *options->name == '!';
+  selection->name =
+      options->name ? g_regex_new(options->name + selection->excludes, G_REGEX_RAW, 0, &fault) : NULL;
   if (fault) {
     g_set_error(error, WS_ERROR, WS_ERROR_USAGE, "the kernel name is no regular expression: %s",
                 fault->message);
@@ -64,8 +67,19 @@ bool ws_selection_wants_number(const WsSelection *selection, uint64_t number) {
   return !selection->ranges->len;
 }
 
+bool ws_selection_wants_later(const WsSelection *selection, uint64_t number) {
+  for (guint i = 0; i < selection->ranges->len; i++)
+    if (g_array_index(selection->ranges, Range, i).last > number)
+      return true;
+  return !selection->ranges->len;
+}
+
+uint64_t ws_selection_matched(const WsSelection *selection) {
+  return selection->matched;
+}
+
 bool ws_selection_take(WsSelection *selection, const char *name) {
-  return (!selection->name || g_regex_match(selection->name, name, 0, NULL)) &&
+  return (!selection->name || g_regex_match(selection->name, name, 0, NULL) != selection->excludes) &&
          ++selection->matched > selection->skip;
 }
 

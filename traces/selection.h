@@ -12,6 +12,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsSelection, ws_selection_free)
 /* A source asks these of each launch in turn, the second only after a yes to the first. */
 bool ws_selection_wants_number(const WsSelection *selection, uint64_t number);
 bool ws_selection_take(WsSelection *selection, const char *name);
+bool ws_selection_wants_later(const WsSelection *selection, uint64_t number);
+/* So far, the skipped ones included. */
+uint64_t ws_selection_matched(const WsSelection *selection);
 
 /* How many kernels will be taken if so many numbers are wanted; 0 if that depends on their names. */
 uint64_t ws_selection_expected(const WsSelection *selection, uint64_t wanted_numbers);

@@ -79,7 +79,7 @@ int main(int, char **argv) {
   if (is("stuck")) stuck<<<2, 32>>>((int *)values);
   if (is("await")) await<<<2, 1>>>((int *)values);
   if (is("texture")) texture_read<<<1, 1>>>(values);
-  if (is("graph")) cudaGraphCreate(&graph, 0);
+  if (is("graph")) cudaGraphConditionalHandleCreate(0, graph, 0, 0);
   if (is("variable")) cudaMemcpyToSymbol(small, argv, 8, 12);
   if (is("pitch")) cudaMemset2D(values, 8, 0, 16, 2);
   if (is("long")) halve<<<100000, 1>>>(values);
@@ -189,7 +189,7 @@ class Tracing(unittest.TestCase):
         self.refuse(r"block of \(2048,1,1\)", self.program, "block")
         self.refuse("cannot make progress.*LDG.*stuck", self.program, "stuck")
         self.refuse(r"does not support.*at 0x\w+: TLD.*texture_read", self.program, "texture")
-        self.refuse("does not support cudaGraphCreate", self.program, "graph")
+        self.refuse("does not support cudaGraphConditionalHandleCreate", self.program, "graph")
         self.refuse("status 3", self.program, "fail")
         self.refuse("8 bytes at offset 12 of the variable small, which has 16", self.program, "variable")
         self.refuse("more than their pitch", self.program, "pitch")
@@ -203,7 +203,7 @@ class Tracing(unittest.TestCase):
     def test_launch_attributes_are_followed_or_reported(self):
         result = self.simulate("--", self.program, "attributes")
         self.assertEqual(result["kernels"][-1]["cluster"], [2, 1, 1])
-        for part in ("dependent launch", "Prefetch", "SM's number", "different memory spaces"):
+        for part in ("Prefetch", "SM's number", "different memory spaces"):
             self.assertIn(part, " ".join(result["warnings"]))
         self.assertEqual(self.simulate("--", self.program, "plain")["warnings"], [])
 
@@ -224,15 +224,13 @@ class Tracing(unittest.TestCase):
         self.assertEqual((done.returncode, self.trace.exists(), list(scratch.iterdir())), (130, False, []))
 
     def test_unfit_programs_get_a_remedy(self):
-        self.refuse("sm_90a.*-arch=sm_100a", self.program, "plain", gpu="b200")
+        self.refuse("sm_90a.*-arch=sm_80", self.program, "plain", gpu="a100")
         self.refuse(
             "cannot find nvdisasm",
             self.program,
             "plain",
             env={**os.environ, "WARPSIM_CUDA_TOOLS": str(self.folder)},
         )
-        ptx_only = nvcc("compute_90", self.source, self.folder / "ptx_only")
-        self.refuse("does not compile PTX.*-arch=sm_90a", ptx_only, "plain")
         self.refuse("launched no kernel", "true")
         subprocess.run(["strip", self.program, "-o", self.folder / "stripped"], check=True)
         self.refuse("stripped.*-cudart shared", self.folder / "stripped", "plain")

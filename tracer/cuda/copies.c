@@ -1,260 +1,217 @@
-/* Allocations, copies and fills. */
-#include "tracer/cuda/runtime.h"
+/* Copies and fills. */
+#include "tracer/cuda/copies.h"
 
-enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2, DEVICE_TO_DEVICE = 3, PITCH_ALIGNMENT = 512 };
+/* CUmemorytype */
+enum { TYPE_HOST = 1, TYPE_DEVICE, TYPE_ARRAY };
 
-static int allocate(uint64_t *pointer, size_t bytes, WsMemoryKind kind) {
-  WS_ENTER;
-  *pointer = bytes ? ws_device_allocate(runtime->device.memory, bytes, kind) : 0;
-  return *pointer || !bytes ? WS_CUDA_OK : ws_runtime_fail(runtime, WS_CUDA_OUT_OF_MEMORY);
+static WsWork rows_work(uint64_t to, uint64_t to_pitch, uint64_t from, uint64_t from_pitch, uint64_t width,
+                        uint64_t height, int kind) {
+  return (WsWork){WS_WORK_COPY,
+                  .copy = {{to, to_pitch, 0, kind == WS_HOST_TO_DEVICE || kind == WS_DEVICE_TO_DEVICE},
+                           {from, from_pitch, 0, kind == WS_DEVICE_TO_HOST || kind == WS_DEVICE_TO_DEVICE},
+                           width, height, 1}};
 }
 
-static int release(uint64_t address) {
-  WS_ENTER;
-  if (runtime->capture)
-    ws_runtime_unsupported("freeing memory during a stream capture");
-  return !address || ws_device_release(runtime->device.memory, address)
-             ? WS_CUDA_OK
-             : ws_runtime_fail(runtime, WS_CUDA_INVALID_VALUE);
+WsWork ws_copy_work(uint64_t to, uint64_t from, uint64_t bytes, int kind) {
+  return rows_work(to, bytes, from, bytes, bytes, 1, kind);
 }
 
-#define ALLOCATOR(name, kind) \
-  WS_API(int, name, uint64_t *pointer, size_t bytes) { \
-    return allocate(pointer, bytes, kind); \
+static WsCopySide side_of(WsPitchedPointer pointer, WsExtent corner, bool on_device) {
+  return (WsCopySide){pointer.address + (corner.z * pointer.rows + corner.y) * pointer.pitch + corner.x,
+                      pointer.pitch, pointer.rows * pointer.pitch, on_device};
+}
+
+/* The runtime counts in texels where there is an array. */
+static WsCopySide runtime_side(const WsVolumeSide *side, bool on_device) {
+  WsExtent corner = side->corner;
+  corner.x *= side->array ? ws_texel_bytes(side->array) : 1;
+  return side_of(side->array ? side->array->memory : side->pointer, corner, on_device || side->array);
+}
+
+static WsCopySide driver_side(const WsDriverVolumeSide *side) {
+  WsPitchedPointer pointer = {side->memory_type == TYPE_HOST ? side->host : side->device, side->pitch, 0, side->rows};
+  return side_of(side->memory_type == TYPE_ARRAY ? side->array->memory : pointer, side->corner,
+                 side->memory_type == TYPE_DEVICE);
+}
+
+WsWork ws_volume_work(const WsCuda *cuda, const void *description) {
+  if (cuda->is_driver) {
+    const WsDriverVolumeCopy *copy = description;
+    return (WsWork){WS_WORK_COPY, .copy = {driver_side(&copy->to), driver_side(&copy->from), copy->extent.x,
+                                           MAX(copy->extent.y, 1), MAX(copy->extent.z, 1)}};
   }
-#define RELEASER(name) \
-  WS_API(int, name, uint64_t address) { \
-    return release(address); \
-  }
-
-ALLOCATOR(cudaMalloc, WS_MEMORY_DEVICE)
-ALLOCATOR(cudaMallocAsync, WS_MEMORY_DEVICE)
-ALLOCATOR(cudaMallocFromPoolAsync, WS_MEMORY_DEVICE)
-ALLOCATOR(cudaMallocManaged, WS_MEMORY_MANAGED)
-ALLOCATOR(cudaMallocHost, WS_MEMORY_HOST)
-ALLOCATOR(cudaHostAlloc, WS_MEMORY_HOST)
-RELEASER(cudaFree)
-RELEASER(cudaFreeAsync)
-RELEASER(cudaFreeHost)
-RELEASER(cudaHostUnregister)
-
-WS_API(int, cudaMallocPitch, uint64_t *pointer, size_t *pitch, size_t width, size_t height) {
-  *pitch = ws_align(width, PITCH_ALIGNMENT);
-  size_t bytes = 0;
-  return allocate(pointer, g_size_checked_mul(&bytes, *pitch, height) ? bytes : SIZE_MAX, WS_MEMORY_DEVICE);
+  const WsVolumeCopy *copy = description;
+  const WsCudaArray *array = copy->to.array ? copy->to.array : copy->from.array;
+  WsWork plain = ws_copy_work(0, 0, 0, copy->kind);
+  return (WsWork){WS_WORK_COPY, .copy = {runtime_side(&copy->to, plain.copy.to.on_device),
+                                         runtime_side(&copy->from, plain.copy.from.on_device),
+                                         copy->extent.x * (array ? ws_texel_bytes(array) : 1), copy->extent.y, copy->extent.z}};
 }
 
-WS_API(int, cudaHostRegister, uint64_t address, size_t bytes) {
-  WS_ENTER;
-  ws_device_register(runtime->device.memory, address, bytes, WS_MEMORY_HOST);
-  return WS_CUDA_OK;
+WsWork ws_fill_work(const WsFillParameters *fill) {
+  uint32_t bytes = CLAMP(fill->value_bytes, 1, 4);
+  return (WsWork){WS_WORK_FILL, .copy = {{fill->address, fill->pitch, 0, true}, {0}, fill->width * bytes, fill->height, 1,
+                                         fill->value & UINT32_MAX >> (32 - 8 * bytes), bytes}};
 }
 
-WS_API(int, cudaHostGetDevicePointer, void **device, void *host) {
-  *device = host;
-  return WS_CUDA_OK;
-}
-
-WS_API(int, cudaMemGetInfo, size_t *available, size_t *total) {
-  WS_ENTER;
-  *total = runtime->device.gpu.dram.capacity;
-  *available = *total - ws_device_bytes_used(runtime->device.memory);
-  return WS_CUDA_OK;
-}
-
-static const WsAllocation *holder(const WsRuntime *runtime, uint64_t address) {
-  const WsAllocation *nearest = ws_device_nearest(runtime->device.memory, address);
-  return ws_allocation_holds(nearest, address, 1) ? nearest : NULL;
-}
-
-/* The start of cudaPointerAttributes. */
-typedef struct {
-  int32_t kind, device;
-  uint64_t on_device, on_host;
-} PointerAttributes;
-
-WS_API(int, cudaPointerGetAttributes, PointerAttributes *attributes, uint64_t address) {
-  WS_ENTER;
-  const WsAllocation *allocation = holder(runtime, address);
-  int32_t kind = allocation ? (int32_t)allocation->kind : 0;
-  *attributes = (PointerAttributes){kind, 0, kind ? address : 0, kind == WS_MEMORY_DEVICE ? 0 : address};
-  return WS_CUDA_OK;
-}
-
-/* What is on the device must lie within one allocation. Returns whether it is there. */
-static bool check(const WsRuntime *runtime, uint64_t address, uint64_t bytes, bool must_be_device) {
-  const WsAllocation *allocation = holder(runtime, address);
-  if (allocation ? !ws_allocation_holds(allocation, address, bytes) : must_be_device)
-    ws_runtime_stop("out-of-bounds copy or memset after %u launches: no allocation holds %" G_GUINT64_FORMAT
-                    " bytes at 0x%" G_GINT64_MODIFIER "x. Check its size and direction",
-                    runtime->launches, bytes, address);
-  return allocation && allocation->kind != WS_MEMORY_HOST;
-}
-
-typedef struct {
-  uint64_t to, to_pitch, from, from_pitch, width, height;
-  int kind;
-  int fill; /* 0 to 255 in place of a source; else -1 */
-  bool waits;
-} Move;
-
-static void run_move(WsRuntime *runtime, const void *data) {
-  const Move *job = data;
-  uint64_t span = (job->height - 1) * job->to_pitch + job->width;
-  bool to_device =
-      check(runtime, job->to, span, job->kind == HOST_TO_DEVICE || job->kind == DEVICE_TO_DEVICE);
-  if (job->fill < 0)
-    check(runtime, job->from, (job->height - 1) * job->from_pitch + job->width,
-          job->kind == DEVICE_TO_HOST || job->kind == DEVICE_TO_DEVICE);
-  for (size_t row = 0; row < job->height; row++) {
-    uint8_t *to = ws_device_pointer(job->to + row * job->to_pitch);
-    if (job->fill < 0)
-      memmove(to, ws_device_pointer(job->from + row * job->from_pitch), job->width);
-    else
-      memset(to, job->fill, job->width);
-  }
-  if (job->waits)
-    ws_runtime_record(runtime, (WsCommand){WS_COMMAND_SYNC});
-  if (to_device)
-    ws_runtime_record(runtime, (WsCommand){WS_COMMAND_COPY, NULL, job->to, span});
-}
-
-static int move(Move job) {
-  WS_ENTER;
-  if (job.height > 1 && job.width > (job.fill < 0 ? MIN(job.to_pitch, job.from_pitch) : job.to_pitch))
-    ws_runtime_stop("a copy or memset after %u launches has rows of %" G_GUINT64_FORMAT
-                    " bytes, which is more than their pitch",
-                    runtime->launches, job.width);
-  return job.width && job.height ? ws_runtime_submit(runtime, run_move, &job, sizeof job) : WS_CUDA_OK;
-}
-
-static const WsSymbol *find_variable(const void *shadow, uint64_t *address) {
-  WS_ENTER;
-  const WsRegistered *variable = ws_runtime_find(runtime, shadow);
-  const WsModule *module = variable ? ws_runtime_module(runtime, variable->fatbin) : NULL;
-  const WsSymbol *symbol = module ? ws_cubin_symbol(ws_module_cubin(module), variable->name) : NULL;
-  if (symbol)
-    *address = ws_module_address(module, symbol);
-  else
-    ws_runtime_fail(runtime, WS_CUDA_INVALID_SYMBOL);
-  return symbol;
-}
-
-WS_API(int, cudaGetSymbolAddress, uint64_t *address, const void *shadow) {
-  return find_variable(shadow, address) ? WS_CUDA_OK : WS_CUDA_INVALID_SYMBOL;
-}
-
-WS_API(int, cudaGetSymbolSize, size_t *size, const void *shadow) {
-  const WsSymbol *symbol = find_variable(shadow, &(uint64_t){0});
-  *size = symbol ? symbol->size : 0;
-  return symbol ? WS_CUDA_OK : WS_CUDA_INVALID_SYMBOL;
-}
-
-static int move_variable(const void *shadow, uint64_t other, size_t bytes, size_t offset, int kind,
-                         bool waits) {
-  uint64_t address = 0;
-  const WsSymbol *symbol = find_variable(shadow, &address);
-  if (!symbol)
+WsStatus ws_symbol_work(WsCuda *cuda, const void *symbol, uint64_t other, size_t bytes, size_t offset,
+                        bool to_symbol, WsWork *work) {
+  const WsEntry *variable = ws_cuda_entry(cuda, symbol);
+  uint64_t address = 0, size = 0;
+  if (!ws_entry_variable(&cuda->context, variable, &address, &size))
     return WS_CUDA_INVALID_SYMBOL;
-  /* A module's variables share one allocation, so move() would not notice. */
-  if (offset > symbol->size || bytes > symbol->size - offset)
-    ws_runtime_stop("out-of-bounds copy: %zu bytes at offset %zu of the variable %.300s, which has %zu",
-                    bytes, offset, symbol->name, (size_t)symbol->size);
-  return kind == HOST_TO_DEVICE ? move((Move){address + offset, 0, other, 0, bytes, 1, kind, -1, waits})
-                                : move((Move){other, 0, address + offset, 0, bytes, 1, kind, -1, waits});
+  /* A module's variables share one allocation, so the copy itself would not notice. */
+  if (offset > size || bytes > size - offset)
+    ws_stop_program("out-of-bounds copy: %zu bytes at offset %zu of the variable %.300s, which has %zu", bytes,
+                    offset, variable->name, (size_t)size);
+  *work = ws_copy_work(to_symbol ? address + offset : other, to_symbol ? other : address + offset, bytes, WS_ANY_DIRECTION);
+  return WS_CUDA_OK;
 }
 
-#define COPIES(suffix, waits) \
-  WS_API(int, cudaMemcpy##suffix, uint64_t to, uint64_t from, size_t bytes, int kind) { \
-    return move((Move){to, 0, from, 0, bytes, 1, kind, -1, waits}); \
+static int submit(WsCuda *cuda, WsWork work, void *stream) {
+  return ws_cuda_submit(cuda, stream, &work);
+}
+
+static bool is_device_memory(const WsCuda *cuda, uint64_t address) {
+  const WsAllocation *allocation = ws_allocation_at(&cuda->context, address);
+  return allocation && allocation->kind == WS_MEMORY_DEVICE;
+}
+
+/* In the default stream. The host waits, unless only device memory is involved. */
+static int submit_and_wait(WsCuda *cuda, WsWork work) {
+  int status = submit(cuda, work, NULL);
+  if (status || (is_device_memory(cuda, work.copy.to.address) &&
+                 (work.kind == WS_WORK_FILL || is_device_memory(cuda, work.copy.from.address))))
+    return status;
+  return ws_stream_synchronise(&cuda->context, ws_cuda_stream(cuda, NULL), false);
+}
+
+/* Defines a function and its asynchronous form, which takes a stream after the same parameters. */
+#define COPY(define, name, async_name, work, ...) \
+  define(name, __VA_ARGS__) { \
+    return submit_and_wait(cuda, work); \
   } \
-  WS_API(int, cudaMemcpy2D##suffix, uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, \
-         size_t width, size_t height, int kind) { \
-    return move((Move){to, to_pitch, from, from_pitch, width, height, kind, -1, waits}); \
-  } \
-  WS_API(int, cudaMemset##suffix, uint64_t to, int value, size_t bytes) { \
-    return move((Move){to, 0, 0, 0, bytes, 1, HOST_TO_DEVICE, value & 255, false}); \
-  } \
-  WS_API(int, cudaMemset2D##suffix, uint64_t to, size_t pitch, int value, size_t width, size_t height) { \
-    return move((Move){to, pitch, 0, 0, width, height, HOST_TO_DEVICE, value & 255, false}); \
-  } \
-  WS_API(int, cudaMemcpyToSymbol##suffix, const void *shadow, uint64_t from, size_t bytes, size_t offset) { \
-    return move_variable(shadow, from, bytes, offset, HOST_TO_DEVICE, waits); \
-  } \
-  WS_API(int, cudaMemcpyFromSymbol##suffix, uint64_t to, const void *shadow, size_t bytes, size_t offset) { \
-    return move_variable(shadow, to, bytes, offset, DEVICE_TO_HOST, waits); \
+  define(async_name, __VA_ARGS__, (void *, stream)) { \
+    return submit(cuda, work, stream); \
   }
 
-COPIES(, true)
-COPIES(Async, false)
+COPY(WS_RUNTIME, cudaMemcpy, cudaMemcpyAsync, ws_copy_work(to, from, bytes, kind), (uint64_t, to), (uint64_t, from), (size_t, bytes), (int, kind))
+COPY(WS_RUNTIME, cudaMemcpyPeer, cudaMemcpyPeerAsync, ws_copy_work(to, from, bytes, WS_DEVICE_TO_DEVICE), (uint64_t, to), (int, to_device), (uint64_t, from), (int, from_device), (size_t, bytes))
+COPY(WS_RUNTIME, cudaMemcpy2D, cudaMemcpy2DAsync, rows_work(to, to_pitch, from, from_pitch, width, height, kind), (uint64_t, to), (size_t, to_pitch), (uint64_t, from), (size_t, from_pitch), (size_t, width), (size_t, height), (int, kind))
+COPY(WS_RUNTIME, cudaMemcpy3D, cudaMemcpy3DAsync, ws_volume_work(cuda, copy), (const void *, copy))
+COPY(WS_DRIVER, cuMemcpy3D_v2, cuMemcpy3DAsync_v2, ws_volume_work(cuda, copy), (const void *, copy))
+COPY(WS_DRIVER, cuMemcpyPeer, cuMemcpyPeerAsync, ws_copy_work(to, from, bytes, WS_DEVICE_TO_DEVICE), (uint64_t, to), (void *, to_context), (uint64_t, from), (void *, from_context), (size_t, bytes))
 
-/* cudaPitchedPtr, cudaExtent or cudaPos (x in bytes), and cudaMemcpy3DParms. */
+#define DRIVER_COPY(name, async_name, kind) \
+  COPY(WS_DRIVER, name, async_name, ws_copy_work(to, from, bytes, kind), (uint64_t, to), (uint64_t, from), (size_t, bytes))
+
+DRIVER_COPY(cuMemcpy, cuMemcpyAsync, WS_ANY_DIRECTION)
+DRIVER_COPY(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, WS_HOST_TO_DEVICE)
+DRIVER_COPY(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, WS_DEVICE_TO_HOST)
+DRIVER_COPY(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, WS_DEVICE_TO_DEVICE)
+
+/* CUDA_MEMCPY2D */
 typedef struct {
-  uint64_t address, pitch, width, rows;
-} Volume;
+  uint64_t x, y;
+  uint32_t memory_type;
+  uint64_t host, device;
+  const WsCudaArray *array;
+  uint64_t pitch;
+} PlaneSide;
 
 typedef struct {
-  uint64_t x, y, z;
-} Extent;
+  PlaneSide from, to;
+  uint64_t width, height;
+} PlaneCopy;
 
-typedef struct {
-  const void *array;
-  Extent corner;
-  Volume volume;
-} VolumeSide;
-
-typedef struct {
-  VolumeSide from, to;
-  Extent extent;
-  int kind;
-} VolumeCopy;
-
-WS_API(int, cudaMalloc3D, Volume *volume, Extent extent) {
-  *volume = (Volume){.width = extent.x, .rows = extent.y};
-  return cudaMallocPitch(&volume->address, &volume->pitch, extent.x, extent.y * extent.z);
+static WsCopySide plane_side(const PlaneSide *side) {
+  return driver_side(&(WsDriverVolumeSide){{side->x, side->y}, 0, side->memory_type, side->host, side->device, side->array, 0, side->pitch});
 }
 
-static uint64_t slice_address(const VolumeSide *side, uint64_t slice) {
-  uint64_t row = (side->corner.z + slice) * side->volume.rows + side->corner.y;
-  return side->volume.address + row * side->volume.pitch + side->corner.x;
+static WsWork plane_work(const PlaneCopy *copy) {
+  return (WsWork){WS_WORK_COPY, .copy = {plane_side(&copy->to), plane_side(&copy->from), copy->width, copy->height, 1}};
 }
 
-static int move_volume(const VolumeCopy *copy, int fill, bool waits) {
-  if (copy->from.array || copy->to.array)
-    ws_runtime_unsupported("a copy of a CUDA array");
-  int code = WS_CUDA_OK;
-  for (uint64_t z = 0; z < copy->extent.z && code == WS_CUDA_OK; z++)
-    code = move((Move){slice_address(&copy->to, z), copy->to.volume.pitch, slice_address(&copy->from, z),
-                       copy->from.volume.pitch, copy->extent.x, copy->extent.y, copy->kind, fill, waits});
-  return code;
+COPY(WS_DRIVER, cuMemcpy2D_v2, cuMemcpy2DAsync_v2, plane_work(copy), (const PlaneCopy *, copy))
+WS_ALSO(cuMemcpy2DUnaligned_v2, cuMemcpy2D_v2)
+
+/* An array's rows have no padding, so a copy of many bytes goes on from one to the next. */
+static uint64_t texel(const WsCudaArray *array, size_t x, size_t y) {
+  return array->memory.address + y * array->memory.pitch + x;
 }
 
-#define VOLUME_COPIES(suffix, waits) \
-  WS_API(int, cudaMemcpy3D##suffix, const VolumeCopy *copy) { \
-    return move_volume(copy, -1, waits); \
+COPY(WS_RUNTIME, cudaMemcpy2DToArray, cudaMemcpy2DToArrayAsync, rows_work(texel(to, x, y), to->memory.pitch, from, pitch, width, height, kind), (const WsCudaArray *, to), (size_t, x), (size_t, y), (uint64_t, from), (size_t, pitch), (size_t, width), (size_t, height), (int, kind))
+COPY(WS_RUNTIME, cudaMemcpy2DFromArray, cudaMemcpy2DFromArrayAsync, rows_work(to, pitch, texel(from, x, y), from->memory.pitch, width, height, kind), (uint64_t, to), (size_t, pitch), (const WsCudaArray *, from), (size_t, x), (size_t, y), (size_t, width), (size_t, height), (int, kind))
+COPY(WS_RUNTIME, cudaMemcpyToArray, cudaMemcpyToArrayAsync, ws_copy_work(texel(to, x, y), from, bytes, kind), (const WsCudaArray *, to), (size_t, x), (size_t, y), (uint64_t, from), (size_t, bytes), (int, kind))
+COPY(WS_RUNTIME, cudaMemcpyFromArray, cudaMemcpyFromArrayAsync, ws_copy_work(to, texel(from, x, y), bytes, kind), (uint64_t, to), (const WsCudaArray *, from), (size_t, x), (size_t, y), (size_t, bytes), (int, kind))
+COPY(WS_DRIVER, cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2, ws_copy_work(texel(to, x, 0), from, bytes, WS_HOST_TO_DEVICE), (const WsCudaArray *, to), (size_t, x), (uint64_t, from), (size_t, bytes))
+COPY(WS_DRIVER, cuMemcpyAtoH_v2, cuMemcpyAtoHAsync_v2, ws_copy_work(to, texel(from, x, 0), bytes, WS_DEVICE_TO_HOST), (uint64_t, to), (const WsCudaArray *, from), (size_t, x), (size_t, bytes))
+WS_ALSO(cuMemcpyDtoA_v2, cuMemcpyHtoA_v2)
+WS_ALSO(cuMemcpyAtoD_v2, cuMemcpyAtoH_v2)
+
+WS_RUNTIME(cudaMemcpy2DArrayToArray, (const WsCudaArray *, to), (size_t, to_x), (size_t, to_y), (const WsCudaArray *, from), (size_t, x), (size_t, y), (size_t, width), (size_t, height)) {
+  return cudaMemcpy2DToArray_body(cuda, to, to_x, to_y, texel(from, x, y), from->memory.pitch, width, height, WS_DEVICE_TO_DEVICE);
+}
+
+WS_RUNTIME(cudaMemcpyArrayToArray, (const WsCudaArray *, to), (size_t, to_x), (size_t, to_y), (const WsCudaArray *, from), (size_t, x), (size_t, y), (size_t, bytes)) {
+  return cudaMemcpyToArray_body(cuda, to, to_x, to_y, texel(from, x, y), bytes, WS_DEVICE_TO_DEVICE);
+}
+
+WS_BOTH(cudaMemcpyBatchAsync, cuMemcpyBatchAsync_v2, (const uint64_t *, to), (const uint64_t *, from), (const size_t *, bytes), (size_t, count), (const void *, hints), (const size_t *, hinted), (size_t, hint_count), (void *, stream)) {
+  int status = WS_CUDA_OK;
+  for (size_t i = 0; !status && i < count; i++)
+    status = submit(cuda, ws_copy_work(to[i], from[i], bytes[i], WS_ANY_DIRECTION), stream);
+  return status;
+}
+
+WS_DRIVER(cuMemcpyBatchAsync, (const uint64_t *, to), (const uint64_t *, from), (const size_t *, bytes), (size_t, count), (const void *, hints), (const size_t *, hinted), (size_t, hint_count), (size_t *, failed), (void *, stream)) {
+  return cudaMemcpyBatchAsync_body(cuda, to, from, bytes, count, hints, hinted, hint_count, stream);
+}
+
+#define SYMBOL_COPY(name, to_symbol, ...) \
+  WS_RUNTIME(name, __VA_ARGS__, (size_t, bytes), (size_t, offset)) { \
+    WsWork work; \
+    int status = ws_symbol_work(cuda, symbol, other, bytes, offset, to_symbol, &work); \
+    return status ? status : submit_and_wait(cuda, work); \
   } \
-  WS_API(int, cudaMemset3D##suffix, Volume volume, int value, Extent extent) { \
-    VolumeCopy fill = {.to.volume = volume, .extent = extent, .kind = HOST_TO_DEVICE}; \
-    return move_volume(&fill, value & 255, false); \
+  WS_RUNTIME(name##Async, __VA_ARGS__, (size_t, bytes), (size_t, offset), (int, kind), (void *, stream)) { \
+    WsWork work; \
+    int status = ws_symbol_work(cuda, symbol, other, bytes, offset, to_symbol, &work); \
+    return status ? status : submit(cuda, work, stream); \
   }
 
-VOLUME_COPIES(, true)
-VOLUME_COPIES(Async, false)
+SYMBOL_COPY(cudaMemcpyToSymbol, true, (const void *, symbol), (uint64_t, other))
+SYMBOL_COPY(cudaMemcpyFromSymbol, false, (uint64_t, other), (const void *, symbol))
 
-/* All pools are one, which keeps nothing back. */
-#define POOL(name) \
-  WS_API(int, name, uint64_t *pool) { \
-    *pool = 1; \
-    return WS_CUDA_OK; \
-  }
+static WsWork fill_rows(uint64_t to, size_t pitch, uint32_t value, uint32_t value_bytes, size_t width, size_t height) {
+  return ws_fill_work(&(WsFillParameters){to, pitch, value, value_bytes, width, height});
+}
 
-POOL(cudaDeviceGetDefaultMemPool)
-POOL(cudaDeviceGetMemPool)
-POOL(cudaMemPoolCreate)
-WS_API_IDLE(cudaDeviceSetMemPool)
-WS_API_IDLE(cudaMemPoolSetAttribute)
-WS_API_IDLE(cudaMemPoolTrimTo)
-WS_API_IDLE(cudaMemPoolDestroy)
-WS_API_IDLE(cudaMemPrefetchAsync)
-WS_API_IDLE(cudaMemAdvise)
-WS_API_IDLE(cudaStreamAttachMemAsync)
+#define FILLS(define, name, async_name, name_2d, async_name_2d, value_bytes) \
+  COPY(define, name, async_name, fill_rows(to, 0, value, value_bytes, count, 1), (uint64_t, to), (uint32_t, value), (size_t, count)) \
+  COPY(define, name_2d, async_name_2d, fill_rows(to, pitch, value, value_bytes, width, height), (uint64_t, to), (size_t, pitch), (uint32_t, value), (size_t, width), (size_t, height))
+
+FILLS(WS_RUNTIME, cudaMemset, cudaMemsetAsync, cudaMemset2D, cudaMemset2DAsync, 1)
+FILLS(WS_DRIVER, cuMemsetD8_v2, cuMemsetD8Async, cuMemsetD2D8_v2, cuMemsetD2D8Async, 1)
+FILLS(WS_DRIVER, cuMemsetD16_v2, cuMemsetD16Async, cuMemsetD2D16_v2, cuMemsetD2D16Async, 2)
+FILLS(WS_DRIVER, cuMemsetD32_v2, cuMemsetD32Async, cuMemsetD2D32_v2, cuMemsetD2D32Async, 4)
+
+static WsWork fill_volume(WsPitchedPointer to, uint32_t value, WsExtent extent) {
+  WsWork work = fill_rows(to.address, to.pitch, value, 1, extent.x, extent.y);
+  work.copy.to.slice_pitch = to.pitch * to.rows;
+  work.copy.depth = extent.z;
+  return work;
+}
+
+COPY(WS_RUNTIME, cudaMemset3D, cudaMemset3DAsync, fill_volume(to, value, extent), (WsPitchedPointer, to), (uint32_t, value), (WsExtent, extent))
+
+WS_DRIVER(cuStreamWriteValue32_v2, (void *, stream), (uint64_t, address), (uint32_t, value)) {
+  return submit(cuda, fill_rows(address, 0, value, sizeof value, 1, 1), stream);
+}
+WS_ALSO(cuStreamWriteValue32, cuStreamWriteValue32_v2)
+
+WS_DRIVER(cuStreamWriteValue64_v2, (void *, stream), (uint64_t, address), (uint64_t, value)) {
+  int status = cuStreamWriteValue32_v2_body(cuda, stream, address, (uint32_t)value);
+  return status ? status : cuStreamWriteValue32_v2_body(cuda, stream, address + sizeof(uint32_t), (uint32_t)(value >> 32));
+}
+WS_ALSO(cuStreamWriteValue64, cuStreamWriteValue64_v2)

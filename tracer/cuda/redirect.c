@@ -1,101 +1,125 @@
 /* nvcc links its runtime statically by default, with local symbols that preloading cannot override. While the
  * symbol table is there, the start of each of those functions can be overwritten with a jump to ours. */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-#include "tracer/cuda/runtime.h"
+#include "tracer/cuda/api.h"
+
+#ifdef __x86_64__
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <gelf.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STUB_BYTES = 32 };
+enum { STUB_BYTES = 32, JUMP_BYTES = 5 };
 
-void *ws_runtime_entry_point(const char *name) {
-  Dl_info own;
-  void *library =
-      dladdr((void *)ws_runtime_entry_point, &own) ? dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  return library && strstr(name, "cu") ? dlsym(library, name) : NULL;
+/* The symbol table of a loaded file. */
+typedef struct {
+  const Elf64_Sym *symbols;
+  size_t count;
+  const char *names;
+  size_t name_bytes;
+  uint64_t base;
+} HostSymbols;
+
+static bool read_symbols(Elf *elf, HostSymbols *table) {
+  GElf_Shdr header;
+  for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+      continue;
+    const Elf_Data *symbols = elf_rawdata(section, NULL), *names = elf_rawdata(elf_getscn(elf, header.sh_link), NULL);
+    if (symbols && names)
+      *table = (HostSymbols){symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym), names->d_buf, names->d_size, table->base};
+  }
+  return table->count;
 }
 
-#ifdef __x86_64__
-
-static int note_base(struct dl_phdr_info *first, size_t size G_GNUC_UNUSED, void *base) {
-  *(uint64_t *)base = first->dlpi_addr;
-  return 1;
+/* The name of a function that could be the runtime's, or NULL. */
+static const char *runtime_name(const HostSymbols *table, size_t index) {
+  const Elf64_Sym *symbol = &table->symbols[index];
+  if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_shndx || symbol->st_size < JUMP_BYTES || symbol->st_name >= table->name_bytes)
+    return NULL;
+  const char *name = table->names + symbol->st_name, *plain = name + (name[0] == '_' && name[1] == '_' ? 2 : 0);
+  return !strncmp(plain, "cuda", 4) && plain[4] >= 'A' && plain[4] <= 'Z' ? name : NULL;
 }
 
-static bool is_runtime_call(const WsSymbol *symbol) {
-  const char *name = symbol->name + (g_str_has_prefix(symbol->name, "__") ? 2 : 0);
-  return symbol->is_function && symbol->section && symbol->size >= 5 && g_str_has_prefix(name, "cuda") &&
-         g_ascii_isupper(name[4]);
+static const Elf64_Sym *find(const HostSymbols *table, const char *name) {
+  for (size_t i = 0; i < table->count; i++)
+    if (runtime_name(table, i) && !strcmp(runtime_name(table, i), name))
+      return &table->symbols[i];
+  return NULL;
 }
 
 /* Some functions are too short for a far jump, so each gets a near one to a stub within 2 GiB. */
 static uint8_t *map_near(uint64_t address, size_t bytes) {
-  for (uint64_t step = 1 << 20; step < 1U << 30; step *= 2) {
+  for (uint64_t step = 1 << 20; step < 15U << 27; step += 1 << 20) {
     for (int side = -1; side <= 1; side += 2) {
       uint8_t *hint = ws_device_pointer((address & ~0xffffULL) + (uint64_t)side * step);
-      if (mmap(hint, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
-               0) == hint)
+      if (mmap(hint, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == hint)
         return hint;
     }
   }
   return NULL;
 }
 
-/* movabs $value, %rdi or %r11 */
-static uint8_t *write_load(uint8_t *at, bool argument, const void *value) {
-  *at++ = argument ? 0x48 : 0x49;
-  *at++ = argument ? 0xbf : 0xbb;
-  memcpy(at, (const void *)&value, sizeof value);
-  return at + sizeof value;
-}
-
-/* A call that we lack gets a stub that reports its name. */
-static bool redirect(uint8_t *function, uint8_t *stub, const char *name) {
-  void *ours = ws_runtime_entry_point(name);
-  uint8_t *at = ours ? stub : write_load(stub, true, g_intern_string(name));
-  at = write_load(at, false, ours ? ours : (void *)ws_runtime_unsupported);
-  memcpy(at, (uint8_t[]){0x41, 0xff, 0xe3}, 3); /* jmp *%r11 */
+static bool redirect(uint8_t *function, uint8_t *stub, const void *ours) {
+  memcpy(stub, (uint8_t[]){0x49, 0xbb}, 2); /* movabs $ours, %r11 */
+  memcpy(stub + 2, (const void *)&ours, sizeof ours);
+  memcpy(stub + 2 + sizeof ours, (uint8_t[]){0x41, 0xff, 0xe3}, 3); /* jmp *%r11 */
   uint8_t *page = function - (uintptr_t)function % (uintptr_t)getpagesize();
-  size_t span = (size_t)(function + 5 - page);
+  size_t span = (size_t)(function + JUMP_BYTES - page);
   if (mprotect(page, span, PROT_READ | PROT_WRITE))
     return false;
   function[0] = 0xe9; /* jmp */
-  memcpy(function + 1, &(int32_t){(int32_t)(stub - (function + 5))}, 4);
+  memcpy(function + 1, &(int32_t){(int32_t)(stub - (function + JUMP_BYTES))}, 4);
   return !mprotect(page, span, PROT_READ | PROT_EXEC);
 }
 
-void ws_runtime_redirect(void) {
-  g_autoptr(GMappedFile) file = g_mapped_file_new("/proc/self/exe", FALSE, NULL);
-  g_autoptr(GBytes) image = file ? g_mapped_file_get_bytes(file) : NULL;
-  g_autoptr(WsCubin) program = image ? ws_cubin_new(image, NULL) : NULL;
-  const WsSymbol *anchor = program ? ws_cubin_symbol(program, "__cudaRegisterFatBinary") : NULL;
-  if (!anchor || !anchor->section)
+static void redirect_all(const HostSymbols *table, const char *path) {
+  const Elf64_Sym *anchor = find(table, "__cudaRegisterFatBinary");
+  if (!anchor)
     return;
-  const WsSymbol *symbols = (const WsSymbol *)(void *)program->symbols->data;
-  /* The program's own functions may have such names too, but they lie before the runtime's. */
-  uint64_t base = 0, first = anchor->value, count = 0;
-  dl_iterate_phdr(note_base, &base);
-  for (unsigned i = 0; i < program->symbols->len; i++) {
-    count += is_runtime_call(&symbols[i]);
-    if (is_runtime_call(&symbols[i]) && ws_runtime_entry_point(symbols[i].name))
-      first = MIN(first, symbols[i].value);
-  }
-  uint8_t *stubs = map_near(base + first, count * STUB_BYTES), *next = stubs;
+  unsigned major = find(table, "cudaGetDeviceProperties_v2") ? 12 : 13;
+  size_t count = 0;
+  for (size_t i = 0; i < table->count; i++)
+    count += runtime_name(table, i) != NULL;
+  uint8_t *stubs = map_near(table->base + anchor->st_value, count * STUB_BYTES), *next = stubs;
   bool done = stubs != NULL;
-  for (unsigned i = 0; i < program->symbols->len && done; i++) {
-    if (is_runtime_call(&symbols[i]) && symbols[i].value >= first) {
-      done = redirect(ws_device_pointer(base + symbols[i].value), next, symbols[i].name);
+  for (size_t i = 0; i < table->count && done; i++) {
+    const void *ours = runtime_name(table, i) ? ws_cuda_entry_point(runtime_name(table, i), major) : NULL;
+    if (ours) {
+      done = redirect(ws_device_pointer(table->base + table->symbols[i].st_value), next, ours);
       next += STUB_BYTES;
     }
   }
   if (!done || mprotect(stubs, count * STUB_BYTES, PROT_READ | PROT_EXEC))
-    ws_runtime_stop("cannot redirect the program's static CUDA runtime; link it with nvcc -cudart shared");
+    ws_stop_program("cannot redirect the static CUDA runtime in %s; link it with nvcc -cudart shared", path);
 }
 
-#else
-
-void ws_runtime_redirect(void) {}
+/* The start-up code that every executable and shared library gets from the C library calls this hook, which is
+ * meant for gprof, before its constructors register their kernels. That is the one moment at which a library
+ * from dlopen() can be redirected. It comes before GLib's own start too, so only libc and libelf are used. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+WS_EXPORT void __gmon_start__(void);
+void __gmon_start__(void) {
+  // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+  Dl_info caller, own;
+  const struct link_map *map = NULL;
+  if (!getenv(WS_TRACE_FOLDER_VARIABLE) || !dladdr1(__builtin_return_address(0), &caller, (void **)&map, RTLD_DL_LINKMAP) ||
+      !dladdr((void *)redirect_all, &own) || caller.dli_fbase == own.dli_fbase)
+    return;
+  const char *path = *map->l_name ? map->l_name : "/proc/self/exe";
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    return;
+  elf_version(EV_CURRENT);
+  Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+  HostSymbols table = {.base = map->l_addr};
+  if (elf && read_symbols(elf, &table))
+    redirect_all(&table, caller.dli_fname);
+  elf_end(elf);
+  close(descriptor);
+}
 
 #endif

@@ -321,8 +321,12 @@ gboolean ws_wst_writer_finish(WsWstWriter *writer, const WsWarnings *warnings, G
 
 gboolean ws_wst_write(WsWorkload *workload, const char *path, GError **error) {
   g_autoptr(WsWstWriter) writer = ws_wst_writer_new(path, error);
+  return writer && ws_wst_writer_play(writer, workload, error);
+}
+
+gboolean ws_wst_writer_play(WsWstWriter *writer, WsWorkload *workload, GError **error) {
   WsCommand command;
-  while (writer && workload->next(workload, &command, error)) {
+  while (workload->next(workload, &command, error)) {
     g_autoptr(WsKernel) kernel G_GNUC_UNUSED = command.kernel;
     if (command.kind == WS_COMMAND_END)
       return ws_wst_writer_finish(writer, workload->warnings, error);

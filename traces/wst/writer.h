@@ -15,6 +15,8 @@ gboolean ws_wst_writer_add(WsWstWriter *writer, const WsCommand *command, GError
 /* `warnings` are about the whole workload, and may be NULL. The writer must still be freed. */
 gboolean ws_wst_writer_finish(WsWstWriter *writer, const WsWarnings *warnings, GError **error);
 
+/* Adds all of the workload, and finishes. */
+gboolean ws_wst_writer_play(WsWstWriter *writer, WsWorkload *workload, GError **error);
 /* Plays the whole workload into a new file. */
 gboolean ws_wst_write(WsWorkload *workload, const char *path, GError **error);
 /* Writes one kernel as a lone section, to hand it to another process. `offset` is its description's. */
