@@ -6,21 +6,24 @@
 static const char help[] =
     "The problem:\n"
     "  -m M -n N -k K          D (M by N) = A (M by K) times B (K by N)\n"
-    "  --type TYPE             tf32, f16 (the default), bf16, s8, s4, e4m3, mxfp8 or nvfp4\n"
-    "  --output-type TYPE      f32, s32, f16, bf16, s8 or e4m3\n"
+    "  --type TYPE             f64, f32, tf32, f16 (the default), bf16, s8, s4, e4m3, mxfp8 or nvfp4\n"
+    "  --output-type TYPE      f64, f32, s32, f16, bf16, s8 or e4m3\n"
     "  --accumulator f16       In place of 32 bits\n"
     "  --sparse                A is 2:4 sparse\n"
     "  --layout tnt            t (row-major) or n (column-major) for A, B and D\n"
     "  --batch N               So many GEMMs in one launch\n"
     "  --beta B                If it is not 0, C is read and added\n"
+    "  --bias                  A vector is added to each row\n"
+    "  --activation KIND       relu or gelu, applied to D\n"
     "  --operand-sets N        The timing loop takes N sets of matrices in turns\n"
     "  --dirty-l2              With --cache cold: L2 was flushed by writing, as with a memset\n"
     "\nThe kernel; what is left out is chosen as a library would:\n"
     "  --kernel NAME           A cutlass_profiler kernel name, 2.x or 3.x\n"
     "  --family FAMILY         mma.sync, wgmma or tcgen05\n"
+    "  --simt                  No tensor cores, as f32 always has it\n"
     "  --schedule SCHEDULE     multistage, cooperative or pingpong\n"
     "  --tile MxNxK  --warp-tile MxN  --instruction MxNxK  --stages S  --cluster XxY  --cta-group 1|2\n"
-    "  --split-k N  --alignment ELEMENTS  --raster along_m|along_n  --swizzle N\n"
+    "  --split-k N  --stream-k  --alignment ELEMENTS  --raster along_m|along_n  --swizzle N\n"
     "\ncutlass_profiler's flags work too: --m=512 --kernels=NAME --A=s8:row --cta_m=256 --inst_k=64 ...\n";
 
 void ws_gemm_flags_clear(WsGemmFlags *flags) {

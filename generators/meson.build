@@ -1,5 +1,6 @@
 core_sources += files(
   'call.c',
+  'convolution.c',
   'gemm/choose.c',
   'gemm/code.c',
   'gemm/cutlass_name.c',
@@ -17,8 +18,11 @@ core_sources += files(
   'gemm/request.c',
   'gemm/resources.c',
   'gemm/specialised.c',
+  'gemm/stream_k.c',
   'gemm/tcgen05.c',
   'gemm/tiles.c',
   'gemm/tma_epilogue.c',
   'gemm/warp_mma.c',
+  'stand_ins.c',
+  'streaming.c',
 )

@@ -1,6 +1,7 @@
 #include "library/job.h"
 
 #include "base/error.h"
+#include "generators/stand_ins.h"
 #include "traces/text/list.h"
 #include "traces/written/open.h"
 #include "traces/wst/reader.h"
@@ -58,7 +59,8 @@ gboolean ws_job_list_files(const WsJob *job, GPtrArray *paths, GError **error) {
 static WsResult *run_trace(const WsJob *job, GError **error) {
   g_autoptr(WsWorkload) opened = job->workload ? NULL : ws_job_open_trace(job, error);
   WsWorkload *workload = job->workload ? job->workload : opened;
-  return workload ? ws_simulate(&job->gpu, workload, &job->options, error) : NULL;
+  g_autoptr(WsWorkload) kernels = workload ? ws_workload_with_stand_ins(workload, &job->gpu) : NULL;
+  return kernels ? ws_simulate(&job->gpu, kernels, &job->options, error) : NULL;
 }
 
 WsJobResult *ws_job_run(const WsJob *job, GError **error) {

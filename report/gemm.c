@@ -46,7 +46,7 @@ static void print_summary(FILE *out, const WsGemmReport *report) {
           result->gpu.sm.clock_mhz, problem->m, problem->n, problem->k);
   if (problem->batch > 1)
     fprintf(out, " in a batch of %u", problem->batch);
-  fprintf(out, ", %s%s to %s\n\n", problem->sparse ? "2:4 sparse " : "", ws_gemm_type_name(problem->type),
+  fprintf(out, ", %s%s to %s\n\n", problem->sparse ? "2:4 sparse " : "", ws_gemm_input_name(problem),
           ws_gemm_output_names[problem->output]);
   fprintf(out, "  %-11s %s\n  %-11s %s\n", "Kernel", kernel_name(gemm), "As flags", gemm->flags);
   if (report->measured_us > 0)
@@ -122,7 +122,7 @@ static void write_problem(WsJson *json, const WsGemmProblem *problem) {
   ws_json_count(json, "n", problem->n);
   ws_json_count(json, "k", problem->k);
   ws_json_count(json, "batch", problem->batch);
-  ws_json_string(json, "type", ws_gemm_type_name(problem->type));
+  ws_json_string(json, "type", ws_gemm_input_name(problem));
   ws_json_string(json, "output_type", ws_gemm_output_names[problem->output]);
   ws_json_bool(json, "sparse", problem->sparse);
   ws_json_end_object(json);

@@ -46,6 +46,7 @@ static const Column columns[] = {
   COLUMN("cta_registers", occupancy.registers) COLUMN("cta_shared_bytes", occupancy.shared_bytes)
   COLUMN("carveout_bytes", occupancy.carveout_bytes)
   WS_COUNTERS(COUNTER_COLUMN) WS_UNITS(UNIT_COLUMN) WS_STALLS(STALL_COLUMNS)
+  COLUMN("sampling_error_cycles", error_cycles)
 };
 // clang-format on
 

@@ -31,6 +31,8 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
   ws_json_count(json, "ctas_per_sm", kernel->occupancy.ctas);
   ws_json_string(json, "occupancy_limit", kernel->occupancy.limit);
   ws_json_bool(json, "sampled", kernel->sampled);
+  if (kernel->sampled)
+    ws_json_real(json, "sampling_error_pct", 100 * ws_sampling_error(kernel));
   ws_json_count(json, "start_cycle", kernel->start_cycle);
   ws_json_count(json, "cycles", kernel->cycles);
   ws_json_count(json, "launch_cycles", kernel->launch_cycles);
@@ -59,6 +61,8 @@ void ws_report_json_members(WsJson *json, const WsResult *result) {
   ws_json_real(json, "time_us", (double)result->cycles / result->gpu.sm.clock_mhz);
   ws_json_count(json, "warp_instructions", result->total.counters.warp_instructions);
   ws_json_bool(json, "sampled", result->sampled);
+  if (result->sampled)
+    ws_json_real(json, "sampling_error_pct", 100 * ws_sampling_error(&result->total));
   ws_json_warnings(json, result->warnings);
   ws_json_begin_array(json, "kernels");
   for (guint i = 0; i < result->kernels->len; i++)

@@ -1,5 +1,9 @@
 #include "sim/caveats.h"
 
+#include "sim/sampling/sampler.h"
+
+#include <math.h>
+
 /* Kernels of a long trace each report their own counts; past this many, more tell the reader nothing. */
 enum { MOST_WARNINGS = 200 };
 
@@ -22,10 +26,13 @@ void ws_note_kernel_caveats(WsResult *result, const WsProgram *program) {
 
 void ws_note_run_caveats(WsResult *result, const WsWorkload *workload) {
   ws_warnings_merge(result->warnings, workload->warnings);
+  double error = ws_sampling_error(&result->total);
   if (result->sampled)
-    ws_warn(result->warnings,
-            "sampled: waves of large kernels were skipped or the results of repeated kernels "
-            "reused; --exact simulates everything");
+    ws_warn(result->warnings, "sampled: parts of large kernels were skipped or the results of repeated "
+                              "kernels reused; --exact simulates everything");
+  if (error > WS_WANTED_ERROR)
+    ws_warn(result->warnings, "the sample is too small for this work: an exact run may differ by %.0f%%",
+            ceil(100 * error));
   const char *validation = result->gpu.gpu.validation;
   if (g_ascii_strcasecmp(validation, "published") == 0)
     ws_warn(result->warnings, "%s was checked only against timings that others have published",

@@ -14,7 +14,7 @@ WsRunningKernel *ws_running_kernel_new(const WsGpu *gpu, WsKernel *kernel, GErro
 void ws_running_kernel_free(WsRunningKernel *running) {
   ws_kernel_result_free(running->result);
   g_clear_pointer(&running->activity, g_array_unref);
-  ws_wave_sampler_free(running->sampler);
+  ws_sampler_free(running->sampler);
   ws_program_free(running->program);
   g_free(running->active_cycles);
   g_free(running);
@@ -50,8 +50,11 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
     program->timeline_sm = options->timeline_sm;
     program->timeline_limit = options->timeline_spans;
   }
-  if (options->sample)
-    running->sampler = ws_wave_sampler_new(machine->gpu, program);
+  running->sampler = ws_sampler_new(machine, program->kernel, ws_sampling_effort(options), running->warm_up);
+  if (running->sampler) {
+    ws_kernel_unref(program->kernel); /* the sampler holds it */
+    program->kernel = ws_kernel_ref(ws_sampler_kernel(running->sampler));
+  }
   running->started = true;
   running->start = time;
   running->drain = MIN(machine->gpu->launch.drain_latency, cost);
@@ -66,11 +69,14 @@ bool ws_running_kernel_dispatch(WsRunningKernel *running, WsMachine *machine, Ws
   const WsProgram *program = running->program;
   time = ws_later(time, running->first_cta_time);
   while (running->next_cta < program->kernel->cta_count) {
-    uint64_t skipped = running->sampler ? ws_wave_sampler_skip(running->sampler, machine, running->next_cta,
-                                                               ws_distributor_next_start(distributor, time))
-                                        : 0;
+    uint64_t skipped = running->sampler
+                           ? ws_sampler_skip(running->sampler, machine, program, running->next_cta,
+                                             ws_distributor_next_start(distributor, time))
+                           : 0;
     running->next_cta += skipped;
     running->retired_ctas += skipped;
+    if (running->next_cta == program->kernel->cta_count)
+      break;
     if (!ws_distributor_place(distributor, program, running->next_cta, time))
       return false;
     running->next_cta += program->cluster_size;
@@ -97,7 +103,9 @@ static uint64_t last_sample_time(const WsRunningKernel *running) {
          (activity->len ? g_array_index(activity, WsActivitySample, activity->len - 1).end_cycle : 0);
 }
 
-void ws_running_kernel_watch(WsRunningKernel *running, const WsMachine *machine) {
+void ws_running_kernel_watch(WsRunningKernel *running, WsMachine *machine) {
+  if (running->sampler)
+    ws_sampler_watch(running->sampler, machine, running->program);
   if (running->activity && machine->now >= last_sample_time(running) + running->activity_period) {
     WsCounters counters;
     ws_machine_read_counters(machine, running->program, &counters);
@@ -157,5 +165,5 @@ void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_
   if (program->observed)
     result->detail = make_detail(running, machine->gpu, instructions);
   if (running->sampler)
-    ws_wave_sampler_extend(running->sampler, result);
+    ws_sampler_extend(running->sampler, result);
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "sim/dispatch/distributor.h"
-#include "sim/sampling/wave_sampler.h"
+#include "sim/sampling/repeats.h"
+#include "sim/sampling/sampler.h"
 #include "sim/simulate.h"
 
 typedef struct {
@@ -13,14 +14,19 @@ typedef struct {
   uint64_t next_cta, retired_ctas;
   uint64_t *active_cycles; /* by SM */
   bool started, ended;
-  bool planned;           /* it is known whether it needs a warm-up run */
-  bool reused;            /* its result is that of an earlier launch */
-  bool warm_up;           /* run only for what it leaves in the caches */
-  WsWaveSampler *sampler; /* NULL if it runs in full */
-  GArray *activity;       /* WsActivitySample, as running totals; NULL without detail */
+  bool planned; /* it is known whether it needs a warm-up run */
+  bool reused;  /* its result is that of an earlier launch */
+  bool warm_up; /* run only for what it leaves in the caches */
+  WsRepeatKey key;
+  WsSampler *sampler; /* NULL if it runs in full */
+  GArray *activity;   /* WsActivitySample, as running totals; NULL without detail */
   uint64_t activity_period;
   WsKernelResult *result; /* once it has ended */
 } WsRunningKernel;
+
+static inline double ws_sampling_effort(const WsRunOptions *options) {
+  return !options->sample ? 0 : options->effort > 0 ? options->effort : WS_DEFAULT_EFFORT;
+}
 
 WsRunningKernel *ws_running_kernel_new(const WsGpu *gpu, WsKernel *kernel, GError **error);
 void ws_running_kernel_free(WsRunningKernel *running);
@@ -32,7 +38,7 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
 bool ws_running_kernel_dispatch(WsRunningKernel *running, WsMachine *machine, WsDistributor *distributor,
                                 uint64_t time);
 /* Call after each window. */
-void ws_running_kernel_watch(WsRunningKernel *running, const WsMachine *machine);
+void ws_running_kernel_watch(WsRunningKernel *running, WsMachine *machine);
 /* Takes a WS_MESSAGE_CTAS_RETIRED, and returns whether the kernel has ended. */
 bool ws_running_kernel_retire(WsRunningKernel *running, const WsEvent *notice);
 /* Sets `result`. */

@@ -44,6 +44,8 @@ void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel) {
   WsKernelResult *total = &result->total;
   total->cycles = result->cycles;
   total->sampled = result->sampled;
+  /* Errors of one method lean the same way, so they add up in full. */
+  total->error_cycles += kernel->error_cycles;
   total->launch_cycles += kernel->launch_cycles;
   total->active_cycles += kernel->active_cycles;
   ws_counters_add_scaled(&total->counters, &kernel->counters, 1);

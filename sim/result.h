@@ -18,8 +18,7 @@ typedef struct {
   GArray *activity;                    /* WsActivitySample: a few hundred at most */
   GArray *timeline;                    /* WsSpan on one SM, in cycles from the kernel's start */
   bool timeline_truncated;
-  double
-      utilisation_per_tick[WS_UNIT_COUNT]; /* of one cycle, on the machine that ran: perhaps a scale model */
+  double utilisation_per_tick[WS_UNIT_COUNT]; /* of one cycle, on */
 } WsKernelDetail;
 
 typedef struct {
@@ -31,6 +30,7 @@ typedef struct {
   uint64_t active_cycles; /* of the SM that was active longest */
   WsCounters counters;
   bool sampled;
+  uint64_t error_cycles;  /* how far an exact run may be from a sampled one, 19 times in 20 */
   WsKernelDetail *detail; /* may be NULL */
 } WsKernelResult;
 
@@ -51,6 +51,10 @@ void ws_kernel_result_drop_detail(WsKernelResult *kernel);
 void ws_kernel_result_free(WsKernelResult *kernel);
 /* Counts the kernel in the totals, and extends `cycles` to its end. */
 void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel);
+
+static inline double ws_sampling_error(const WsKernelResult *kernel) {
+  return (double)kernel->error_cycles / (double)MAX(kernel->cycles, 1);
+}
 
 /* into += weight * from, never below zero: the way a sample is extended over what was skipped. */
 void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double weight);

@@ -3,14 +3,17 @@
 #include "sim/simulate.h"
 
 #include "base/error.h"
+#include "generators/gemm/estimate.h"
 #include "sim/caveats.h"
 #include "sim/dispatch/streams.h"
 #include "sim/launch.h"
-#include "sim/sampling/repeats.h"
 #include "sim/sampling/warming.h"
 
 /* Kernels read ahead in search of one from another stream. */
 enum { LOOKAHEAD = 8, MOST_PENDING = 1024, WINDOWS_BETWEEN_PROGRESS = 32 };
+
+/* A generated kernel that would take so many efforts is too long for cold instruction caches to matter. */
+enum { EFFORTS_OF_A_LONG_KERNEL = 40, L2_SIZES_OF_A_LARGE_KERNEL = 8 };
 
 typedef struct {
   const WsRunOptions *options;
@@ -18,15 +21,14 @@ typedef struct {
   WsResult *result;
   WsMachine *machine;
   WsDistributor *distributor;
-  WsRepeats *repeats; /* NULL unless sampling */
-  GQueue kernels;     /* WsRunningKernel, in launch order, until their results are handed out */
-  GQueue placing;     /* those that have CTAs left to place, the most urgent first */
+  WsRepeats *repeats;
+  GQueue kernels; /* WsRunningKernel, in launch order, until their results are handed out */
+  GQueue placing; /* those that have CTAs left to place, the most urgent first */
   WsStreams streams;
   WsRunningKernel **owners;
-  /* A sampled kernel that has ended, and how many of its last CTAs have yet to pass through L2. */
-  WsKernel *sampled;
-  uint64_t sampled_ctas;
-  WsCommand held; /* read, but it has to wait until the GPU is idle */
+  WsUnwarmed unwarmed;
+  unsigned warm_ups; /* among the workload's kernels, so far */
+  WsCommand held;    /* read, but it has to wait until the GPU is idle */
   bool holding;
   uint64_t serial;
   uint64_t clock;       /* the time of the last end of a kernel */
@@ -59,6 +61,8 @@ static gboolean enqueue(FrontEnd *front, WsKernel *kernel, GError **error) {
   WsRunningKernel *running = ws_running_kernel_new(&front->result->gpu, kernel, error);
   if (!running)
     return FALSE;
+  running->warm_up = running->planned = front->warm_ups < front->options->warm_up_kernels;
+  front->warm_ups += running->warm_up;
   g_queue_push_tail(&front->kernels, running);
   ws_streams_add_kernel(&front->streams, running, launch_of(running));
   ws_note_kernel_caveats(front->result, running->program);
@@ -86,20 +90,16 @@ static bool wants_commands(FrontEnd *front) {
   return waiting < LOOKAHEAD && front->kernels.length < front->result->gpu.launch.max_kernels + LOOKAHEAD;
 }
 
-/* Put off until there is a kernel that could notice. */
-static void finish_warming(FrontEnd *front) {
-  g_autoptr(WsKernel) kernel = g_steal_pointer(&front->sampled);
-  if (kernel)
-    ws_warm_l2(front->machine, kernel, kernel->cta_count - front->sampled_ctas, front->sampled_ctas,
-               &(WsCounters){0});
+static void leave_unwarmed(FrontEnd *front, WsKernel *kernel, double lines) {
+  if (kernel && front->options->cache != WS_CACHE_COLD)
+    ws_unwarmed_add(&front->unwarmed, &front->result->gpu, kernel, lines);
 }
 
 static void make_copies(FrontEnd *front) {
   for (WsCommand copy; ws_streams_take_copy(&front->streams, &copy);) {
-    finish_warming(front);
+    ws_unwarmed_finish(&front->unwarmed, front->machine);
     ws_warm_l2_by_copy(front->machine, &copy);
-    if (front->repeats)
-      ws_repeats_note_copy(front->repeats, copy.address, copy.bytes);
+    ws_repeats_note_copy(front->repeats, copy.bytes);
   }
 }
 
@@ -134,11 +134,13 @@ static void place_ctas(FrontEnd *front, uint64_t time) {
 
 static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time) {
   ws_running_kernel_end(running, front->machine, time);
-  if (running->sampler && front->options->cache != WS_CACHE_COLD) {
-    finish_warming(front);
-    front->sampled = ws_kernel_ref(running->program->kernel);
-    front->sampled_ctas = ws_wave_sampler_last_ctas(running->sampler);
-  }
+  const WsCounters *counters = &running->result->counters;
+  if (running->sampler)
+    leave_unwarmed(front, ws_sampler_unwarmed(running->sampler),
+                   (double)counters->l2_allocations * (double)running->program->kernel->cta_count /
+                       (double)MAX(counters->ctas, 1));
+  if (!running->warm_up)
+    ws_repeats_remember(front->repeats, &running->key, running->program->kernel, running->result);
   ws_streams_end(&front->streams, running);
   front->owners[running->program->owner] = NULL;
   front->clock = ws_later(front->clock, time);
@@ -148,6 +150,9 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
 }
 
 static bool may_launch(const FrontEnd *front, const GList *item) {
+  /* The launch that a repeat stands for has to have ended. */
+  if (((const WsRunningKernel *)item->data)->program->kernel->repeat_of && item->prev)
+    return false;
   for (const GList *before = item->prev; before; before = before->prev) {
     const WsRunningKernel *other = before->data;
     if (!other->ended && other->warm_up)
@@ -171,26 +176,28 @@ static void warm_up_before(FrontEnd *front, GList *item, WsKernel *kernel) {
   g_queue_insert_before(&front->kernels, item, warm_up);
 }
 
-/* Once a kernel's turn has come: ends it with an earlier result, or puts before it what must run unseen for
- * the caches' sake. Returns whether it did either. */
+/* Once a kernel's turn has come: ends it with an earlier result, or puts a warm-up run before it. Returns
+ * whether it did either. */
 static bool reuse_or_warm_up(FrontEnd *front, GList *item) {
   WsRunningKernel *running = item->data;
   WsKernel *kernel = running->program->kernel;
   running->planned = true;
-  bool alone = front->repeats && runs_alone(front, item);
-  running->result = alone ? ws_repeats_reuse(front->repeats, kernel) : NULL;
+  running->result = ws_repeats_reuse(front->repeats, kernel, runs_alone(front, item), &running->key);
   if (running->result) {
     running->started = running->ended = running->reused = true;
     ws_streams_end(&front->streams, running);
     running->result->start_cycle = front->clock + (uint64_t)front->offset;
     front->offset += (int64_t)running->result->cycles;
+    if (front->options->cache == WS_CACHE_KEEP)
+      leave_unwarmed(front, kernel, (double)running->result->counters.l2_allocations);
     return true;
   }
-  g_autoptr(WsKernel) skipped = front->repeats ? ws_repeats_simulating(front->repeats, kernel, alone) : NULL;
-  WsKernel *unseen = front->options->cache == WS_CACHE_WARM ? kernel : skipped;
-  if (unseen)
-    warm_up_before(front, item, unseen);
-  return unseen;
+  if (kernel->repeat_of)
+    ws_warn(front->result->warnings, "some launches were recorded as repeats of others that were not "
+                                     "simulated here, and count only as empty kernels; choose those too");
+  if (front->options->cache == WS_CACHE_WARM)
+    warm_up_before(front, item, kernel);
+  return front->options->cache == WS_CACHE_WARM;
 }
 
 static void start_kernel(FrontEnd *front, WsRunningKernel *running, unsigned owner) {
@@ -198,7 +205,17 @@ static void start_kernel(FrontEnd *front, WsRunningKernel *running, unsigned own
   bool cold = front->options->cache == WS_CACHE_COLD;
   uint64_t cost =
       (uint64_t)((cold ? gpu->launch.cold_ns : gpu->launch.back_to_back_ns) * gpu->sm.clock_mhz / 1000);
-  finish_warming(front);
+  WsKernel *kernel = running->program->kernel;
+  if (running->warm_up && front->options->sample && ws_gemm_plan_of(kernel) &&
+      ws_efforts_for_whole(gpu, kernel, ws_sampling_effort(front->options)) > EFFORTS_OF_A_LONG_KERNEL) {
+    running->started = running->ended = true;
+    ws_streams_end(&front->streams, running);
+    /* What L2 could keep of much larger matrices would save no time that shows. */
+    if (ws_gemm_footprint_bytes(ws_gemm_plan_of(kernel)) < L2_SIZES_OF_A_LARGE_KERNEL * (double)gpu->l2.size)
+      leave_unwarmed(front, kernel, (double)gpu->l2.size);
+    return;
+  }
+  ws_unwarmed_finish(&front->unwarmed, front->machine);
   if (cold)
     ws_machine_flush_l2(front->machine);
   uint64_t time = ws_later(front->clock, front->next_launch);
@@ -241,8 +258,6 @@ static void launch_kernels(FrontEnd *front) {
 static gboolean publish_ended(FrontEnd *front, GError **error) {
   while (front->kernels.head && ((WsRunningKernel *)front->kernels.head->data)->ended) {
     WsRunningKernel *running = g_queue_pop_head(&front->kernels);
-    if (front->repeats && !running->warm_up && !running->reused)
-      ws_repeats_remember(front->repeats, running->result);
     gboolean ok = running->warm_up || publish(front, g_steal_pointer(&running->result), error);
     ws_running_kernel_free(running);
     if (!ok)
@@ -346,13 +361,12 @@ WsResult *ws_simulate(const WsGpu *gpu, WsWorkload *workload, const WsRunOptions
     return NULL;
   front.distributor = ws_distributor_new(front.machine);
   front.owners = g_new0(WsRunningKernel *, gpu->launch.max_kernels);
-  if (options->sample && !options->detail)
-    front.repeats = ws_repeats_new(options->cache == WS_CACHE_KEEP, gpu->l2.size);
+  front.repeats = ws_repeats_new(options->sample, options->cache == WS_CACHE_KEEP, gpu->l2.size);
   gboolean ok = run(&front, error);
 
   if (front.holding && front.held.kind == WS_COMMAND_KERNEL)
     ws_kernel_unref(front.held.kernel);
-  ws_kernel_unref(front.sampled);
+  ws_unwarmed_clear(&front.unwarmed);
   ws_repeats_free(front.repeats);
   ws_distributor_free(front.distributor);
   ws_machine_free(front.machine);

@@ -22,9 +22,11 @@ typedef struct {
 
 typedef struct {
   WsCacheMode cache;
-  unsigned threads; /* 0 means 1; the result does not depend on it */
-  bool sample;      /* skip waves of large kernels and reuse the results of repeated ones */
-  bool detail;      /* keep a WsKernelDetail for each kernel */
+  unsigned threads;         /* 0 means 1; the result does not depend on it */
+  bool sample;              /* simulate a part of large kernels, and reuse the results of repeated ones */
+  double effort;            /* with `sample`: about how many seconds a kernel may take; 0 for the default */
+  unsigned warm_up_kernels; /* the first so many run unseen, for what they leave in the caches */
+  bool detail;              /* keep a WsKernelDetail for each kernel */
   uint32_t timeline_sm;
   uint32_t timeline_spans;    /* with `detail`: the most to keep for a kernel; 0 for no timeline */
   const WsPolicies *policies; /* NULL for the built-in ones alone */

@@ -25,6 +25,7 @@ unit_tests = [
   'hardware/test_config',
   'sim/test_gemm',
   'sim/test_sampling',
+  'sim/test_stand_ins',
   'sim/test_tcgen05_rates',
   'released/test_stored',
   'isa/test_decode',

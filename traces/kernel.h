@@ -36,6 +36,7 @@ typedef struct {
   const char *range; /* the NVTX ranges around it, outermost first, with "\n" between them; may be NULL */
   int32_t priority;  /* CUDA's: 0 by default, and lower is more urgent */
   uint32_t order;    /* WS_ORDER_* */
+  const char *stands_for; /* of a generated kernel: the library call, as an interned string; else NULL */
 } WsLaunch;
 
 typedef struct {

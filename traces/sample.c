@@ -6,7 +6,13 @@
 /* Warp instructions that a kernel's sample aims for, which take about a second to simulate. */
 #define SAMPLE_INSTRUCTIONS 6e6
 /* The first two waves fill the GPU and settle its queues, and the last shows how the kernel ends. */
-enum { LEAD_WAVES = 2, INTERVAL_WAVES = 2, MOST_SAMPLED_WAVES = 72 };
+enum {
+  LEAD_WAVES = 2,
+  AMPLE_WAVES = 7,
+  SHORTEST_INTERVAL_WAVES = 2,
+  USUAL_INTERVAL_WAVES = 4,
+  MOST_SAMPLED_WAVES = 72
+};
 /* The first launch of a kind meets cold caches, so it is the second that stands for the rest. */
 enum { RECORDED_LAUNCHES = 2 };
 
@@ -20,31 +26,37 @@ uint64_t ws_sample_wave(const WsGpu *gpu, const WsLaunch *launch) {
   return (uint64_t)ws_resident_clusters(gpu, occupancy.ctas, cluster) * cluster;
 }
 
+unsigned ws_sample_waves(uint64_t cta_count, uint64_t wave, uint64_t affordable, uint64_t settling,
+                         WsCtaRange ranges[WS_MAX_CTA_RANGES]) {
+  /* Whole waves are left out, so that the last is as full as in the whole kernel. */
+  uint64_t waves = (cta_count + wave - 1) / wave,
+           least = MAX(2 * settling, LEAD_WAVES + (affordable >= AMPLE_WAVES));
+  uint64_t kept = CLAMP(affordable, least + 1, MOST_SAMPLED_WAVES);
+  uint64_t tail = kept > least + 1 ? 2 : 1, spare = kept - least - tail;
+  /* Each jump upsets the balance of the DRAM channels for about a wave, so a few long intervals do better
+   * than many short ones. */
+  uint64_t intervals =
+      MIN(MAX(spare / USUAL_INTERVAL_WAVES, MIN(spare / SHORTEST_INTERVAL_WAVES, 2)), WS_MAX_CTA_RANGES - 2);
+  uint64_t length = intervals ? spare / intervals : 0, lead = kept - tail - intervals * length;
+  ranges[0] = (WsCtaRange){0, cta_count};
+  if (waves <= kept + intervals)
+    return 1;
+  ranges[0].count = lead * wave;
+  for (uint64_t i = 1; i <= intervals + 1; i++) {
+    uint64_t first = (lead + (i - 1) * length + (waves - kept) * i / (intervals + 1)) * wave;
+    ranges[i] = (WsCtaRange){first, i <= intervals ? length * wave : cta_count - first};
+  }
+  return (unsigned)intervals + 2;
+}
+
 unsigned ws_sample_ctas(const WsGpu *gpu, const WsLaunch *launch, uint64_t cta_count, double cta_instructions,
                         WsCtaRange ranges[WS_MAX_CTA_RANGES]) {
   uint64_t wave = ws_sample_wave(gpu, launch);
   ranges[0] = (WsCtaRange){0, cta_count};
-  if (!wave)
-    return 1;
-  /* Whole waves are left out, so that the last is as full as in the whole kernel. */
-  uint64_t waves = (cta_count + wave - 1) / wave;
-  uint64_t affordable =
-      (uint64_t)CLAMP(SAMPLE_INSTRUCTIONS / MAX(cta_instructions * (double)wave, 1), 1, MOST_SAMPLED_WAVES);
-  uint64_t tail = affordable > LEAD_WAVES + 1 ? 2 : 1,
-           spare = affordable - MIN(affordable, LEAD_WAVES + tail);
-  if (waves <= MAX(affordable, LEAD_WAVES + tail))
-    return 1;
-  uint64_t intervals = MIN(spare / INTERVAL_WAVES, WS_MAX_CTA_RANGES - 2);
-  uint64_t length = intervals ? spare / intervals : 0;
-  uint64_t skipped = waves - LEAD_WAVES - tail - intervals * length;
-  if (skipped <= intervals)
-    return 1;
-  ranges[0].count = LEAD_WAVES * wave;
-  for (uint64_t i = 1; i <= intervals + 1; i++) {
-    uint64_t first = (LEAD_WAVES + (i - 1) * length + skipped * i / (intervals + 1)) * wave;
-    ranges[i] = (WsCtaRange){first, i <= intervals ? length * wave : cta_count - first};
-  }
-  return (unsigned)intervals + 2;
+  return wave ? ws_sample_waves(cta_count, wave,
+                                (uint64_t)(SAMPLE_INSTRUCTIONS / MAX(cta_instructions * (double)wave, 1)), 1,
+                                ranges)
+              : 1;
 }
 
 typedef struct {

@@ -3,8 +3,9 @@
 #include "base/error.h"
 #include "generators/gemm/estimate.h"
 
+#define SIMT_DEPTH 8
 #define MIN_STEPS_PER_SPLIT 4
-#define MAX_SPLIT 64
+#define MAX_SPLIT 256
 
 typedef struct {
   WsGemmPlan plan;
@@ -24,7 +25,7 @@ typedef struct {
 static const uint32_t plain_sides[] = {128, 256, 64, 32, 16, 0};
 static const uint32_t warp_level_sides[] = {128, 256, 192, 160, 96, 64, 32, 16, 0};
 static const uint32_t asynchronous_sides[] = {128, 256, 224, 208, 192, 176, 160, 144, 112,
-                                              96,  80,  64,  48,  32,  24,  16,  0};
+                                              96,  80,  64,  48,  32,  24,  16,  8,   0};
 
 static bool names_tile(const WsGemmDesign *design) {
   return design->tile.m && design->tile.n;
@@ -57,7 +58,8 @@ static bool try_design(Search *search, const WsGemmDesign *design, WsGemmPlan *p
 
 static void try_splits(Search *search, WsGemmDesign design) {
   WsGemmPlan whole, plan;
-  if (!try_design(search, &design, &whole) || design.split_k || names_tile(&search->request->design))
+  if (!try_design(search, &design, &whole) || design.split_k || design.stream_k ||
+      names_tile(&search->request->design))
     return;
   for (design.split_k = 2; design.split_k <= MAX_SPLIT; design.split_k += MAX(design.split_k / 3, 1))
     if (whole.items * design.split_k <= whole.wave_size &&
@@ -101,11 +103,12 @@ static void try_depths(Search *search, WsGemmDesign design) {
     try_schedules(search, design);
     return;
   }
-  uint32_t deep = 4 * ws_gemm_instruction_depth(&search->request->problem);
+  const WsGemmProblem *problem = &search->request->problem;
+  uint32_t deep = problem->simt ? SIMT_DEPTH : 4 * ws_gemm_instruction_depth(problem);
   design.tile.k = deep;
   try_schedules(search, design);
   design.tile.k = deep / 2;
-  if (design.family == WS_FAMILY_MMA_SYNC || search->request->problem.sparse)
+  if ((design.family == WS_FAMILY_MMA_SYNC && !problem->simt) || problem->sparse)
     try_schedules(search, design);
 }
 
@@ -121,7 +124,7 @@ static void try_tiles(Search *search) {
   WsType type = search->request->problem.type;
   /* Libraries have finely graded tiles only in their TMA kernels, for the types that matter most. */
   bool graded = (ws_type_bits(type) == 16 || type == WS_TYPE_FP8) && !search->request->problem.sparse &&
-                design.schedule != WS_SCHEDULE_MULTISTAGE;
+                !search->request->problem.gather.channels && design.schedule != WS_SCHEDULE_MULTISTAGE;
   const uint32_t *sides = !graded                               ? plain_sides
                           : design.family == WS_FAMILY_MMA_SYNC ? warp_level_sides
                                                                 : asynchronous_sides;
@@ -193,6 +196,9 @@ static char *choice_that_fits(const WsGpu *gpu, const WsGemmRequest *request) {
 }
 
 GArray *ws_gemm_candidates(const WsGpu *gpu, const WsGemmRequest *request, unsigned count, GError **error) {
+  WsGemmRequest settled = *request;
+  settled.problem = ws_gemm_settle_problem(gpu, request->problem);
+  request = &settled;
   if (!ws_gemm_check_problem(gpu, &request->problem, error))
     return NULL;
   g_autoptr(GError) fault = NULL;
@@ -208,8 +214,12 @@ GArray *ws_gemm_candidates(const WsGpu *gpu, const WsGemmRequest *request, unsig
 char *ws_gemm_design_flags(const WsGemmPlan *plan) {
   const WsGemmDesign *design = &plan->design;
   GString *text = g_string_new(NULL);
-  g_string_append_printf(text, "--family %s --tile %ux%ux%u --stages %u", ws_family_names[design->family],
-                         design->tile.m, design->tile.n, design->tile.k, design->stages);
+  if (plan->problem.simt)
+    g_string_append(text, "--simt");
+  else
+    g_string_append_printf(text, "--family %s", ws_family_names[design->family]);
+  g_string_append_printf(text, " --tile %ux%ux%u --stages %u", design->tile.m, design->tile.n, design->tile.k,
+                         design->stages);
   if (design->family == WS_FAMILY_MMA_SYNC)
     g_string_append_printf(text, " --warp-tile %ux%u", design->warp.m, design->warp.n);
   if (design->family == WS_FAMILY_TCGEN05)
@@ -218,6 +228,8 @@ char *ws_gemm_design_flags(const WsGemmPlan *plan) {
     g_string_append_printf(text, " --schedule %s", ws_gemm_schedule_names[design->schedule]);
   if (plan->cluster_size > 1)
     g_string_append_printf(text, " --cluster %ux%u", design->cluster.m, design->cluster.n);
+  if (design->stream_k)
+    g_string_append(text, " --stream-k");
   if (design->split_k > 1)
     g_string_append_printf(text, " --split-k %u", design->split_k);
   if (plan->clusters_m > 1 && plan->clusters_n > 1)

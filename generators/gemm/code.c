@@ -48,7 +48,13 @@ void ws_code_if(WsGemmCode *code, WsGemmCondition *condition) {
   code->site_open = false;
 }
 
+void ws_code_if_peers(WsGemmCode *code, uint32_t least) {
+  ws_code_if(code, NULL);
+  code->least_peers = least;
+}
+
 void ws_code_end_if(WsGemmCode *code) {
+  code->least_peers = 0;
   code->condition = NULL;
   code->site_open = false;
 }
@@ -71,7 +77,7 @@ static void append(WsGemmCode *code, const char *text, WsGemmAction action) {
   if (last && !action.fill && last->count < WS_MAX_RUN)
     last->count++;
   else
-    add_site(code, (WsGemmSite){code->instructions->len, 1, action, code->condition});
+    add_site(code, (WsGemmSite){code->instructions->len, 1, action, code->condition, code->least_peers});
   code->site_open = true;
   g_array_append_val(code->instructions, instruction);
 }

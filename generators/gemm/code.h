@@ -15,11 +15,15 @@ typedef struct {
   WsGemmTile tile;
   uint32_t tile_number, tile_count; /* among its CTA's tiles; past the last, the number equals the count */
   uint32_t step, steps;
+  uint64_t steps_before; /* in the CTA's earlier tiles */
+  uint64_t owner;        /* Stream-K: the cluster that writes this tile */
+  uint32_t peers;        /* Stream-K: the clusters whose parts this one adds */
+  const void *data;      /* of a kernel without tiles */
 } WsGemmPlace;
 
 /* The steps that the CTA has begun before this one. */
 static inline uint64_t ws_gemm_position(const WsGemmPlace *place) {
-  return (uint64_t)place->tile_number * place->steps + place->step;
+  return place->steps_before + place->step;
 }
 
 /* Starts with all lanes and no payload. */
@@ -46,6 +50,7 @@ typedef struct {
   uint32_t index, count;
   WsGemmAction action;
   WsGemmCondition *condition; /* NULL for always */
+  uint32_t least_peers;
 } WsGemmSite;
 
 /* A warp runs the code that comes before the first role, then its role's sections:
@@ -73,8 +78,10 @@ typedef struct {
   WsGemmRole roles[WS_GEMM_MAX_ROLES];
   uint32_t role_count;
   uint32_t main_role; /* the one whose steps multiply */
+  uint32_t load_warp; /* one that loads in every step */
   WsGemmSection section;
   WsGemmCondition *condition;
+  uint32_t least_peers;
   bool deferring, site_open;
   uint32_t released, scalars, parameter;
 } WsGemmCode;
@@ -87,6 +94,7 @@ void ws_code_role(WsGemmCode *code, uint32_t first_warp, uint32_t warps, uint32_
 void ws_code_section(WsGemmCode *code, WsGemmSection section);
 /* What follows is branched over unless the condition holds, up to ws_code_end_if(). They do not nest. */
 void ws_code_if(WsGemmCode *code, WsGemmCondition *condition);
+void ws_code_if_peers(WsGemmCode *code, uint32_t least);
 void ws_code_end_if(WsGemmCode *code);
 
 void ws_code(WsGemmCode *code, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -9,9 +9,12 @@
 // clang-format off
 static const char *const version_2 =
     "^cutlass_(?:\\d+_)?tensorop_(?:(?<out>[a-z0-9]+)_)?"
-    "(?<sum>[ish])(?<m>16|8)8(?<k>\\d{1,3})(?:tf32|fastaccum)?(?<sparse>sp)?gemm_(?:relu_)?"
+    "(?<sum>[ishd])(?<m>16|8)8(?<k>\\d{1,3})(?:tf32|fastaccum)?(?<sparse>sp)?gemm_(?:relu_)?"
     "(?:(?<in>[a-z][a-z0-9]*)_(?:e\\dm\\d_)?)?"
     "(?<tm>\\d{1,4})x(?<tn>\\d{1,4})_(?<tk>\\d{1,4})(?:x(?<stages>\\d{1,3}))?"
+    "_(?<layout>[nt]{2})(?:_align(?<align>\\d{1,3}))?$";
+static const char *const version_simt =
+    "^cutlass_(?:\\d+_)?simt_(?<sum>[sd])gemm_(?<tm>\\d{1,4})x(?<tn>\\d{1,4})_(?<tk>\\d{1,4})x(?<stages>\\d{1,3})"
     "_(?<layout>[nt]{2})(?:_align(?<align>\\d{1,3}))?$";
 static const char *const version_3 =
     "^cutlass3x_sm(?<arch>\\d{2,3})[af]?_(?:bs)?(?:sp)?tensorop_"
@@ -38,6 +41,7 @@ gboolean ws_gemm_parse_cutlass_type(const char *name, WsType *type, GError **err
 static void read_common(const GMatchInfo *match, WsGemmProblem *problem, WsGemmDesign *design) {
   g_autofree char *layout = word(match, "layout"), *sparse = word(match, "sparse");
   problem->sparse = *sparse;
+  problem->simt = false;
   problem->a_column_major = layout[0] == 'n';
   problem->b_row_major = layout[1] == 't';
   /* The 2.x library's dense kernels all have a column-major C. */
@@ -50,14 +54,15 @@ static void read_common(const GMatchInfo *match, WsGemmProblem *problem, WsGemmD
 static gboolean read_version_2(const GMatchInfo *match, WsGemmProblem *problem, WsGemmDesign *design,
                                GError **error) {
   g_autofree char *sum = word(match, "sum"), *in = word(match, "in"), *out = word(match, "out");
-  const char *accumulator = *sum == 'i' ? "s32" : *sum == 'h' ? "f16" : "f32";
+  const char *accumulator = *sum == 'i' ? "s32" : *sum == 'h' ? "f16" : *sum == 'd' ? "f64" : "f32";
   read_common(match, problem, design);
   problem->half_accumulator = *sum == 'h';
   design->family = WS_FAMILY_MMA_SYNC;
   design->schedule = WS_SCHEDULE_MULTISTAGE;
   design->alignment = number(match, "align");
   design->swizzle = WS_CUTLASS_2_SWIZZLE;
-  if (number(match, "k") != 4 || number(match, "m") != 8)
+  problem->simt = !number(match, "k");
+  if (!problem->simt && (number(match, "k") != 4 || number(match, "m") != 8))
     design->instruction = (WsGemmShape){number(match, "m"), 8, number(match, "k")};
   return ws_gemm_parse_cutlass_type(*in ? in : accumulator, &problem->type, error) &&
          ws_gemm_parse_output(*out ? out : accumulator, &problem->output, error);
@@ -91,12 +96,15 @@ gboolean ws_gemm_parse_kernel_name(const char *name, WsGemmProblem *problem, WsG
   g_autofree char *valid = g_utf8_make_valid(name, (gssize)strnlen(name, MAX_NAME_BYTES));
   g_autofree char *lower = g_ascii_strdown(valid, -1);
   bool newer = g_str_has_prefix(lower, "cutlass3x");
-  g_autoptr(GRegex) pattern = g_regex_new(newer ? version_3 : version_2, 0, 0, NULL);
+  g_autoptr(GRegex) pattern = g_regex_new(newer                     ? version_3
+                                          : strstr(lower, "_simt_") ? version_simt
+                                                                    : version_2,
+                                          0, 0, NULL);
   g_autoptr(GMatchInfo) match = NULL;
   if (!g_regex_match(pattern, lower, 0, &match))
     return ws_fail(
         error, WS_ERROR_INPUT,
-        "'%s' is not the full name of one CUTLASS tensor-core GEMM, such as "
+        "'%s' is not the full name of one CUTLASS GEMM, such as "
         "cutlass_tensorop_f16_s16816gemm_f16_256x128_32x3_tn_align8 or "
         "cutlass3x_sm90_tensorop_gemm_bf16_bf16_f32_void_bf16_128x256x64_2x1x1_0_tnt_align8_cooperative",
         valid);
@@ -114,11 +122,16 @@ char *ws_gemm_kernel_name(const WsGemmPlan *plan) {
   const char *out = ws_gemm_output_names[problem->output], *sparse = problem->sparse ? "sp" : "";
   const char *sum = ws_gemm_is_integer(problem->type) ? "s32" : problem->half_accumulator ? "f16" : "f32";
   char a = problem->a_column_major ? 'n' : 't', b = problem->b_row_major ? 't' : 'n';
+  if (problem->simt)
+    return g_strdup_printf("cutlass_simt_%cgemm_%ux%u_%ux%u_%c%c_align%u",
+                           problem->type == WS_TYPE_F64 ? 'd' : 's', design->tile.m, design->tile.n,
+                           design->tile.k, design->stages, a, b, design->alignment);
   if (!ws_gemm_is_persistent(plan))
     return g_strdup_printf("cutlass_tensorop_%s_%c%u8%u%sgemm_%s_%ux%u_%ux%u_%c%c_align%u", out,
-                           *sum == 's'                 ? 'i'
-                           : problem->half_accumulator ? 'h'
-                                                       : 's',
+                           *sum == 's'                    ? 'i'
+                           : problem->half_accumulator    ? 'h'
+                           : problem->type == WS_TYPE_F64 ? 'd'
+                                                          : 's',
                            design->instruction.m, design->instruction.k, sparse, in, design->tile.m,
                            design->tile.n, design->tile.k, design->stages, a, b, design->alignment);
   bool tcgen05 = design->family == WS_FAMILY_TCGEN05;
@@ -126,11 +139,11 @@ char *ws_gemm_kernel_name(const WsGemmPlan *plan) {
                          : design->cta_group == 2 ? "2sm"
                                                   : "1sm";
   return g_strdup_printf(
-      "cutlass3x_sm%u_%stensorop_%sgemm_%s_%s_%s_%s_%s_%ux%ux%u_%ux%ux1_%u_%c%c%c_align%u_%s",
+      "cutlass3x_sm%u_%stensorop_%sgemm_%s_%s_%s_%s_%s_%ux%ux%u_%ux%ux1_%u_%c%c%c_align%u_%s%s",
       tcgen05                             ? 100
       : design->family == WS_FAMILY_WGMMA ? 90
                                           : 120,
       strchr(in, 'x') ? "bs" : "", sparse, in, in, sum, problem->reads_c ? out : "void", out, design->tile.m,
       design->tile.n, design->tile.k, design->cluster.m, design->cluster.n, design->stages, a, b,
-      problem->d_column_major ? 'n' : 't', design->alignment, schedule);
+      problem->d_column_major ? 'n' : 't', design->alignment, schedule, design->stream_k ? "_stream_k" : "");
 }

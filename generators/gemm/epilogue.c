@@ -4,6 +4,32 @@
 
 #define ROWS 8
 #define WIDEST_ROW_LANES 16
+#define BIAS_REGISTER 19
+
+static void fill_bias(const WsGemmPlace *place, const WsGemmAction *action G_GNUC_UNUSED,
+                      WsGemmIssue *issue) {
+  const WsGemmPlan *plan = place->plan;
+  uint64_t column = (plan->transposed ? place->tile.m : place->tile.n) + (uint64_t)place->warp % 4 * WS_LANES;
+  uint64_t offset = MIN(column, plan->problem.n) * ws_gemm_output_bytes(plan->problem.output);
+  WS_GEMM_PUT(issue, WsAccess, WS_FORM_STRIDE | WS_SPACE_GLOBAL << 8, 2,
+              ws_address_of(plan->problem.bias + offset));
+}
+
+void ws_write_bias_load(WsGemmCode *code) {
+  if (code->plan->problem.bias)
+    ws_code_with(code, (WsGemmAction){fill_bias}, "LDG.E.U16 R%u, [R2.64]", BIAS_REGISTER);
+}
+
+/* GELU is x/2 (1 + tanh(a x + b x^3)): five multiplications and the tanh. */
+static void write_activation(WsGemmCode *code, uint32_t first, uint32_t count) {
+  WsActivation activation =
+      code->plan->design.split_k > 1 ? WS_ACTIVATION_NONE : code->plan->problem.activation;
+  for (uint32_t r = first; activation == WS_ACTIVATION_RELU && r < first + count; r++)
+    ws_code(code, "FMNMX R%u, R%u, RZ, !PT", r, r);
+  for (unsigned stage = 0; activation == WS_ACTIVATION_GELU && stage < 6; stage++)
+    for (uint32_t r = first; r < first + count; r++)
+      ws_code(code, stage == 3 ? "MUFU.TANH R%u, R%u" : "FMUL R%u, R%u, R1", r, r);
+}
 
 void ws_write_conversion(WsGemmCode *code, uint32_t first, uint32_t count) {
   const WsGemmPlan *plan = code->plan;
@@ -11,11 +37,16 @@ void ws_write_conversion(WsGemmCode *code, uint32_t first, uint32_t count) {
   for (uint32_t r = first; integer && narrow && r < first + count; r++)
     ws_code(code, "%s R%u, R%u", plan->arch > 80 ? "I2FP.F32.S32" : "I2F", r, r);
   for (uint32_t r = first; r < first + count; r++) {
-    if (integer && !narrow)
+    if (plan->problem.type == WS_TYPE_F64)
+      ws_code(code, "DFMA R%u, R%u, R0, R16", 2 * r - first, 2 * r - first);
+    else if (integer && !narrow)
       ws_code(code, "IMAD R%u, R%u, R1, %s", r, r, plan->reads_source ? "R16" : "RZ");
+    else if (plan->problem.bias && !plan->reads_source)
+      ws_code(code, "FFMA R%u, R%u, R0, R%u", r, r, BIAS_REGISTER);
     else
       ws_code(code, plan->reads_source ? "FFMA R%u, R%u, R1, R16" : "FMUL R%u, R%u, R1", r, r);
   }
+  write_activation(code, first, count);
   for (uint32_t r = first; plan->problem.output == WS_OUTPUT_S8 && narrow && r < first + count; r++)
     ws_code(code, "F2I.NTZ R%u, R%u", r, r);
   const char *pack = plan->problem.output == WS_OUTPUT_S8 ? "I2IP.S8.S32.SAT" : "F2FP.F16.F32.PACK_AB";
@@ -53,8 +84,9 @@ static void write_round(WsGemmCode *code, int32_t round, int32_t pattern) {
   uint32_t values = plan->design.warp.n * ROWS / WS_LANES, rounds = plan->design.warp.m / ROWS;
   uint32_t registers = plan->accumulators / rounds, sums = WS_GEMM_SCALAR_REGISTERS + round * registers;
   /* The first rounds' accumulators are dead by now, or else the fragments are. */
-  uint32_t row = round * registers >= values + 4 ? WS_GEMM_SCALAR_REGISTERS
-                                                 : WS_GEMM_SCALAR_REGISTERS + plan->accumulators;
+  uint32_t row = round * registers >= values * ws_gemm_words(&plan->problem) + 4
+                     ? WS_GEMM_SCALAR_REGISTERS
+                     : WS_GEMM_SCALAR_REGISTERS + plan->accumulators;
   uint32_t bytes = output_map(plan).lane_bytes, pieces = pieces_per_warp(plan),
            word = plan->problem.half_accumulator ? 1 : 2;
   for (uint32_t piece = 0; plan->reads_source && piece < pieces; piece++)

@@ -37,8 +37,7 @@
 #define REDUCED_BYTES_PER_CYCLE 6.0   /* on each SM */
 #define INSTRUCTIONS_PER_WARP_STEP 45 /* with wgmma or tcgen05 */
 
-/* Of all the matrices. */
-static double footprint_bytes(const WsGemmPlan *plan) {
+double ws_gemm_footprint_bytes(const WsGemmPlan *plan) {
   double bytes = (double)plan->reduced.slab_bytes * (plan->problem.reads_c ? 2 : 1);
   for (unsigned i = 0; i < plan->input_count; i++)
     bytes += (double)plan->inputs[i].slab_bytes;
@@ -124,9 +123,7 @@ void ws_gemm_choose_raster(const WsGpu *gpu, WsGemmPlan *plan) {
 }
 
 double ws_gemm_tensor_cycles(const WsGpu *gpu, const WsGemmPlan *plan) {
-  const WsGemmProblem *problem = &plan->problem;
-  double rate = ws_family_rate(gpu, plan->design.family, problem->type, problem->half_accumulator) *
-                (problem->sparse ? ws_family_sparse_speedup(gpu, plan->design.family) : 1);
+  double rate = ws_gemm_rate(gpu, &plan->problem, plan->design.family);
   bool half_idle = plan->design.family == WS_FAMILY_TCGEN05 && plan->design.cta_group == 1;
   double cycles = (double)(half_idle ? gpu->tmem.lanes : plan->cta.m) * plan->cta.n * plan->cta.k / rate;
   return cycles * MAX(4.0 / plan->consumer_warps, 1) / (plan->design.family == WS_FAMILY_TCGEN05 ? 4 : 1);
@@ -186,6 +183,10 @@ static bool overlaps_epilogue(const WsGemmPlan *plan) {
          plan->overlapped_columns;
 }
 
+double ws_gemm_hidden_epilogue_cycles(const WsGpu *gpu, const WsGemmPlan *plan) {
+  return overlaps_epilogue(plan) ? epilogue_cycles(gpu, plan) / UNHIDDEN_EPILOGUE : 0;
+}
+
 static double wave_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas, bool from_dram) {
   double loop = plan->steps * step_cycles(gpu, plan, ctas, from_dram), epilogue = epilogue_cycles(gpu, plan);
   if (overlaps_epilogue(plan))
@@ -210,7 +211,7 @@ static WsCounters count_activity(const WsGpu *gpu, const WsGemmPlan *plan, doubl
 
 WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm) {
   double cycles_per_ns = gpu->sm.clock_mhz / 1000, written = (double)ws_gemm_output_total(plan);
-  bool from_dram = !warm || footprint_bytes(plan) > usable_l2_bytes(gpu);
+  bool from_dram = !warm || ws_gemm_footprint_bytes(plan) > usable_l2_bytes(gpu);
   double dram_bytes =
       from_dram ? input_traffic(gpu, plan, plan->design.raster, plan->design.swizzle) + written : 0;
   double dram_cycles =

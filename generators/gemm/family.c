@@ -32,7 +32,7 @@ static char *types_of(const WsGpu *gpu, WsFamily family) {
 }
 
 static gboolean check_type(const WsGpu *gpu, WsFamily family, WsType type, GError **error) {
-  if (type != WS_TYPE_F64 && type != WS_TYPE_B1 && ws_family_rate(gpu, family, type, false) > 0)
+  if (ws_family_rate(gpu, family, type, false) > 0)
     return TRUE;
   g_autofree char *types = types_of(gpu, family);
   return ws_fail(error, WS_ERROR_UNSUPPORTED, "%s (sm_%u) has no %s %s instructions; it has %s", gpu->name,
@@ -43,21 +43,36 @@ static gboolean check_type(const WsGpu *gpu, WsFamily family, WsType type, GErro
 gboolean ws_gemm_check_problem(const WsGpu *gpu, const WsGemmProblem *problem, GError **error) {
   if (problem->half_accumulator && problem->type != WS_TYPE_F16 && problem->type != WS_TYPE_FP8)
     return ws_fail(error, WS_ERROR_INPUT, "only f16 and e4m3 have f16 accumulators; use --accumulator f32");
+  if (problem->simt && (problem->sparse || problem->half_accumulator || ws_type_bits(problem->type) < 16))
+    return ws_fail(
+        error, WS_ERROR_UNSUPPORTED,
+        "kernels without tensor cores are dense, and take f64, f32, f16 or bf16 with full accumulators");
+  if (problem->type == WS_TYPE_F64 && problem->sparse)
+    return ws_fail(error, WS_ERROR_UNSUPPORTED, "f64 has no 2:4 sparsity; leave out --sparse");
   return check_extent("m", problem->m, error) && check_extent("n", problem->n, error) &&
          check_extent("k", problem->k, error) &&
          check_extent("the batch count", MAX(problem->batch, 1), error) &&
-         check_type(gpu, WS_FAMILY_ANY, problem->type, error) && check_capacity(gpu, problem, error);
+         (problem->simt || check_type(gpu, WS_FAMILY_ANY, problem->type, error)) &&
+         (problem->d.address || check_capacity(gpu, problem, error));
 }
 
-uint32_t ws_gemm_natural_alignment(const WsGemmProblem *problem) {
-  uint64_t bits = ws_type_bits(problem->type);
-  uint64_t a = ws_ceil_div((problem->a_column_major ? problem->m : problem->k) * bits, 8);
-  uint64_t b = ws_ceil_div((problem->b_row_major ? problem->n : problem->k) * bits, 8);
-  return 1U << __builtin_ctzll(a | b | 16);
+double ws_gemm_rate(const WsGpu *gpu, const WsGemmProblem *problem, WsFamily family) {
+  if (problem->simt)
+    return problem->type == WS_TYPE_F64 ? gpu->sm.fp64_lanes : gpu->sm.fp32_lanes;
+  return ws_family_rate(gpu, family, problem->type, problem->half_accumulator) *
+         (problem->sparse ? ws_family_sparse_speedup(gpu, family) : 1);
+}
+
+WsGemmProblem ws_gemm_settle_problem(const WsGpu *gpu, WsGemmProblem problem) {
+  problem.batch = MAX(problem.batch, 1);
+  problem.output = ws_gemm_output(&problem);
+  problem.simt |=
+      problem.type == WS_TYPE_F64 && ws_gpu_mma_rate(gpu, WS_TYPE_F64, false) <= gpu->sm.fp64_lanes;
+  return problem;
 }
 
 static bool is_unaligned(const WsGemmProblem *problem, const WsGemmDesign *design) {
-  return ws_gemm_natural_alignment(problem) < 16 ||
+  return !ws_gemm_is_aligned(problem) ||
          (design->alignment && (uint64_t)design->alignment * ws_type_bits(problem->type) < 128);
 }
 
@@ -139,6 +154,19 @@ static gboolean settle_instruction(const WsGpu *gpu, const WsGemmProblem *proble
 
 gboolean ws_gemm_settle_family(const WsGpu *gpu, const WsGemmProblem *problem, WsGemmDesign *design,
                                GError **error) {
+  if (problem->simt || problem->type == WS_TYPE_F64) {
+    if (design->family > WS_FAMILY_MMA_SYNC || design->schedule > WS_SCHEDULE_MULTISTAGE)
+      return ws_fail(error, WS_ERROR_INPUT, "%s kernels are multistage; leave out --family and --schedule",
+                     ws_gemm_input_name(problem));
+    design->family = WS_FAMILY_MMA_SYNC;
+    design->schedule = WS_SCHEDULE_MULTISTAGE;
+  }
+  /* A warp's lanes lie four by eight, and each takes at least four by four elements. */
+  if (problem->simt) {
+    design->instruction = (WsGemmShape){16, 32, 1};
+    return design->cta_group < 2 ||
+           ws_fail(error, WS_ERROR_INPUT, "CTA pairs need tensor cores; leave out --cta-group");
+  }
   if (!design->family)
     design->family = implied_family(gpu, problem, design);
   if (design->cta_group > 2 || (design->cta_group == 2 && design->family != WS_FAMILY_TCGEN05))

@@ -1,17 +1,17 @@
 /* The kernels of a plan, as instruction streams that are generated as they are read. */
 #pragma once
 
-#include "generators/gemm/tiles.h"
-#include "traces/kernel.h"
+#include "generators/gemm/code.h"
+#include "traces/sample.h"
 
-#define WS_GEMM_MAX_SAMPLE_WAVES 16
+#define WS_GEMM_MAX_SAMPLE_WAVES 128
 
-/* A shortened kernel, for sampling: a slice of some waves of tiles, each cut after `steps` steps. Every wave
- * works on a copy of the matrices of its own, so that it finds in L2 only what was put there for it. */
+/* A shortened kernel, for sampling. */
 typedef struct {
-  WsGemmSlice slice;
-  uint32_t steps, wave_count;
-  uint64_t waves[WS_GEMM_MAX_SAMPLE_WAVES]; /* only the last may be the problem's last */
+  uint32_t steps; /* the last so many of each tile */
+  /* Of a persistent kernel, the waves of whole tiles that run. Other kernels keep all their CTAs. */
+  uint32_t wave_count, waves[WS_GEMM_MAX_SAMPLE_WAVES];
+  WsLoopProgress *progress; /* counts the steps of the warps that load, as they are read */
 } WsGemmSample;
 
 /* Added to the addresses of copy number `index` of the matrices. */
@@ -19,11 +19,17 @@ static inline uint64_t ws_gemm_copy_offset(const WsGemmPlan *plan, uint32_t inde
   return index * (plan->end_address - plan->inputs[0].base);
 }
 
-/* `sample` is NULL for the whole kernel. */
+/* `sample` is NULL for the whole kernel. A generated kernel owns its launch's `range`. */
 WsKernel *ws_gemm_kernel(const WsGemmPlan *plan, const WsGemmSample *sample);
-/* The second kernel of a split-K GEMM, which adds up the partial results: at most `most_ctas` of it. */
-WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan, uint64_t most_ctas);
+/* The second kernel of a split-K GEMM, which adds up the partial results. */
+WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan);
+/* A kernel without tiles, of `plan->items` CTAs with `plan->needs`. It takes over `data`, for `write` and for
+ * its actions. */
+WsKernel *ws_plain_kernel(const WsGemmPlan *plan, const char *name,
+                          void (*write)(WsGemmCode *code, const void *data), void *data);
 
+/* NULL unless the kernel is from ws_gemm_kernel(). */
+const WsGemmPlan *ws_gemm_plan_of(const WsKernel *kernel);
 /* The table entries of the loop that multiplies, in a kernel from ws_gemm_kernel(). */
 void ws_gemm_main_loop(const WsKernel *kernel, uint32_t *first, uint32_t *end);
 /* About how many warp instructions one CTA issues for each step, and for each tile beside its steps. */

@@ -4,17 +4,13 @@
 
 #include "generators/gemm/code.h"
 
-#define WS_GEMM_REDUCTION_THREADS 256
-
 void ws_write_multistage_kernel(WsGemmCode *code);
 /* Warp-specialised, with wgmma or mma.sync. */
 void ws_write_specialised_kernel(WsGemmCode *code);
 void ws_write_tcgen05_kernel(WsGemmCode *code);
-/* Returns the number of CTAs. */
-uint64_t ws_write_reduction_kernel(WsGemmCode *code);
 
 static inline const char *ws_accumulator_modifier(const WsGemmProblem *problem) {
-  if (ws_gemm_is_integer(problem->type))
+  if (ws_gemm_is_integer(problem->type) || problem->type == WS_TYPE_F64)
     return "";
   return problem->half_accumulator ? ".F16" : ".F32";
 }
@@ -45,6 +41,8 @@ const char *ws_size_modifier(uint32_t bytes);
 
 /* epilogue.c. Scales `count` accumulators and packs them, in place, into the output type. */
 void ws_write_conversion(WsGemmCode *code, uint32_t first_register, uint32_t count);
+/* Loads what ws_write_conversion() adds, well before it is needed. */
+void ws_write_bias_load(WsGemmCode *code);
 /* Through shared memory, to plain stores. */
 void ws_write_direct_epilogue(WsGemmCode *code);
 
@@ -53,6 +51,14 @@ void ws_write_direct_epilogue(WsGemmCode *code);
 typedef uint32_t WsGemmFetch(WsGemmCode *code, uint32_t subtile, uint32_t subtiles, uint32_t registers);
 void ws_write_tma_epilogue(WsGemmCode *code, uint32_t warps, WsGemmFetch *fetch);
 void ws_write_tma_epilogue_finish(WsGemmCode *code);
+
+/* stream_k.c. A cluster's segments follow its whole tiles. Past the last, only `steps_before` is set. */
+uint32_t ws_stream_k_segments(const WsGemmPlan *plan, uint64_t cluster);
+void ws_stream_k_segment(const WsGemmPlan *plan, uint64_t cluster, uint32_t segment, WsGemmPlace *place);
+/* The sector on which a CTA waits for its peers. */
+uint64_t ws_stream_k_flag(const WsGemmPlan *plan, uint64_t cta);
+/* Before the epilogue of `warps` warps. */
+void ws_write_stream_k_exchange(WsGemmCode *code, uint32_t warps);
 
 /* pipeline.c: the mbarriers of kernels fed by TMA, by offset in shared memory. */
 enum {

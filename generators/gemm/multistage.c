@@ -132,9 +132,10 @@ static void write_asynchronous_step(const MultistageWriter *writer) {
     bool waits = group + 2 == groups;
 
     code->deferring = true;
-    ws_code_filler(code, WS_FILLER_LOOP, group == 0 ? 22 : 5);
+    ws_code_filler(code, WS_FILLER_LOOP, group == 0 ? 22 : code->plan->problem.simt ? 0 : 5);
     /* After sm_80, ptxas puts loads that never execute between LDSM and LDGSTS. */
-    for (unsigned i = 0; code->plan->arch > 80 && copied < writer->copies && i < 3; i++)
+    for (unsigned i = 0;
+         code->plan->arch > 80 && !code->plan->problem.simt && copied < writer->copies && i < 3; i++)
       ws_code_with(code, (WsGemmAction){fill_no_lanes}, "@!PT LDS RZ, [RZ]");
     for (; copied < writer->copies && (waits || copied < (group + 1) * per_group); copied++)
       write_copy(writer, copied, code->plan->design.stages - 1, 4);
@@ -191,7 +192,10 @@ void ws_write_multistage_kernel(WsGemmCode *code) {
   }
   ws_code_filler(code, WS_FILLER_CONTROL, 42);
   ws_code(code, "S2R R1, SR_TID.X");
+  ws_write_bias_load(code);
   ws_code_filler(code, WS_FILLER_SETUP, 85);
+  ws_write_stream_k_exchange(code, plan->consumer_warps);
   ws_write_direct_epilogue(code);
+  ws_code_section(code, WS_SECTION_FINISH);
   ws_code(code, "EXIT");
 }

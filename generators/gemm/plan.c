@@ -11,6 +11,9 @@
 #define MAX_ITEMS (1U << 27)
 #define MAX_SPLITS 1024
 #define TMA_ALIGNMENT 16
+/* Stream-K gives a cluster at least so many steps, and a tile at most so many peers. */
+#define FEWEST_SHARED_STEPS 4
+#define MOST_PEERS 8
 
 static WsGemmShape exchanged(WsGemmShape shape, bool exchange) {
   return exchange ? (WsGemmShape){shape.n, shape.m, shape.k} : shape;
@@ -105,8 +108,21 @@ static WsGemmMatrix allocate(const WsGemmPlan *plan, WsGemmMatrix matrix, uint32
     matrix.slab_bytes = (k_major ? matrix.rows : matrix.columns) * matrix.pitch;
   }
   matrix.base = *next_address;
+  matrix.slab_stride = matrix.slab_bytes;
   *next_address += ws_ceil_div(matrix.slab_bytes * slabs, ALLOCATION_BYTES) * ALLOCATION_BYTES;
   return matrix;
+}
+
+/* Moves the matrix to where the caller has it. */
+static void relocate(WsGemmMatrix *matrix, WsGemmOperand operand) {
+  if (!operand.address)
+    return;
+  matrix->base = operand.address;
+  if (matrix->layout == WS_LAYOUT_PACKED)
+    return;
+  matrix->slab_stride = (uint64_t)((double)operand.batch_stride * matrix->bits / 8);
+  if (operand.leading)
+    matrix->pitch = (uint64_t)((double)operand.leading * matrix->bits / 8);
 }
 
 static void add_input(WsGemmPlan *plan, bool along_n, WsGemmLayout layout, double bits,
@@ -118,6 +134,18 @@ static void add_input(WsGemmPlan *plan, bool along_n, WsGemmLayout layout, doubl
                          .layout = layout,
                          .along_n = along_n};
   matrix = allocate(plan, matrix, plan->access_bytes, plan->problem.batch, next_address);
+  const WsGemmProblem *problem = &plan->problem;
+  const WsGemmGather *gather = &problem->gather;
+  bool is_b = along_n != plan->transposed, packed = layout == WS_LAYOUT_PACKED;
+  relocate(&matrix, packed ? (WsGemmOperand){problem->scales[is_b]} : is_b ? problem->b : problem->a);
+  matrix.gathered = gather->channels && gather->of_b == is_b && !packed;
+  if (matrix.gathered) {
+    /* Its rows are the mean distance apart that the positions have in the image, made odd so that the taps
+     * reach every pixel. */
+    uint64_t pixels = gather->height * gather->width;
+    matrix.slab_bytes = (uint64_t)((double)(gather->images * pixels * gather->channels) * bits / 8);
+    matrix.pitch *= pixels / (gather->grid_height * gather->grid_width) | 1;
+  }
   plan->inputs[plan->input_count++] = matrix;
   plan->stage_bytes += matrix.tile_bytes;
 }
@@ -150,10 +178,15 @@ static void place_outputs(WsGemmPlan *plan, uint64_t *next_address) {
                          .bits = 8.0 * bytes,
                          .layout = across ? WS_LAYOUT_MN_MAJOR : WS_LAYOUT_K_MAJOR};
   plan->padded |= (across ? plan->m : plan->n) * bytes % alignment != 0;
-  plan->output = plan->reduced = allocate(plan, matrix, alignment, problem->batch, next_address);
+  plan->reduced = allocate(plan, matrix, alignment, problem->batch, next_address);
   plan->source = allocate(plan, matrix, alignment, problem->batch, next_address);
+  relocate(&plan->reduced, problem->d);
+  relocate(&plan->source, problem->c);
+  plan->output = plan->reduced;
   plan->reads_source = problem->reads_c && !split;
-  matrix.bits = 32;
+  matrix.bits = 32 * ws_gemm_words(problem);
+  *next_address = problem->workspace ? problem->workspace : *next_address;
+  plan->workspace = *next_address;
   if (split)
     plan->output =
         allocate(plan, matrix, TMA_ALIGNMENT, (uint64_t)problem->batch * plan->design.split_k, next_address);
@@ -161,6 +194,8 @@ static void place_outputs(WsGemmPlan *plan, uint64_t *next_address) {
 
 static gboolean divide_work(WsGemmPlan *plan, GError **error) {
   WsGemmDesign *design = &plan->design;
+  if (design->stream_k && design->split_k > 1)
+    return ws_fail(error, WS_ERROR_INPUT, "choose one of --stream-k and --split-k");
   if (design->split_k > MAX_SPLITS)
     return ws_fail(error, WS_ERROR_INPUT, "k is split at most %d ways, not %u", MAX_SPLITS, design->split_k);
   uint64_t all_steps = ws_ceil_div(plan->problem.k, plan->cta.k);
@@ -192,11 +227,22 @@ static gboolean fill_gpu(const WsGpu *gpu, WsGemmPlan *plan, GError **error) {
                  plan->cluster_size);
 }
 
+/* The last wave that is not full, and the one before it, are shared out step by step. */
+static void share_steps(WsGemmPlan *plan) {
+  plan->whole_items = plan->items;
+  if (!plan->design.stream_k || plan->items % plan->wave_size == 0)
+    return;
+  plan->whole_items = (MAX(plan->items / plan->wave_size, 1) - 1) * plan->wave_size;
+  uint64_t even = ws_ceil_div((plan->items - plan->whole_items) * plan->steps, plan->wave_size);
+  plan->shared_steps =
+      (uint32_t)MAX(even, MAX(ws_ceil_div(plan->steps, MOST_PEERS), MIN(FEWEST_SHARED_STEPS, plan->steps)));
+}
+
 gboolean ws_gemm_plan(const WsGpu *gpu, const WsGemmProblem *problem, const WsGemmDesign *design,
                       WsGemmPlan *plan, GError **error) {
-  *plan = (WsGemmPlan){.arch = gpu->gpu.arch, .problem = *problem, .design = *design};
-  plan->problem.batch = MAX(problem->batch, 1);
-  plan->problem.output = ws_gemm_output(problem);
+  *plan = (WsGemmPlan){
+      .arch = gpu->gpu.arch, .problem = ws_gemm_settle_problem(gpu, *problem), .design = *design};
+  problem = &plan->problem;
   if (!ws_gemm_check_problem(gpu, problem, error) ||
       !ws_gemm_settle_family(gpu, problem, &plan->design, error))
     return FALSE;
@@ -208,7 +254,10 @@ gboolean ws_gemm_plan(const WsGpu *gpu, const WsGemmProblem *problem, const WsGe
   place_inputs(plan, &next_address);
   place_outputs(plan, &next_address);
   plan->end_address = next_address;
-  return ws_gemm_plan_resources(gpu, plan, error) && fill_gpu(gpu, plan, error);
+  if (!ws_gemm_plan_resources(gpu, plan, error) || !fill_gpu(gpu, plan, error))
+    return FALSE;
+  share_steps(plan);
+  return TRUE;
 }
 
 void ws_gemm_plan_warnings(const WsGpu *gpu, const WsGemmPlan *plan, WsWarnings *warnings) {
@@ -219,12 +268,12 @@ void ws_gemm_plan_warnings(const WsGpu *gpu, const WsGemmPlan *plan, WsWarnings 
   if (plan->padded)
     ws_warn(warnings,
             "This kernel needs better aligned rows than these sizes give; the rows were taken to be padded.");
-  bool transposes = ws_type_bits(problem->type) == 16 ||
+  bool transposes = problem->simt || problem->type == WS_TYPE_F64 || ws_type_bits(problem->type) == 16 ||
                     (plan->design.family == WS_FAMILY_TCGEN05 && problem->type != WS_TYPE_FP4);
   if ((problem->a_column_major || problem->b_row_major) && !transposes)
     ws_warn(warnings,
             "The tensor cores take %s only with k innermost; the cost of transposing it is not modelled.",
             ws_gemm_type_name(problem->type));
-  if (plan->arch < 75)
+  if (plan->arch < 75 && !problem->simt)
     ws_warn(warnings, "Volta's 8x8x4 instructions are timed as 16x8x8 ones of the same rate.");
 }

@@ -19,13 +19,14 @@ typedef enum {
 
 /* A matrix of `rows` (along m or n) by `columns` (along k, or n for C and D). */
 typedef struct {
-  uint64_t base, pitch, slab_bytes; /* a slab is one matrix of a batch */
+  uint64_t base, pitch;
+  uint64_t slab_bytes, slab_stride; /* a slab is one matrix of a batch */
   uint32_t rows, columns;
   uint32_t tile_rows;  /* that one CTA holds */
   uint32_t tile_bytes; /* of one step, in shared memory */
   double bits;         /* stored for each dense-equivalent element */
   WsGemmLayout layout;
-  bool along_n;
+  bool along_n, gathered;
 } WsGemmMatrix;
 
 typedef struct {
@@ -40,6 +41,9 @@ typedef struct {
   uint32_t cluster_size, clusters_m, clusters_n;
   uint32_t steps;          /* of the main loop, for each tile */
   uint64_t items;          /* a cluster's tiles, over all batches and splits */
+  uint64_t whole_items;    /* those that Stream-K leaves to one cluster each; without it, all */
+  uint32_t shared_steps;   /* of the other items, those that each cluster takes */
+  uint64_t workspace;      /* the address of Stream-K's partial tiles */
   uint32_t wave_size;      /* clusters that run at once */
   uint32_t ctas_per_sm;    /* at once */
   WsGemmShape warps;       /* that share a tile; for wgmma, warpgroups */
@@ -62,6 +66,10 @@ typedef struct {
   WsCtaNeeds needs;
 } WsGemmPlan;
 
+/* Fills in the batch, the output type, and whether f64 goes without tensor cores. */
+WsGemmProblem ws_gemm_settle_problem(const WsGpu *gpu, WsGemmProblem problem);
+/* The multiply-adds that an SM can do in a cycle, dense-equivalent. */
+double ws_gemm_rate(const WsGpu *gpu, const WsGemmProblem *problem, WsFamily family);
 gboolean ws_gemm_check_problem(const WsGpu *gpu, const WsGemmProblem *problem, GError **error);
 /* Fills in the family, schedule and instruction that go with the rest of `design`, and checks them. */
 gboolean ws_gemm_settle_family(const WsGpu *gpu, const WsGemmProblem *problem, WsGemmDesign *design,
@@ -71,11 +79,13 @@ gboolean ws_gemm_plan(const WsGpu *gpu, const WsGemmProblem *problem, const WsGe
                       WsGemmPlan *plan, GError **error);
 void ws_gemm_plan_warnings(const WsGpu *gpu, const WsGemmPlan *plan, WsWarnings *warnings);
 
-/* The largest power of two, up to 16, that divides the length in bytes of A's and B's rows. */
-uint32_t ws_gemm_natural_alignment(const WsGemmProblem *problem);
-
 static inline bool ws_gemm_is_persistent(const WsGemmPlan *plan) {
   return plan->design.schedule != WS_SCHEDULE_MULTISTAGE;
+}
+
+/* With the padding of tiles. */
+static inline double ws_gemm_padded_fmas(const WsGemmPlan *plan) {
+  return (double)plan->items * plan->cluster_size * plan->steps * plan->cta.m * plan->cta.n * plan->cta.k;
 }
 
 /* The bytes that the main kernel writes. */

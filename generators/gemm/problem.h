@@ -1,6 +1,7 @@
 /* What is to be multiplied, and the choices that make up a kernel for it. */
 #pragma once
 
+#include "generators/call.h"
 #include "hardware/peak.h"
 
 #define WS_GEMM_MAX_EXTENT (1U << 24)
@@ -13,7 +14,24 @@ typedef enum {
   WS_OUTPUT_BF16,
   WS_OUTPUT_S8,
   WS_OUTPUT_E4M3,
+  WS_OUTPUT_F64,
 } WsGemmOutput;
+
+/* Where a caller's matrix lies. With no address, the generator packs it at one of its own. */
+typedef struct {
+  uint64_t address;
+  uint64_t leading; /* elements; 0 if packed */
+  uint64_t batch_stride;
+} WsGemmOperand;
+
+/* An implicit GEMM reads one input from NHWC images. Its strided side runs over a grid of positions on each
+ * image, and its contiguous side over the filter's taps and then the channels. */
+typedef struct {
+  bool of_b;
+  uint64_t channels; /* 0 for a plain GEMM */
+  uint64_t height, width, grid_height, grid_width, images;
+  uint64_t taps_across, dilation_h, dilation_w;
+} WsGemmGather;
 
 /* D = A B (+ C), where A is m by k. Unset flags give a row-major A and D and a column-major B. */
 typedef struct {
@@ -25,6 +43,12 @@ typedef struct {
   bool half_accumulator;
   bool a_column_major, b_row_major, d_column_major;
   bool reads_c; /* beta is not 0 */
+  bool simt; /* on the FP32 or FP64 lanes, without tensor cores; `type` then gives only the elements' size */
+  uint64_t bias; /* its address, or 0 */
+  WsActivation activation;
+  WsGemmOperand a, b, c, d;
+  uint64_t scales[2], workspace; /* addresses, or 0 for the generator's own */
+  WsGemmGather gather;
 } WsGemmProblem;
 
 typedef enum {
@@ -52,6 +76,7 @@ typedef struct {
   uint32_t alignment; /* of A's and B's rows, in elements */
   WsGemmRaster raster;
   uint32_t swizzle; /* the width, in clusters, of the bands in which tiles are handed out */
+  bool stream_k;
 } WsGemmDesign;
 
 /* Each is indexed by its enum and ends with NULL. */
@@ -59,6 +84,8 @@ extern const char *const ws_gemm_output_names[], *const ws_gemm_schedule_names[]
                                                      *const ws_gemm_raster_names[];
 
 const char *ws_gemm_type_name(WsType type);
+/* The same, but f32 where no tensor core rounds it. */
+const char *ws_gemm_input_name(const WsGemmProblem *problem);
 /* Both take the usual other spellings too (int8, fp16, fp8...). An error lists the choices. */
 gboolean ws_gemm_parse_type(const char *name, WsType *type, GError **error);
 gboolean ws_gemm_parse_output(const char *name, WsGemmOutput *output, GError **error);
@@ -75,6 +102,18 @@ static inline bool ws_gemm_is_integer(WsType type) {
 static inline uint32_t ws_gemm_instruction_depth(const WsGemmProblem *problem) {
   return 256 / ws_type_bits(problem->type) * (problem->sparse ? 2 : 1);
 }
+
+/* Of an accumulator. */
+static inline uint32_t ws_gemm_words(const WsGemmProblem *problem) {
+  return problem->type == WS_TYPE_F64 ? 2 : 1;
+}
+
+/* Equal for problems that get the same kernels and differ only in their addresses. */
+uint64_t ws_gemm_shape_hash(const WsGemmProblem *problem);
+/* The largest power of two, up to 16, that divides the addresses of A's and B's rows. */
+uint32_t ws_gemm_natural_alignment(const WsGemmProblem *problem);
+/* Whether TMA can reach all the matrices. */
+bool ws_gemm_is_aligned(const WsGemmProblem *problem);
 
 /* Useful multiply-adds, dense-equivalent. */
 static inline double ws_gemm_fmas(const WsGemmProblem *problem) {

@@ -1,9 +1,12 @@
-/* Adds up the f32 partial results of a split-K GEMM, four elements a thread. */
+/* Adds up the partial results of a split-K GEMM, 16 bytes a thread. */
+#include "generators/gemm/generator.h"
 #include "generators/gemm/kernels.h"
 
 #define ELEMENTS 4
 #define LOADS_IN_FLIGHT 8
-#define WARPS (WS_GEMM_REDUCTION_THREADS / WS_LANES)
+#define THREADS 256
+#define WARPS (THREADS / WS_LANES)
+#define REGISTERS 64
 
 enum { PARTIAL, SOURCE, RESULT };
 
@@ -12,7 +15,11 @@ static uint64_t threads_per_slab(const WsGemmPlan *plan) {
 }
 
 static uint64_t ctas_per_slab(const WsGemmPlan *plan) {
-  return ws_ceil_div(threads_per_slab(plan), WS_GEMM_REDUCTION_THREADS);
+  return ws_ceil_div(threads_per_slab(plan), THREADS);
+}
+
+static uint32_t lane_bytes(const WsGemmPlan *plan, const WsGemmMatrix *matrix) {
+  return MIN(ELEMENTS * (uint32_t)matrix->bits / 8 / ws_gemm_words(&plan->problem), 16);
 }
 
 /* a: which matrix; b: split. */
@@ -24,15 +31,15 @@ static void fill_access(const WsGemmPlace *place, const WsGemmAction *action, Ws
            thread = (place->cta % ctas_per_slab(plan) * WARPS + place->warp) * WS_LANES;
   uint64_t lanes = threads_per_slab(plan) - MIN(thread, threads_per_slab(plan));
   uint64_t slab = action->a == PARTIAL ? batch * plan->design.split_k + action->b : batch;
-  uint32_t bytes = ELEMENTS * (uint32_t)matrix->bits / 8;
+  uint32_t bytes = lane_bytes(plan, matrix);
   issue->mask = lanes >= WS_LANES ? WS_ALL_LANES : (1U << lanes) - 1;
   WS_GEMM_PUT(issue, WsAccess, WS_FORM_STRIDE | WS_SPACE_GLOBAL << 8, bytes,
-              ws_address_of(matrix->base + (slab * matrix->slab_bytes / bytes + thread) * bytes));
+              ws_address_of(matrix->base + (slab * matrix->slab_stride / bytes + thread) * bytes));
 }
 
-uint64_t ws_write_reduction_kernel(WsGemmCode *code) {
+static void write_reduction(WsGemmCode *code, const void *data G_GNUC_UNUSED) {
   const WsGemmPlan *plan = code->plan;
-  const char *size = ws_size_modifier(ELEMENTS * (uint32_t)plan->reduced.bits / 8);
+  const char *size = ws_size_modifier(lane_bytes(plan, &plan->reduced));
   ws_code_role(code, 0, WARPS, 1);
   ws_code(code, "S2R R0, SR_TID.X");
   ws_code_filler(code, WS_FILLER_SETUP, 30);
@@ -48,5 +55,13 @@ uint64_t ws_write_reduction_kernel(WsGemmCode *code) {
   }
   ws_code_with(code, (WsGemmAction){fill_access, RESULT}, "STG.E%s [R2.64], R16", size);
   ws_code(code, "EXIT");
-  return ctas_per_slab(plan) * plan->problem.batch;
+}
+
+WsKernel *ws_gemm_reduction_kernel(const WsGemmPlan *plan) {
+  WsGemmPlan own = *plan;
+  own.items = ctas_per_slab(plan) * plan->problem.batch;
+  own.needs = (WsCtaNeeds){THREADS, REGISTERS};
+  WsKernel *kernel = ws_plain_kernel(&own, "cutlass_reduce_split_k", write_reduction, NULL);
+  kernel->shape_hash = ws_gemm_shape_hash(&plan->problem) + 2;
+  return kernel;
 }

@@ -6,12 +6,14 @@
 #include <stddef.h>
 #include <string.h>
 
+#define BIAS_ADDRESS 0x7e0000000000ULL
+
 typedef struct {
   WsGemmRequest request;
   /* cutlass_profiler's flags select among its kernels, so they only fill what a kernel's name leaves open. */
   WsGemmShape cta, cluster, warps, instruction;
   uint32_t min_cc, swizzle;
-  bool serial_split, stream_k;
+  bool serial_split, bias;
   uint32_t input_types; /* a bit for each WsType that --A or --B names */
 } OptionReader;
 
@@ -98,7 +100,10 @@ static gboolean parse_switch(OptionReader *reader, const Option *option, const c
 
 static gboolean parse_type(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
                            GError **error) {
-  return ws_gemm_parse_type(value, &reader->request.problem.type, error);
+  g_autofree char *lower = g_ascii_strdown(value, -1);
+  bool single = g_strv_contains((const char *[]){"f32", "fp32", "float", "float32", NULL}, lower);
+  reader->request.problem.simt |= single;
+  return ws_gemm_parse_type(single ? "tf32" : value, &reader->request.problem.type, error);
 }
 
 static gboolean parse_output(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
@@ -109,7 +114,8 @@ static gboolean parse_output(OptionReader *reader, const Option *option G_GNUC_U
 static gboolean parse_accumulator(OptionReader *reader, const Option *option, const char *value,
                                   GError **error) {
   WsGemmOutput type = WS_OUTPUT_AUTO;
-  if (!g_str_equal(value, "*") && (!ws_gemm_parse_output(value, &type, NULL) || type > WS_OUTPUT_F16))
+  if (!g_str_equal(value, "*") &&
+      (!ws_gemm_parse_output(value, &type, NULL) || (type > WS_OUTPUT_F16 && type != WS_OUTPUT_F64)))
     return refuse(option, value, "f32, s32 or f16", error);
   reader->request.problem.half_accumulator = type == WS_OUTPUT_F16;
   return TRUE;
@@ -175,11 +181,10 @@ static gboolean parse_operation(OptionReader *reader, const Option *option, cons
                  option->name, value);
 }
 
-static gboolean parse_class(OptionReader *reader G_GNUC_UNUSED, const Option *option, const char *value,
-                            GError **error) {
-  return g_ascii_strcasecmp(value, "simt") != 0 ||
-         ws_fail(error, WS_ERROR_UNSUPPORTED, "%s is simt, but only tensorop kernels can be generated",
-                 option->name);
+static gboolean parse_class(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
+                            GError **error G_GNUC_UNUSED) {
+  reader->request.problem.simt |= g_ascii_strcasecmp(value, "simt") == 0;
+  return TRUE;
 }
 
 static gboolean parse_split_mode(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
@@ -190,13 +195,16 @@ static gboolean parse_split_mode(OptionReader *reader, const Option *option G_GN
 
 static gboolean parse_kernel(OptionReader *reader, const Option *option G_GNUC_UNUSED, const char *value,
                              GError **error) {
-  reader->stream_k = g_regex_match_simple("stream_?k", value, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+  reader->request.design.stream_k =
+      g_regex_match_simple("stream_?k", value, G_REGEX_RAW | G_REGEX_CASELESS, 0);
   return ws_gemm_parse_kernel_name(value, &reader->request.problem, &reader->request.design, error);
 }
 
 #define PROBLEM(member) offsetof(OptionReader, request.problem.member)
 #define DESIGN(member) offsetof(OptionReader, request.design.member)
 #define PROFILER(member) offsetof(OptionReader, member)
+
+static const char *const activation_names[] = {"none", "relu", "gelu", NULL};
 
 static const Option known[] = {
     {"m", parse_count, PROBLEM(m)},
@@ -209,6 +217,10 @@ static const Option known[] = {
     {"sparse", parse_switch, PROBLEM(sparse)},
     {"layout", parse_layout},
     {"beta", parse_beta},
+    {"simt", parse_switch, PROBLEM(simt)},
+    {"bias", parse_switch, PROFILER(bias)},
+    {"activation", parse_choice, PROBLEM(activation), activation_names},
+    {"stream_k", parse_switch, DESIGN(stream_k)},
     {"kernel", parse_kernel},
     {"family", parse_choice, DESIGN(family), ws_family_names},
     {"schedule", parse_choice, DESIGN(schedule), ws_gemm_schedule_names},
@@ -365,8 +377,6 @@ static void warn_of_what_is_left_out(const OptionReader *reader, WsWarnings *war
   if (reader->serial_split && request->design.split_k > 1)
     ws_warn(warnings,
             "Serial split-K is simulated as parallel split-K, with a second kernel that adds the parts.");
-  if (reader->stream_k)
-    ws_warn(warnings, "Stream-K is not generated: this kernel is simulated with whole tiles.");
   if (reader->input_types & (reader->input_types - 1))
     ws_warn(warnings, "Mixed input types are not generated: both A and B are simulated as %s.",
             ws_gemm_type_name(request->problem.type));
@@ -383,6 +393,8 @@ gboolean ws_gemm_apply_options(WsGemmRequest *request, const WsGemmOption *optio
   if (reader.request.operand_sets > WS_GEMM_MAX_OPERAND_SETS)
     return ws_fail(error, WS_ERROR_INPUT, "there are at most %d operand sets", WS_GEMM_MAX_OPERAND_SETS);
   apply_profiler_geometry(&reader);
+  if (reader.bias)
+    reader.request.problem.bias = BIAS_ADDRESS;
   if (warnings)
     warn_of_what_is_left_out(&reader, warnings);
   *request = reader.request;

@@ -16,7 +16,7 @@
 #define MAX_OVERLAPPED_COLUMNS 64
 
 static uint32_t accumulator_registers(const WsGemmPlan *plan) {
-  return plan->cta.m * plan->cta.n / (plan->consumer_warps * WS_LANES) /
+  return plan->cta.m * plan->cta.n * ws_gemm_words(&plan->problem) / (plan->consumer_warps * WS_LANES) /
          (plan->problem.half_accumulator ? 2 : 1);
 }
 
@@ -27,7 +27,8 @@ static bool divides_into_warps(const WsGemmPlan *plan, uint32_t warps_m, uint32_
 
 /* The squarest warp tile reads the least from shared memory. */
 static WsGemmShape default_warps(const WsGemmPlan *plan) {
-  uint32_t area = plan->cta.m * plan->cta.n;
+  /* Without tensor cores, a thread has half as many accumulators, for more warps. */
+  uint32_t area = plan->cta.m * plan->cta.n * ws_gemm_words(&plan->problem) * (plan->problem.simt ? 2 : 1);
   bool eight = plan->design.schedule == WS_SCHEDULE_COOPERATIVE
                    ? area >= 64 * 64
                    : !ws_gemm_is_persistent(plan) && area > 128 * 128;

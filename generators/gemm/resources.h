@@ -9,6 +9,8 @@ gboolean ws_gemm_plan_resources(const WsGpu *gpu, WsGemmPlan *plan, GError **err
 /* The registers in which a warp holds one instruction's depth of A (input 0) or B (input 1). */
 static inline uint32_t ws_gemm_fragment_registers(const WsGemmPlan *plan, unsigned input) {
   uint32_t rows = input ? plan->cta.n / plan->warps.n : plan->cta.m / plan->warps.m;
+  if (plan->problem.simt)
+    return rows / (input ? 8 : 4) * ws_gemm_words(&plan->problem);
   return (uint32_t)(rows * plan->instruction.k * plan->inputs[input].bits) / (32 * WS_LANES);
 }
 

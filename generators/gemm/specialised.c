@@ -108,6 +108,7 @@ static void write_consumer(WsGemmCode *code) {
   ws_code_filler(code, WS_FILLER_CONTROL, 14);
   ws_code_section(code, WS_SECTION_TILE_BEGIN);
   ws_code_filler(code, WS_FILLER_CONTROL, 14);
+  ws_write_bias_load(code);
   if (!wgmma)
     ws_write_clear_accumulators(code);
   write_turn_wait(code, TURN_MAIN_LOOP);
@@ -131,6 +132,7 @@ static void write_consumer(WsGemmCode *code) {
   }
   write_turn_wait(code, TURN_EPILOGUE);
   ws_code_filler(code, WS_FILLER_SETUP, 24);
+  ws_write_stream_k_exchange(code, plan->consumer_warps);
   ws_write_tma_epilogue(code, plan->consumer_warps, NULL);
   if (is_pingpong(plan))
     ws_write_tma_epilogue_finish(code);

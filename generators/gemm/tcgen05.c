@@ -143,7 +143,9 @@ static void write_epilogue_warps(WsGemmCode *code) {
   write_allocation_barrier(code, "SYNC.DEFER_BLOCKING");
   ws_code_section(code, WS_SECTION_TILE_END);
   ws_code_filler(code, WS_FILLER_CONTROL, 56);
+  ws_write_bias_load(code);
   ws_write_wait(code, (WsGemmAction){fill_accumulator_wait, COMPUTED, 0});
+  ws_write_stream_k_exchange(code, EPILOGUE_WARPS);
   ws_write_tma_epilogue(code, EPILOGUE_WARPS, fetch_from_tmem);
   ws_code_section(code, WS_SECTION_FINISH);
   ws_code_if(code, is_first_epilogue_warp);
@@ -160,6 +162,7 @@ void ws_write_tcgen05_kernel(WsGemmCode *code) {
   for (uint32_t i = 0; i < 2 * plan->accumulator_stages; i++)
     arrivals[i] = i % 2 == COMPUTED ? 1 : EPILOGUE_WARPS * plan->design.cta_group;
   ws_write_pipeline_start(code, arrivals, 2 * plan->accumulator_stages);
+  code->load_warp = LOAD_WARP;
   ws_code_role(code, LOAD_WARP, 1, 1);
   ws_write_producer(code);
   code->main_role = code->role_count;

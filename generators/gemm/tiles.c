@@ -16,24 +16,6 @@ WsGemmTile ws_gemm_tile(const WsGemmPlan *plan, uint64_t item, uint32_t rank) {
       .split = (uint32_t)(slab % plan->design.split_k)};
 }
 
-static uint64_t wave_items(const WsGemmPlan *plan, uint64_t wave) {
-  return MIN(plan->items - wave * plan->wave_size, plan->wave_size);
-}
-
-uint32_t ws_gemm_slice_items(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave) {
-  return (uint32_t)ws_ceil_div(wave_items(plan, wave) * slice.width, plan->wave_size);
-}
-
-uint64_t ws_gemm_slice_item(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave, uint32_t index) {
-  uint64_t items = wave_items(plan, wave), position = index;
-  if (slice.period > slice.taken && items >= slice.period) {
-    /* After the last whole period, it starts again with the next items of each. */
-    uint64_t periods = items / slice.period, turn = index / slice.taken;
-    position = turn % periods * slice.period + turn / periods * slice.taken + index % slice.taken;
-  }
-  return wave * plan->wave_size + position % items;
-}
-
 static uint64_t bytes_of(const WsGemmMatrix *matrix, uint64_t elements) {
   return (elements * (uint64_t)matrix->bits + 7) / 8;
 }
@@ -53,15 +35,38 @@ static WsTransferBox cut_box(const WsGemmMatrix *matrix, uint64_t slab_address, 
                          .pitch = ws_address_of(matrix->pitch)};
 }
 
+/* The bytes from the start of the images to an element of the implicit matrix. Padding is read as if it were
+ * the neighbouring pixels. */
+static uint64_t gathered_offset(const WsGemmPlan *plan, const WsGemmMatrix *matrix, uint64_t position,
+                                uint64_t element) {
+  const WsGemmGather *gather = &plan->problem.gather;
+  uint64_t tap = element / gather->channels, row = position / gather->grid_width;
+  uint64_t y = row / gather->grid_height * gather->height +
+               row % gather->grid_height * gather->height / gather->grid_height;
+  uint64_t x = position % gather->grid_width * gather->width / gather->grid_width;
+  uint64_t pixel = (y + tap / gather->taps_across * gather->dilation_h) * gather->width + x +
+                   tap % gather->taps_across * gather->dilation_w;
+  uint64_t leading = (gather->of_b ? plan->problem.b : plan->problem.a).leading;
+  return bytes_of(matrix, pixel % (gather->images * gather->height * gather->width) * leading +
+                              element % gather->channels);
+}
+
 WsTransferBox ws_gemm_input_box(const WsGemmPlan *plan, unsigned input, const WsGemmTile *tile, uint32_t rank,
                                 uint32_t step, uint32_t steps) {
   const WsGemmMatrix *matrix = &plan->inputs[input];
-  uint64_t slab = matrix->base + tile->offset + tile->batch * matrix->slab_bytes;
+  uint64_t slab = matrix->base + tile->batch * matrix->slab_stride;
   /* Each CTA of a pair holds half of B. */
   uint64_t row = matrix->along_n ? tile->n + rank % plan->design.cta_group * matrix->tile_rows : tile->m;
-  uint64_t first_step = (uint64_t)tile->split * plan->steps + step;
-  if (matrix->layout != WS_LAYOUT_PACKED)
-    return cut_box(matrix, slab, row, matrix->tile_rows, first_step * plan->cta.k, steps * plan->cta.k);
+  uint64_t first_step = (uint64_t)tile->split * plan->steps + tile->first_step + step;
+  if (matrix->layout != WS_LAYOUT_PACKED) {
+    uint64_t column = first_step * plan->cta.k;
+    WsTransferBox box = cut_box(matrix, slab, row, matrix->tile_rows, column, steps * plan->cta.k);
+    bool k_major = matrix->layout == WS_LAYOUT_K_MAJOR;
+    if (matrix->gathered && box.rows)
+      box.base =
+          ws_address_of(slab + gathered_offset(plan, matrix, k_major ? row : column, k_major ? column : row));
+    return box;
+  }
   uint64_t start = first_step * matrix->tile_bytes;
   if (row >= matrix->rows || start >= matrix->pitch)
     return (WsTransferBox){0};
@@ -75,8 +80,10 @@ WsTransferBox ws_gemm_input_box(const WsGemmPlan *plan, unsigned input, const Ws
 WsTransferBox ws_gemm_output_box(const WsGemmPlan *plan, const WsGemmMatrix *matrix, const WsGemmTile *tile,
                                  uint32_t row, uint32_t rows, uint32_t column, uint32_t columns) {
   uint64_t slab = (uint64_t)tile->batch * plan->design.split_k + tile->split;
-  return cut_box(matrix, matrix->base + tile->offset + slab * matrix->slab_bytes, (uint64_t)tile->m + row,
-                 rows, (uint64_t)tile->n + column, columns);
+  if (tile->partial)
+    return (WsTransferBox){0};
+  return cut_box(matrix, matrix->base + slab * matrix->slab_stride, (uint64_t)tile->m + row, rows,
+                 (uint64_t)tile->n + column, columns);
 }
 
 uint32_t ws_gemm_full_row_bytes(const WsGemmPlan *plan, unsigned input) {

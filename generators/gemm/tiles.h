@@ -7,20 +7,12 @@
 typedef struct {
   uint32_t m, n; /* its first row and column */
   uint32_t batch, split;
-  uint64_t offset; /* added to all its addresses */
+  uint32_t first_step; /* within its split */
+  bool partial;        /* Stream-K: another CTA writes it */
 } WsGemmTile;
 
 /* `item` is below `plan->items`; `rank` is the CTA's in its cluster, along m first. */
 WsGemmTile ws_gemm_tile(const WsGemmPlan *plan, uint64_t item, uint32_t rank);
-
-/* A part of each wave: `width` items, the first `taken` of every `period` (all if that is 0). */
-typedef struct {
-  uint32_t width, taken, period;
-} WsGemmSlice;
-
-/* A wave that is not full has a slice that is as full. */
-uint32_t ws_gemm_slice_items(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave);
-uint64_t ws_gemm_slice_item(const WsGemmPlan *plan, WsGemmSlice slice, uint64_t wave, uint32_t index);
 
 /* What the CTA needs of an input for `steps` steps from `step` on. Past an edge, a box has no rows. */
 WsTransferBox ws_gemm_input_box(const WsGemmPlan *plan, unsigned input, const WsGemmTile *tile, uint32_t rank,

@@ -35,6 +35,12 @@ static void write_fragment_load(WsGemmCode *code, uint32_t buffer, uint32_t inde
     if (index >= matrix_loads(plan, input))
       continue;
     uint32_t registers = ws_gemm_fragment_registers(plan, input), done = MIN(4 * index, registers - 1);
+    if (plan->problem.simt) {
+      /* The lanes of a row or column read the same words. */
+      ws_code_with(code, ws_action_shared(0), "LDS.128 R%u, [R%u+0x%x]",
+                   fragment_register(plan, buffer, input) + done, 6 + input, index * 0x40);
+      return;
+    }
     ws_code_with(code, ws_action_shared(16), "LDSM.16.%s%s R%u, [R%u+0x%x]",
                  plan->inputs[input].layout == WS_LAYOUT_MN_MAJOR ? "MT88" : "M88",
                  counts[MIN(registers - done, 4)], fragment_register(plan, buffer, input) + done, 6 + input,
@@ -55,6 +61,7 @@ static char *mma_opcode(const WsGemmPlan *plan) {
       [WS_TYPE_F16] = {"HMMA", ""},
       [WS_TYPE_BF16] = {"HMMA", ".BF16"},
       [WS_TYPE_TF32] = {"HMMA", ".TF32"},
+      [WS_TYPE_F64] = {"DMMA", ""},
       [WS_TYPE_S8] = {"IMMA", ".S8.S8.SAT"},
       [WS_TYPE_S4] = {"IMMA", ".S4.S4.SAT"},
       [WS_TYPE_FP8] = {"QMMA", ".E4M3.E4M3"},
@@ -67,8 +74,30 @@ static char *mma_opcode(const WsGemmPlan *plan) {
                          ws_accumulator_modifier(problem), spellings[problem->type][1]);
 }
 
+/* One outer product on each lane. Neighbouring sums change places, so that no instruction has all its
+ * operands in one bank. */
+static void write_outer_product(WsGemmCode *code, uint32_t buffer) {
+  const WsGemmPlan *plan = code->plan;
+  uint32_t words = ws_gemm_words(&plan->problem), down = ws_gemm_fragment_registers(plan, 0) / words;
+  uint32_t count = plan->accumulators / words, loads = fragment_loads(plan), loaded = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t column = i / down, row = i % down, sum = WS_GEMM_SCALAR_REGISTERS + (i ^ 1) * words;
+    ws_code(code, "%cFMA R%u, R%u, R%u.reuse, R%u", words > 1 ? 'D' : 'F', sum,
+            fragment_register(plan, buffer, 0) + row * words,
+            fragment_register(plan, buffer, 1) + column * words, sum);
+    for (; loaded < loads && loaded * count < 4 * (i + 1) * loads; loaded++)
+      write_fragment_load(code, !buffer, loaded);
+    if (i % 4 == 3)
+      ws_code_release(code, (count - i + 3) / 4);
+  }
+}
+
 void ws_write_mma_group(WsGemmCode *code, uint32_t group, bool late) {
   const WsGemmPlan *plan = code->plan;
+  if (plan->problem.simt) {
+    write_outer_product(code, group % 2);
+    return;
+  }
   uint32_t down = plan->design.warp.m / plan->instruction.m,
            across = plan->design.warp.n / plan->instruction.n;
   uint32_t count = down * across, buffer = group % 2, loads = fragment_loads(plan), loaded = 0;

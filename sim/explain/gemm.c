@@ -57,10 +57,14 @@ static double explain_peak(Explainer *explainer, uint32_t full_sm_count) {
   WsFamily best = ws_best_family(gpu, problem->type);
   double dense =
       MAX(ws_family_rate(gpu, best, problem->type, false), ws_family_rate(gpu, best, problem->type, true));
-  double speedup = MAX(ws_family_sparse_speedup(gpu, best), 1), rated = ws_gpu_rated_clock_mhz(gpu);
+  if (problem->simt)
+    dense = ws_gemm_rate(gpu, problem, best);
+  double speedup =
+             problem->simt || problem->type == WS_TYPE_F64 ? 1 : MAX(ws_family_sparse_speedup(gpu, best), 1),
+         rated = ws_gpu_rated_clock_mhz(gpu);
   double sm_share = (double)gpu->sm.count / full_sm_count;
   gemm->advertised_tflops = explainer->tflops = ws_gpu_tflops(gpu, dense * speedup, rated) / sm_share;
-  add_step(explainer, "advertised", 1, "%s%s on %u SMs at %.0f MHz", ws_gemm_type_name(problem->type),
+  add_step(explainer, "advertised", 1, "%s%s on %u SMs at %.0f MHz", ws_gemm_input_name(problem),
            speedup > 1 ? " with 2:4 sparsity" : "", full_sm_count, rated);
   if (speedup > 1)
     add_step(explainer, "sparsity", problem->sparse ? 1 : 1 / speedup,
@@ -81,13 +85,20 @@ static double explain_peak(Explainer *explainer, uint32_t full_sm_count) {
     offer_remedy(explainer, clock / rated, "Raise the clock from %.0f to %.0f MHz.", clock, rated);
   }
   double sparse_gain = problem->sparse ? speedup : 1;
-  gemm->peak_tflops = ws_gpu_tflops(
-      gpu, ws_family_rate(gpu, best, problem->type, problem->half_accumulator) * sparse_gain, clock);
+  gemm->peak_tflops = ws_gpu_tflops(gpu, ws_gemm_rate(gpu, problem, best), clock);
   return dense * sparse_gain;
+}
+
+static WsUnit math_unit(const WsGemmPlan *plan) {
+  return !plan->problem.simt                 ? WS_UNIT_tensor
+         : plan->problem.type == WS_TYPE_F64 ? WS_UNIT_fp64
+                                             : WS_UNIT_fp32;
 }
 
 static void explain_instruction(Explainer *explainer, double peak_rate) {
   const WsGemmPlan *plan = explainer->plan;
+  if (plan->problem.simt)
+    return;
   const WsGpu *gpu = explainer->gpu;
   const WsCounters *counters = &explainer->kernel->counters;
   double busy_cycles = (double)counters->busy_ticks[WS_UNIT_tensor] / WS_TICKS_PER_CYCLE / gpu->sm.schedulers;
@@ -126,15 +137,18 @@ static double busy(const Explainer *explainer, WsUnit unit) {
 /* Returns the share of the SMs that have a tile, over all waves. */
 static double explain_quantisation(Explainer *explainer, double *tiles_per_sm) {
   const WsGemmPlan *plan = explainer->plan;
-  double useful = MIN(ws_gemm_fmas(&plan->problem) / (double)explainer->kernel->counters.tensor_fmas, 1);
+  double useful = ws_gemm_fmas(&plan->problem) / ws_gemm_padded_fmas(plan);
   add_step(explainer, "tiles", useful, "tile quantisation: %.1f%% of the work in %ux%ux%u tiles is padding",
            100 * (1 - useful), plan->design.tile.m, plan->design.tile.n, plan->design.tile.k);
   uint64_t ctas = plan->items * plan->cluster_size,
            usable = (uint64_t)plan->wave_size * plan->cluster_size / plan->ctas_per_sm;
   *tiles_per_sm = (double)ws_ceil_div(ctas, usable);
+  if (plan->shared_steps)
+    *tiles_per_sm = plan->ctas_per_sm *
+                    ((double)plan->whole_items / plan->wave_size + (double)plan->shared_steps / plan->steps);
   double filled = (double)ctas / *tiles_per_sm / explainer->gpu->sm.count;
   add_step(explainer, "waves", filled,
-           "wave quantisation: %" G_GUINT64_FORMAT " tiles on %u SMs%s are %.2f waves, and take %.0f",
+           "wave quantisation: %" G_GUINT64_FORMAT " tiles on %u SMs%s are %.2f waves, and take %.4g",
            (guint64)ctas, (unsigned)usable,
            usable < explainer->gpu->sm.count ? " (all that clusters can use)" : "",
            (double)ctas / (double)usable, *tiles_per_sm);
@@ -234,10 +248,12 @@ static void explain_main_loop(Explainer *explainer, const double *loop_stalls, d
   if (busy(explainer, WS_UNIT_dram) >= SATURATED)
     limit = WS_UNIT_dram;
   bool saturated = loads[limit] >= SATURATED;
-  g_autofree char *cause = factor > NEGLIGIBLE_LOSS ? g_strdup("the tensor cores are kept fed")
-                           : saturated              ? g_strdup_printf("limited by the %s", unit_help[limit])
-                                       : g_strdup_printf("no unit is saturated, and the warps are mostly %s",
-                                                         stall_help[longest_stall(loop_stalls)]);
+  g_autofree char *cause =
+      factor > NEGLIGIBLE_LOSS
+          ? g_strdup(plan->problem.simt ? "the lanes are kept fed" : "the tensor cores are kept fed")
+      : saturated ? g_strdup_printf("limited by the %s", unit_help[limit])
+                  : g_strdup_printf("no unit is saturated, and the warps are mostly %s",
+                                    stall_help[longest_stall(loop_stalls)]);
   add_step(explainer, "main loop", factor,
            "%s. Each SM takes in %.3g KiB a step%s; busy: shared memory %.0f%%, link into the SM %.0f%%, L2 "
            "%.0f%%, DRAM %.0f%%",
@@ -249,7 +265,7 @@ static void explain_main_loop(Explainer *explainer, const double *loop_stalls, d
            100 * MAX(MAX(loads[WS_UNIT_l2], loads[WS_UNIT_gpc_read]), loads[WS_UNIT_fabric]),
            100 * loads[WS_UNIT_dram]);
   /* When DRAM sets the pace, all that the tensor cores lose is its doing. */
-  double loss = busy(explainer, WS_UNIT_dram) >= SATURATED ? busy(explainer, WS_UNIT_tensor) : factor;
+  double loss = busy(explainer, WS_UNIT_dram) >= SATURATED ? busy(explainer, math_unit(plan)) : factor;
   offer_remedy(explainer, loss, "%s", remedy_for(plan, saturated ? limit : WS_UNIT_COUNT));
 }
 
@@ -264,7 +280,7 @@ void ws_gemm_explain(WsGemmResult *gemm, const WsGemmRequest *request,
       g_strdup("Little is left to gain but by a narrower type or by sparsity: no step loses more than 3%.");
   explain_instruction(&explainer, explain_peak(&explainer, MAX(request->full_sm_count, gpu->sm.count)));
   double tiles_per_sm = 0, filled = explain_quantisation(&explainer, &tiles_per_sm);
-  double loop_share =
-      explain_overheads(&explainer, loop_stalls, tiles_per_sm, busy(&explainer, WS_UNIT_tensor) / filled);
+  double loop_share = explain_overheads(&explainer, loop_stalls, tiles_per_sm,
+                                        busy(&explainer, math_unit(&gemm->plan)) / filled);
   explain_main_loop(&explainer, loop_stalls, filled, loop_share);
 }

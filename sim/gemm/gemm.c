@@ -3,7 +3,8 @@
 #include "generators/gemm/choose.h"
 #include "generators/gemm/estimate.h"
 #include "sim/explain/gemm.h"
-#include "sim/gemm/sample.h"
+#include "sim/gemm/launches.h"
+#include "sim/sampling/sampler.h"
 
 #include <math.h>
 
@@ -11,7 +12,12 @@
 /* A change of clock that would move the cycle count by less than this needs no new simulation. */
 #define CYCLE_TOLERANCE 0.01
 #define POWER_TOLERANCE 1.02
-#define HEAVY_MEMORY_LOAD 0.65
+/* A sample whose error is too large is taken again with more effort, and one far too large with much more.
+ * That is not worth it where the whole would take longer than OUT_OF_REACH_SECONDS. */
+#define MORE_EFFORT 4
+#define MUCH_MORE_EFFORT 16
+#define FAR_TOO_LARGE_ERROR 0.06
+#define OUT_OF_REACH_SECONDS 100
 
 /* A run at one clock, from which its time at a nearby one is predicted. */
 typedef struct {
@@ -68,50 +74,46 @@ static double memory_load(const WsResult *result) {
 
 static Activity activity_of(const WsResult *result) {
   const WsKernelResult *total = &result->total;
-  double busiest = memory_load(result), tensor = busy(result, WS_UNIT_tensor);
+  double busiest = memory_load(result),
+         tensor =
+             MAX(busy(result, WS_UNIT_tensor), MAX(busy(result, WS_UNIT_fp32), busy(result, WS_UNIT_fp64)));
   /* Only the cycles in which the tensor cores wait can be the memory's. */
   return (Activity){&total->counters, result->gpu.sm.clock_mhz, (double)total->cycles,
                     (double)total->launch_cycles,
                     CLAMP(MIN(busiest * busiest, 2 * (1 - tensor)), 0, WS_GEMM_MOST_MEMORY_SHARE)};
 }
 
-static void add_kernel(WsResult *result, WsKernelResult *kernel) {
-  kernel->start_cycle = result->cycles;
-  g_ptr_array_add(result->kernels, kernel);
-  ws_result_count_kernel(result, kernel);
-}
-
-static WsResult *run_at_clock(WsGemmJob job, double clock_mhz, double effort, double *loop_stalls,
-                              GError **error) {
-  g_autoptr(WsResult) result = ws_result_new(job.gpu);
-  result->gpu.sm.clock_mhz = clock_mhz;
-  job.gpu = &result->gpu;
-  job.warnings = result->warnings;
-  g_auto(WsGemmMeasurement) measurement = {0};
-  WsKernelResult *reduction = NULL;
-  if (!ws_gemm_measure(&job, effort, &measurement, &reduction, error))
-    return NULL;
-  memcpy(loop_stalls, measurement.loop_stalls, sizeof measurement.loop_stalls);
-  add_kernel(result, g_steal_pointer(&measurement.kernel));
-  if (reduction)
-    add_kernel(result, reduction);
-  return g_steal_pointer(&result);
+static WsResult *run_at_clock(WsGpu gpu, const WsGemmRun *run, double clock_mhz, double effort,
+                              double *loop_stalls, GError **error) {
+  gpu.sm.clock_mhz = clock_mhz;
+  WsResult *result = ws_gemm_run(&gpu, run, effort, loop_stalls, error);
+  double stated = result ? ws_sampling_error(&result->total) : 0;
+  if (stated <= WS_WANTED_ERROR)
+    return result;
+  g_autoptr(WsKernel) kernel = ws_gemm_kernel(run->plan, NULL);
+  double whole = ws_efforts_for_whole(&gpu, kernel, 1);
+  if (whole > OUT_OF_REACH_SECONDS)
+    return result;
+  ws_result_free(result);
+  effort *= stated > FAR_TOO_LARGE_ERROR ? MUCH_MORE_EFFORT : MORE_EFFORT;
+  /* Half of the effort goes to the launch itself, and a sample of most of that would save little. */
+  return ws_gemm_run(&gpu, run, effort >= whole ? MAX(effort, 2.1 * whole) : effort, loop_stalls, error);
 }
 
 /* Starts from the clock that the rule of thumb suggests, and corrects it by what the simulation counts. A
  * last small correction keeps the simulated cycles. */
-static WsResult *run_within_limit(const WsGemmJob *job, double limit, double effort, double *loop_stalls,
-                                  GError **error) {
+static WsResult *run_within_limit(const WsGpu *gpu, const WsGemmRun *run, double limit, double effort,
+                                  double *loop_stalls, GError **error) {
   WsGemmEstimate estimate =
-      ws_gemm_estimate(job->gpu, job->plan, job->options->cache == WS_CACHE_WARM && job->operand_sets == 1);
-  Activity guess = {&estimate.counters, job->gpu->sm.clock_mhz, estimate.cycles, 0, estimate.memory_share};
-  double clock = sustained_clock(job->gpu, job->plan, &guess, limit);
+      ws_gemm_estimate(gpu, run->plan, run->options->cache == WS_CACHE_WARM && run->operand_sets == 1);
+  Activity guess = {&estimate.counters, gpu->sm.clock_mhz, estimate.cycles, 0, estimate.memory_share};
+  double clock = sustained_clock(gpu, run->plan, &guess, limit);
   for (unsigned round = 1;; round++) {
-    WsResult *result = run_at_clock(*job, clock, round == 1 ? effort : effort / 2, loop_stalls, error);
+    WsResult *result = run_at_clock(*gpu, run, clock, round == 1 ? effort : effort / 2, loop_stalls, error);
     if (!result)
       return NULL;
     Activity activity = activity_of(result);
-    clock = sustained_clock(job->gpu, job->plan, &activity, limit);
+    clock = sustained_clock(gpu, run->plan, &activity, limit);
     double drift = fabs(cycles_at(&activity, clock) / activity.cycles - 1);
     if (round == MAX_CLOCK_ROUNDS && drift >= CYCLE_TOLERANCE)
       ws_warn(
@@ -131,12 +133,6 @@ static WsResult *run_within_limit(const WsGemmJob *job, double limit, double eff
 static void add_caveats(const WsGemmResult *gemm, double limit) {
   WsResult *result = gemm->result;
   ws_gemm_plan_warnings(&result->gpu, &gemm->plan, result->warnings);
-  if (result->sampled)
-    ws_warn(result->warnings,
-            "sampled: the result is extended from shortened kernels; --exact simulates everything");
-  if (result->sampled && MAX(memory_load(result), busy(result, WS_UNIT_gpc_write)) > HEAVY_MEMORY_LOAD)
-    ws_warn(result->warnings,
-            "sampling is least exact where L2 or DRAM is this busy: it can be 10%% or more off --exact");
   if (gemm->limit_watts > 0 && !result->gpu.power.calibrated)
     ws_warn(result->warnings,
             "the power model of %s is an estimate, and so is the sustained clock; --clock pins it",
@@ -149,14 +145,14 @@ static void add_caveats(const WsGemmResult *gemm, double limit) {
 
 static WsGemmResult *simulate_plan(const WsGpu *gpu, const WsGemmRequest *request, const WsGemmPlan *plan,
                                    const WsRunOptions *options, GError **error) {
-  WsGemmJob job = {gpu, plan, options, MAX(request->operand_sets, 1),
+  WsGemmRun run = {plan, options, MAX(request->operand_sets, 1),
                    request->dirty_l2 && options->cache != WS_CACHE_WARM};
   double limit = request->pin_clock
                      ? 0
                      : gpu->power.limit_w * (options->cache == WS_CACHE_WARM ? 1 : gpu->power.burst_factor);
   double loop_stalls[WS_STALL_COUNT] = {0};
   WsResult *result = run_within_limit(
-      &job, limit, request->effort > 0 ? request->effort : WS_GEMM_DEFAULT_EFFORT, loop_stalls, error);
+      gpu, &run, limit, request->effort > 0 ? request->effort : WS_GEMM_DEFAULT_EFFORT, loop_stalls, error);
   if (!result)
     return NULL;
   double clock = result->gpu.sm.clock_mhz, time_us = (double)result->cycles / clock;

@@ -1,28 +1,46 @@
 #include "sim/sampling/intervals.h"
 
+#include <math.h>
+
+/* Intervals differ by this much, in traffic or in instructions, merely by where their edges fall. */
+#define NOISE 0.05
+/* The errors of the gaps' time: the least, and what is assumed where one interval shows no spread. */
+#define LEAST_ERROR 0.015
+#define ERROR_OF_ONE 0.03
+/* Busy DRAM channels take some waves to find their rhythm, which few intervals may miss. */
+#define ERROR_OF_BUSY_DRAM 0.2
 /* Matching one total upsets the other a little. */
 enum { CALIBRATION_ROUNDS = 3 };
 
 typedef struct {
   const WsSampleInterval *intervals;
   unsigned count;
-  double *weights; /* how many skipped CTAs each stands for */
-} Sample;
+  double *weights; /* how many skipped units each stands for */
+} Weighting;
 
-/* Of one CTA of the interval. */
+/* Of one unit of the interval. */
 typedef double Measure(const WsSampleInterval *interval);
 
 static double one(const WsSampleInterval *interval G_GNUC_UNUSED) {
   return 1;
 }
 
-static double work_of(const WsSampleInterval *interval) {
-  return (double)interval->counters.warp_instructions / (double)interval->ctas;
+static double cycles_of(const WsSampleInterval *interval) {
+  return (double)interval->cycles / (double)interval->units;
 }
 
-double ws_interval_traffic(const WsSampleInterval *interval) {
+static double work_of(const WsSampleInterval *interval) {
+  return (double)interval->counters.warp_instructions / (double)interval->units;
+}
+
+static double traffic_of(const WsSampleInterval *interval) {
   return (double)(interval->counters.dram_read_sectors + interval->counters.dram_write_sectors) /
-         (double)interval->ctas;
+         (double)interval->units;
+}
+
+/* Less than a sector for a unit is never a difference. */
+bool ws_traffic_differs(const WsSampleInterval *a, const WsSampleInterval *b) {
+  return fabs(traffic_of(a) - traffic_of(b)) > MAX(NOISE * (traffic_of(a) + traffic_of(b)), 1);
 }
 
 /* Which lines happen to be evicted in an interval is chance, but a full L2 writes back as much as it dirties.
@@ -30,10 +48,10 @@ double ws_interval_traffic(const WsSampleInterval *interval) {
 static double lasting_traffic_of(const WsSampleInterval *interval) {
   const WsCounters *counters = &interval->counters;
   uint64_t writes = interval->finds_l2_full ? counters->l2_dirtied_sectors : counters->dram_write_sectors;
-  return (double)(counters->dram_read_sectors + writes) / (double)interval->ctas;
+  return (double)(counters->dram_read_sectors + writes) / (double)interval->units;
 }
 
-static double weighted_sum(const Sample *sample, Measure *measure) {
+static double weighted_sum(const Weighting *sample, Measure *measure) {
   double sum = 0;
   for (unsigned i = 0; i < sample->count; i++)
     sum += sample->weights[i] * measure(&sample->intervals[i]);
@@ -41,7 +59,7 @@ static double weighted_sum(const Sample *sample, Measure *measure) {
 }
 
 /* Scales all weights alike, so that `measure` adds up to `total`. */
-static void scale_to(Sample *sample, Measure *measure, double total) {
+static void scale_to(Weighting *sample, Measure *measure, double total) {
   double sum = weighted_sum(sample, measure);
   for (unsigned i = 0; sum > 0 && i < sample->count; i++)
     sample->weights[i] *= total / sum;
@@ -49,74 +67,78 @@ static void scale_to(Sample *sample, Measure *measure, double total) {
 
 /* Shifts weight between the intervals, as far as they differ in `measure`, so that it adds up to `total`: a
  * regression estimator. */
-static void shift_to(Sample *sample, Measure *measure, double total) {
-  double ctas = weighted_sum(sample, one);
-  double mean = weighted_sum(sample, measure) / ctas;
-  double variance = MAX(WS_INTERVAL_NOISE * mean * WS_INTERVAL_NOISE * mean, 1);
+static void shift_to(Weighting *sample, Measure *measure, double total) {
+  double units = weighted_sum(sample, one);
+  double mean = weighted_sum(sample, measure) / units;
+  double variance = MAX(NOISE * mean * NOISE * mean, 1);
   for (unsigned i = 0; i < sample->count; i++) {
     double deviation = measure(&sample->intervals[i]) - mean;
-    variance += sample->weights[i] / ctas * deviation * deviation;
+    variance += sample->weights[i] / units * deviation * deviation;
   }
-  double tilt = (total / ctas - mean) / variance;
+  double tilt = (total / units - mean) / variance;
   for (unsigned i = 0; i < sample->count; i++)
     sample->weights[i] *= MAX(1 + tilt * (measure(&sample->intervals[i]) - mean), 0);
-  scale_to(sample, one, ctas);
-}
-
-static double traffic_in_gap(const WsSampleInterval *after) {
-  /* If L2 settled within the gap, the rest of it is like the interval after. */
-  const WsSampleInterval *before = after->warmed_ctas ? after : after - 1;
-  double rest = (double)(after->skipped_ctas - after->warmed_ctas);
-  return (double)after->warmed_sectors + rest * (lasting_traffic_of(before) + lasting_traffic_of(after)) / 2;
+  scale_to(sample, one, units);
 }
 
 /* Each interval stands for half of the gap on either side, and then for more or less, to match the DRAM
- * traffic and the instructions that were skipped. `instructions` is 0 if the source does not count them. */
-static void weigh(Sample *sample, double instructions) {
+ * traffic and the instructions that were skipped. Returns that traffic. */
+static double weigh(Weighting *sample, double instructions) {
   double traffic = 0;
-  for (unsigned i = 1; i < sample->count; i++) {
-    sample->weights[i - 1] += (double)sample->intervals[i].skipped_ctas / 2;
-    sample->weights[i] += (double)sample->intervals[i].skipped_ctas / 2;
-    traffic += traffic_in_gap(&sample->intervals[i]);
+  for (unsigned i = 0; i < sample->count; i++) {
+    unsigned next = MIN(i + 1, sample->count - 1);
+    const WsSampleInterval *before = &sample->intervals[i], *after = &sample->intervals[next];
+    sample->weights[i] += (double)before->gap / 2;
+    sample->weights[next] += (double)before->gap / 2;
+    /* If L2 settled within the gap, the rest of it is like the interval after. */
+    double usual = (lasting_traffic_of(before->warmed ? after : before) + lasting_traffic_of(after)) / 2;
+    traffic += (double)before->warmed_sectors + (double)(before->gap - before->warmed) * usual;
   }
   for (unsigned round = 0; round < CALIBRATION_ROUNDS; round++) {
-    shift_to(sample, ws_interval_traffic, traffic);
+    shift_to(sample, traffic_of, traffic);
     if (instructions > 0)
       shift_to(sample, work_of, instructions);
   }
   if (instructions > 0)
     scale_to(sample, work_of, instructions);
+  return traffic;
 }
 
-/* Restores the sums that hold in a full run, which rounding and the edges of intervals have upset. */
-static void reconcile(WsCounters *counters, const WsKernel *kernel) {
-  counters->ctas = kernel->cta_count;
-  if (kernel->warp_instructions)
-    counters->warp_instructions = counters->slot_stalls[WS_STALL_selected] =
-        counters->warp_stalls[WS_STALL_selected] = kernel->warp_instructions;
-  counters->active_slots = counters->warp_cycles = 0;
-  for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++) {
-    counters->active_slots += counters->slot_stalls[stall];
-    counters->warp_cycles += counters->warp_stalls[stall];
-  }
+double ws_interval_change(const WsSampleInterval *interval) {
+  double before = cycles_of(interval) / MAX(work_of(interval), 1e-9),
+         after = cycles_of(interval + 1) / MAX(work_of(interval + 1), 1e-9);
+  return 2 * fabs(after - before) / MAX(after + before, 1e-9);
 }
 
-void ws_extend_intervals(const WsSampleInterval *intervals, unsigned count, const WsKernel *kernel,
-                         WsKernelResult *result) {
-  g_autofree double *weights = g_new0(double, count);
-  uint64_t simulated = MIN(result->counters.warp_instructions, kernel->warp_instructions);
-  weigh(&(Sample){intervals, count, weights}, (double)(kernel->warp_instructions - simulated));
-  /* It is counted only when an SM falls idle, so an interval says nothing of it. */
-  double sm_active_share = (double)result->counters.sm_active_cycles / (double)MAX(result->active_cycles, 1);
+/* As a share of the gaps' time. A gap's pace may be anywhere between those of its neighbours, or somewhat
+ * beyond. */
+static double error_of_gaps(const WsSampleInterval *intervals, unsigned count) {
+  double units = 0, squares = 0;
   for (unsigned i = 0; i < count; i++) {
-    const WsSampleInterval *interval = &intervals[i];
-    double times = weights[i] / (double)interval->ctas;
-    uint64_t cycles = (uint64_t)(times * (double)interval->cycles);
-    result->cycles += cycles;
-    result->active_cycles += cycles;
-    ws_counters_add_scaled(&result->counters, &interval->counters, times);
+    double change = i + 1 < count ? ws_interval_change(&intervals[i])
+                    : i           ? ws_interval_change(&intervals[i - 1])
+                                  : ERROR_OF_ONE;
+    units += (double)intervals[i].gap;
+    squares += pow((double)intervals[i].gap * change, 2);
   }
-  result->counters.sm_active_cycles = (uint64_t)(sm_active_share * (double)result->active_cycles);
-  reconcile(&result->counters, kernel);
-  result->sampled = true;
+  return hypot(LEAST_ERROR, sqrt(squares) / units);
+}
+
+void ws_extend_intervals(const WsGpu *gpu, const WsSampleInterval *intervals, unsigned count,
+                         double instructions, WsKernelResult *result) {
+  g_autofree double *weights = g_new0(double, count);
+  Weighting sample = {intervals, count, weights};
+  double traffic = weigh(&sample, instructions), cycles = weighted_sum(&sample, cycles_of);
+  for (unsigned i = 0; i < count; i++)
+    ws_counters_add_scaled(&result->counters, &intervals[i].counters,
+                           weights[i] / (double)intervals[i].units);
+  /* Traffic that the intervals could not be weighted to match matters as far as DRAM is busy. */
+  double sector_cycles = WS_SECTOR_BYTES / ws_gpu_dram_bytes_per_second(gpu) * gpu->sm.clock_mhz * 1e6;
+  double matched = weighted_sum(&sample, traffic_of),
+         load = MIN(MAX(traffic, matched) * sector_cycles / MAX(cycles, 1), 1);
+  double unmatched = fabs(traffic - matched) * sector_cycles * load;
+  result->cycles += (uint64_t)cycles;
+  result->active_cycles += (uint64_t)cycles;
+  result->error_cycles += (uint64_t)hypot(
+      hypot(error_of_gaps(intervals, count), ERROR_OF_BUSY_DRAM * load * load / count) * cycles, unmatched);
 }

@@ -3,21 +3,20 @@
 
 #include "sim/result.h"
 
-/* Intervals differ by this much, in traffic or in instructions, merely by where their edges fall. */
-#define WS_INTERVAL_NOISE 0.05
-
-/* Consecutive CTAs that are simulated and measured, and the gap before them. */
+/* Consecutive units that are simulated and measured, and the gap after them. */
 typedef struct {
-  uint64_t ctas, cycles;
+  uint64_t units, cycles;
   WsCounters counters;
-  uint64_t skipped_ctas;
-  uint64_t warmed_ctas, warmed_sectors; /* those skipped while L2 settled, and their DRAM traffic */
   bool finds_l2_full;
+  uint64_t gap;
+  uint64_t warmed, warmed_sectors; /* the gap's units that passed through L2, and their DRAM traffic */
 } WsSampleInterval;
 
-/* DRAM sectors for a CTA. */
-double ws_interval_traffic(const WsSampleInterval *interval);
-
-/* Adds the gaps to `result`, which holds all that was simulated. The first interval has no gap before it. */
-void ws_extend_intervals(const WsSampleInterval *intervals, unsigned count, const WsKernel *kernel,
-                         WsKernelResult *result);
+/* Adds the gaps and their error to `result`. `instructions` are those of all the gaps, or 0 where all units
+ * have as many. */
+void ws_extend_intervals(const WsGpu *gpu, const WsSampleInterval *intervals, unsigned count,
+                         double instructions, WsKernelResult *result);
+/* How much the cycles for an instruction change from this interval to the next, as a share. */
+double ws_interval_change(const WsSampleInterval *interval);
+/* Whether their units cause clearly more or less DRAM traffic. */
+bool ws_traffic_differs(const WsSampleInterval *a, const WsSampleInterval *b);

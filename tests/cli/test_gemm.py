@@ -64,9 +64,7 @@ class Gemm(TraceCase):
         self.refuse(1, r"saved:4: the Runtime is 'soon'", *ORIN, "--from", self.folder / "saved")
 
     def test_what_is_not_generated_is_reported(self):
-        stream_k = "cutlass3x_sm90_tensorop_gemm_f16_f16_f32_void_f16_128x128x64_1x1x1_0_tnt_align8_stream_k"
         for flags, warning in (
-            (["--kernel", stream_k], "Stream-K"),
             (["--A=e4m3:row", "--B=f16:column"], "both A and B are simulated as f16"),
             (["--cluster", "2x1x2"], "along k"),
             (["--split_k_mode=serial", "--split_k_slices=2"], "Serial split-K"),

@@ -71,7 +71,10 @@ class NothingLost(TraceCase):
         kernel, cache = self.write("k.wsk", text.format(200)), self.folder / "cache"
         command = ["sweep", "--gpu", "toy", kernel, "--vary", "l2.latency=1:5000", "-j", "1"]
         with subprocess.Popen(
-            [PROGRAM, *command, "--cache-dir", cache], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            [PROGRAM, *command, "--cache-dir", cache],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
         ) as process:
             while not any(cache.glob("*/*")) and process.poll() is None:
                 time.sleep(0.01)

@@ -45,7 +45,14 @@ class Released(unittest.TestCase):
         self.assert_keys_kept("info.json", "info", "--code", KERNEL)
         sizes = ("-m", 64, "-n", 64, "-k", 64)
         self.assert_keys_kept(
-            "gemm.json", "gemm", "--gpu", "orin-nano", *sizes, "--tune", "--from", "../../fixtures/profiler.txt"
+            "gemm.json",
+            "gemm",
+            "--gpu",
+            "orin-nano",
+            *sizes,
+            "--tune",
+            "--from",
+            "../../fixtures/profiler.txt",
         )
 
     def test_a_config_keeps_every_value(self):

@@ -2,7 +2,6 @@
 #include "generators/gemm/choose.h"
 #include "generators/gemm/cutlass_name.h"
 #include "sim/gemm/gemm.h"
-#include "sim/gemm/strata.h"
 
 #include <math.h>
 #include <string.h>
@@ -51,21 +50,25 @@ static WsGemmRequest random_request(GRand *random) {
                            .k = PICK(random, 16, 100, 256, 704),
                            .batch = PICK(random, 1, 1, 3),
                            .type = PICK(random, WS_TYPE_F16, WS_TYPE_BF16, WS_TYPE_TF32, WS_TYPE_S8,
-                                        WS_TYPE_S4, WS_TYPE_FP8, WS_TYPE_MXFP8, WS_TYPE_FP4),
+                                        WS_TYPE_S4, WS_TYPE_FP8, WS_TYPE_MXFP8, WS_TYPE_FP4, WS_TYPE_F64),
                            .output = g_rand_int_range(random, 0, WS_OUTPUT_E4M3 + 1),
                            .sparse = PICK(random, 0, 0, 1),
                            .half_accumulator = PICK(random, 0, 0, 0, 1),
                            .a_column_major = PICK(random, 0, 0, 1),
                            .b_row_major = PICK(random, 0, 0, 1),
                            .d_column_major = PICK(random, 0, 1),
-                           .reads_c = PICK(random, 0, 0, 1)};
+                           .reads_c = PICK(random, 0, 0, 1),
+                           .simt = PICK(random, 0, 0, 0, 1),
+                           .bias = PICK(random, 0, 1 << 20),
+                           .activation = g_rand_int_range(random, 0, WS_ACTIVATION_GELU + 1)};
   WsGemmDesign design = {.schedule = g_rand_int_range(random, 0, WS_SCHEDULE_PINGPONG + 1),
                          .tile = {PICK(random, 0, 48, 64, 128, 256), PICK(random, 0, 24, 64, 128, 256)},
                          .cluster = {PICK(random, 0, 0, 1, 2, 4), PICK(random, 1, 1, 2)},
                          .stages = PICK(random, 0, 0, 2, 3),
                          .cta_group = PICK(random, 0, 0, 1, 2),
                          .split_k = PICK(random, 0, 1, 3),
-                         .swizzle = PICK(random, 0, 2, 3)};
+                         .swizzle = PICK(random, 0, 2, 3),
+                         .stream_k = PICK(random, 0, 0, 1)};
   return (WsGemmRequest){problem, design};
 }
 
@@ -75,15 +78,18 @@ static void check_conservation(const WsGemmResult *gemm) {
   const WsCounters *counters = &((WsKernelResult *)gemm->result->kernels->pdata[0])->counters;
   uint64_t tiles = plan->items * plan->cluster_size,
            outputs = (uint64_t)problem->m * problem->n * problem->batch;
-  g_assert_cmpuint(counters->tensor_fmas, ==, tiles * plan->steps * plan->cta.m * plan->cta.n * plan->cta.k);
-  g_assert_cmpfloat((double)counters->tensor_fmas, >=, ws_gemm_fmas(problem));
+  uint64_t fmas = tiles * plan->steps * plan->cta.m * plan->cta.n * plan->cta.k;
+  g_assert_cmpuint(counters->tensor_fmas, ==, problem->simt ? 0 : fmas);
+  g_assert_cmpuint(counters->fp32_operations + counters->fp64_operations, >=, problem->simt ? fmas : 0);
+  g_assert_cmpfloat((double)fmas, >=, ws_gemm_fmas(problem));
 
   double inputs = (problem->m / (problem->sparse ? 2.0 : 1.0) + problem->n) * problem->k * problem->batch *
                   ws_type_bits(problem->type) / 8;
   g_assert_cmpfloat(32.0 * (double)counters->dram_read_sectors, >=, inputs);
   uint64_t written = outputs * plan->design.split_k * (uint64_t)plan->output.bits / 8;
   g_assert_cmpuint(32 * counters->l2_write_sectors, >=, written);
-  if (ws_gemm_is_persistent(plan) && problem->m % 32 == 0 && problem->n % 32 == 0 && plan->cta.n % 32 == 0)
+  if (ws_gemm_is_persistent(plan) && !plan->shared_steps && problem->m % 32 == 0 && problem->n % 32 == 0 &&
+      plan->cta.n % 32 == 0)
     g_assert_cmpuint(32 * counters->l2_write_sectors, ==, written);
 
   /* Up to the padding, the steps give the rate of tensor cores that never rest. */
@@ -97,15 +103,21 @@ static void check_conservation(const WsGemmResult *gemm) {
     g_assert_cmpfloat(step->factor, >, 0);
     g_assert_true(step->factor < 1.01 || g_str_equal(step->name, "clock"));
   }
-  g_assert_cmpfloat_with_epsilon(unresting * busy / gemm->tflops, 1, 1e-6);
+  if (!problem->simt)
+    g_assert_cmpfloat_with_epsilon(unresting * busy / gemm->tflops, 1, 1e-6);
   g_assert_cmpfloat(gemm->tflops, <, gemm->peak_tflops);
 }
 
 static void check_name_reads_back(const WsGpu *gpu, const WsGemmPlan *plan) {
+  /* A name without tensor cores tells only single precision from double, and two stages in a name mean no
+   * cp.async. */
+  if ((plan->problem.simt && ws_type_bits(plan->problem.type) < 32) ||
+      (plan->design.stages == 2 && !plan->through_registers && !ws_gemm_is_persistent(plan)))
+    return;
   g_autofree char *name = ws_gemm_kernel_name(plan);
   WsGemmProblem problem = {plan->problem.m, plan->problem.n, plan->problem.k,
                            .reads_c = plan->problem.reads_c};
-  WsGemmDesign design = {.split_k = plan->design.split_k};
+  WsGemmDesign design = {.split_k = plan->design.split_k, .stream_k = plan->design.stream_k};
   WsGemmPlan again;
   g_autoptr(GError) error = NULL;
   if (ws_gemm_parse_kernel_name(name, &problem, &design, &error))
@@ -133,10 +145,11 @@ static void test_random_kernels(void) {
   }
 }
 
-/* With next to no budget, every way of shortening is taken, on scale models too. */
+/* With next to no budget, every way of shortening is taken. */
 static void test_random_samples(void) {
   static const char *const names[] = {"a100", "h100", "b200", "rtx5090"};
   g_autoptr(GRand) random = g_rand_new_with_seed(2);
+  unsigned sampled = 0;
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
     WsGpu gpu = small_gpu(names[i], "sm.count=18 gpc.sizes=4 gpc.singletons=0 l2.size=1MiB l2.slices=8");
     for (unsigned done = 0; done < (g_test_thorough() ? 150U : 12U);) {
@@ -150,12 +163,13 @@ static void test_random_samples(void) {
         continue;
       g_autoptr(WsGemmResult) gemm =
           simulate(&gpu, &request, PICK(random, WS_CACHE_WARM, WS_CACHE_COLD), true);
-      g_assert_true(gemm->result->sampled);
+      sampled += gemm->result->sampled;
       g_assert_cmpfloat(gemm->tflops, >, 0);
       g_assert_cmpfloat(gemm->tflops, <, gemm->peak_tflops);
       done++;
     }
   }
+  g_assert_cmpuint(sampled, >, 20);
 }
 
 static void test_large_tiles_reach_the_peak(void) {
@@ -196,69 +210,22 @@ static void test_sampling_agrees(void) {
       {"thor", "l2.size=1MiB dram.channels=4", "m=1536 n=1024 k=4096 tile=256x256x64"},
       {"orin-nano", "", "m=1024 n=1280 k=2048 tile=256x128x32"},
   };
+  unsigned samples = 0;
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     WsGpu gpu = small_gpu(cases[i][0], cases[i][1]);
     WsGemmRequest request = request_of(cases[i][2]);
-    request.effort = WS_GEMM_QUICK_EFFORT;
+    request.effort = WS_GEMM_QUICK_EFFORT / 4;
     g_autoptr(WsGemmResult) sampled = simulate(&gpu, &request, WS_CACHE_WARM, true),
                             exact = simulate(&gpu, &request, WS_CACHE_WARM, false);
-    g_assert_true(sampled->result->sampled && !exact->result->sampled);
+    g_assert_false(exact->result->sampled);
+    samples += sampled->result->sampled;
     g_assert_cmpfloat_with_epsilon(sampled->time_us / exact->time_us, 1, 0.03);
     g_assert_cmpfloat_with_epsilon((double)sampled->result->total.counters.l2_write_sectors /
                                        (double)exact->result->total.counters.l2_write_sectors,
                                    1, 0.05);
   }
-}
-
-/* The scale model has half of two GPCs, so its links are half as fast as the real ones. */
-static void test_a_scale_model_keeps_units_as_busy(void) {
-  WsGpu gpu = small_gpu(
-      "a100", "sm.count=32 gpc.sizes=8 gpc.singletons=0 gpc.merge_window=0 l2.slices=20 dram.channels=6");
-  WsGemmRequest request = request_of("m=512 n=2048 k=512 tile=128x256x32");
-  request.effort = 1e-4;
-  g_autoptr(WsGemmResult) sampled = simulate(&gpu, &request, WS_CACHE_COLD, true),
-                          exact = simulate(&gpu, &request, WS_CACHE_COLD, false);
-  static const WsUnit units[] = {WS_UNIT_gpc_read, WS_UNIT_gpc_write, WS_UNIT_dram};
-  for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-    g_assert_cmpfloat_with_epsilon((double)sampled->result->total.counters.busy_ticks[units[i]] /
-                                       (double)exact->result->total.counters.busy_ticks[units[i]],
-                                   1, 0.1);
-}
-
-static void test_strata_keep_the_order_of_waves(void) {
-  WsWaveReuse apart[12], together[12], strata[6];
-  for (unsigned i = 0; i < 12; i++) {
-    apart[i] = (WsWaveReuse){i, 100, i % 3 == 0 ? 90 : 0};
-    together[i] = (WsWaveReuse){i, 100, i % 6 < 2 ? 90 : 0};
-  }
-  ws_gemm_strata(apart, 12, strata, 6);
-  for (unsigned i = 0; i < 6; i++)
-    g_assert_cmpfloat(strata[i].missed, ==, apart[i].missed);
-  ws_gemm_strata(together, 12, strata, 6);
-  for (unsigned i = 0; i < 6; i++)
-    g_assert_cmpfloat(strata[i].missed, ==, together[i].missed);
-  ws_gemm_strata(apart, 12, strata, 1);
-  g_assert_cmpfloat_with_epsilon(strata[0].missed, 30, 1e-9);
-}
-
-/* Each wave is a column of four tiles. After the first, all of A is in L2 and B's one panel is new. */
-static void test_the_panels_that_miss(void) {
-  WsGpu gpu = small_gpu("thor", "l2.size=8MiB");
-  WsGemmRequest request = request_of("m=512 n=4096 k=1024 tile=128x128x64 raster=along_m");
-  WsGemmPlan plan;
-  g_assert_true(ws_gemm_plan(&gpu, &request.problem, &request.design, &plan, NULL));
-  g_auto(WsGemmReuse) reuse = {0};
-  g_assert_true(
-      ws_gemm_reuse(&(WsGemmJob){&gpu, &plan, &(WsRunOptions){.cache = WS_CACHE_COLD}, 1}, &reuse, NULL));
-  for (uint64_t wave = 0; wave < 3; wave++) {
-    g_autoptr(GArray) panels = ws_gemm_wave_panels(&plan, (WsGemmSlice){plan.wave_size}, wave);
-    g_assert_cmpuint(panels->len, ==, 5);
-    for (unsigned i = 0; i < panels->len; i++) {
-      const WsGemmPanel *panel = &g_array_index(panels, WsGemmPanel, i);
-      g_assert_cmpfloat(ws_gemm_panel_miss_share(&reuse, &plan, wave, panel), ==,
-                        wave == 0 || panel->input == 1);
-    }
-  }
+  /* One whose sample is too uncertain ends up being simulated whole. */
+  g_assert_cmpuint(samples, >=, 1);
 }
 
 /* A loop over more than L2 holds misses throughout, unless new lines leave first. */
@@ -275,7 +242,6 @@ static void test_sampling_follows_the_policy_of_l2(void) {
   g_assert_cmpuint(reads[1], <, reads[0] / 2);
 }
 
-/* It has over 128 waves, so it is shortened. */
 static void test_long_reduction_agrees(void) {
   WsGpu gpu = small_gpu("a100", "sm.count=2 l2.size=1MiB");
   WsGemmRequest request = request_of("m=2048 n=2048 k=128 tile=128x128x32 split_k=2");
@@ -337,9 +303,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/gemm/sampling-agrees", test_sampling_agrees);
   g_test_add_func("/gemm/sampling-follows-the-policy-of-l2", test_sampling_follows_the_policy_of_l2);
   g_test_add_func("/gemm/long-reduction-agrees", test_long_reduction_agrees);
-  g_test_add_func("/gemm/strata-keep-the-order-of-waves", test_strata_keep_the_order_of_waves);
-  g_test_add_func("/gemm/the-panels-that-miss", test_the_panels_that_miss);
-  g_test_add_func("/gemm/a-scale-model-keeps-units-as-busy", test_a_scale_model_keeps_units_as_busy);
   g_test_add_func("/gemm/power-limit-sets-the-clock", test_power_limit_sets_the_clock);
   g_test_add_func("/gemm/refusals-name-a-way-out", test_refusals_name_a_way_out);
   return g_test_run();

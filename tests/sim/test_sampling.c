@@ -56,7 +56,7 @@ static void expect_close(const WsResult *sampled, const WsResult *exact) {
   expect_within(counters->l2_read_sectors, exact->total.counters.l2_read_sectors, 0.03);
   expect_within(counters->dram_write_sectors, exact->total.counters.dram_write_sectors, 0.05);
   expect_within(counters->thread_instructions, exact->total.counters.thread_instructions, 0.01);
-  expect_within(counters->warp_cycles, exact->total.counters.warp_cycles, 0.1);
+  expect_within(counters->active_slots, exact->total.counters.active_slots, 0.1);
 }
 
 static void test_waves(void) {

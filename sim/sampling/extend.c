@@ -1,0 +1,152 @@
+#include "sim/sampling/state.h"
+
+#include <math.h>
+
+/* Fitted to validation/benchmarks/sampling_accuracy.py; it bears on the stated error alone. */
+#define RELIANCE 0.8
+#define ERROR_AT_PEAK 0.01
+
+/* However badly it was measured, a generated loop is no quicker than its multiply-adds, and one that
+ * nearly keeps up with them has little room to vary. */
+static WsRoundCost round_cost(const WsSampler *sampler, uint64_t wave) {
+  const WsSampledWork *work = &sampler->work;
+  const WsGemmPlan *plan = work->plan;
+  WsRoundCost cost = ws_pace_of_wave(sampler->pace, wave);
+  if (plan) {
+    double sharing =
+        (double)MIN(work->wave, work->units - unit_at(sampler, wave * work->wave)) / sampler->gpu->sm.count;
+    double fmas = MAX(sharing, 1) * plan->cta.m * plan->cta.n * plan->cta.k;
+    double least = fmas / ws_gemm_rate(sampler->gpu, &plan->problem, plan->design.family);
+    cost.cycles = MAX(cost.cycles, least);
+    if (cost.counters)
+      cost.error = MIN(cost.error, ERROR_AT_PEAK + 1 - least / cost.cycles);
+  }
+  return cost;
+}
+
+static WsCutCta cut_of(const WsSampler *sampler, uint64_t kept) {
+  return sampler->cut.ctas ? sampler->cut.ctas[unit_at(sampler, kept)]
+                           : (WsCutCta){.cut = sampler->work.rounds - sampler->rounds};
+}
+
+/* Adds the counters of the rounds left out of some units that ran, and returns their mean time on one of a
+ * wave's places. */
+static double add_cut_rounds(const WsSampler *sampler, uint64_t from, uint64_t to, WsCounters *counters,
+                             double *error) {
+  uint64_t wave = sampler->work.wave;
+  double cycles = 0;
+  for (uint64_t first = from, end; first < to; first = end) {
+    double rounds = 0;
+    end = MIN((first / wave + 1) * wave, to);
+    for (uint64_t kept = first; kept < end; kept++)
+      rounds += (double)cut_of(sampler, kept).cut;
+    WsRoundCost cost = round_cost(sampler, first / wave);
+    if (cost.counters)
+      ws_counters_add_scaled(counters, cost.counters, rounds / cost.rounds);
+    cycles += rounds * cost.cycles / (double)wave;
+    *error += rounds * cost.cycles / (double)wave * cost.error;
+  }
+  return cycles;
+}
+
+/* When the units that ran would end if each took the place that is free first, with or without the rounds
+ * left out. */
+static double replay(const WsSampler *sampler, bool whole) {
+  uint64_t wave = sampler->work.wave, units = kept_units(sampler);
+  g_autofree double *free_at = g_new0(double, wave);
+  double end = 0, round_cycles = 0;
+  for (uint64_t kept = 0; kept < units; kept++) {
+    uint64_t place = kept % wave;
+    round_cycles = whole && place == 0 ? round_cost(sampler, kept / wave).cycles : round_cycles;
+    for (uint64_t other = 0; kept >= wave && sampler->cut.ctas && other < wave; other++)
+      place = free_at[other] < free_at[place] ? other : place;
+    WsCutCta cta = cut_of(sampler, kept);
+    free_at[place] += (double)(cta.closed - cta.opened) + (double)cta.cut * round_cycles;
+    end = MAX(end, free_at[place]);
+  }
+  return end;
+}
+
+/* Returns the error as a share of the time that it adds. */
+static double extend_loops(WsSampler *sampler, WsKernelResult *result) {
+  double error = 0, mean = add_cut_rounds(sampler, 0, kept_units(sampler), &result->counters, &error);
+  double cycles = replay(sampler, true) - replay(sampler, false);
+  result->cycles += (uint64_t)MAX(cycles, 0);
+  result->active_cycles += (uint64_t)MAX(cycles, 0);
+  for (guint i = 0, measured = 0; i < sampler->ranges->len; i++) {
+    const KeptRange *range = range_at(sampler, i);
+    if (range->to > range->from && measured < sampler->intervals->len) {
+      WsSampleInterval *interval = &g_array_index(sampler->intervals, WsSampleInterval, measured++);
+      interval->cycles +=
+          (uint64_t)add_cut_rounds(sampler, range->from, range->to, &interval->counters, &(double){0});
+    }
+  }
+  return mean > 0 ? error / mean * cycles / (double)result->cycles : 0;
+}
+
+/* Whether CTAs find each other's data in L2 changes from wave to wave, and as they drift apart in a long
+ * loop. This is the share by which time may be off where that was not followed: it grows with the hits, and
+ * with how busy DRAM already is. */
+static double reliance_on_l2(const WsGpu *gpu, const WsKernelResult *result) {
+  const WsCounters *counters = &result->counters;
+  double load = MIN(ws_unit_utilisation(gpu, counters->busy_ticks, result->cycles, WS_UNIT_dram), 1);
+  double hits = 1 - MIN((double)counters->dram_read_sectors / (double)MAX(counters->l2_read_sectors, 1), 1);
+  return RELIANCE * pow(load, 3) * hits;
+}
+
+/* Restores the sums that hold in a full run, which rounding and the edges of intervals have upset. */
+static void reconcile(const WsSampledWork *work, uint64_t ctas, WsCounters *counters) {
+  const WsKernel *kernel = work->kernel;
+  counters->ctas = ctas;
+  if (kernel->warp_instructions && !kernel->recorded_ranges)
+    counters->warp_instructions = counters->slot_stalls[WS_STALL_selected] =
+        counters->warp_stalls[WS_STALL_selected] = kernel->warp_instructions;
+  counters->active_slots = counters->warp_cycles = 0;
+  for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++) {
+    counters->active_slots += counters->slot_stalls[stall];
+    counters->warp_cycles += counters->warp_stalls[stall];
+  }
+}
+
+void ws_sampler_extend(WsSampler *sampler, WsKernelResult *result) {
+  const WsSampledWork *work = &sampler->work;
+  const WsKernel *kernel = work->kernel;
+  if (sampler->warm_up)
+    return;
+  /* It is counted only when an SM falls idle, so an interval says nothing of it. */
+  double sm_active_share = (double)result->counters.sm_active_cycles / (double)MAX(result->active_cycles, 1);
+  uint64_t ran = result->cycles, unwarmed = 0;
+  double loop_error = sampler->rounds ? extend_loops(sampler, result) : 0;
+  uint64_t skipped = 0;
+  WsSampleInterval *intervals = (void *)sampler->intervals->data;
+  for (guint i = 0; i < sampler->intervals->len; i++) {
+    skipped += intervals[i].gap;
+    intervals[i].warmed += range_at(sampler, i)->warming.warmed;
+    intervals[i].warmed_sectors += range_at(sampler, i)->warming.warmed_sectors;
+    unwarmed += work->plan ? intervals[i].gap - intervals[i].warmed : 0;
+  }
+  double simulated = (double)result->counters.warp_instructions, units = (double)kept_units(sampler);
+  if (work->plan)
+    units += (double)(work->plan->items - work->plan->whole_items) * work->plan->cluster_size;
+  bool counted = kernel->warp_instructions && !kernel->recorded_ranges && !sampler->rounds;
+  double instructions =
+      counted ? MAX((double)kernel->warp_instructions - simulated, 0) : simulated / units * (double)skipped;
+  if (work->plan)
+    instructions = 0;
+  double looped = (double)(result->cycles - ran) / (double)result->cycles;
+  uint64_t before_gaps = result->cycles;
+  if (skipped)
+    ws_extend_intervals(sampler->gpu, intervals, sampler->intervals->len, instructions, result);
+  double unseen =
+      hypot(looped * (double)result->cycles,
+            skipped ? (double)(result->cycles - before_gaps) * (double)unwarmed / (double)skipped : 0);
+  result->error_cycles =
+      (uint64_t)hypot(hypot((double)result->error_cycles, loop_error * (double)result->cycles),
+                      reliance_on_l2(sampler->gpu, result) * unseen);
+  result->counters.sm_active_cycles = (uint64_t)(sm_active_share * (double)result->active_cycles);
+  reconcile(work, kernel->cta_count + (kernel->recorded_ranges ? skipped : 0), &result->counters);
+  result->sampled = true;
+  g_debug("%" G_GUINT64_FORMAT " cycles, give or take %.1f%%: %.1f%% for the pace of loops and %.1f%% for L2",
+          (guint64)result->cycles, 100 * ws_sampling_error(result), 100 * loop_error,
+          100 * reliance_on_l2(sampler->gpu, result) * unseen / (double)result->cycles);
+}
