@@ -86,6 +86,7 @@ if host_machine.system() == 'linux'
   runtime_library += shared_library(
     'warpsim-cuda',
     stand_in_sources,
+    c_args: '-DWS_TOOLS_LIBRARIES="@0@"'.format(meson.project_source_root() / '.tools/lib'),
     dependencies: [core_dep, dependency('liblz4')],
     link_args: ['-Wl,--version-script=' + stand_in_exports, '-Wl,-Bsymbolic-functions,-soname,libcuda.so.1'],
     kwargs: stand_in_options,

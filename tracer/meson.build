@@ -5,4 +5,5 @@ core_sources += files(
 )
 subdir('emulator')
 subdir('device')
+subdir('values')
 subdir('cuda')

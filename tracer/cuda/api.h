@@ -32,7 +32,6 @@ typedef struct {
   int flags, cache_preference;
   bool is_active;       /* the primary context has been used */
   GHashTable *textures; /* from a handle to the descriptions that it was made with */
-  void *host_blas;      /* NULL until it is needed */
 
   /* Of the call in progress. */
   WsCudaThread *thread;
@@ -107,7 +106,8 @@ void *ws_cuda_entry_point(const char *name, unsigned major);
 #define WS_NOTHING (int, nothing)
 
 /* The body of `name`, which gets `cuda` before the parameters. Others of the same file can call it. */
-#define WS_BODY(name, ...) static int name##_body(WsCuda *cuda G_GNUC_UNUSED, WS_EACH(WS_PARAMETER, __VA_ARGS__))
+#define WS_BODY(name, ...) \
+  static int name##_body(WsCuda *cuda G_GNUC_UNUSED, WS_EACH(WS_PARAMETER, __VA_ARGS__))
 #define WS_EXPORTED(symbol, name, from, ...) \
   WS_EXPORT int symbol(WS_EACH(WS_PARAMETER, __VA_ARGS__)); \
   int symbol(WS_EACH(WS_PARAMETER, __VA_ARGS__)) { \

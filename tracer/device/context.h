@@ -2,8 +2,8 @@
  * CUDA APIs are translations onto it. Work is executed when it is submitted, and the order that streams and
  * events give it is recorded for the simulation.
  *
- * A mistake that CUDA reports is returned as a WsStatus. One that too few programs check for, and whatever the
- * tracer cannot do, ends the program with a message. */
+ * A mistake that CUDA reports is returned as a WsStatus. One that too few programs check for, and whatever
+ * the tracer cannot do, ends the program with a message. */
 #pragma once
 
 #include "tracer/device/channel.h"
@@ -41,7 +41,8 @@ typedef enum {
   WS_CUDA_GRAPH_UPDATE_FAILURE = 910,
 } WsStatus;
 
-/* A vector clock: a GArray that holds, for some streams, the last recorded launch that is known to have ended.
+/* A vector clock: a GArray that holds, for some streams, the last recorded launch that is known to have
+ * ended.
  */
 typedef GArray WsStreamClock;
 
@@ -52,8 +53,8 @@ typedef struct {
   WsChannel channel;
   const WsTraceOptions *options;
 
-  GHashTable *buffers;   /* from an address to its WsBuffer */
-  uint64_t buffer_count; /* so far */
+  GHashTable *buffers;                       /* from an address to its WsBuffer */
+  uint64_t buffer_count;                     /* so far */
   uint64_t physical_bytes, next_reservation; /* of the virtual memory calls */
   GPtrArray *images;                         /* WsImage, once loaded */
 
@@ -70,6 +71,8 @@ typedef struct {
   bool profiling;
   uint32_t approximations; /* as in WsEmulation, for every launch from now on */
   const char *range;       /* the NVTX ranges of the thread that is calling; may be NULL */
+  const char *call;        /* the library function whose values are being computed */
+  void *host_blas;         /* NULL until it is needed */
   unsigned warnings_sent, hazards_sent;
 } WsContext;
 

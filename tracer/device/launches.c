@@ -100,6 +100,7 @@ static WsKernel *run_kernel(WsContext *context, const WsWork *work, const WsLaun
 static WsKernel *run_call(WsContext *context, const WsWork *work, const WsLaunch *launch, bool wanted) {
   const WsEmulatorOptions *options = &context->options->emulator;
   bool is_product = work->call.call.kind == WS_CALL_GEMM || work->call.call.kind == WS_CALL_CONVOLUTION;
+  context->call = launch->name;
   if (work->call.compute && !options->skip_values && !(options->skip_tensor_math && is_product))
     work->call.compute(context, g_bytes_get_data(work->data, NULL));
   context->device.clock += TICKS_OF_A_SKIPPED_LAUNCH;
