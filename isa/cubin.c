@@ -18,6 +18,7 @@ enum {
   INFO_REGISTERS = 0x2f,
   INFO_CLUSTER = 0x3d,
   INFO_PARAMETER_V2 = 0x45,
+  INFO_BARRIERS = 0x4c,
 };
 
 static const WsSection *section_at(const WsCubin *cubin, uint64_t index) {
@@ -39,8 +40,8 @@ static bool read_sections(WsCubin *cubin) {
     if (!header)
       return false;
     const Elf_Data *data = elf_rawdata(scn, NULL);
-    WsSection section = {string_at(cubin, names, header->sh_name), data ? data->d_buf : NULL,
-                         header->sh_size};
+    WsSection section = {string_at(cubin, names, header->sh_name), data ? data->d_buf : NULL, header->sh_size,
+                         header->sh_flags};
     g_array_append_val(cubin->sections, section);
     g_hash_table_insert(cubin->section_indices, (char *)section.name, GSIZE_TO_POINTER(i));
   }
@@ -169,6 +170,8 @@ static void read_info(const WsSection *section, WsKernelInfo *info) {
     const uint8_t *record = section->data + at;
     unsigned bytes = record[0] == 4 ? ws_little_endian(record + 2, 2) : 0;
     at += 4 + bytes;
+    if (record[1] == INFO_BARRIERS && !bytes)
+      info->barriers = record[2];
     if (bytes && at <= section->size)
       apply_record(info, record[1], record + 4, bytes);
   }
@@ -182,6 +185,9 @@ bool ws_cubin_kernel(const WsCubin *cubin, const char *name, WsKernelInfo *info)
   *info = (WsKernelInfo){.symbol = (uint32_t)(symbol - (const WsSymbol *)(void *)cubin->symbols->data),
                          .shared_bytes = shared ? (uint32_t)MIN(shared->size, INT32_MAX) : 0,
                          .parameters = g_array_new(FALSE, TRUE, sizeof(WsParameter))};
+  /* Older cubins keep the count in the flags of the code's section. */
+  const WsSection *code = ws_cubin_section(cubin, ".text.", name);
+  info->barriers = code ? code->flags >> 20 & 31 : 0;
   read_info(ws_cubin_section(cubin, ".nv.info", ""), info);
   read_info(ws_cubin_section(cubin, ".nv.info.", name), info);
   return true;

@@ -9,7 +9,7 @@
 typedef struct {
   const char *name;
   const uint8_t *data; /* NULL if the section takes no room in the file */
-  uint64_t size;
+  uint64_t size, flags;
 } WsSection;
 
 typedef struct {
@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
   uint32_t symbol;
   uint32_t registers;
+  uint32_t barriers;     /* named ones that it uses */
   uint32_t shared_bytes; /* the size of its section: from sm_90 on, with what the system reserves */
   uint32_t stack_bytes;  /* the least that a thread needs */
   uint32_t parameter_base, parameter_bytes; /* in constant bank 0 */

@@ -48,6 +48,7 @@ static WsOp exact_op(const WsOpcode *opcode, WsSassText modifiers) {
   case WS_OP_ATOMIC: return ws_sass_has(modifiers, "ARRIVE") ? WS_OP_MBARRIER_ARRIVE : WS_OP_ATOMIC;
   case WS_OP_NOP: return ws_sass_has(modifiers, "DEPBAR") ? WS_OP_WGMMA_WAIT : WS_OP_NOP;
   case WS_OP_SLEEP: return ws_sass_has(modifiers, "SYNCS") ? WS_OP_NOP : WS_OP_SLEEP;
+  case WS_OP_TMA_REDUCE: return ws_sass_has(modifiers, "S.S") ? WS_OP_TMA_LOAD : WS_OP_TMA_REDUCE;
   case WS_OP_TMA_LOAD: return ws_sass_has(modifiers, "G.S") ? WS_OP_TMA_STORE : WS_OP_TMA_LOAD;
   default: return opcode->op;
   }
@@ -171,7 +172,7 @@ static WsSpans spans_of(const WsOpcode *opcode, WsSassText modifiers, WsInstruct
   case WS_SPAN_PAIRED:
     instruction->flags |= opcode->op == WS_OP_FP32 ? WS_FLAG_HALF_RATE : 0;
     return (WsSpans){ws_sass_has(modifiers, "32") ? 1 : 2};
-  case WS_SPAN_MATRIX: instruction->flags |= WS_FLAG_MATRIX; return all_of(look_up(modifiers, matrices));
+  case WS_SPAN_MATRIX: instruction->flags |= WS_FLAG_MATRIX; return all_of(look_up(modifiers, matrices) << ws_sass_has(modifiers, "MT1616"));
   case WS_SPAN_MMA:
   case WS_SPAN_WGMMA: return mma_spans(opcode, modifiers, instruction);
   case WS_SPAN_TMEM: return all_of(tmem_registers(modifiers));

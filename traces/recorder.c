@@ -9,17 +9,6 @@
 #define MAX_PATTERNS 1024
 #define PATTERN_SLOTS 4096
 
-struct WsWarpRecorder {
-  WsRecorder *recorder;
-  uint32_t *words;
-  uint32_t count, capacity;
-  /* The last record, which the next instruction extends if it has this index and mask. */
-  uint32_t run_header, run_index, run_mask, run_room;
-  uint32_t number;
-  uint64_t hash;
-  GArray *pieces; /* WsPiece; NULL until the first chunk is full */
-};
-
 typedef struct {
   uint64_t number;
   WsWarpRecorder warps[];
@@ -37,6 +26,8 @@ struct WsRecorder {
   RecordingCta *latest;
   GArray *tails, *table; /* scratch for the segment being written: its words and its WsPiece */
   PatternSlot *pattern_slots;
+  GHashTable *pattern_places; /* for joining forks: from the first `placed_patterns` to their index plus one */
+  uint32_t placed_patterns;
   uint32_t warps;
 };
 
@@ -46,7 +37,7 @@ static const char *keep_string(WsRecorder *recorder, const char *text) {
 
 static void clear_fork_tables(void *data) {
   WsForkTables *tables = data;
-  g_array_unref(tables->instructions);
+  g_clear_pointer(&tables->instructions, g_array_unref);
   g_array_unref(tables->patterns);
 }
 
@@ -88,6 +79,7 @@ void ws_recorder_free(WsRecorder *recorder) {
   g_array_unref(recorder->tails);
   g_array_unref(recorder->table);
   g_free(recorder->pattern_slots);
+  g_clear_pointer(&recorder->pattern_places, g_hash_table_unref);
   g_free(recorder);
 }
 
@@ -112,6 +104,11 @@ WsLaunch *ws_recorder_launch(WsRecorder *recorder) {
 
 WsWarnings *ws_recorder_warnings(WsRecorder *recorder) {
   return recorder->recording.warnings;
+}
+
+void ws_recorder_set_sample(WsRecorder *recorder, const WsCtaRange *ranges, uint32_t count) {
+  recorder->recording.sample = g_memdup2(ranges, count * sizeof *ranges);
+  recorder->recording.sample_ranges = count;
 }
 
 WsWarpRecorder *ws_recorder_warp(WsRecorder *recorder, uint64_t cta, uint32_t warp) {
@@ -143,6 +140,7 @@ static void spool_piece(WsWarpRecorder *warp) {
 /* Adds the warp to the segment being written, and frees its buffers. */
 static void close_warp(WsWarpRecorder *warp, uint64_t cta) {
   WsRecorder *recorder = warp->recorder;
+  recorder->recording.warp_instructions += warp->instructions;
   if (warp->pieces) {
     g_array_append_vals(recorder->table, warp->pieces->data, warp->pieces->len);
     g_array_unref(warp->pieces);
@@ -214,17 +212,8 @@ static void note_await(WsRecording *recording, const WsRecord *record) {
   }
 }
 
-void ws_record(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
+void ws_record_apart(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
                uint32_t payload_words) {
-  warp->recorder->recording.warp_instructions++;
-  if (!payload || !mask)
-    payload_words = 0;
-  if (!payload_words && warp->run_room && index == warp->run_index && mask == warp->run_mask) {
-    warp->words[warp->run_header] += WS_MAX_INSTRUCTIONS;
-    warp->run_index++;
-    warp->run_room--;
-    return;
-  }
   WsRecord record = {index & (WS_MAX_INSTRUCTIONS - 1), 1, mask, payload_words, payload};
   if (payload_words)
     note_await(&warp->recorder->recording, &record);
@@ -304,30 +293,41 @@ WsRecorder *ws_recorder_fork(const WsRecorder *recorder) {
   return fork;
 }
 
+WsRecorder *ws_recorder_fork_code(const WsRecorder *recorder) {
+  WsRecorder *fork = ws_recorder_fork(recorder);
+  g_array_unref(fork->recording.instructions);
+  fork->recording.instructions = g_array_ref(recorder->recording.instructions);
+  return fork;
+}
+
 /* Adds those of `others` that are new, and returns the place of each. */
-static GArray *merge_patterns(GArray *patterns, const GArray *others) {
-  GArray *places = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+static GArray *merge_patterns(WsRecorder *recorder, const GArray *others) {
+  GArray *patterns = recorder->recording.patterns, *places = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+  if (!recorder->pattern_places)
+    recorder->pattern_places = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
   for (guint i = 0; i < others->len; i++) {
+    while (recorder->placed_patterns < patterns->len) {
+      GBytes *key = g_bytes_new(&g_array_index(patterns, WsLanePattern, recorder->placed_patterns), sizeof(WsLanePattern));
+      g_hash_table_insert(recorder->pattern_places, key, GUINT_TO_POINTER(++recorder->placed_patterns));
+    }
     const WsLanePattern *pattern = &g_array_index(others, WsLanePattern, i);
-    uint32_t place = 0;
-    while (place < patterns->len &&
-           memcmp(&g_array_index(patterns, WsLanePattern, place), pattern, sizeof *pattern) != 0)
-      place++;
-    g_array_append_vals(patterns, pattern, place == patterns->len);
+    g_autoptr(GBytes) key = g_bytes_new_static(pattern, sizeof *pattern);
+    uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(recorder->pattern_places, key));
+    place = (place ? place : g_array_append_vals(patterns, pattern, 1)->len) - 1;
     g_array_append_val(places, place);
   }
   return places;
 }
 
 static uint64_t hash_places(uint64_t hash, const GArray *places) {
-  return ws_hash_bytes(hash, places->data, places->len * sizeof(uint32_t));
+  return places ? ws_hash_bytes(hash, places->data, places->len * sizeof(uint32_t)) : hash;
 }
 
 void ws_recorder_join(WsRecorder *recorder, WsRecorder *fork, GArray *indices) {
   WsRecording *into = &recorder->recording;
   const WsRecording *from = &fork->recording;
   ws_recorder_close_all(fork);
-  WsForkTables tables = {g_array_ref(indices), merge_patterns(into->patterns, from->patterns)};
+  WsForkTables tables = {indices ? g_array_ref(indices) : NULL, merge_patterns(recorder, from->patterns)};
   g_array_append_val(into->forks, tables);
   for (guint i = 0; i < from->segments->len; i++)
     g_array_index(from->segments, WsSegment, i).fork = into->forks->len;

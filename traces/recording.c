@@ -10,7 +10,7 @@ typedef struct {
 
 /* From the tables that a segment was recorded with to the kernel's. */
 typedef struct {
-  TableMove *moves;         /* NULL if its records are right as they are */
+  TableMove *moves;         /* NULL if no instruction has moved */
   const uint32_t *patterns; /* NULL if none has moved */
 } Translation;
 
@@ -49,6 +49,7 @@ void ws_recording_clear(WsRecording *recording) {
   g_clear_pointer(&recording->patterns, g_array_unref);
   g_clear_pointer(&recording->awaited, g_array_unref);
   g_clear_pointer(&recording->forks, g_array_unref);
+  g_clear_pointer(&recording->sample, g_free);
   g_clear_pointer(&recording->warnings, ws_warnings_free);
 }
 
@@ -154,6 +155,16 @@ static void translate(const WsKernel *kernel, const Translation *translation, Pi
   *chunk = (WsChunk){cursor->words, count};
 }
 
+/* In place: a chunk is read once, into memory of this CTA's own. */
+static void renumber_patterns(const WsKernel *kernel, const uint32_t *patterns, const WsChunk *chunk) {
+  for (const uint32_t *at = chunk->words, *end = at + chunk->count; at < end;) {
+    WsRecord record;
+    at = ws_record_read(at, &record);
+    if (record.payload)
+      move_patterns(patterns, kernel->instructions[record.index].op, record.mask, (uint32_t *)record.payload, at);
+  }
+}
+
 static void *room_for_piece(ReplayedCta *cta, PieceCursor *cursor, bool to_translate, uint32_t words) {
   if (!to_translate) {
     reserve(cursor, words);
@@ -188,6 +199,8 @@ static gboolean next_chunk(const WsKernel *kernel, void *state, uint32_t warp, W
   }
   if (translation->moves)
     translate(kernel, translation, cursor, chunk);
+  else if (translation->patterns)
+    renumber_patterns(kernel, translation->patterns, chunk);
   return TRUE;
 }
 
@@ -239,7 +252,7 @@ static Translation translation_to(const uint32_t *places, guint count, const GAr
   Translation translation = {0};
   if (patterns && !changes_nothing((const void *)patterns->data, patterns->len))
     translation.patterns = (const void *)patterns->data;
-  else if (changes_nothing(places, count))
+  if (changes_nothing(places, count))
     return translation;
   TableMove *moves = translation.moves = g_new(TableMove, count);
   for (guint i = count; i-- > 0;)
@@ -253,6 +266,10 @@ static void settle_tables(WsRecording *recording, Translation *translations) {
   translations[0] = translation_to(places, recording->instructions->len, NULL);
   for (guint i = 0; i < recording->forks->len; i++) {
     const WsForkTables *tables = &g_array_index(recording->forks, WsForkTables, i);
+    if (!tables->instructions) {
+      translations[i + 1] = translation_to(places, recording->instructions->len, tables->patterns);
+      continue;
+    }
     uint32_t *indices = (void *)tables->instructions->data;
     for (guint entry = 0; entry < tables->instructions->len; entry++)
       indices[entry] = places[indices[entry]];
@@ -294,7 +311,7 @@ WsKernel *ws_recording_to_kernel(WsRecording *recording, uint64_t cta_count) {
                                 .warp_instructions = recording->warp_instructions,
                                 .code_hash = hash_code(recording),
                                 .content_hash = hash_content(recording),
-                                .warnings = recording->warnings};
+                                .warnings = recording->warnings, .recorded = recording->sample, .recorded_ranges = recording->sample_ranges};
   g_atomic_ref_count_init(&recorded->kernel.references);
   recorded->recording = *recording;
   *recording = (WsRecording){0};

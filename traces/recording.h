@@ -22,7 +22,7 @@ typedef struct {
 
 /* Where the instructions and patterns of a fork's records stand in the recording's own tables. */
 typedef struct {
-  GArray *instructions, *patterns; /* uint32_t */
+  GArray *instructions, *patterns; /* uint32_t; `instructions` is NULL if the fork shared the table */
 } WsForkTables;
 
 typedef struct {
@@ -35,6 +35,8 @@ typedef struct {
   GArray *awaited;      /* uint64_t */
   GArray *forks;        /* WsForkTables */
   WsWarnings *warnings;
+  WsCtaRange *sample;
+  uint32_t sample_ranges;
   uint64_t warp_instructions, stream_hash;
 } WsRecording;
 

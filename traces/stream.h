@@ -122,7 +122,10 @@ static inline void ws_access_expand(const WsAccess *access, uint32_t mask, const
 
 /* [await], after a global access: it completes only once `sector` has been released `releases` times in this
  * kernel. A release is one executed global atomic, or WS_FLAG_STRONG store, with a lane in that sector. The
- * kernel lists such sectors in `awaited`. An atomic does not wait for itself. */
+ * kernel lists such sectors in `awaited`. An atomic does not wait for itself.
+ *
+ * After a shared access, `sector` is the cluster address of 8 bytes in the warp's own CTA. Their releases are
+ * the stores and atomics with a lane in them, and the mbarrier updates that name them. */
 typedef struct {
   WsAddress sector; /* a multiple of 32 */
   uint32_t releases;

@@ -1,5 +1,5 @@
 /* The emulator's number formats and its refusal of spellings that it does not know. */
-#include "tracer/emulator/operation.h"
+#include "tracer/emulator/vector/sets.h"
 
 static void test_every_code_survives_a_round_trip(void) {
   static const WsFormat formats[] = {WS_F16, WS_BF16, WS_E5M2, WS_E4M3, WS_E3M2, WS_E2M3, WS_E2M1, WS_E8};
@@ -19,12 +19,12 @@ static void test_rounding(void) {
   g_assert_cmphex(ws_format_round(WS_F16, 65520, WS_NEAREST, false), ==, 0x7c00);
   g_assert_cmphex(ws_format_round(WS_F16, 1e9, WS_TOWARD_ZERO, false), ==, 0x7bff);
   g_assert_cmpfloat(ws_format_value(WS_E4M3, ws_format_round(WS_E4M3, 1e9, WS_NEAREST, true)), ==, 448);
-  g_assert_cmpfloat(ws_directed_fma(1, 1, 0x1p-40, WS_F32, WS_UP), ==, 1 + 0x1p-23);
+  g_assert_cmpfloat(ws_directed_fma(1, 1, 0x1p-70, WS_UP), ==, 1 + 0x1p-52);
 }
 
 static bool is_supported(const char *text) {
   WsEmuOp op;
-  ws_operation_decode(&op, text, 0, NULL, NULL);
+  ws_operation_decode(&op, text, 0, ws_vector_set(0), NULL, NULL);
   return op.run != ws_run_unsupported;
 }
 

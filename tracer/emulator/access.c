@@ -1,26 +1,17 @@
 #include "tracer/emulator/access.h"
 
-void ws_addresses(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, WsWideLanes addresses) {
-  const uint32_t *low = warp->registers[operand->number], *high = warp->registers[operand->number + 1];
-  if (space != WS_SPACE_GLOBAL && space != WS_SPACE_GENERIC) {
-    uint32_t base = (uint32_t)operand->value + warp->uniforms[operand->uniform], shift = operand->shift;
-    WS_EACH_LANE(lane)
-      addresses[lane] = (uint32_t)(low[lane] << shift) + base;
-    return;
-  }
-  uint64_t base = operand->value + ws_uniform_pair(warp, operand->uniform);
-  uint32_t keep = operand->narrow ? 0 : UINT32_MAX;
-  WS_EACH_LANE(lane)
-    addresses[lane] = ((uint64_t)(high[lane] & keep) << 32 | low[lane]) + base;
-}
-
-uint8_t *ws_global_range(WsEmuWarp *warp, uint64_t address, uint64_t bytes) {
+uint8_t *ws_find_global_range(WsEmuWarp *warp, uint64_t address, uint64_t bytes, WsUse use) {
   WsEmuRun *run = warp->run;
-  if (ws_allocation_holds(&run->recent, address, bytes))
-    return ws_device_pointer(address);
   const WsAllocation *nearest = ws_device_nearest(run->device->memory, address);
-  if (ws_allocation_holds(nearest, address, bytes)) {
-    run->recent = *nearest;
+  if (ws_device_holds(run->device->memory, address, bytes)) {
+    *ws_recent_allocation(warp) = *nearest;
+    return ws_device_pointer(address);
+  }
+  if (use == WS_READ && ws_device_in_padding(run->device->memory, address, bytes)) {
+    if (run->checks)
+      ws_hazard(warp, WS_NO_TARGET, "out-of-bounds read, in the padding next to an allocation. Fix the kernel's indexing");
+    else
+      ws_notice(warp, WS_READ_PADDING, "reads outside an allocation, in its padding, which a GPU tolerates");
     return ws_device_pointer(address);
   }
   g_autofree char *where =
@@ -58,12 +49,13 @@ static uint8_t *local_range(WsEmuWarp *warp, unsigned lane, uint32_t offset, uns
   }
   if (!warp->local)
     warp->local = g_malloc0_n(WS_LANES, size);
+  warp->lowest_local = MIN(warp->lowest_local, offset);
   return warp->local + (size_t)lane * size + offset;
 }
 
 /* One lane. Turns its address into the recorded one, and `space` into the one it is in. */
 static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint64_t *address,
-                            unsigned bytes) {
+                            unsigned bytes, WsUse use) {
   if (*space == WS_SPACE_GENERIC) {
     uint64_t window = *address >> 32 << 32;
     *space = window == WS_SHARED_WINDOW  ? WS_SPACE_CLUSTER
@@ -71,7 +63,7 @@ static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint
                                          : WS_SPACE_GLOBAL;
   }
   if (*space == WS_SPACE_GLOBAL)
-    return ws_global_range(warp, *address, bytes);
+    return ws_global_range(warp, *address, bytes, use);
   *address = (uint32_t)*address;
   if (*space == WS_SPACE_LOCAL)
     return local_range(warp, lane, (uint32_t)*address, bytes);
@@ -82,36 +74,11 @@ static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint
   return ws_cluster_range(warp, (uint32_t)*address, bytes);
 }
 
-/* The usual cases: every lane in this CTA's shared memory, or in the allocation of the first. */
-WS_VECTORISED static bool locate_quickly(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
-  uint64_t start = 0, size = warp->run->shared_limit, keep = WS_SHARED_OFFSET_MASK, bad = 0;
-  uintptr_t base = (uintptr_t)warp->cta->shared;
-  if (space == WS_SPACE_GLOBAL) {
-    if (!ws_global_range(warp, access->addresses[__builtin_ctz(access->lanes)], access->bytes))
-      return false;
-    base = start = warp->run->recent.address;
-    size = warp->run->recent.bytes;
-    keep = UINT64_MAX;
-  }
-  uint64_t last = size - access->bytes, misaligned = access->bytes - 1;
-  uint32_t lanes = access->lanes;
-  WS_EACH_LANE(lane) {
-    uint64_t address = access->addresses[lane] &= keep, used = -(uint64_t)ws_in(lanes, lane);
-    uint64_t offset = (address - start) & used;
-    bad |= ((last - offset) | offset) >> 63 | (address & misaligned & used);
-    access->pointers[lane] = ws_device_pointer(base + offset);
-  }
-  access->space = space;
-  return !bad;
-}
-
-bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
-  if ((space == WS_SPACE_GLOBAL || space == WS_SPACE_SHARED) && locate_quickly(warp, space, access))
-    return true;
+bool ws_locate_lanes(WsEmuWarp *warp, WsSpace space, WsUse use, WsEmuAccess *access) {
   uint32_t lanes_in[WS_SPACE_GENERIC] = {0};
   WS_EACH_BIT(lane, access->lanes) {
     WsSpace found = space;
-    access->pointers[lane] = locate_lane(warp, lane, &found, &access->addresses[lane], access->bytes);
+    access->pointers[lane] = locate_lane(warp, lane, &found, &access->addresses[lane], access->bytes, use);
     if (access->addresses[lane] & (access->bytes - 1))
       ws_fault(warp, WS_ERROR_INPUT,
                "misaligned access of %u bytes at 0x%" G_GINT64_MODIFIER "x. Align the pointer to that size",
@@ -120,6 +87,8 @@ bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
       return false;
     lanes_in[found] |= 1U << lane;
   }
+  WS_EACH_BIT(lane, ~access->lanes)
+    access->pointers[lane] = access->pointers[__builtin_ctz(access->lanes)];
   /* A record has one space. Where lanes differ, the slowest stands for them. */
   lanes_in[WS_SPACE_CLUSTER] |= lanes_in[WS_SPACE_CLUSTER] ? lanes_in[WS_SPACE_SHARED] : 0;
   access->space = lanes_in[WS_SPACE_GLOBAL]    ? WS_SPACE_GLOBAL
@@ -136,21 +105,10 @@ bool ws_locate(WsEmuWarp *warp, WsSpace space, WsEmuAccess *access) {
   return true;
 }
 
-bool ws_emu_access(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, unsigned bytes,
-                   WsEmuAccess *access) {
-  access->lanes = warp->mask;
-  access->bytes = bytes;
-  ws_addresses(warp, operand, space, access->addresses);
-  return ws_locate(warp, space, access);
-}
-
-void ws_add_access(WsEmuWarp *warp, WsEmuAccess *access) {
-  if (!warp->recorder)
-    return;
+void ws_add_irregular_access(WsEmuWarp *warp, WsEmuAccess *access) {
   WS_EACH_BIT(lane, warp->mask & ~access->lanes)
     access->addresses[lane] = access->addresses[__builtin_ctz(access->lanes)];
-  uint32_t words[WS_MAX_ACCESS_WORDS];
-  size_t count =
-      ws_recorder_encode_access(warp->run->recorder, access->space, warp->mask, access->addresses, words);
-  ws_add_payload(warp, words, count * 4);
+  WsEmuRun *run = warp->run;
+  uint32_t *words = ws_payload_room(run, WS_MAX_ACCESS_WORDS);
+  run->payload_words += ws_recorder_encode_access(run->recorder, access->space, warp->mask, access->addresses, words);
 }

@@ -2,6 +2,8 @@
 #include "tracer/emulator/polling.h"
 
 static uint64_t combine_floats(const WsEmuOp *op, WsFormat format, uint64_t old, uint64_t operand) {
+  if (format == WS_F32 && WS_HAS(op, ADD) && !WS_HAS(op, FTZ))
+    return ws_float_bits(ws_float((uint32_t)old) + ws_float((uint32_t)operand));
   double a = ws_format_value(format, old), b = ws_format_value(format, operand);
   if (format == WS_F32 && WS_HAS(op, FTZ) && WS_HAS(op, ADD))
     return ws_float_bits(ws_flush_subnormal(ws_flush_subnormal((float)a) + ws_flush_subnormal((float)b)));
@@ -65,11 +67,20 @@ static bool prepare_atomic(WsEmuOp *op, const WsSassLine *line) {
 static bool update(const WsEmuWarp *warp, const WsEmuOp *op, unsigned lane, uint8_t *memory,
                    uint8_t old[16]) {
   uint8_t operand[16] = {0};
+  if (op->k == 4 && op->formats[1] != WS_F16 && op->formats[1] != WS_BF16 && !WS_HAS(op, CAS) &&
+      !WS_HAS(op, CAST)) {
+    uint32_t before, after;
+    memcpy(&before, memory, 4);
+    after = WS_HAS(op, POPC)
+                ? before + 1
+                : (uint32_t)combine(op, op->formats[1], before, warp->registers[op->sources[1].number][lane]);
+    memcpy(memory, &after, 4);
+    memcpy(old, &before, 4);
+    return before != after;
+  }
   memcpy(old, memory, op->k);
   ws_store_lane(warp, op->sources[1].number, lane, operand, op->k);
-  if (WS_HAS(op, POPC))
-    memcpy(memory, &(uint32_t){(uint32_t)ws_little_endian(memory, 4) + 1}, 4);
-  else if (!WS_HAS(op, CAS) && !WS_HAS(op, CAST))
+  if (!WS_HAS(op, CAS) && !WS_HAS(op, CAST))
     ws_reduce(op, op->formats[1], memory, operand, op->k);
   else if (!memcmp(old, operand, op->k))
     ws_store_lane(warp, op->sources[2].number, lane, memory, op->k);
@@ -80,16 +91,42 @@ static bool update(const WsEmuWarp *warp, const WsEmuOp *op, unsigned lane, uint
   return changed;
 }
 
+/* For integer reductions that other host threads may make at the same time. */
+static bool update_atomically(const WsEmuWarp *warp, const WsEmuOp *op, unsigned lane, void *memory) {
+  uint64_t operand = 0, old = 0;
+  uint32_t word = 0;
+  ws_store_lane(warp, op->sources[1].number, lane, &operand, op->k);
+  if (op->k == 4 && WS_HAS(op, ADD))
+    __atomic_fetch_add((uint32_t *)memory, (uint32_t)operand, __ATOMIC_RELAXED);
+  else if (op->k == 4)
+    while (!__atomic_compare_exchange_n((uint32_t *)memory, &word,
+                                        (uint32_t)combine(op, op->formats[1], word, operand), true,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      continue;
+  else
+    while (!__atomic_compare_exchange_n((uint64_t *)memory, &old, combine(op, op->formats[1], old, operand),
+                                        true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      continue;
+  return true;
+}
+
 static void run_atomic(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
-  if (!ws_emu_access(warp, &op->sources[0], op->variant, op->k, &access) ||
+  if (!ws_emu_access(warp, &op->sources[0], op->variant, op->k, WS_UPDATE, &access) ||
       ws_polling_defers(warp, &access) || (op->loop && ws_polling_read(warp, op, &access)))
     return;
-  bool changed = false;
-  uint32_t succeeded = 0;
+  ws_observe_lanes(warp, &access, WS_UPDATE);
+  bool changed = false, unordered = !op->ordered && access.space == WS_SPACE_GLOBAL;
+  uint32_t succeeded = 0, banks = 0;
   WS_EACH_BIT(lane, warp->mask) {
     uint8_t old[16] = {0};
-    changed |= update(warp, op, lane, access.pointers[lane], old);
+    /* Measured on an H100: compare-and-store tries one lane of each bank, and fails the others. */
+    uint32_t bank =
+        WS_HAS(op, CAST) && access.space == WS_SPACE_SHARED ? 1U << access.addresses[lane] / 4 % 32 : 0;
+    if (!(banks & bank))
+      changed |= unordered ? update_atomically(warp, op, lane, access.pointers[lane])
+                           : update(warp, op, lane, access.pointers[lane], old);
+    banks |= bank;
     succeeded |= (uint32_t)(!WS_HAS(op, CAST) || old[0]) << lane;
     ws_load_lane(warp, op->destination.number, lane, old, MAX(op->k, 4));
   }

@@ -5,8 +5,12 @@ static void open_if_complete(WsEmuCta *cta, WsEmuBarrier *barrier) {
   if (!barrier->arrived ||
       barrier->arrived < (barrier->expected ? barrier->expected : cta->live_warps * WS_LANES))
     return;
-  WS_EACH_BIT(number, barrier->warps)
-    cta->warps[number].barrier_result = barrier->votes | (uint32_t)(barrier->votes == barrier->voters) << 31;
+  ws_races_publish(cta->cluster, barrier);
+  WS_EACH_BIT(number, barrier->warps) {
+    if (barrier->voters)
+      cta->warps[number].barrier_result = barrier->votes | (uint32_t)(barrier->votes == barrier->voters) << 31;
+    ws_races_acquire(&cta->warps[number], barrier);
+  }
   *barrier = (WsEmuBarrier){.generation = barrier->generation + 1};
 }
 
@@ -27,7 +31,7 @@ void ws_emu_barrier_arrive(WsEmuWarp *warp) {
   WsBarrier named = read_barrier(warp, op);
   ws_add_payload(warp, &named, sizeof named);
   ws_emit_record(warp, index, warp->live);
-  g_array_set_size(warp->run->payload, 0);
+  warp->run->payload_words = 0;
 
   WsEmuBarrier *barrier = &warp->cta->barriers[named.id];
   for (uint32_t i = 0; i < warp->split_count && !WS_HAS(op, ARV); i++) {
@@ -38,7 +42,8 @@ void ws_emu_barrier_arrive(WsEmuWarp *warp) {
   barrier->expected = named.threads;
   barrier->voters += warp->barrier_voters;
   barrier->votes += warp->barrier_votes;
-  barrier->warps |= (uint32_t)WS_HAS(op, RED) << warp->number;
+  barrier->warps |= (uint32_t)!WS_HAS(op, ARV) << warp->number;
+  ws_races_release(warp, barrier);
   warp->barrier_voters = warp->barrier_votes = 0;
   open_if_complete(warp->cta, barrier);
 }
@@ -69,6 +74,7 @@ static void open_cluster_if_complete(WsEmuCluster *cluster) {
   if (cluster->arrived_warps && cluster->arrived_warps >= cluster->live_warps) {
     cluster->arrived_warps = 0;
     cluster->generation++;
+    ws_races_publish(cluster, &cluster->generation);
   }
 }
 
@@ -83,6 +89,7 @@ static void run_cluster_arrive(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED)
   ws_note_progress(warp);
   warp->cluster_arrived = 0;
   cluster->arrived_warps++;
+  ws_races_release(warp, &cluster->generation);
   open_cluster_if_complete(cluster);
 }
 
@@ -91,10 +98,16 @@ static void run_cluster_wait(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED) {
   ws_polling_end(warp);
   if (cluster->generation < warp->cluster_generation)
     ws_retry_later(warp, WS_BLOCKED, (WsWatch){&cluster->generation, UINT32_MAX, cluster->generation});
+  else
+    ws_races_acquire(warp, &cluster->generation);
 }
 
 void ws_emu_warp_exited(WsEmuWarp *warp) {
   WsEmuCluster *cluster = warp->cta->cluster;
+  /* A warp that has exited counts as having arrived at every barrier. */
+  for (unsigned id = 0; cluster->races && id < WS_BARRIER_SLOTS; id++)
+    ws_races_release(warp, &warp->cta->barriers[id]);
+  ws_races_release(warp, &cluster->generation);
   warp->cta->live_warps--;
   for (unsigned id = 0; id < WS_BARRIER_SLOTS; id++)
     open_if_complete(warp->cta, &warp->cta->barriers[id]);
@@ -127,12 +140,11 @@ const WsOpcodeSemantics ws_barrier_semantics[] = {
     {"FENCE", ws_run_nothing, WS_ANY_MODIFIER},
     {"ERRBAR", ws_run_nothing},
     {"CGAERRBAR", ws_run_nothing},
-    {"DEPBAR", ws_run_nothing, WS_ANY_MODIFIER},
-    {"LDGDEPBAR", ws_run_nothing},
     {"CCTL", ws_run_nothing, WS_ANY_MODIFIER, NULL, 0, prepare_cache_control},
     {"CCTLL", ws_run_nothing, WS_ANY_MODIFIER},
     {"UCCTL", ws_run_nothing, WS_ANY_MODIFIER},
     {"ACQBULK", ws_run_nothing},
+    {"ACQSHMINIT", ws_run_nothing},
     {"PREEXIT", ws_run_nothing},
     {"PMTRIG", ws_run_nothing},
     {0},

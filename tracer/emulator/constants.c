@@ -1,5 +1,7 @@
 #include "tracer/emulator/constants.h"
 
+#include "tracer/emulator/lanes.h"
+
 typedef enum {
   BLOCK,
   GRID,
@@ -78,6 +80,17 @@ bool ws_locates_reserved_shared(uint32_t arch, const WsEmuOp *op) {
       return true;
   }
   return false;
+}
+
+void ws_read_constant(const WsEmuWarp *warp, unsigned bank, uint32_t offset, void *value, unsigned bytes) {
+  /* An index may carry into the bank's number. */
+  bank += offset >> 16;
+  offset &= 0xffff;
+  WsConstantBank from = bank < WS_CONSTANT_BANKS ? warp->run->banks[bank] : (WsConstantBank){0};
+  /* The compiler widens and hoists constant loads, counting on zeros past the end of a bank. */
+  memset(value, 0, bytes);
+  if (offset < from.size)
+    memcpy(value, from.bytes + offset, MIN(bytes, from.size - offset));
 }
 
 static void put(WsEmuRun *run, Field field, const void *value) {

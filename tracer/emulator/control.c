@@ -49,9 +49,10 @@ static void run_indirect(WsEmuWarp *warp, const WsEmuOp *op) {
     left &= ~lanes;
     target += base;
     uint32_t index = ws_emu_program_find(warp->run->program, target);
-    if (target - WS_EXTERNALS_BASE < warp->run->module->cubin->symbols->len) {
+    uint64_t routine = (target - WS_EXTERNALS_BASE) / WS_EXTERNAL_BYTES;
+    if (index == WS_NO_TARGET && routine < warp->run->module->cubin->symbols->len) {
       warp->mask = lanes;
-      ws_system_call(warp, (uint32_t)(target - WS_EXTERNALS_BASE));
+      ws_system_call(warp, (uint32_t)routine);
       warp->mask = mask;
     } else if (lanes == warp->active || index == WS_NO_TARGET) {
       jump(warp, lanes, index);
@@ -78,7 +79,7 @@ static uint32_t *barrier_views(WsEmuWarp *warp, const WsEmuOperand *operand) {
 static void run_bssy(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t *views = barrier_views(warp, &op->sources[0]), lanes = ws_taking_part(warp, op);
   WS_EACH_LANE(lane)
-    views[lane] = ws_in(lanes, lane) ? lanes : views[lane];
+    views[lane] ^= (views[lane] ^ lanes) & -(uint32_t)ws_in(lanes, lane);
 }
 
 static void run_break(WsEmuWarp *warp, const WsEmuOp *op) {
@@ -159,7 +160,7 @@ static void run_sleep(WsEmuWarp *warp, const WsEmuOp *op) {
   warp->polling.slept = true;
   if (WS_HAS(op, SYNCS))
     return;
-  warp->run->device->clock += nanoseconds;
+  warp->run->slept += nanoseconds;
   ws_add_payload(warp, &nanoseconds, sizeof nanoseconds);
 }
 

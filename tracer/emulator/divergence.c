@@ -72,20 +72,33 @@ static bool any_changed(const GArray *watches) {
   return false;
 }
 
+/* Between WARPSYNC.COLLECTIVE and its end there is a shuffle or the like, which lanes may reach at different
+ * places in the code. Each group then executes its own, on the operands that all have offered here. */
+static void offer_operands(WsEmuWarp *warp, uint32_t lanes) {
+  EACH_SPLIT(split) {
+    const WsEmuOp *op = &warp->run->program->operations[split->next];
+    if (!(split->lanes & lanes) || !(lanes & ~split->lanes) || !WS_HAS(op - 1, COLLECTIVE) || !op->computes || op->run == ws_run_nothing)
+      continue;
+    WS_RAW(values, 0);
+    bool votes = strstr(op->text, "VOTE") != NULL;
+    WS_EACH_BIT(lane, split->lanes & lanes) {
+      warp->offered[lane] = votes ? ws_in(ws_condition(warp, op, 0), lane) : values[lane];
+      warp->partners[lane] = lanes;
+    }
+    warp->offering |= split->lanes & lanes;
+    if (op->formats[0] == WS_U64) {
+      warp->next = split->next + 1;
+      ws_unsupported(warp, "a 64-bit match that its lanes execute at different places in the code");
+    }
+  }
+}
+
 static bool release_warpsync(WsEmuWarp *warp, const WsSplit *split) {
-  uint32_t needed = (split->argument | split->lanes) & warp->live, next = split->next;
+  uint32_t needed = (split->argument | split->lanes) & warp->live;
   if (needed & ~companions(warp, split))
     return false;
   join(warp, needed);
-  /* Between COLLECTIVE and its end there is a shuffle or the like, or for __syncwarp() nothing. */
-  const WsEmuOp *after = &warp->run->program->operations[next];
-  EACH_SPLIT(other) {
-    if (WS_HAS(after - 1, COLLECTIVE) && after->run != ws_run_nothing && !strstr(after->text, "BAR") &&
-        other->lanes & needed && other->next != next) {
-      warp->next = next + 1;
-      ws_unsupported(warp, "a warp-wide operation that its lanes execute at different places in the code");
-    }
-  }
+  offer_operands(warp, needed);
   return true;
 }
 

@@ -75,10 +75,9 @@ typedef struct {
   const void *parameters; /* laid out as WsKernelInfo says */
   bool cooperative;
   uint32_t approximations; /* a bit for each WsApproximation of what the host asked for */
-  /* The CTAs to record: whole clusters in ascending dispatch order, or NULL for all. A kernel whose CTAs wait
-   * for each other or take over each other's work is recorded whole; WsKernel.recorded tells which. */
-  const WsCtaRange *chosen;
-  uint32_t chosen_count;
+  /* Record only the CTAs that traces/sample.h picks; with `skip_values`, execute only those. A kernel whose
+   * CTAs wait for each other or take over each other's work is recorded whole. */
+  bool sample;
 } WsEmulation;
 
 /* Fills in `launch` as the trace will have it, and checks that the GPU can run it. */

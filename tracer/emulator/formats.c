@@ -83,39 +83,21 @@ uint32_t ws_format_round(WsFormat format, double value, WsRounding rounding, boo
   return (negative << width | (uint32_t)magnitude) << padding;
 }
 
-void ws_format_unpack(WsFormat format, const void *packed, unsigned count, float *restrict values) {
-  typedef uint16_t __attribute__((may_alias)) Half;
-  const uint8_t *restrict bytes = packed;
-  const Half *restrict halves = packed;
-  const uint32_t *restrict words = packed;
-  if (format == WS_F16) {
-    for (unsigned i = 0; i < count; i++)
-      values[i] = ws_half(halves[i]);
-  } else if (format == WS_BF16) {
-    for (unsigned i = 0; i < count; i++)
-      values[i] = ws_float((uint32_t)halves[i] << 16);
-  } else if (format == WS_TF32) {
-    for (unsigned i = 0; i < count; i++)
-      values[i] = ws_float(words[i] & 0xffffe000);
-  } else if (format == WS_S8) {
-    for (unsigned i = 0; i < count; i++)
-      values[i] = (int8_t)bytes[i];
-  } else {
-    bool nibbles = ws_format_bits(format) == 4;
-    for (unsigned i = 0; i < count; i++)
-      values[i] = (float)ws_format_value(format, nibbles ? bytes[i / 2] >> i % 2 * 4 : bytes[i]);
-  }
+WsSmallFormat ws_small_format(WsFormat format, bool saturate) {
+  Fields fields = FORMAT_FIELDS[format];
+  int width = fields.exponent_bits + fields.fraction_bits;
+  double largest = ws_format_value(format, ws_format_round(format, INFINITY, WS_NEAREST, true));
+  /* The code after the largest is infinity, or e4m3's NaN. */
+  double step = saturate || width < 7 ? 0 : power_of_two(ilogb(largest) - fields.fraction_bits);
+  return (WsSmallFormat){(uint32_t)fields.fraction_bits, 1U << width, (uint32_t)(128 - bias_of(fields)) << 23, (float)(largest + step)};
 }
 
-double ws_directed_fma(double a, double b, double c, WsFormat format, WsRounding rounding) {
+double ws_directed_fma(double a, double b, double c, WsRounding rounding) {
   static const int modes[] = {FE_TONEAREST, FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO};
-  /* Volatile, so that the compiler keeps the arithmetic between the changes of mode. Rounding twice in one
-   * direction is the same as rounding once. */
+  /* Volatile, so that the compiler keeps the arithmetic between the changes of mode. */
   volatile double x = a, result;
   (void)fesetround(modes[rounding]);
   result = fma(x, b, c);
-  if (format == WS_F32)
-    result = (float)result;
   (void)fesetround(FE_TONEAREST);
   return result;
 }

@@ -1,6 +1,7 @@
 /* One launch from its checks to its finished recording. */
 #include "hardware/occupancy.h"
 #include "tracer/emulator/constants.h"
+#include "tracer/emulator/grid.h"
 
 #include <fenv.h>
 
@@ -81,7 +82,16 @@ static void size_run(WsEmuRun *run) {
       MIN(run->program->info.stack_bytes, MAX_STATED_STACK_BYTES) + run->device->stack_bytes, 16);
 }
 
-static void execute(WsEmuRun *run, const WsEmulation *emulation) {
+/* Whether the launch can be recorded in part. An await of a CTA that is executed but not recorded would never
+ * end, nor would a loop that waits for a CTA that is not executed. */
+static bool can_sample(const WsEmuRun *run, const WsEmulation *emulation) {
+  const WsEmuProgram *program = run->program;
+  return emulation->sample && !emulation->cooperative &&
+         !(run->device->options.skip_values ? program->waits_for_flags : program->polls_global_memory);
+}
+
+/* Returns how many CTAs were recorded. */
+static uint64_t execute(WsEmuRun *run, const WsEmulation *emulation) {
   WsDeviceMemory *memory = run->device->memory;
   const WsKernelInfo *info = &run->program->info;
   uint32_t bank_bytes =
@@ -90,20 +100,22 @@ static void execute(WsEmuRun *run, const WsEmulation *emulation) {
   if (!bank) {
     g_set_error(&run->error, WS_ERROR, WS_ERROR_INPUT,
                 "device memory is full; raise dram.capacity with --set");
-    return;
+    return 0;
   }
+  ws_device_mark_written(memory, bank, bank_bytes + GRID_WORKSPACE_BYTES);
   run->bank0 = ws_device_pointer(bank);
   memcpy(run->banks, run->program->banks, sizeof run->banks);
   run->banks[0] = (WsConstantBank){run->bank0, bank_bytes};
   ws_constants_fill(run, emulation, emulation->cooperative ? bank + bank_bytes : 0);
   /* The program may flush subnormals, as one built with -ffast-math does, or round another way, or trap. */
-  fenv_t programs;
-  (void)fegetenv(&programs);
+  fenv_t saved;
+  (void)fegetenv(&saved);
   (void)fesetenv(FE_DFL_ENV);
-  ws_emu_schedule(run);
-  (void)fesetenv(&programs);
-  run->device->clock += run->executed;
+  uint64_t recorded = ws_grid_run(run, can_sample(run, emulation));
+  (void)fesetenv(&saved);
+  run->device->clock += run->executed + run->slept;
   ws_device_release(memory, bank);
+  return recorded;
 }
 
 gboolean ws_emulate(const WsEmulation *emulation, WsKernel **kernel, GError **error) {
@@ -113,16 +125,20 @@ gboolean ws_emulate(const WsEmulation *emulation, WsKernel **kernel, GError **er
   run.program = ws_module_program(run.module, run.launch.name, error);
   if (!run.program || (kernel && !start_recording(&run, error)))
     return FALSE;
-  WS_EACH_BIT(approximation, emulation->approximations)
-    ws_approximate(&run, approximation);
+  run.approximations = emulation->approximations;
+  run.checks = run.device->options.check;
+  run.observes = run.checks || run.device->options.skip_values;
   size_run(&run);
-  execute(&run, emulation);
+  uint64_t recorded = execute(&run, emulation);
+  ws_report_warnings(&run);
+  for (unsigned kind = 0; kind < WS_NOTICE_KINDS; kind++)
+    g_free(run.notices[kind].text);
   if (run.error) {
     g_clear_pointer(&run.recorder, ws_recorder_free);
     g_propagate_error(error, run.error);
     return FALSE;
   }
   if (kernel)
-    *kernel = ws_recorder_finish(run.recorder, run.started_ctas, error);
+    *kernel = ws_recorder_finish(run.recorder, recorded, error);
   return !kernel || *kernel;
 }

@@ -2,113 +2,114 @@
 
 #include "tracer/emulator/tensor_map.h"
 
-typedef float Eight __attribute__((vector_size(32), aligned(4)));
-
-WS_VECTORISED void ws_multiply(unsigned m, unsigned n, unsigned k, const float *a, const float *b,
-                               float *product) {
-  for (size_t row = 0; row < m; row += 8) {
-    for (size_t column = 0; column < n; column += 8) {
-      Eight sums[8] = {0};
-      for (size_t i = 0; i < k; i++) {
-        Eight right = *(const Eight *)&b[i * n + column];
-        for (size_t j = 0; j < 8; j++)
-          sums[j] += a[(row + j) * k + i] * right;
-      }
-      for (size_t j = 0; j < 8; j++)
-        *(Eight *)&product[(row + j) * n + column] = sums[j];
-    }
-  }
-}
-
 void ws_name_mma_formats(WsEmuOp *op) {
-  if (op->variant == WS_S8)
+  if (op->variant == WS_S8 || op->variant == WS_U1)
     memcpy(op->formats, (uint8_t[]){WS_S32, op->formats[0], op->formats[1], 0}, sizeof op->formats);
   op->formats[1] = op->formats[1] ? op->formats[1] : op->variant;
   op->formats[2] = op->formats[2] ? op->formats[2] : op->formats[1];
 }
 
 /* A register holds 8 rows of 16 bytes. Registers go down the rows first, then along K. */
-void ws_read_a_fragment(const WsEmuWarp *warp, unsigned first, WsFormat format, unsigned rows, unsigned k,
-                        float *a) {
-  size_t width = 128 / ws_slot_bits(format), groups = rows / 8;
-  for (size_t i = 0; i < groups * k / width; i++) {
-    float values[8 * 32];
-    ws_format_unpack(format, warp->registers[first + i], 8 * width, values);
-    for (size_t row = 0; row < 8; row++)
-      memcpy(&a[(i % groups * 8 + row) * k + i / groups * width], &values[row * width],
-             width * sizeof(float));
+void ws_read_a_fragment(WsEmuRun *run, const WsLanes *registers, WsFormat format, unsigned rows, unsigned k, float *a) {
+  size_t chunks = k * ws_slot_bits(format) / 128, groups = rows / 8;
+  uint32_t *packed = run->matrices->packed;
+  for (size_t row = 0; row < rows; row++)
+    for (size_t chunk = 0; chunk < chunks; chunk++)
+      memcpy(&packed[4 * (row * chunks + chunk)], &registers[chunk * groups + row / 8][row % 8 * 4], 16);
+  run->program->vectors->unpack(format, packed, rows * k, a);
+}
+
+void ws_expand_sparse(WsMatrices *matrices, unsigned slot_bits, unsigned rows, unsigned k) {
+  /* A tf32 is two units, and is placed by the first. */
+  size_t elements = slot_bits == 4 ? 2 : 1, units = slot_bits == 32 ? 2 : 1;
+  memset(matrices->a, 0, sizeof(float) * rows * k);
+  for (size_t row = 0; row < rows; row++) {
+    for (size_t i = 0; i < k / 2; i++) {
+      size_t unit = i / elements * units, dense = unit / 2 * 4 + matrices->places[row][unit];
+      matrices->a[row * k + dense / units * elements + i % elements] = matrices->kept[row * k / 2 + i];
+    }
   }
 }
 
-/* A lane holds two neighbouring columns of each 8 by 8 block: in two registers or, as halves, in one. */
-WS_VECTORISED void ws_write_accumulators(WsEmuWarp *warp, const WsEmuOp *op, unsigned from, unsigned m,
-                                         const float *product) {
-  size_t n = op->n, groups = m / 8;
-  WsFormat format = op->formats[0];
-  bool halves = format == WS_F16, saturate = WS_HAS(op, SAT);
-  for (size_t block = 0; block < groups * n / 8; block++) {
-    float values[8 * 8];
-    for (size_t row = 0; row < 8; row++)
-      memcpy(&values[row * 8], &product[(block % groups * 8 + row) * n + block / groups * 8],
-             8 * sizeof(float));
-    for (unsigned column = 0; column < (halves ? 1U : 2U); column++) {
-      unsigned offset = halves ? block : 2 * block + column;
-      const uint32_t *old = warp->registers[from + offset];
-      WsLanes sums;
-      if (format == WS_F32)
-        WS_EACH_LANE(lane)
-          sums[lane] = ws_accumulate(WS_F32, old[lane], values[2 * lane + column], false);
-      else
-        WS_EACH_LANE(lane)
-          sums[lane] =
-              ws_accumulate(format, old[lane], values[2 * lane + column], saturate) |
-              (halves ? ws_accumulate(format, old[lane] >> 16, values[2 * lane + 1], false) << 16 : 0);
-      ws_write_at(warp, &op->destination, offset, sums);
+/* Lanes of each row's quad, chosen by the selector, hold two bits for each kept unit. */
+void ws_expand_sparse_fragment(WsMatrices *matrices, const WsEmuOp *op, const WsLanes metadata, unsigned selector) {
+  unsigned bits = ws_slot_bits(op->formats[1]), units = op->k / 2U * bits / (bits < 16 ? 8 : 16);
+  for (unsigned row = 0; row < 16; row++) {
+    for (unsigned unit = 0; unit < units; unit++) {
+      unsigned lane = selector * units / 8 + (bits < 16 ? unit / 16 * 2 + row / 8 : unit / 8);
+      unsigned field = bits < 16 ? unit % 16 : row / 8 * 8 + unit % 8;
+      matrices->places[row][unit] = metadata[row % 8 * 4 + lane % 4] >> 2 * field & 3;
     }
   }
+  ws_expand_sparse(matrices, bits, 16, op->k);
 }
 
 WsSharedMatrix ws_shared_matrix(uint64_t descriptor, uint32_t rank, WsFormat format, bool transposed) {
   static const uint8_t swizzles[] = {0, 3, 2, 1};
+  uint32_t atom = descriptor >> 61 == 1;
   return (WsSharedMatrix){.rank = rank,
                           .start = (descriptor & 0x3fff) << 4,
                           .leading = (descriptor >> 16 & 0x3fff) << 4,
                           .stride = (descriptor >> 32 & 0x3fff) << 4,
-                          .swizzle = swizzles[descriptor >> 62],
+                          .swizzle = atom ? 3 : swizzles[descriptor >> 62],
+                          .atom = atom,
+                          .base_offset = descriptor >> 49 & 7,
                           .format = format,
                           .transposed = transposed};
 }
 
-/* Memory holds atoms of 8 rows, each row as long as the swizzle is wide. */
+/* Memory holds groups of 8 rows, or 4 with 32-byte atoms, each row as long as the swizzle is wide. */
 uint32_t ws_shared_chunk(const WsSharedMatrix *matrix, unsigned row, unsigned chunk) {
   bool swapped = matrix->transposed && !matrix->swizzle;
-  uint32_t down = swapped ? matrix->leading : matrix->stride,
-           across = swapped ? matrix->stride : matrix->leading;
-  uint32_t address = matrix->start + row / 8 * down + (row % 8 * 16 << matrix->swizzle) +
+  uint32_t down = swapped ? matrix->leading : matrix->stride, across = swapped ? matrix->stride : matrix->leading;
+  uint32_t group_bits = 3 - matrix->atom, skew = matrix->base_offset << 7;
+  uint32_t address = matrix->start + (row >> group_bits) * down + ((row & ((1U << group_bits) - 1)) * 16 << matrix->swizzle) +
                      (chunk >> matrix->swizzle) * across + (chunk & ((1U << matrix->swizzle) - 1)) * 16;
-  return ws_in_rank(ws_swizzle(address, matrix->swizzle), matrix->rank);
+  return ws_in_rank(ws_swizzle(address - skew, matrix->swizzle, matrix->atom) + skew, matrix->rank);
+}
+
+/* Copies `lines` that run along memory to `packed`, one after the other. */
+static bool gather(WsEmuWarp *warp, const WsSharedMatrix *from, unsigned first_line, unsigned lines, unsigned first_chunk, unsigned chunks, uint8_t *packed) {
+  const WsSharedMatrix matrix = *from;
+  const uint8_t *shared = ws_cluster_range(warp, ws_in_rank(0, matrix.rank), 16);
+  uint32_t limit = warp->run->shared_limit;
+  bool observes = warp->run->checks;
+  for (unsigned line = 0; shared && line < lines; line++) {
+    for (unsigned chunk = 0; chunk < chunks; chunk++, packed += 16) {
+      uint32_t address = ws_shared_chunk(&matrix, first_line + line, first_chunk + chunk), offset = address & WS_SHARED_OFFSET_MASK;
+      if (offset >= limit)
+        return ws_cluster_range(warp, address, 16) != NULL;
+      if (matrix.padded)
+        ws_widen_to_bytes(shared + offset, ws_format_bits(matrix.format), packed);
+      else
+        memcpy(packed, shared + offset, 16);
+      if (observes)
+        ws_races_shared(warp, address, 16, WS_READ);
+    }
+  }
+  return shared != NULL;
 }
 
 bool ws_read_shared_matrix(WsEmuWarp *warp, const WsSharedMatrix *matrix, unsigned first, unsigned rows,
-                           unsigned k, float *values, unsigned row_step, unsigned k_step) {
+                           unsigned k, float *values, unsigned step) {
+  WsMatrices *matrices = warp->run->matrices;
+  const WsVectorSet *vectors = warp->run->program->vectors;
   bool turned = matrix->transposed;
-  unsigned per_chunk = 128 / ws_slot_bits(matrix->format), lines = turned ? k : rows,
-           length = turned ? rows : k;
-  size_t line_step = turned ? k_step : row_step, element_step = turned ? row_step : k_step;
-  for (unsigned line = 0; line < lines; line++) {
-    uint32_t words[WS_MAX_N];
-    float unpacked[WS_MAX_N];
-    for (size_t chunk = 0; chunk * per_chunk < length; chunk++) {
-      uint32_t address =
-          ws_shared_chunk(matrix, turned ? line : first + line, chunk + (turned ? first / per_chunk : 0));
-      const uint8_t *from = ws_cluster_range(warp, address, 16);
-      if (!from)
-        return false;
-      memcpy(&words[4 * chunk], from, 16);
-    }
-    ws_format_unpack(matrix->format, words, length, unpacked);
-    for (unsigned i = 0; i < length; i++)
-      values[line * line_step + i * element_step] = unpacked[i];
-  }
+  unsigned per_chunk = matrix->padded ? 16 : 128 / ws_slot_bits(matrix->format);
+  unsigned lines = turned ? k : rows, chunks = ((turned ? rows : k) + per_chunk - 1) / per_chunk, length = chunks * per_chunk;
+  uint8_t *packed = (uint8_t *)matrices->packed;
+  if (!gather(warp, matrix, turned ? 0 : first, lines, turned ? first / per_chunk : 0, chunks, packed))
+    return false;
+  /* Two bits up in a byte, an e2m1 has the value of an e2m3. */
+  bool shifts = matrix->padded && matrix->format == WS_E2M1;
+  for (size_t i = 0; shifts && i < (size_t)lines * length; i++)
+    packed[i] <<= 2;
+  bool direct = turned ? step == length : !step;
+  vectors->unpack(shifts ? WS_E2M3 : matrix->format, packed, lines * length, direct ? values : matrices->unpacked);
+  if (!direct && turned && step)
+    for (size_t line = 0; line < lines; line++)
+      memcpy(values + line * step, matrices->unpacked + line * length, rows * sizeof(float));
+  else if (!direct)
+    vectors->transpose(matrices->unpacked, lines, length, values, step ? step : k);
   return true;
 }

@@ -1,5 +1,6 @@
 /* Barriers that live in shared memory. Kernels read and write their bits, so the layouts are the hardware's.
  */
+#include "tracer/emulator/async.h"
 #include "tracer/emulator/polling.h"
 
 /* From sm_90 on, counts are kept negated and count up to zero. */
@@ -27,10 +28,12 @@ void ws_emu_mbarrier_update(WsEmuWarp *warp, uint32_t address, uint32_t arrivals
     return;
   *state = add_to_field(add_to_field(*state, BYTES_SHIFT, BYTES_BITS, (uint32_t)bytes), PENDING_SHIFT,
                         COUNT_BITS, arrivals);
-  if (!field(*state, PENDING_SHIFT, COUNT_BITS) && !field(*state, BYTES_SHIFT, BYTES_BITS))
+  ws_races_release(warp, state);
+  if (!field(*state, PENDING_SHIFT, COUNT_BITS) && !field(*state, BYTES_SHIFT, BYTES_BITS)) {
     *state = add_to_field(*state ^ PHASE_BIT, PENDING_SHIFT, COUNT_BITS,
                           field(*state, EXPECTED_SHIFT, COUNT_BITS));
-  ws_note_progress(warp);
+    ws_races_publish(warp->cta->cluster, state);
+  }
 }
 
 /* The driver's prologue sets up one mbarrier in reserved shared memory, over which a CTA pair agrees on its
@@ -46,12 +49,10 @@ static bool is_recorded(const WsEmuWarp *warp, uint32_t address) {
   return (address & WS_SHARED_OFFSET_MASK) != warp->run->program->pair_mbarrier;
 }
 
-/* Makes an update and adds it to the record, into an earlier one that names the same mbarrier. */
-static void apply(WsEmuWarp *warp, unsigned first_word, WsMbarrierUpdate update) {
-  GArray *payload = warp->run->payload;
-  ws_emu_mbarrier_update(warp, update.mbarrier, update.arrivals, update.bytes);
-  for (unsigned at = first_word; at < payload->len; at += sizeof update / 4) {
-    WsMbarrierUpdate *earlier = (WsMbarrierUpdate *)&g_array_index(payload, uint32_t, at);
+/* Adds an update to the record, into an earlier one that names the same mbarrier. */
+static void record_update(WsEmuWarp *warp, unsigned first_word, WsMbarrierUpdate update) {
+  for (unsigned at = first_word; at < warp->run->payload_words; at += sizeof update / 4) {
+    WsMbarrierUpdate *earlier = (WsMbarrierUpdate *)&warp->run->payload[at];
     if (earlier->mbarrier == update.mbarrier) {
       earlier->arrivals += update.arrivals;
       earlier->bytes += update.bytes;
@@ -60,6 +61,11 @@ static void apply(WsEmuWarp *warp, unsigned first_word, WsMbarrierUpdate update)
   }
   if (is_recorded(warp, update.mbarrier))
     ws_add_payload(warp, &update, sizeof update);
+}
+
+static void apply(WsEmuWarp *warp, unsigned first_word, WsMbarrierUpdate update) {
+  ws_emu_mbarrier_update(warp, update.mbarrier, update.arrivals, update.bytes);
+  record_update(warp, first_word, update);
 }
 
 /* Only reductions can reach another CTA. */
@@ -119,6 +125,7 @@ static void run_arrive(WsEmuWarp *warp, const WsEmuOp *op) {
     }
     apply(warp, 0, update);
   }
+  ws_note_progress(warp);
   ws_write_wide(warp, op, states);
 }
 
@@ -135,6 +142,8 @@ static void run_check_phase(WsEmuWarp *warp, const WsEmuOp *op) {
     WsWatch watch = {state + 1, 1U << 31, parities[lane] & 1U << 31};
     if ((*watch.word & watch.mask) != watch.value) {
       ended |= 1U << lane;
+      if (lane == ws_first_lane(warp) || addresses[lane] != addresses[lane - 1])
+        ws_races_acquire(warp, state);
     } else if (!warp->timed_out) {
       ws_retry_later(warp, WS_TRYING, watch);
       return;
@@ -149,27 +158,58 @@ static void run_check_phase(WsEmuWarp *warp, const WsEmuOp *op) {
 }
 
 /* Before sm_90 the low word is 2^30 minus the expected count, and the high one counts up into the phase bit.
- * Plain stores set such a barrier up and plain loads poll it, so its records carry no payload. */
-static void run_arrive_sm80(WsEmuWarp *warp, const WsEmuOp *op) {
-  WsEmuAccess access;
-  WsWideLanes states = {0};
-  if (!ws_emu_access(warp, &op->sources[0], WS_SPACE_SHARED, 8, &access))
-    return;
-  WS_EACH_BIT(lane, warp->mask) {
-    uint32_t *words = (uint32_t *)(void *)access.pointers[lane];
-    memcpy(&states[lane], words, 8);
-    if (!(++words[1] & INT32_MAX))
-      words[1] |= (words[0] + (1U << 30)) & INT32_MAX;
-  }
-  ws_write_wide(warp, op, states);
-  ws_note_progress(warp);
-  ws_approximate(warp->run, WS_SHARED_SPIN);
+ * Plain stores set such a barrier up and plain loads poll it, so a wait is an await of its releases. Returns
+ * the state before the arrival. */
+static uint64_t arrive_sm80(WsEmuWarp *warp, uint32_t address) {
+  uint32_t *words = (uint32_t *)state_at(warp, address);
+  uint64_t before = 0;
+  if (!words)
+    return 0;
+  memcpy(&before, words, 8);
+  if (!(++words[1] & INT32_MAX))
+    words[1] |= (words[0] + (1U << 30)) & INT32_MAX;
+  ws_races_shared(warp, address, 8, WS_UPDATE);
+  return before;
 }
 
-static bool prepare_copy_arrive(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
+/* Each mbarrier that the lanes name is released once, as their record says. */
+static void release_sm80(WsEmuWarp *warp, const uint64_t *addresses) {
+  WsEmuAccess access = {.lanes = warp->mask, .bytes = 8, .space = WS_SPACE_CLUSTER};
+  memcpy(access.addresses, addresses, sizeof access.addresses);
+  if (!warp->run->error)
+    ws_polling_release(warp, &access);
+}
+
+static void run_arrive_sm80(WsEmuWarp *warp, const WsEmuOp *op) {
+  WsWideLanes addresses, states = {0};
+  read_addresses(warp, op, addresses);
+  WS_EACH_BIT(lane, warp->mask) {
+    states[lane] = arrive_sm80(warp, (uint32_t)addresses[lane]);
+    record_update(warp, 0, (WsMbarrierUpdate){(uint32_t)addresses[lane], 1, 0});
+  }
+  release_sm80(warp, addresses);
+  ws_write_wide(warp, op, states);
+  ws_note_progress(warp);
+}
+
+static void land_copy_arrive(WsEmuWarp *warp, const WsEmuOp *op, const WsPending *pending) {
+  WS_EACH_BIT(lane, warp->mask) {
+    WsMbarrierUpdate update = update_of(op, (uint32_t)pending->data[lane], 0);
+    if (WS_HAS(op, TRANSCNT) || WS_HAS(op, ARVCNT))
+      ws_emu_mbarrier_update(warp, update.mbarrier, update.arrivals, update.bytes);
+    else
+      arrive_sm80(warp, update.mbarrier);
+  }
   if (!WS_HAS(op, TRANSCNT) && !WS_HAS(op, ARVCNT))
-    op->run = run_arrive_sm80;
-  return true;
+    release_sm80(warp, pending->data);
+}
+
+/* An arrival once the warp's earlier cp.async have landed. */
+static void run_copy_arrive(WsEmuWarp *warp, const WsEmuOp *op) {
+  uint64_t *addresses = ws_async_issue(warp, WS_COPY_ENGINE, land_copy_arrive, sizeof(WsWideLanes));
+  read_addresses(warp, op, addresses);
+  WS_EACH_BIT(lane, warp->mask)
+    record_update(warp, 0, update_of(op, (uint32_t)addresses[lane], 0));
 }
 
 /* A pair of registers holds the cluster addresses of the data and of its mbarrier. `variant` is 1 for a
@@ -177,10 +217,12 @@ static bool prepare_copy_arrive(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSE
 static void run_async_store(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   unsigned bytes = ws_operation_bytes(op);
-  if (!ws_emu_access(warp, &op->sources[0], WS_SPACE_CLUSTER, bytes, &access))
+  if (!ws_emu_access(warp, &op->sources[0], WS_SPACE_CLUSTER, bytes, WS_WRITE, &access))
     return;
   ws_add_access(warp, &access);
-  unsigned first_word = warp->run->payload->len;
+  ws_observe_lanes(warp, &access, op->variant ? WS_UPDATE : WS_WRITE);
+  ws_note_progress(warp);
+  unsigned first_word = warp->run->payload_words;
   WS_EACH_BIT(lane, warp->mask) {
     uint8_t operand[16];
     ws_store_lane(warp, op->sources[1].number, lane, op->variant ? operand : access.pointers[lane], bytes);
@@ -201,7 +243,7 @@ const WsOpcodeSemantics ws_mbarrier_semantics[] = {
     {"SYNCS.PHASECHK.TRANS64", run_check_phase, 0, "TRYWAIT"},
     {"SYNCS.CCTL", ws_run_nothing, WS_ANY_MODIFIER},
     {"ATOMS.ARRIVE.64", run_arrive_sm80, WS_WRITES | WS_STORES},
-    {"ARRIVES.LDGSTSBAR.64", run_arrive, WS_STORES, "TRANSCNT ARVCNT", 0, prepare_copy_arrive},
+    {"ARRIVES.LDGSTSBAR.64", run_copy_arrive, WS_STORES, "TRANSCNT ARVCNT"},
     {"STAS", run_async_store, WS_STORES, "32 64 128"},
     {"REDAS", run_async_store, WS_STORES, "ADD MIN MAX INC DEC AND OR XOR S32 U32 U64 64", 1},
     {0},

@@ -1,23 +1,20 @@
 core_sources += files(
   'access.c',
+  'async.c',
   'atomics.c',
   'barriers.c',
-  'bits.c',
   'byte_set.c',
+  'check/definedness.c',
+  'check/races.c',
   'clusters.c',
-  'collectives.c',
   'constants.c',
   'control.c',
-  'conversions.c',
   'divergence.c',
   'faults.c',
-  'float.c',
   'formats.c',
-  'half.c',
-  'integer.c',
-  'lanes.c',
+  'grid.c',
   'launch.c',
-  'load_store.c',
+  'loops.c',
   'matrix.c',
   'mbarrier.c',
   'memory.c',
@@ -33,6 +30,40 @@ core_sources += files(
   'tensor_map.c',
   'texture.c',
   'tma.c',
+  'tma_tensor.c',
   'tmem.c',
   'wgmma.c',
 )
+
+# The files of vector/ are compiled once for each of the host's vector instruction sets: see vector/sets.h.
+core_sources += files('vector/sets.c')
+vector_sources = files(
+  'vector/bits.c',
+  'vector/collectives.c',
+  'vector/conversions.c',
+  'vector/float.c',
+  'vector/half.c',
+  'vector/integer.c',
+  'vector/load_store.c',
+  'vector/products.c',
+  'vector/transcendental.c',
+)
+vector_sets = {'plain': ['-fno-tree-vectorize']}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mbmi', '-mbmi2']
+  avx512 = ['-mavx512f', '-mavx512vl', '-mavx512bw', '-mavx512dq', '-mprefer-vector-width=512']
+  vector_sets += {'avx2': avx2, 'avx512': avx2 + avx512}
+elif host_machine.cpu_family() == 'aarch64'
+  vector_sets += {'neon': []}
+endif
+foreach name, flags : vector_sets
+  dependencies += declare_dependency(
+    link_with: static_library(
+      'warpsim-' + name,
+      vector_sources,
+      c_args: flags + ['-DWS_VECTOR_SET=' + name, '-fno-math-errno', '-fno-trapping-math'],
+      include_directories: root_include,
+      dependencies: dependency('glib-2.0'),
+    ),
+  )
+endforeach

@@ -2,73 +2,68 @@
 #include "tracer/emulator/matrix.h"
 
 /* A register of B holds 16 bytes of K for each of the 8 columns. */
-static void read_b_fragment(const WsEmuWarp *warp, unsigned first, WsFormat format, unsigned k, float *b) {
-  size_t width = 128 / ws_slot_bits(format);
-  for (size_t i = 0; i < k / width; i++) {
-    float values[8 * 32];
-    ws_format_unpack(format, warp->registers[first + i], 8 * width, values);
-    for (size_t j = 0; j < width; j++)
+static void read_b_fragment(WsEmuWarp *warp, const WsEmuOp *op, WsMatrices *matrices) {
+  const WsVectorSet *vectors = warp->run->program->vectors;
+  size_t width = 128 / ws_slot_bits(op->formats[2]);
+  vectors->unpack(op->formats[2], warp->registers[op->sources[1].number], 8U * op->k, matrices->unpacked);
+  for (size_t i = 0; i < op->k; i += width)
+    vectors->transpose(matrices->unpacked + 8 * i, 8, (unsigned)width, matrices->b + 8 * i, 8);
+}
+
+/* Block scaling. A register has a byte for each block of K: for rows r and r + 8 of A in two lanes of quad r, and
+ * for column c of B in one lane of quad c. The selector names the first byte and the lanes. With sparsity, A's
+ * factors follow the metadata. */
+static void scale(WsEmuWarp *warp, const WsEmuOp *op, WsMatrices *matrices) {
+  const WsVectorSet *vectors = warp->run->program->vectors;
+  uint32_t selector = ws_read_scalar(warp, &op->sources[5]);
+  const uint32_t *of_a = warp->registers[op->sources[3].number + WS_HAS(op, SP)] + (selector >> 1 & 2);
+  const uint32_t *of_b = warp->registers[op->sources[4].number] + (selector >> 5 & 3);
+  uint32_t words[16 + 8];
+  for (size_t row = 0; row < 16; row++) {
+    words[row] = of_a[row % 8 * 4 + row / 8] >> 8 * (selector & 3);
+    words[16 + row % 8] = of_b[row % 8 * 4] >> 8 * (selector >> 3 & 3);
+  }
+  float factors[16 + 8][4];
+  vectors->unpack(op->formats[3], words, sizeof words, (float *)factors);
+  size_t k = op->k, blocks = WS_HAS(op, 4X) ? 4 : op->variant == WS_E2M1 ? 2 : 1, length = k / blocks;
+  for (size_t block = 0; block < blocks; block++) {
+    float columns[8];
+    for (size_t column = 0; column < 8; column++)
+      columns[column] = factors[16 + column][block];
+    for (size_t i = block * length; i < (block + 1) * length; i++)
       for (size_t column = 0; column < 8; column++)
-        b[(i * width + j) * 8 + column] = values[column * width + j];
+        matrices->b[i * 8 + column] *= columns[column];
+    for (size_t row = 0; row < 16; row++)
+      for (size_t i = block * length; i < (block + 1) * length; i++)
+        matrices->a[row * k + i] *= factors[row][block];
   }
 }
 
-/* Block scaling. A register has a byte for each block of K: for rows r and r + 8 of A in the first two lanes
- * of quad r, and for column c of B in the first lane of quad c. */
-static void scale(const WsEmuWarp *warp, const WsEmuOp *op, float *a, float *b) {
-  const uint32_t *a_factors = warp->registers[op->sources[3].number],
-                 *b_factors = warp->registers[op->sources[4].number];
-  unsigned k = op->k, blocks = WS_HAS(op, 4X) ? 4 : k / 32;
-  for (unsigned block = 0; block < blocks; block++) {
-    for (size_t row = 0; row < 16; row++) {
-      float of_a = (float)ws_format_value(op->formats[3], a_factors[row % 8 * 4 + row / 8] >> 8 * block);
-      float of_b = (float)ws_format_value(op->formats[3], b_factors[row % 8 * 4] >> 8 * block);
-      for (size_t i = block * k / blocks; i < (block + 1) * k / blocks; i++) {
-        a[row * k + i] *= of_a;
-        b[i * 8 + row % 8] *= row < 8 ? of_b : 1;
-      }
-    }
-  }
-}
-
-/* A sparse A keeps two of every four units, which are bytes or, in wider formats, pairs of bytes. Lanes of
- * each row's quad, chosen by the selector, hold two bits for each kept unit: its place among the four. */
-static void read_sparse_a(WsEmuWarp *warp, const WsEmuOp *op, float *a) {
-  float kept[16 * WS_MAX_K / 2];
-  unsigned count = op->k / 2U, bits = ws_slot_bits(op->formats[1]), unit_bits = bits < 16 ? 8 : 16;
-  unsigned first_lane = ws_read_scalar(warp, &op->sources[4]) * (count * bits / unit_bits / 8);
-  WS_RAW(metadata, 3);
-  ws_read_a_fragment(warp, op->sources[0].number, op->formats[1], op->m, count, kept);
-  memset(a, 0, sizeof(float) * op->m * op->k);
-  for (unsigned row = 0; row < op->m; row++) {
-    for (unsigned i = 0; i < count; i++) {
-      unsigned unit = i * bits / unit_bits;
-      unsigned lane = unit_bits == 8 ? unit / 16 * 2 + row / 8 : unit / 8;
-      unsigned field = unit_bits == 8 ? unit % 16 : row / 8 * 8 + unit % 8;
-      unsigned place = metadata[row % 8 * 4 + (first_lane + lane) % 4] >> 2 * field & 3;
-      a[row * op->k + ((unit / 2 * 4 + place) * unit_bits + i * bits % unit_bits) / bits] =
-          kept[row * count + i];
-    }
+/* The count of differing bits is that of a, plus that of b, less twice that of both. */
+static void count_differences(const WsEmuOp *op, WsMatrices *matrices) {
+  for (size_t at = 0; at < 8 * (size_t)op->m; at++) {
+    matrices->product[at] *= -2;
+    for (size_t i = 0; i < op->k; i++)
+      matrices->product[at] += matrices->a[at / 8 * op->k + i] + matrices->b[i * 8 + at % 8];
   }
 }
 
 static void run_mma(WsEmuWarp *warp, const WsEmuOp *op) {
   if (ws_skips_math(warp))
     return;
-  if (WS_HAS(op, SF) && (WS_HAS(op, SP) || ws_read_scalar(warp, &op->sources[5]))) {
-    ws_unsupported(warp, WS_PRODUCT_VALUES);
-    return;
-  }
-  float a[16 * WS_MAX_K], b[WS_MAX_K * 8], product[16 * 8];
-  if (WS_HAS(op, SP))
-    read_sparse_a(warp, op, a);
-  else
-    ws_read_a_fragment(warp, op->sources[0].number, op->formats[1], op->m, op->k, a);
-  read_b_fragment(warp, op->sources[1].number, op->formats[2], op->k, b);
+  WsMatrices *matrices = ws_matrices(warp->run);
+  const WsVectorSet *vectors = warp->run->program->vectors;
+  bool sparse = WS_HAS(op, SP);
+  ws_read_a_fragment(warp->run, &warp->registers[op->sources[0].number], op->formats[1], op->m, op->k >> sparse, sparse ? matrices->kept : matrices->a);
+  if (sparse)
+    ws_expand_sparse_fragment(matrices, op, warp->registers[op->sources[3].number], ws_read_scalar(warp, &op->sources[WS_HAS(op, SF) ? 6 : 4]));
+  read_b_fragment(warp, op, matrices);
   if (WS_HAS(op, SF))
-    scale(warp, op, a, b);
-  ws_multiply(op->m, 8, op->k, a, b, product);
-  ws_write_accumulators(warp, op, op->sources[2].number, op->m, product);
+    scale(warp, op, matrices);
+  vectors->multiply(op->m, 8, op->k, matrices->a, matrices->b, matrices->product);
+  if (WS_HAS(op, XOR))
+    count_differences(op, matrices);
+  vectors->accumulate_fragment(warp, op, op->sources[2].number, op->m, matrices->product);
 }
 
 static bool prepare_mma(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
@@ -76,7 +71,8 @@ static bool prepare_mma(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   /* In a QMMA an e2m1 sits in bits 2 to 5 of a byte, where it has the value of an e2m3. */
   for (unsigned i = 1; i <= 2 && op->variant == WS_E4M3; i++)
     op->formats[i] = op->formats[i] == WS_E2M1 ? WS_E2M3 : op->formats[i];
-  return op->m && op->m <= 16 && op->n == 8 && op->k * ws_slot_bits(op->formats[1]) % 128 == 0;
+  unsigned bits = (op->k >> WS_HAS(op, SP)) * ws_slot_bits(op->formats[1]);
+  return op->m && op->m <= 16 && op->n == 8 && (bits == 128 || bits == 256);
 }
 
 static double double_at(const WsEmuWarp *warp, const WsEmuOperand *operand, unsigned index, unsigned lane) {
@@ -112,6 +108,7 @@ const WsOpcodeSemantics ws_mma_semantics[] = {
     {"IMMA", run_mma, WS_WRITES, "<shape> S8 U8 S4 U4 SAT SP", WS_S8, prepare_mma},
     {"QMMA", run_mma, WS_WRITES, "<shape> <type> SP SF", WS_E4M3, prepare_mma},
     {"OMMA", run_mma, WS_WRITES, "<shape> <type> SP SF 2X 4X", WS_E2M1, prepare_mma},
+    {"BMMA", run_mma, WS_WRITES, "<shape> AND XOR POPC", WS_U1, prepare_mma},
     {"DMMA", run_double_mma, WS_WRITES, "<shape>"},
     {0},
 };

@@ -4,12 +4,10 @@
 
 #include <stdio.h>
 
+/* Beside those of the vector set. */
 static const WsOpcodeSemantics *const FAMILIES[] = {
-    ws_integer_semantics,    ws_bit_semantics,        ws_float_semantics,   ws_half_semantics,
-    ws_conversion_semantics, ws_collective_semantics, ws_special_semantics, ws_control_semantics,
-    ws_barrier_semantics,    ws_load_store_semantics, ws_atomic_semantics,  ws_mbarrier_semantics,
-    ws_tma_semantics,        ws_mma_semantics,        ws_wgmma_semantics,   ws_tcgen05_semantics,
-    ws_tmem_semantics};
+    ws_special_semantics, ws_control_semantics, ws_barrier_semantics, ws_atomic_semantics, ws_mbarrier_semantics, ws_async_copy_semantics,
+    ws_tma_semantics, ws_tma_tensor_semantics, ws_mma_semantics, ws_wgmma_semantics, ws_tcgen05_semantics, ws_tmem_semantics, NULL};
 
 #define NAME_OF(name, ...) #name,
 static const char *const MODIFIER_NAMES[] = {WS_MODIFIERS(NAME_OF) NULL};
@@ -22,12 +20,21 @@ static const char *const BYTE_NAMES[] = {"B0", "B1", "B2", "B3", "H0", "", "H1",
 static const char *const SCALE_NAMES[] = {"X1", "X2", "X4", "X8", "X16", NULL};
 /* Suffixes that change no value, or that are read elsewhere. */
 static const char *const PLAIN_SUFFIXES[] = {"reuse", "SIGN",  "24",    "64",    "U32",  "ROW",  "COL",
-                                             "F32x2", "HI_LO", "tnspA", "tnspB", "negA", "negB", NULL};
+                                             "F32x2", "HI_LO", "tnspA", "tnspB", "negA", "negB", "A_KEEP", "A_REUSE", "B_KEEP", "B_REUSE", "BUFFER0", "BUFFER1", "BUFFER2", "BUFFER3", NULL};
 
 void ws_run_nothing(WsEmuWarp *warp G_GNUC_UNUSED, const WsEmuOp *op G_GNUC_UNUSED) {}
 
 void ws_run_unsupported(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED) {
   ws_unsupported(warp, "this instruction");
+}
+
+/* .XORSIGN is written with |a| and |b|, but needs their signs. */
+bool ws_prepare_extreme(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
+  if (!WS_HAS(op, XORSIGN))
+    return true;
+  bool magnitudes = op->sources[0].absolute && op->sources[1].absolute;
+  op->sources[0].absolute = op->sources[1].absolute = false;
+  return magnitudes;
 }
 
 static int index_in(const char *const *names, WsSassText word) {
@@ -47,11 +54,10 @@ static bool is_listed(const char *list, WsSassText word) {
   return false;
 }
 
-/* The row with the longest name that `spelling` starts with. */
-static const WsOpcodeSemantics *find_row(WsSassText spelling, uint32_t traits) {
-  const WsOpcodeSemantics *best = NULL;
-  for (size_t family = 0; family < G_N_ELEMENTS(FAMILIES); family++) {
-    for (const WsOpcodeSemantics *row = FAMILIES[family]; row->name; row++) {
+/* The row with the longest name that `spelling` starts with, if it is longer than that of `best`. */
+static const WsOpcodeSemantics *find_row(const WsOpcodeSemantics *const *families, WsSassText spelling, uint32_t traits, const WsOpcodeSemantics *best) {
+  for (; *families; families++) {
+    for (const WsOpcodeSemantics *row = *families; row->name; row++) {
       size_t length = row->name[0] == spelling.start[0] ? strlen(row->name) : SIZE_MAX;
       if (length <= spelling.length && !strncmp(row->name, spelling.start, length) &&
           (length == spelling.length || spelling.start[length] == '.') && (row->traits & traits) == traits &&
@@ -217,7 +223,7 @@ static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint
   return true;
 }
 
-uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, WsResolve *resolve,
+uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, const WsVectorSet *set, WsResolve *resolve,
                              const void *context) {
   *op = (WsEmuOp){.run = ws_run_unsupported,
                   .guard = {WS_PT},
@@ -231,10 +237,12 @@ uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, W
   if (line.guarded)
     op->guard = read_predicate(&line.guard);
   WsSassText rest = {line.opcode.start, line.opcode.length + line.modifiers.length};
-  const WsOpcodeSemantics *row = find_row(rest, 0);
+  const WsOpcodeSemantics *vector_row = find_row(set->families, rest, 0, NULL);
+  const WsOpcodeSemantics *row = find_row(FAMILIES, rest, 0, vector_row);
   if (!row && rest.start[0] == 'U') {
     rest = (WsSassText){rest.start + 1, rest.length - 1};
-    row = find_row(rest, WS_ALSO_UNIFORM);
+    vector_row = find_row(set->families, rest, WS_ALSO_UNIFORM, NULL);
+    row = find_row(FAMILIES, rest, WS_ALSO_UNIFORM, vector_row);
   }
   if (!row)
     return 0;
@@ -249,5 +257,6 @@ uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, W
   op->run = row->run;
   if (row->prepare && !row->prepare(op, &line))
     op->run = ws_run_unsupported;
+  op->computes = op->run == ws_run_nothing || (row == vector_row && !(row->traits & WS_ACCESSES) && op->run != ws_run_unsupported);
   return row->traits;
 }

@@ -17,7 +17,9 @@
   M(ALL) M(ANY) M(UP) M(DOWN) M(BFLY) M(DIV) M(CONV) M(CLEAR) M(COLLECTIVE) M(EXCLUSIVE) \
   M(ARV) M(RED) M(SYNCS) M(STRONG) M(MMIO) M(GPU) M(SYS) M(ZFILL) M(MT88) M(S) M(D) \
   M(A1T0) M(A0T1) M(A0TR) M(A0TX) M(ART0) M(OPTOUT) M(TMASK) M(TRANSCNT) M(ARVCNT) \
-  M(MULTICAST) M(2CTA) M(BROADCAST) M(SP) M(SF) M(4X) M(BLOCK16) M(PACK16BIT) M(EXPAND16BIT)
+  M(MULTICAST) M(2CTA) M(BROADCAST) M(SP) M(SF) M(4X) M(BLOCK16) M(PACK16BIT) M(EXPAND16BIT) \
+  M(RS) M(OOB) M(WS) M(ASHIFT) M(STAT) M(IM2COL) M(GATHER4) M(SCATTER4) M(DST_G_BYTE_MASK) M(U4x16P64) M(U6x16P32) \
+  M(LZ) M(LL) M(SCR) M(B) M(G) M(A) M(TRAP) M(IGN)
 // clang-format on
 
 #define WS_MODIFIER_ENUM(name) WS_MODIFIER_##name,
@@ -69,6 +71,7 @@ typedef struct {
 
 typedef struct WsEmuWarp WsEmuWarp;
 typedef struct WsEmuOp WsEmuOp;
+typedef struct WsVectorSet WsVectorSet;
 
 /* Executes `op` for the lanes in `warp->mask`, which is not empty. */
 typedef void WsSemantics(WsEmuWarp *warp, const WsEmuOp *op);
@@ -79,6 +82,7 @@ typedef void WsSemantics(WsEmuWarp *warp, const WsEmuOp *op);
 struct WsEmuOp {
   WsSemantics *run;
   WsPredicate guard;
+  bool computes; /* it only turns registers into registers: no fault, wait or payload */
   uint8_t source_count, condition_count, format_count;
   uint8_t results[2];                        /* the predicates that it writes, or WS_PREDICATE_SINK */
   WsPredicate conditions[WS_MAX_CONDITIONS]; /* those that it reads; missing ones are !PT */
@@ -88,9 +92,12 @@ struct WsEmuOp {
   uint32_t variant;    /* the table's or the prepare function's, for the semantic function alone */
   uint32_t loop;       /* not 0: it may be polling, in the loop that ends at this index */
   bool awaits;         /* a strong load in or just before such a loop */
+  bool spins;          /* a load in a loop that does nothing else */
+  bool ordered;        /* other CTAs could tell when it ran, so it waits for those before its own */
   uint32_t pc, target; /* `target` is the index of a label's instruction */
   uint64_t modifiers[(WS_MODIFIER_COUNT + 63) / 64];
   WsEmuOperand destination, sources[WS_MAX_SOURCES];
+  WsSmallFormat small_format; /* of a conversion to one */
   const char *text;
 };
 
@@ -103,6 +110,7 @@ typedef enum {
   WS_ANY_MODIFIER = 1 << 5,
   WS_MAY_POLL = 1 << 6, /* reads memory that another warp may change */
   WS_STORES = 1 << 7,
+  WS_ACCESSES = 1 << 8, /* in vector/, where all else only computes: it reads or writes memory */
 } WsOpcodeTrait;
 
 typedef struct {
@@ -118,18 +126,19 @@ typedef struct {
 } WsOpcodeSemantics;
 
 /* Each family's table ends with an empty row. */
-extern const WsOpcodeSemantics ws_integer_semantics[], ws_bit_semantics[], ws_float_semantics[],
-    ws_half_semantics[], ws_conversion_semantics[], ws_collective_semantics[], ws_special_semantics[],
-    ws_control_semantics[], ws_barrier_semantics[], ws_load_store_semantics[], ws_atomic_semantics[],
-    ws_mbarrier_semantics[], ws_tma_semantics[], ws_mma_semantics[], ws_wgmma_semantics[],
-    ws_tcgen05_semantics[], ws_tmem_semantics[];
+extern const WsOpcodeSemantics ws_special_semantics[], ws_control_semantics[], ws_barrier_semantics[],
+    ws_atomic_semantics[], ws_mbarrier_semantics[], ws_async_copy_semantics[], ws_tma_semantics[],
+    ws_tma_tensor_semantics[], ws_mma_semantics[], ws_wgmma_semantics[], ws_tcgen05_semantics[],
+    ws_tmem_semantics[];
 
 /* How the decoder learns addresses: of a label or a symbol. False if it has none. */
 typedef bool WsResolve(const void *context, const char *name, uint64_t *address);
 
 /* `encoding` is the instruction's low word, which has the exact bits of a float immediate; 0 if unknown. What
  * cannot be decoded becomes an operation that faults when it is executed. Returns the opcode's traits. */
-uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, WsResolve *resolve,
-                             const void *context);
+uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, const WsVectorSet *set,
+                             WsResolve *resolve, const void *context);
 
 WsSemantics ws_run_nothing, ws_run_unsupported;
+/* The prepare function of minima and maxima. */
+bool ws_prepare_extreme(WsEmuOp *op, const WsSassLine *line);

@@ -31,11 +31,11 @@ void ws_polling_flush(WsEmuWarp *warp) {
 
 void ws_polling_hold(WsEmuWarp *warp, uint32_t index, uint32_t mask) {
   WsPolling *polling = &warp->polling;
-  const GArray *payload = warp->run->payload;
+  const WsEmuRun *run = warp->run;
   if (!warp->recorder)
     return;
-  g_array_append_vals(polling->held, ((uint32_t[]){index, mask, payload->len}), 3);
-  g_array_append_vals(polling->held, payload->data, payload->len);
+  g_array_append_vals(polling->held, ((uint32_t[]){index, mask, run->payload_words}), 3);
+  g_array_append_vals(polling->held, run->payload, run->payload_words);
   /* Other warps count on this one's barriers, so a pass with one in it stays. */
   if (warp->run->program->instructions[index].op == WS_OP_BARRIER)
     write_held(warp);
@@ -44,8 +44,8 @@ void ws_polling_hold(WsEmuWarp *warp, uint32_t index, uint32_t mask) {
 }
 
 static uint64_t hash_state(const WsEmuWarp *warp) {
-  uint64_t hash = ws_hash_bytes(warp->active, warp->registers,
-                                MIN(warp->run->launch.registers, WS_SASS_ZERO) * sizeof(WsLanes));
+  uint64_t hash =
+      ws_hash_bytes(warp->active, warp->registers, warp->run->program->register_rows * sizeof(WsLanes));
   hash = ws_hash_bytes(hash, warp->uniforms, sizeof warp->uniforms);
   return ws_hash_bytes(hash, warp->predicates, WS_PREDICATE_SINK * sizeof *warp->predicates);
 }
@@ -115,12 +115,54 @@ bool ws_polling_read(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *acce
   return false;
 }
 
+/* The count of the 8 bytes of shared memory that a lane accesses; NULL if the CTA keeps none. */
+static uint32_t *shared_releases(const WsEmuWarp *warp, const WsEmuAccess *access, unsigned lane) {
+  uint32_t address = (uint32_t)access->addresses[lane];
+  const WsEmuCta *cta =
+      access->space == WS_SPACE_CLUSTER ? &warp->cta->cluster->ctas[address >> WS_RANK_SHIFT] : warp->cta;
+  bool counted = cta->releases && (access->space == WS_SPACE_SHARED || access->space == WS_SPACE_CLUSTER);
+  return counted ? &cta->releases[(address & WS_SHARED_OFFSET_MASK) / 8] : NULL;
+}
+
+/* A record has one await, so where lanes read different words it is for the one released most often. */
+static void await_shared(WsEmuWarp *warp, const WsEmuAccess *access, bool waited) {
+  WsAwait await = {0};
+  WS_EACH_BIT(lane, access->lanes) {
+    const uint32_t *releases = shared_releases(warp, access, lane);
+    uint32_t address = (uint32_t)access->addresses[lane] & ~7U;
+    if (releases && *releases > await.releases &&
+        (access->space == WS_SPACE_SHARED || address >> WS_RANK_SHIFT == warp->cta->rank))
+      await = (WsAwait){{access->space == WS_SPACE_SHARED ? ws_in_rank(address, warp->cta->rank) : address},
+                        *releases};
+  }
+  if (await.releases)
+    ws_add_payload(warp, &await, sizeof await);
+  else if (waited)
+    ws_approximate(warp->run, WS_SHARED_SPIN);
+}
+
+static void release_shared(WsEmuWarp *warp, const WsEmuAccess *access) {
+  const uint32_t *counted[WS_LANES];
+  unsigned count = 0;
+  WS_EACH_BIT(lane, access->lanes) {
+    uint32_t *releases = shared_releases(warp, access, lane);
+    unsigned i = 0;
+    while (i < count && counted[i] != releases)
+      i++;
+    for (unsigned part = 0; releases && i == count && part < (access->bytes + 7) / 8; part++)
+      releases[part]++;
+    counted[count] = releases;
+    count += i == count;
+  }
+}
+
 void ws_polling_await(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access) {
   WsEmuRun *run = warp->run;
   bool waited = op->loop && warp->polling.waited;
   warp->polling.waited &= !op->loop;
-  if (waited && access->space != WS_SPACE_GLOBAL)
-    ws_approximate(run, WS_SHARED_SPIN);
+  /* A compare-and-swap that succeeds at once has waited for nothing. */
+  if (op->loop && access->space != WS_SPACE_GLOBAL && (waited || op->spins))
+    await_shared(warp, access, waited);
   if (!run->releases || access->space != WS_SPACE_GLOBAL || !(op->awaits || waited))
     return;
   const Releases *latest = NULL;
@@ -149,6 +191,8 @@ bool ws_polling_defers(WsEmuWarp *warp, const WsEmuAccess *access) {
 
 void ws_polling_release(WsEmuWarp *warp, const WsEmuAccess *access) {
   WsEmuRun *run = warp->run;
+  if (access->space != WS_SPACE_GLOBAL && warp->cta->releases)
+    release_shared(warp, access);
   if (!run->releases || access->space != WS_SPACE_GLOBAL)
     return;
   WS_EACH_BIT(lane, access->lanes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracer/emulator/access.h"
+#include "tracer/emulator/grid.h"
 
 /* Before a load or atomic with `op->loop` takes effect. True if the lanes were parked to try again. */
 bool ws_polling_read(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access);
@@ -9,7 +10,7 @@ bool ws_polling_read(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *acce
 void ws_polling_await(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access);
 /* Before a global atomic or strong store. True if other clusters must look first; it will be tried again. */
 bool ws_polling_defers(WsEmuWarp *warp, const WsEmuAccess *access);
-/* After one. */
+/* After one, or after any store or atomic on shared memory if the CTA counts its releases. */
 void ws_polling_release(WsEmuWarp *warp, const WsEmuAccess *access);
 
 void ws_polling_hold(WsEmuWarp *warp, uint32_t index, uint32_t mask);
@@ -29,9 +30,8 @@ static inline void ws_note_progress(WsEmuWarp *warp) {
 
 /* Records operation `index` with the current payload. */
 static inline void ws_emit_record(WsEmuWarp *warp, uint32_t index, uint32_t mask) {
-  const GArray *payload = warp->run->payload;
   if (warp->polling.first)
     ws_polling_hold(warp, index, mask);
   else if (warp->recorder)
-    ws_record(warp->recorder, index, mask, payload->len ? payload->data : NULL, payload->len);
+    ws_record(warp->recorder, index, mask, warp->run->payload, warp->run->payload_words);
 }

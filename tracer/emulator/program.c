@@ -7,9 +7,6 @@
 /* nvdisasm takes long to start, so up to this size a whole cubin is cheaper than one kernel at a time. */
 #define WHOLE_CUBIN_BYTES (256 << 10)
 
-/* Bounds, in instructions, on what is watched for polling. */
-enum { MAX_POLLING_LOOP = 512, MAX_SHARED_POLLING_LOOP = 48, MAX_SHARED_POLLING_LOADS = 4, PEELED_PASS = 32 };
-
 typedef struct {
   const WsModule *module;
   const WsCodeFunction *function;
@@ -38,62 +35,79 @@ uint32_t ws_emu_program_find(const WsEmuProgram *program, uint64_t pc) {
   return found ? (uint32_t)(found - program->operations) : WS_NO_TARGET;
 }
 
-static gboolean decode_function(WsEmuProgram *program, const Placed *placed, uint32_t *traits,
-                                GError **error) {
-  uint32_t arch = placed->module->cubin->arch;
-  for (unsigned i = 0; i < placed->function->lines->len; i++, program->count++) {
-    const WsCodeLine *line = &g_array_index(placed->function->lines, WsCodeLine, i);
-    WsEmuOp *op = &program->operations[program->count];
-    WsInstruction *instruction = &program->instructions[program->count];
-    if (!ws_decode_sass(line->text, instruction, error))
-      return FALSE;
-    traits[program->count] = ws_operation_decode(op, line->text, line->encoding[0], resolve, placed);
-    if (!ws_constants_are_known(arch, &program->info, op))
-      op->run = ws_run_unsupported;
-    op->pc = instruction->pc = (uint32_t)placed->base + line->pc;
-    instruction->control = ws_control_from_encoding(line->encoding[1]);
-    instruction->flags |= WS_FLAG_CONTROL;
-    instruction->source_file = line->source_file;
-    instruction->inlined_at = line->inlined_at;
-    instruction->source_line = line->source_line;
-    program->finds_reserved_shared |= ws_locates_reserved_shared(arch, op);
+static void note_registers(WsEmuProgram *program, const WsRegisterRange *ranges, unsigned count) {
+  for (unsigned i = 0; i < count; i++)
+    if (ranges[i].first < WS_REGISTER_UR0)
+      program->register_rows = MAX(program->register_rows, ranges[i].first + ranges[i].count + 1U);
+}
+
+/* `placed` is NULL for code of our own. */
+static gboolean add_line(WsEmuProgram *program, uint32_t arch, const Placed *placed, const WsCodeLine *line, uint32_t *traits,
+                         GError **error) {
+  WsEmuOp *op = &program->operations[program->count];
+  WsInstruction *instruction = &program->instructions[program->count];
+  if (!ws_decode_sass(line->text, instruction, error))
+    return FALSE;
+  traits[program->count++] = ws_operation_decode(op, line->text, line->encoding[0], program->vectors, placed ? resolve : NULL, placed);
+  if (!ws_constants_are_known(arch, &program->info, op)) {
+    op->run = ws_run_unsupported;
+    op->computes = false;
   }
+  op->pc = instruction->pc = (placed ? (uint32_t)placed->base : 0) + line->pc;
+  instruction->control = ws_control_from_encoding(line->encoding[1]);
+  instruction->flags |= WS_FLAG_CONTROL;
+  instruction->source_file = line->source_file;
+  instruction->inlined_at = line->inlined_at;
+  instruction->source_line = line->source_line;
+  program->finds_reserved_shared |= ws_locates_reserved_shared(arch, op);
+  program->claims_work |= strstr(line->text, "UGETNEXTWORKID") != NULL;
+  note_registers(program, instruction->writes, instruction->write_count);
+  note_registers(program, instruction->reads, instruction->read_count);
   return TRUE;
 }
 
-/* Marks what could be polling in the loop from `first` to `last`. Nothing tells a volatile load of shared
- * memory from a plain one, so those count only in a loop that does little else. */
-static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t first, uint32_t last) {
-  unsigned loads = 0, stores = 0;
-  for (uint32_t i = first; i <= last; i++) {
-    loads += (traits[i] & WS_MAY_POLL) && program->operations[i].destination.number != WS_SASS_ZERO;
-    stores += (traits[i] & WS_STORES) != 0;
-  }
-  bool small = last - first < MAX_SHARED_POLLING_LOOP && loads <= MAX_SHARED_POLLING_LOADS && !stores;
-  for (uint32_t i = first - MIN(first, PEELED_PASS); i <= last; i++) {
-    WsEmuOp *op = &program->operations[i];
-    if (!(traits[i] & WS_MAY_POLL) || op->destination.number == WS_SASS_ZERO)
+/* The lines that stand in for the driver's routines which the module calls, at the addresses of those. */
+static GArray *routine_lines(WsEmuProgram *program, const WsModule *module) {
+  /* A stall of 4 cycles and no scoreboard, in the encoding's high word. */
+  const uint64_t control = UINT64_C(4) << 41 | UINT64_C(7) << 46 | UINT64_C(7) << 49;
+  GArray *lines = g_array_new(FALSE, FALSE, sizeof(WsCodeLine));
+  program->routines = g_string_chunk_new(256);
+  for (unsigned i = 0; i < module->cubin->symbols->len; i++) {
+    const WsSymbol *symbol = &g_array_index(module->cubin->symbols, WsSymbol, i);
+    if (symbol->section || !symbol->is_function)
       continue;
-    bool shared = program->instructions[i].space == WS_SPACE_SHARED;
-    bool atomic = program->instructions[i].op == WS_OP_ATOMIC,
-         strong = WS_HAS(op, STRONG) || WS_HAS(op, MMIO);
-    op->awaits |= !shared && !atomic && strong;
-    if (i >= first && !op->loop && (atomic || strong || (shared && small))) {
-      op->loop = last;
-      program->polls_global_memory |= !shared;
+    program->allocates |= !strcmp(symbol->name, "malloc") || !strcmp(symbol->name, "free");
+    g_auto(GStrv) code = ws_system_routine_code(symbol->name);
+    for (unsigned n = 0; code && code[n]; n++) {
+      WsCodeLine line = {.pc = (uint32_t)ws_module_address(module, symbol) + 16 * n, .encoding = {0, control},
+                         .text = g_string_chunk_insert(program->routines, code[n])};
+      g_array_append_val(lines, line);
     }
   }
+  return lines;
 }
 
-static void link_branches(WsEmuProgram *program, const uint32_t *traits) {
+/* Reductions into global memory can run in any order if all are the same integer operation. */
+static void mark_ordered(WsEmuProgram *program) {
+  const WsEmuOp *first = NULL;
+  bool commute = true;
   for (uint32_t i = 0; i < program->count; i++) {
     WsEmuOp *op = &program->operations[i];
-    if (program->instructions[i].op != WS_OP_BRANCH || !op->source_count)
+    const WsInstruction *instruction = &program->instructions[i];
+    bool global = instruction->space == WS_SPACE_GLOBAL || instruction->space == WS_SPACE_GENERIC;
+    bool access = instruction->op == WS_OP_LOAD || instruction->op == WS_OP_STORE;
+    op->ordered = instruction->op == WS_OP_TMA_REDUCE ||
+                  (global && (instruction->op == WS_OP_ATOMIC || (access && instruction->flags & WS_FLAG_STRONG)));
+    if (!op->ordered)
       continue;
-    op->target = ws_emu_program_find(program, op->sources[op->source_count - 1].value);
-    if (strstr(op->text, "BRA") && op->target < i && i - op->target < MAX_POLLING_LOOP)
-      mark_loop(program, traits, op->target, i);
+    first = first ? first : op;
+    commute &= instruction->op == WS_OP_ATOMIC && !(instruction->flags & WS_FLAG_TEXTURE) && op->destination.number == WS_SASS_ZERO &&
+               !ws_format_is_float(op->formats[1]) && (op->k == 4 || op->k == 8) && op->k == first->k && op->formats[1] == first->formats[1] &&
+               (WS_HAS(op, ADD) || WS_HAS(op, MIN) || WS_HAS(op, MAX) || WS_HAS(op, AND) || WS_HAS(op, OR) || WS_HAS(op, XOR)) &&
+               !memcmp(op->modifiers, first->modifiers, sizeof op->modifiers);
   }
+  for (uint32_t i = 0; commute && i < program->count; i++)
+    program->operations[i].ordered = false;
 }
 
 static void find_banks(WsEmuProgram *program, const WsModule *module, const char *kernel) {
@@ -151,21 +165,29 @@ static gboolean build(WsEmuProgram *program, WsModule *module, const char *kerne
     return FALSE;
   if (!placed->len || g_array_index(placed, Placed, 0).base)
     return ws_fail(error, WS_ERROR_INPUT, "nvdisasm printed no code for kernel '%s'", kernel);
-  size_t total = 1;
+  g_autoptr(GArray) routines = routine_lines(program, module);
+  size_t total = 1 + routines->len;
   for (unsigned i = 0; i < placed->len; i++)
     total += g_array_index(placed, Placed, i).function->lines->len;
+  program->vectors = ws_vector_set_chosen();
   program->operations = g_new0(WsEmuOp, total);
   program->instructions = g_new0(WsInstruction, total);
   g_autofree uint32_t *traits = g_new0(uint32_t, total);
-  for (unsigned i = 0; i < placed->len; i++)
-    if (!decode_function(program, &g_array_index(placed, Placed, i), traits, error))
-      return FALSE;
-  ws_operation_decode(&program->operations[program->count], "(past the end of the code)", 0, NULL, NULL);
-  link_branches(program, traits);
+  for (unsigned i = 0; i <= placed->len; i++) {
+    const Placed *function = i < placed->len ? &g_array_index(placed, Placed, i) : NULL;
+    const GArray *lines = function ? function->function->lines : routines;
+    for (unsigned n = 0; n < lines->len; n++)
+      if (!add_line(program, module->cubin->arch, function, &g_array_index(lines, WsCodeLine, n), traits, error))
+        return FALSE;
+  }
+  ws_operation_decode(&program->operations[program->count], "(past the end of the code)", 0, program->vectors, NULL, NULL);
+  program->register_rows = MIN(MAX(program->register_rows, program->info.registers), WS_SASS_ZERO);
+  ws_emu_program_link(program, traits);
+  mark_ordered(program);
   find_banks(program, module, kernel);
-  const WsSymbol *books = ws_cubin_symbol(module->cubin, "__nv_reservedSMEM_tcgen05_partition");
+  const WsSymbol *partition = ws_cubin_symbol(module->cubin, "__nv_reservedSMEM_tcgen05_partition");
   program->pair_mbarrier =
-      books && books->value < WS_RESERVED_SHARED / 2 ? (uint32_t)ws_align(books->value, 8) + 8 : 0;
+      partition && partition->value < WS_RESERVED_SHARED / 2 ? (uint32_t)ws_align(partition->value, 8) + 8 : 0;
   return TRUE;
 }
 
@@ -185,6 +207,7 @@ WsEmuProgram *ws_module_program(WsModule *module, const char *kernel, GError **e
 void ws_emu_program_free(WsEmuProgram *program) {
   ws_kernel_info_clear(&program->info);
   ws_disassembly_free(program->disassembly);
+  g_clear_pointer(&program->routines, g_string_chunk_free);
   g_free(program->operations);
   g_free(program->instructions);
   g_free(program);

@@ -1,10 +1,12 @@
-/* Whose turn it is. One cluster runs to its end before the next starts, unless it may wait for another: then
- * as many run side by side as the GPU would hold. */
+/* Runs one thread's batch. The warps of a cluster take short turns, so they advance together. One cluster runs to
+ * its end before the next starts, unless it may wait for another: then as many run side by side as the GPU holds. */
+#include "tracer/emulator/async.h"
 #include "tracer/emulator/polling.h"
 
 enum {
-  WARP_TURN = 4096,       /* instructions */
-  CLUSTER_TURN = 1 << 22, /* instructions */
+  WARP_TURN = 512,        /* instructions */
+  CLUSTER_TURN = 1 << 16, /* instructions */
+  STARVATION = 1 << 22,   /* instructions with no progress, after which other lanes get a turn */
   MAX_TIMEOUTS = 1 << 14, /* in a row, with no progress between them */
 };
 
@@ -18,26 +20,46 @@ static void give_way(WsEmuWarp *warp) {
   warp->splits[0] = parked;
 }
 
+/* An operation that may fault, wait or have a payload. False if the turn ends with it. */
+static inline bool run_operation(WsEmuRun *run, WsEmuWarp *warp, const WsEmuOp *op, uint32_t index) {
+  warp->unrecorded = false;
+  if (run->observes)
+    ws_definedness_before(warp, op);
+  if (warp->mask) {
+    if (op->ordered)
+      ws_keep_order(run);
+    op->run(warp, op);
+  }
+  if (run->observes)
+    ws_definedness_after(warp, op);
+  warp->timed_out = false;
+  if (!warp->unrecorded && !run->error)
+    ws_emit_record(warp, index, warp->mask);
+  run->payload_words = 0;
+  return !run->error && !warp->cta->cluster->turn_is_over;
+}
+
 static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
   const WsEmuOp *operations = run->program->operations;
-  const WsEmuCluster *cluster = warp->cta->cluster;
-  for (unsigned left = WARP_TURN; left && !run->error && !cluster->turn_is_over; left--) {
+  WsWarpRecorder *recorder = warp->recorder;
+  bool observes = run->observes;
+  for (unsigned left = WARP_TURN; left; left--) {
     if (!warp->active && !ws_resume_lanes(warp))
       return;
     uint32_t index = warp->next++;
     const WsEmuOp *op = &operations[index];
-    warp->mask = warp->active & (warp->predicates[op->guard.number] ^ -(uint32_t)op->guard.invert);
-    warp->unrecorded = false;
+    uint32_t mask = warp->mask = warp->active & (warp->predicates[op->guard.number] ^ -(uint32_t)op->guard.invert);
     run->executed++;
-    if (warp->mask)
-      op->run(warp, op);
-    warp->timed_out = false;
-    if (!warp->unrecorded && !run->error)
-      ws_emit_record(warp, index, warp->mask);
-    if (run->payload->len)
-      g_array_set_size(run->payload, 0);
+    if (G_LIKELY(op->computes && !observes && !warp->polling.first)) {
+      if (mask)
+        op->run(warp, op);
+      if (recorder)
+        ws_record(recorder, index, mask, NULL, 0);
+    } else if (!run_operation(run, warp, op, index)) {
+      return;
+    }
   }
-  if (warp->active && warp->split_count && !run->error && run->executed - run->last_progress > CLUSTER_TURN)
+  if (warp->active && warp->split_count && run->executed - run->last_progress > STARVATION)
     give_way(warp);
 }
 
@@ -45,7 +67,7 @@ static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
   uint32_t warps = run->cluster_size * run->warps_per_cta;
   uint64_t start = run->executed, before;
   cluster->has_polled = false;
-  bool over = false;
+  bool over = false, landed;
   do {
     before = run->executed;
     for (uint32_t i = 0; i < warps && !run->error; i++) {
@@ -54,16 +76,17 @@ static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
         run_warp(run, &cluster->warps[i]);
       over |= cluster->turn_is_over;
     }
-  } while (run->executed != before && run->executed - start < CLUSTER_TURN && !over && !run->error);
+    cluster->round++;
+    landed = cluster->pending && ws_async_advance(run, cluster, run->executed == before || !cluster->live_warps);
+  } while ((run->executed != before || landed) && (cluster->live_warps || cluster->pending) &&
+           run->executed - start < CLUSTER_TURN && !over && !run->error);
 }
 
 static bool admit(WsEmuRun *run) {
-  while (g_hash_table_remove(run->claimed, &run->next_cluster))
-    run->next_cluster++;
-  if (run->next_cluster == run->cluster_count || run->running->len >= run->resident_clusters)
-    return false;
-  g_ptr_array_add(run->running, ws_emu_cluster_start(run, run->next_cluster++));
-  return true;
+  WsEmuCluster *cluster = run->running->len < run->resident_clusters ? ws_grid_start_cluster(run) : NULL;
+  if (cluster)
+    g_ptr_array_add(run->running, cluster);
+  return cluster != NULL;
 }
 
 static void run_round(WsEmuRun *run) {
@@ -71,13 +94,10 @@ static void run_round(WsEmuRun *run) {
   for (unsigned i = 0; i < run->running->len; i++) {
     WsEmuCluster *cluster = run->running->pdata[i];
     run_cluster(run, cluster);
-    if (cluster->live_warps || run->error) {
+    if (cluster->live_warps || cluster->pending || run->error)
       run->running->pdata[kept++] = cluster;
-      continue;
-    }
-    for (uint32_t rank = 0; run->recorder && rank < run->cluster_size; rank++)
-      ws_recorder_close_cta(run->recorder, cluster->ctas[rank].number);
-    g_ptr_array_add(run->spare, cluster);
+    else
+      ws_emu_cluster_end(run, cluster);
   }
   g_ptr_array_set_size(run->running, (int)kept);
 }
@@ -110,8 +130,7 @@ static bool time_out_warp(WsEmuWarp *warp) {
   return false;
 }
 
-/* Nothing can run, so one wait that hardware would not keep up for ever ends; `cursor` gives each its turn.
- */
+/* When nothing can run, ends one wait that can time out on a GPU. `cursor` goes round the warps. */
 static bool time_out(WsEmuRun *run, uint64_t *cursor) {
   for (uint64_t left = running_warps(run); left; left--)
     if (time_out_warp(running_warp(run, (*cursor)++)))
@@ -139,14 +158,14 @@ static WsEmuWarp *blame(const WsEmuRun *run) {
   return chosen;
 }
 
-static void run_all(WsEmuRun *run) {
-  uint64_t cursor = 0, timeouts = 0, limit = run->device->options.max_instructions;
+void ws_emu_schedule(WsEmuRun *run) {
+  uint64_t cursor = 0, timeouts = 0;
   while (!run->error && (run->running->len || admit(run))) {
-    if (run->executed > limit) {
+    if (run->executed > run->budget) {
       ws_fault(blame(run), WS_ERROR_DEADLOCK,
                "the kernel is still running after %" G_GUINT64_FORMAT
                " warp instructions. If it does end, raise --max-instructions",
-               limit);
+               run->device->options.max_instructions);
       return;
     }
     while (run->program->polls_global_memory && admit(run))
@@ -155,7 +174,9 @@ static void run_all(WsEmuRun *run) {
     run_round(run);
     if (run->error || !run->running->len)
       continue;
-    bool idle = run->executed == executed;
+    if (!ws_grid_continues(run))
+      return;
+    bool idle = run->executed == executed && run->last_progress == progress;
     timeouts = run->last_progress == progress ? timeouts + idle : 0;
     if (run->executed - run->last_progress > MAX_IDLE || timeouts > MAX_TIMEOUTS ||
         (idle && !time_out(run, &cursor)))
@@ -167,22 +188,3 @@ static void run_all(WsEmuRun *run) {
   }
 }
 
-void ws_emu_schedule(WsEmuRun *run) {
-  run->running = g_ptr_array_new();
-  run->spare = g_ptr_array_new();
-  run->payload = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-  run->patience = g_new0(uint32_t, run->program->count);
-  run->claimed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-  if (run->program->polls_global_memory)
-    run->releases = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-  run_all(run);
-  g_ptr_array_extend(run->spare, run->running, NULL, NULL);
-  for (unsigned i = 0; i < run->spare->len; i++)
-    ws_emu_cluster_free(run, run->spare->pdata[i]);
-  g_ptr_array_unref(run->running);
-  g_ptr_array_unref(run->spare);
-  g_array_unref(run->payload);
-  g_clear_pointer(&run->releases, g_hash_table_unref);
-  g_free(run->patience);
-  g_hash_table_unref(run->claimed);
-}

@@ -26,12 +26,8 @@ static bool prepare_special(WsEmuOp *op, const WsSassLine *line) {
 
 static uint64_t special_value(WsEmuWarp *warp, Special special, unsigned lane) {
   WsEmuRun *run = warp->run;
-  WsDim3 block = run->launch.block;
-  uint32_t thread = warp->number * WS_LANES + lane, bit = 1U << lane, sms = run->device->gpu.sm.count;
+  uint32_t bit = 1U << lane, sms = run->device->gpu.sm.count;
   switch (special) {
-  case TID_X: return thread % block.x;
-  case TID_Y: return thread / block.x % block.y;
-  case TID_Z: return thread / block.x / block.y;
   case CTA_X: return warp->cta->id.x;
   case CTA_Y: return warp->cta->id.y;
   case CTA_Z: return warp->cta->id.z;
@@ -52,13 +48,15 @@ static uint64_t special_value(WsEmuWarp *warp, Special special, unsigned lane) {
   case CLOCK_HIGH:
   case TIMER_HIGH:
     ws_approximate(run, WS_READ_CLOCK);
-    return (run->device->clock + run->executed) >> (special == CLOCK_HIGH || special == TIMER_HIGH ? 32 : 0);
+    return (run->device->clock + run->executed + run->slept) >> (special == CLOCK_HIGH || special == TIMER_HIGH ? 32 : 0);
   default: return 0;
   }
 }
 
 static void run_special(WsEmuWarp *warp, const WsEmuOp *op) {
-  if (op->variant >= CTA_X && op->variant <= CTA_Z)
+  if (op->variant >= TID_X && op->variant <= TID_Z)
+    ws_write(warp, op, warp->thread_ids[op->variant - TID_X]);
+  else if ((op->variant < LANE || op->variant > FROM) && op->variant != PLACE)
     ws_write_scalar(warp, op, (uint32_t)special_value(warp, op->variant, 0));
   else
     WS_COMPUTE((uint32_t)special_value(warp, op->variant, lane));
@@ -114,8 +112,7 @@ static void run_claim_work(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuCluster *cluster = warp->cta->cluster;
   uint32_t answer[4] = {0};
   uint64_t claim = cluster->next_claim;
-  if (claim < run->cluster_count && claim >= run->next_cluster &&
-      g_hash_table_add(run->claimed, g_memdup2(&claim, sizeof claim))) {
+  if (claim < run->cluster_count) {
     WsDim3 first = ws_first_cta_of(run, claim);
     memcpy(answer, (uint32_t[]){first.x, first.y | first.z << 16, 1, 0}, sizeof answer);
     cluster->next_claim += run->resident_clusters;
@@ -124,12 +121,15 @@ static void run_claim_work(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t to = warp->uniforms[op->sources[0].uniform], mbarrier = warp->uniforms[op->sources[1].uniform];
   WS_EACH_BIT(rank, WS_HAS(op, BROADCAST) ? (1U << run->cluster_size) - 1 : 1U << warp->cta->rank) {
     uint8_t *place = ws_cluster_range(warp, ws_in_rank(to, rank), sizeof answer);
-    if (place)
-      memcpy(place, answer, sizeof answer);
+    if (!place)
+      return;
+    memcpy(place, answer, sizeof answer);
+    ws_observe_shared_write(warp, ws_in_rank(to, rank), sizeof answer, false);
     WsMbarrierUpdate update = {ws_in_rank(mbarrier, rank), 0, -(int32_t)sizeof answer};
     ws_emu_mbarrier_update(warp, update.mbarrier, 0, update.bytes);
     ws_add_payload(warp, &update, sizeof update);
   }
+  ws_note_progress(warp);
 }
 
 const WsOpcodeSemantics ws_special_semantics[] = {

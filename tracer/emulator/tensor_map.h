@@ -8,7 +8,7 @@
 #define WS_TENSOR_MAX_RANK 5
 
 /* Element types, numbered as in PTX. */
-enum { WS_ELEMENT_TF32 = 11, WS_ELEMENT_TF32_FTZ, WS_ELEMENT_NIBBLES, WS_ELEMENT_TYPES = 16 };
+enum { WS_MAP_TF32 = 11, WS_MAP_TF32_FTZ, WS_ELEMENT_NIBBLES, WS_ELEMENT_TYPES = 16 };
 
 typedef struct {
   uint64_t address;
@@ -31,7 +31,7 @@ void ws_tensor_map_encode(const WsTensorMap *map, uint8_t bytes[WS_TENSOR_MAP_BY
 WsTensorMap ws_tensor_map_decode(const uint8_t bytes[WS_TENSOR_MAP_BYTES]);
 WsFormat ws_tensor_map_format(const WsTensorMap *map);
 
-/* Where the 16-byte chunk of a shared address lies when rows of 16 << `swizzle` bytes are swizzled. */
-static inline uint32_t ws_swizzle(uint32_t address, uint32_t swizzle) {
-  return address ^ (address >> 7 & ((1U << swizzle) - 1)) << 4;
+/* Where a shared address lies when rows of 16 << `swizzle` bytes are swizzled in atoms of 16 << `atom`. */
+static inline uint32_t ws_swizzle(uint32_t address, uint32_t swizzle, uint32_t atom) {
+  return address ^ (address >> 7 & ((1U << swizzle) - 1) >> atom) << (4 + atom);
 }

@@ -4,7 +4,9 @@
 #include "tracer/emulator/matrix.h"
 
 /* The `columns` words from `address` in one lane of the CTA with this rank; NULL after a fault. */
-uint32_t *ws_tmem_words(WsEmuWarp *warp, uint32_t rank, uint32_t address, uint32_t columns);
+uint32_t *ws_tmem_words(WsEmuWarp *warp, uint32_t rank, uint32_t address, uint32_t columns, WsUse use);
+/* tcgen05.shift: in each quarter, every lane but the last takes 8 columns from the next. */
+void ws_tmem_shift(WsEmuWarp *warp, uint32_t rank, uint32_t address);
 
 static inline uint32_t ws_uniform_address(const WsEmuWarp *warp, const WsEmuOperand *operand) {
   return warp->uniforms[operand->uniform] + (uint32_t)operand->value;

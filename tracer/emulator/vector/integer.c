@@ -10,20 +10,20 @@ static bool is_wide(const WsEmuOp *op) {
 }
 
 /* Adds a 32-bit term to 64-bit sums. A negated one is ~x + 1, so that its carry comes out right. */
-static void add_term(WsWideLanes sums, const uint32_t *term, const WsEmuOperand *signs) {
+WS_INLINE void add_term(WsWideLanes sums, const uint32_t *term, const WsEmuOperand *signs) {
   uint32_t flip = signs->negate || signs->invert ? UINT32_MAX : 0;
   uint64_t one = signs->negate;
   WS_EACH_LANE(lane)
     sums[lane] += (term[lane] ^ flip) + one;
 }
 
-static void add_source(WsEmuWarp *warp, const WsEmuOp *op, WsWideLanes sums, unsigned index) {
+WS_INLINE void add_source(WsEmuWarp *warp, const WsEmuOp *op, WsWideLanes sums, unsigned index) {
   WS_RAW(term, index);
   add_term(sums, term, &op->sources[index]);
 }
 
 /* Adds the carries in, then writes the low words and the carries out. */
-static void finish_sum(WsEmuWarp *warp, const WsEmuOp *op, WsWideLanes sums) {
+WS_INLINE void finish_sum(WsEmuWarp *warp, const WsEmuOp *op, WsWideLanes sums) {
   for (unsigned i = 0; i < op->condition_count; i++) {
     uint32_t carries = ws_condition(warp, op, i);
     if (carries)
@@ -43,6 +43,15 @@ static bool has_carries(const WsEmuOp *op) {
 
 static void run_add_wide(WsEmuWarp *warp, const WsEmuOp *op) {
   WsWideLanes sums = {0}, term = {0};
+  if (!has_carries(op)) {
+    for (unsigned i = 0; i < op->source_count; i++) {
+      ws_read_wide_integer(warp, &op->sources[i], term);
+      WS_EACH_LANE(lane)
+        sums[lane] += term[lane];
+    }
+    ws_write_wide(warp, op, sums);
+    return;
+  }
   uint32_t carries[2] = {0};
   for (unsigned i = 0; i < op->source_count + op->condition_count; i++) {
     const WsEmuOperand *source = i < op->source_count ? &op->sources[i] : NULL;
@@ -78,7 +87,7 @@ static void run_add(WsEmuWarp *warp, const WsEmuOp *op) {
   }
 }
 
-static void multiply_wide(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *a, const uint32_t *b) {
+WS_INLINE void multiply_wide(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *a, const uint32_t *b) {
   WsWideLanes sums, c;
   ws_read_wide_integer(warp, &op->sources[2], c);
   if (is_signed(op))
@@ -88,13 +97,13 @@ static void multiply_wide(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *a,
     WS_EACH_LANE(lane)
       sums[lane] = (uint64_t)a[lane] * b[lane] + c[lane];
   if (has_carries(op)) {
-    uint32_t carries_in = ws_condition(warp, op, 0), carries = 0;
-    WS_EACH_LANE(lane) {
-      bool carry = sums[lane] < c[lane] || (op->sources[2].negate && !c[lane]);
-      carry |= __builtin_add_overflow(sums[lane], (uint64_t)ws_in(carries_in, lane), &sums[lane]);
-      carries |= (uint32_t)carry << lane;
-    }
-    ws_set_result(warp, op, 0, carries);
+    uint32_t carries_in = ws_condition(warp, op, 0), negated = -(uint32_t)op->sources[2].negate;
+    WS_LANES_WHERE(wrapped, sums[lane] < c[lane]);
+    WS_LANES_WHERE(zero, c[lane] == 0);
+    WS_LANES_WHERE(full, sums[lane] == UINT64_MAX);
+    WS_EACH_LANE(lane)
+      sums[lane] += ws_in(carries_in, lane);
+    ws_set_result(warp, op, 0, wrapped | (zero & negated) | (full & carries_in));
   }
   if (WS_HAS(op, HI))
     WS_COMPUTE((uint32_t)(sums[lane] >> 32));
@@ -102,7 +111,7 @@ static void multiply_wide(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *a,
     ws_write_wide(warp, op, sums);
 }
 
-WS_VECTORISED static void run_multiply_add(WsEmuWarp *warp, const WsEmuOp *op) {
+static void run_multiply_add(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_INTEGER(a, 0);
   WS_INTEGER(b, 1);
   if (WS_HAS(op, WIDE) || WS_HAS(op, HI)) {
@@ -123,12 +132,17 @@ WS_VECTORISED static void run_multiply_add(WsEmuWarp *warp, const WsEmuOp *op) {
 static void run_lea(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(c, 2);
-  unsigned shift = op->sources[MAX(op->source_count, 1) - 1].value & 31, down = WS_HAS(op, HI) ? 32 : 0;
-  uint32_t extends = -(uint32_t)WS_HAS(op, SX32);
+  unsigned shift = op->sources[MAX(op->source_count, 1) - 1].value & 31;
+  uint32_t extends = -(uint32_t)WS_HAS(op, SX32), upper = -(uint32_t)WS_HAS(op, HI);
   WsLanes shifted;
   WS_EACH_LANE(lane) {
     uint32_t high = ((uint32_t)((int32_t)a[lane] >> 31) & extends) | (c[lane] & ~extends);
-    shifted[lane] = (uint32_t)(((uint64_t)high << 32 | a[lane]) << shift >> down);
+    shifted[lane] = ((high << shift | a[lane] >> 1 >> (31 - shift)) & upper) | (a[lane] << shift & ~upper);
+  }
+  if (!has_carries(op) && !op->sources[0].negate && !op->sources[0].invert) {
+    WS_INTEGER(b, 1);
+    WS_COMPUTE(shifted[lane] + b[lane]);
+    return;
   }
   WsWideLanes sums = {0};
   add_term(sums, shifted, &op->sources[0]);
@@ -138,9 +152,10 @@ static void run_lea(WsEmuWarp *warp, const WsEmuOp *op) {
 
 /* Source `index` as 64-bit keys whose unsigned order is that of the operation's type. */
 static void read_keys(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, WsWideLanes keys) {
+  uint64_t flip = (uint64_t)is_signed(op) << 63;
   ws_read_wide_integer(warp, &op->sources[index], keys);
   WS_EACH_LANE(lane)
-    keys[lane] ^= (uint64_t)is_signed(op) << 63;
+    keys[lane] ^= flip;
 }
 
 static void run_compare(WsEmuWarp *warp, const WsEmuOp *op) {
@@ -190,6 +205,17 @@ static void run_extreme(WsEmuWarp *warp, const WsEmuOp *op) {
   bool sign = is_signed(op);
   uint32_t minimum = ws_condition(warp, op, 0), first_wins[4] = {0};
   WsLanes results = {0};
+  if (bits == 32 && !WS_HAS(op, RELU) && !ws_wants_result(op, 0)) {
+    /* Flipping all bits turns a maximum into a minimum, and flipping the top one a signed order into an unsigned. */
+    uint32_t top = (uint32_t)sign << 31, added = op->variant == OF_SUM ? UINT32_MAX : 0;
+    WS_EACH_LANE(lane) {
+      uint32_t flip = top ^ (ws_in(minimum, lane) - 1U), x = (a[lane] + (b[lane] & added)) ^ flip;
+      uint32_t y = (b[lane] ^ flip) | added, z = c[lane] ^ flip;
+      results[lane] = MIN(x, MIN(y, z)) ^ flip;
+    }
+    ws_write(warp, op, results);
+    return;
+  }
   for (unsigned shift = 0; shift < 32; shift += bits) {
     WS_EACH_LANE(lane) {
       uint32_t first = (a[lane] >> shift) + (op->variant == OF_SUM ? b[lane] >> shift : 0);
@@ -268,21 +294,17 @@ static void run_dot_product(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(b, 1);
   WS_INTEGER(c, 2);
   unsigned bits = WS_HAS(op, 2A) ? 16 : 8, skipped = WS_HAS(op, HI) ? 16 : 0;
-  WsLanes sums;
-  WS_EACH_LANE(lane) {
-    sums[lane] = c[lane];
-    for (unsigned i = 0; i < 32 / bits; i++)
-      sums[lane] +=
-          (uint32_t)(ws_extend(a[lane] >> i * bits, bits, is_signed(op)) *
-                     ws_extend(b[lane] >> (skipped + 8 * i), 8, ws_format_is_signed(op->formats[1])));
-  }
-  ws_write(warp, op, sums);
+  uint32_t ones = (1U << bits) - 1, a_sign = (uint32_t)is_signed(op) << (bits - 1), b_sign = (uint32_t)ws_format_is_signed(op->formats[1]) << 7;
+  for (unsigned i = 0; i < 32 / bits; i++)
+    WS_EACH_LANE(lane)
+      c[lane] += (((a[lane] >> i * bits & ones) ^ a_sign) - a_sign) * (((b[lane] >> (skipped + 8 * i) & 255) ^ b_sign) - b_sign);
+  ws_write(warp, op, c);
 }
 
 #define ARITHMETIC (WS_WRITES | WS_ALSO_UNIFORM)
 #define PACKS "U32 S32 16x2 S16x2 U16x2 S8x4 U8x4 "
 
-const WsOpcodeSemantics ws_integer_semantics[] = {
+const WsOpcodeSemantics WS_IN_SET(ws_integer_semantics)[] = {
     {"IADD3", run_add, ARITHMETIC, "X 64"},
     {"IADD", run_add, ARITHMETIC, "X 64 32"},
     {"VIADD", run_add, ARITHMETIC, PACKS "32 ISAT", 0, prepare_packed},

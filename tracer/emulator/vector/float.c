@@ -6,20 +6,23 @@ typedef double Doubles[WS_LANES];
 
 enum { ADD, MULTIPLY, FUSED };
 
+#define DOUBLE_NAN 0xfff8000000000000U
+
 static bool flushes(const WsEmuOp *op) {
   return WS_HAS(op, FTZ) || WS_HAS(op, FMZ);
 }
 
-static void read_source(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, Floats values) {
+WS_INLINE void read_source(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, Floats values) {
   ws_read_float(warp, &op->sources[index], flushes(op), values);
 }
 
-static void write_floats(WsEmuWarp *warp, const WsEmuOp *op, unsigned offset, Floats values) {
-  if (flushes(op) || WS_HAS(op, SAT))
-    WS_EACH_LANE(lane) {
-      float value = flushes(op) ? ws_flush_subnormal(values[lane]) : values[lane];
-      values[lane] = !WS_HAS(op, SAT) ? value : value > 0 ? MIN(value, 1) : 0;
-    }
+WS_INLINE void write_floats(WsEmuWarp *warp, const WsEmuOp *op, unsigned offset, Floats values) {
+  if (flushes(op))
+    WS_EACH_LANE(lane)
+      values[lane] = ws_flush_subnormal(values[lane]);
+  if (WS_HAS(op, SAT))
+    WS_EACH_LANE(lane)
+      values[lane] = values[lane] > 0 ? MIN(values[lane], 1) : 0;
   WsLanes bits;
   WS_EACH_LANE(lane)
     bits[lane] = ws_float_bits(values[lane]);
@@ -31,22 +34,33 @@ static double product_scale(const WsEmuOp *op) {
          (1.0 + WS_HAS(op, D2) + 3 * WS_HAS(op, D4) + 7 * WS_HAS(op, D8));
 }
 
-/* Any of the three operations as one fused multiply-add, which keeps the signs of zeros. */
-static double exactly(const WsEmuOp *op, WsFormat format, double a, double b, double c) {
-  if (op->variant == ADD)
-    return ws_directed_fma(a, 1, b, format, op->rounding);
-  if (WS_HAS(op, FMZ) && (a == 0 || b == 0))
-    a = b = 0;
-  c = op->variant == FUSED ? c : op->rounding == WS_DOWN ? 0.0 : -0.0;
-  return ws_directed_fma(a * product_scale(op), b, c, format, op->rounding);
+/* With a directed rounding, a scale or .FMZ. Products are exact as doubles. Rounding down is rounding the
+ * negated sum up, which gives an exact zero the right sign. */
+static void calculate_exactly(const WsEmuOp *op, float *restrict a, const float *b, const float *c) {
+  bool adds = op->variant == ADD, zero_wins = WS_HAS(op, FMZ);
+  WsRounding rounding = op->rounding == WS_DOWN ? WS_UP : op->rounding;
+  double sign = op->rounding == WS_DOWN ? -1 : 1, scale = sign * product_scale(op);
+  Doubles left, right;
+  WS_EACH_LANE(lane) {
+    double product = adds ? a[lane] : (double)a[lane] * b[lane];
+    left[lane] = scale * (zero_wins & ((a[lane] == 0) | (b[lane] == 0)) ? 0 : product);
+    right[lane] = op->variant == MULTIPLY ? -0.0 : sign * (adds ? b[lane] : c[lane]);
+  }
+  if (rounding == WS_NEAREST) {
+    WS_EACH_LANE(lane)
+      a[lane] = op->variant == FUSED && left[lane] != 0 ? fmaf(a[lane], b[lane], c[lane]) : (float)(left[lane] + right[lane]);
+    return;
+  }
+  WS_EACH_LANE(lane) {
+    double sum = left[lane] + right[lane];
+    a[lane] = (float)sign * ws_narrow(sum, ws_sum_error(left[lane], right[lane], sum), rounding);
+  }
 }
 
 /* The result replaces `a`. */
-WS_VECTORISED static void calculate(const WsEmuWarp *warp, const WsEmuOp *op, float *restrict a,
-                                    const float *b, const float *c) {
-  if (op->rounding != WS_NEAREST || WS_HAS(op, FMZ) || (op->variant == MULTIPLY && product_scale(op) != 1))
-    WS_EACH_BIT(lane, warp->mask)
-      a[lane] = (float)exactly(op, WS_F32, a[lane], b[lane], c[lane]);
+WS_INLINE void calculate(const WsEmuOp *op, float *restrict a, const float *b, const float *c) {
+  if (op->rounding != WS_NEAREST || WS_HAS(op, FMZ) || op->k)
+    calculate_exactly(op, a, b, c);
   else if (op->variant == FUSED)
     WS_EACH_LANE(lane)
       a[lane] = fmaf(a[lane], b[lane], c[lane]);
@@ -58,12 +72,19 @@ WS_VECTORISED static void calculate(const WsEmuWarp *warp, const WsEmuOp *op, fl
       a[lane] *= b[lane];
 }
 
+/* Leaves in `k` whether the product is scaled. */
+static bool prepare_product(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
+  op->k = product_scale(op) != 1;
+  return true;
+}
+
 static void run_arithmetic(WsEmuWarp *warp, const WsEmuOp *op) {
-  Floats values[3];
-  for (unsigned i = 0; i < 3; i++)
-    read_source(warp, op, i, values[i]);
-  calculate(warp, op, values[0], values[1], values[2]);
-  write_floats(warp, op, 0, values[0]);
+  Floats a, b, c;
+  read_source(warp, op, 0, a);
+  read_source(warp, op, 1, b);
+  read_source(warp, op, 2, c);
+  calculate(op, a, b, c);
+  write_floats(warp, op, 0, a);
 }
 
 /* FHADD and FHFMA: the last source is an f32, and the others are halves of registers. */
@@ -81,7 +102,7 @@ static void run_mixed(WsEmuWarp *warp, const WsEmuOp *op) {
     }
   }
   read_source(warp, op, last, values[last]);
-  calculate(warp, op, values[0], values[1], values[2]);
+  calculate(op, values[0], values[1], values[2]);
   write_floats(warp, op, 0, values[0]);
 }
 
@@ -98,7 +119,7 @@ static void run_paired(WsEmuWarp *warp, const WsEmuOp *op) {
     ws_read_float(warp, &source, flushes(op), values[i / 3][i % 3]);
   }
   for (unsigned half = 0; half < 2; half++) {
-    calculate(warp, op, values[half][0], values[half][1], values[half][2]);
+    calculate(op, values[half][0], values[half][1], values[half][2]);
     write_floats(warp, op, half, values[half][0]);
   }
 }
@@ -109,30 +130,23 @@ static void run_extreme(WsEmuWarp *warp, const WsEmuOp *op) {
   read_source(warp, op, 0, best);
   for (unsigned i = 1; i < op->source_count; i++) {
     read_source(warp, op, i, other);
-    WS_EACH_LANE(lane)
-      best[lane] = (float)ws_extreme_of(op, best[lane], other[lane], ws_in(minimum, lane));
+    ws_extremes(op, best, other, minimum);
   }
   write_floats(warp, op, 0, best);
-}
-
-/* .XORSIGN is written with |a| and |b|, but needs their signs. */
-bool ws_prepare_extreme(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
-  if (!WS_HAS(op, XORSIGN))
-    return true;
-  bool magnitudes = op->sources[0].absolute && op->sources[1].absolute;
-  op->sources[0].absolute = op->sources[1].absolute = false;
-  return magnitudes;
 }
 
 /* It moves halves of doubles too, so a NaN keeps its bits. */
 static void run_select(WsEmuWarp *warp, const WsEmuOp *op) {
   Floats values[2];
-  WsLanes bits[2];
+  WsLanes results;
   read_source(warp, op, 0, values[0]);
   read_source(warp, op, 1, values[1]);
-  memcpy(bits, values, sizeof bits);
   uint32_t first = ws_condition(warp, op, 0);
-  WS_COMPUTE(bits[!ws_in(first, lane)][lane]);
+  WS_EACH_LANE(lane) {
+    uint32_t a = ws_raw_bits(values[0][lane]), b = ws_raw_bits(values[1][lane]);
+    results[lane] = b ^ ((a ^ b) & -(uint32_t)ws_in(first, lane));
+  }
+  ws_write(warp, op, results);
 }
 
 enum { TO_PREDICATES, TO_REGISTER };
@@ -151,10 +165,9 @@ static void run_compare(WsEmuWarp *warp, const WsEmuOp *op) {
 }
 
 /* Whether a / b needs the compiler's slow path: its fast one is exact only well inside the normal range. */
-static bool division_is_hard(float a, float b) {
+WS_INLINE bool division_is_hard(float a, float b) {
   int top = (int)(ws_float_bits(a) >> 23 & 255) - 127, bottom = (int)(ws_float_bits(b) >> 23 & 255) - 127;
-  return top <= -103 || top >= 128 || bottom <= -126 || bottom >= 125 || top - bottom <= -125 ||
-         top - bottom >= 127;
+  return (top <= -103) | (top >= 128) | (bottom <= -126) | (bottom >= 125) | (top - bottom <= -125) | (top - bottom >= 127);
 }
 
 static void run_check_division(WsEmuWarp *warp, const WsEmuOp *op) {
@@ -165,52 +178,31 @@ static void run_check_division(WsEmuWarp *warp, const WsEmuOp *op) {
   ws_set_result(warp, op, 0, hard);
 }
 
-/* Correctly rounded, where the hardware's tables are off by an ulp or two. Angles are in turns. */
-static double transcendental(const WsEmuOp *op, double x) {
-  if (WS_HAS(op, RCP) || WS_HAS(op, RCP64H))
-    return 1 / x;
-  if (WS_HAS(op, RSQ) || WS_HAS(op, RSQ64H))
-    return 1 / sqrt(x);
-  if (WS_HAS(op, SIN) || WS_HAS(op, COS))
-    return (WS_HAS(op, SIN) ? sin : cos)(2 * G_PI * (x - rint(x)));
-  return WS_HAS(op, EX2) ? exp2(x) : WS_HAS(op, LG2) ? log2(x) : WS_HAS(op, SQRT) ? sqrt(x) : tanh(x);
+/* Any of the three operations as one fused multiply-add, which keeps the signs of zeros. */
+static double directed(const WsEmuOp *op, double a, double b, double c) {
+  if (op->variant == ADD)
+    return ws_directed_fma(a, 1, b, op->rounding);
+  return ws_directed_fma(a, b, op->variant == FUSED ? c : op->rounding == WS_DOWN ? 0.0 : -0.0, op->rounding);
 }
 
-static double flush_double(double value) {
-  return fpclassify(value) == FP_SUBNORMAL ? copysign(0, value) : value;
-}
-
-static uint32_t transcendental_bits(const WsEmuOp *op, uint32_t bits) {
-  const WsEmuOperand *source = &op->sources[0];
-  WsFormat format = WS_HAS(op, RCP64H) || WS_HAS(op, RSQ64H) ? WS_F64
-                    : op->formats[0]                         ? op->formats[0]
-                                                             : WS_F32;
-  bits >>= source->part == WS_PART_H1_H1 ? 16 : source->shift;
-  double x = ws_format_value(format, format == WS_F64 ? (uint64_t)bits << 32 : bits);
-  x = (source->absolute ? fabs(x) : x) * (source->negate ? -1 : 1);
-  if (format == WS_F64)
-    return (uint32_t)(ws_double_bits(flush_double(transcendental(op, flush_double(x)))) >> 32);
-  if (format != WS_F32 || WS_HAS(op, TANH))
-    return ws_format_round(format, transcendental(op, x), WS_NEAREST, false);
-  return ws_float_bits(ws_flush_subnormal((float)transcendental(op, ws_flush_subnormal((float)x))));
-}
-
-static void run_transcendental(WsEmuWarp *warp, const WsEmuOp *op) {
-  WS_RAW(a, 0);
-  WS_COMPUTE(ws_in(warp->mask, lane) ? transcendental_bits(op, a[lane]) : 0);
-}
-
-WS_VECTORISED static void run_double(WsEmuWarp *warp, const WsEmuOp *op) {
+static void run_double(WsEmuWarp *warp, const WsEmuOp *op) {
   Doubles a, b, c;
   WsWideLanes results;
   ws_read_double(warp, &op->sources[0], a);
   ws_read_double(warp, &op->sources[1], b);
   ws_read_double(warp, &op->sources[2], c);
+  if (op->rounding != WS_NEAREST)
+    WS_EACH_BIT(lane, warp->mask)
+      a[lane] = directed(op, a[lane], b[lane], c[lane]);
+  else if (op->variant == FUSED)
+    WS_EACH_LANE(lane)
+      a[lane] = fma(a[lane], b[lane], c[lane]);
+  else
+    WS_EACH_LANE(lane)
+      a[lane] = op->variant == ADD ? a[lane] + b[lane] : a[lane] * b[lane];
+  /* Which NaN the host makes depends on its instructions. */
   WS_EACH_LANE(lane)
-    results[lane] = ws_double_bits(op->rounding != WS_NEAREST ? exactly(op, WS_F64, a[lane], b[lane], c[lane])
-                                   : op->variant == FUSED     ? fma(a[lane], b[lane], c[lane])
-                                   : op->variant == ADD       ? a[lane] + b[lane]
-                                                              : a[lane] * b[lane]);
+    results[lane] = a[lane] != a[lane] ? DOUBLE_NAN : ws_double_bits(a[lane]);
   ws_write_wide(warp, op, results);
 }
 
@@ -233,9 +225,9 @@ static void run_compare_doubles(WsEmuWarp *warp, const WsEmuOp *op) {
 #define ARITHMETIC (WS_WRITES | WS_ALSO_UNIFORM)
 #define COMPARISON "<compare> AND OR XOR "
 
-const WsOpcodeSemantics ws_float_semantics[] = {
+const WsOpcodeSemantics WS_IN_SET(ws_float_semantics)[] = {
     {"FADD", run_arithmetic, ARITHMETIC, "<round> FTZ SAT", ADD},
-    {"FMUL", run_arithmetic, ARITHMETIC, "<round> FTZ FMZ SAT D2 D4 D8 M2 M4 M8", MULTIPLY},
+    {"FMUL", run_arithmetic, ARITHMETIC, "<round> FTZ FMZ SAT D2 D4 D8 M2 M4 M8", MULTIPLY, prepare_product},
     {"FFMA", run_arithmetic, ARITHMETIC, "<round> FTZ FMZ SAT", FUSED},
     {"FHADD", run_mixed, WS_WRITES, "<round> BF16 SAT", ADD},
     {"FHFMA", run_mixed, WS_WRITES, "<round> BF16 SAT", FUSED},
@@ -248,7 +240,6 @@ const WsOpcodeSemantics ws_float_semantics[] = {
     {"FSETP", run_compare, WS_ALSO_UNIFORM, COMPARISON "FTZ", TO_PREDICATES},
     {"FSET", run_compare, ARITHMETIC, COMPARISON "FTZ BF", TO_REGISTER},
     {"FCHK", run_check_division},
-    {"MUFU", run_transcendental, WS_WRITES, "RCP RSQ SQRT EX2 LG2 SIN COS TANH RCP64H RSQ64H F16 BF16"},
     {"DADD", run_double, WS_WRITES, "<round>", ADD},
     {"DMUL", run_double, WS_WRITES, "<round>", MULTIPLY},
     {"DFMA", run_double, WS_WRITES, "<round>", FUSED},

@@ -1,4 +1,4 @@
-/* Pairs of f16 or bf16. The arithmetic is done in doubles and rounded once. */
+/* Pairs of f16 or bf16. The arithmetic is exact, and rounded once. */
 #include "tracer/emulator/lanes.h"
 
 /* The lower halves of all lanes, then the upper ones. */
@@ -10,13 +10,15 @@ static WsFormat format_of(const WsEmuOp *op) {
   return WS_HAS(op, BF16_V2) ? WS_BF16 : WS_F16;
 }
 
+/* By WsPart: where its lower and upper halves are in the register. */
+static const uint8_t PART_SHIFTS[][2] = {{0, 16}, {0, 0}, {16, 16}, {16, 0}, {0, 16}, {0, 0}, {0, 16}};
+
 static void read_halves(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, Halves values) {
-  static const uint8_t shifts[][2] = {{0, 16}, {0, 0}, {16, 16}, {16, 0}, {0, 16}, {0, 0}, {0, 16}};
   const WsEmuOperand *source = &op->sources[index];
   float least = format_of(op) == WS_F16 ? 0x1p-14F : 0x1p-126F;
   WS_RAW(raw, index);
   for (unsigned half = 0; half < 2; half++) {
-    uint32_t shift = shifts[source->part][half], keep = source->absolute ? 0x7fff : 0xffff;
+    uint32_t shift = PART_SHIFTS[source->part][half], keep = source->absolute ? 0x7fff : 0xffff;
     uint32_t flip = source->negate != (half && source->part == WS_PART_H0_NH1) ? 0x8000 : 0;
     float *out = values[half];
     if (source->part == WS_PART_F32)
@@ -33,35 +35,79 @@ static void read_halves(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, Halv
   }
 }
 
-static inline double calculate(const WsEmuOp *op, double a, double b, double c, bool minimum) {
-  double result = op->variant == FUSED ? a * b + c : op->variant == ADD ? a + b : a * b;
-  if (op->variant == EXTREME)
-    result = ws_extreme_of(op, a, b, minimum);
-  if (op->variant == EXTREME && op->source_count > 2)
-    result = ws_extreme_of(op, result, c, minimum);
+/* The result replaces `a`, rounded to odd. */
+static void calculate(const WsEmuOp *op, float *restrict a, const float *b, const float *c, uint32_t minimum) {
+  bool adds = op->variant == ADD, fused = op->variant == FUSED;
+  if (op->variant == EXTREME) {
+    ws_extremes(op, a, b, minimum);
+    if (op->source_count > 2)
+      ws_extremes(op, a, c, minimum);
+    return;
+  }
+  WS_EACH_LANE(lane) {
+    double left = (double)a[lane] * (adds ? 1 : b[lane]), right = adds ? b[lane] : fused ? c[lane] : -0.0F, sum = left + right;
+    a[lane] = ws_narrow(sum, ws_sum_error(left, right, sum), WS_TO_ODD);
+  }
+}
+
+static void clamp(const WsEmuOp *op, float *values) {
   if (WS_HAS(op, SAT))
-    return result > 0 ? MIN(result, 1) : 0;
-  return WS_HAS(op, RELU) && result < 0 ? 0 : result;
+    WS_EACH_LANE(lane)
+      values[lane] = values[lane] > 0 ? MIN(values[lane], 1) : 0;
+  if (WS_HAS(op, RELU))
+    WS_EACH_LANE(lane)
+      values[lane] = values[lane] < 0 ? 0 : values[lane];
+}
+
+/* With .F32 there is one result, an f32: this is how the compiler widens a half. */
+static void run_widening(WsEmuWarp *warp, const WsEmuOp *op) {
+  Halves a, b, c;
+  read_halves(warp, op, 0, a);
+  read_halves(warp, op, 1, b);
+  if (op->variant == FUSED) {
+    read_halves(warp, op, 2, c);
+    WS_EACH_LANE(lane)
+      a[0][lane] = fmaf(a[0][lane], b[0][lane], c[0][lane]);
+  } else {
+    WS_EACH_LANE(lane)
+      a[0][lane] += b[0][lane];
+  }
+  clamp(op, a[0]);
+  WS_COMPUTE(ws_float_bits(a[0][lane]));
+}
+
+/* With .OOB, an operand that is the NaN with which TMA fills a box makes the result zero. */
+static void drop_out_of_bounds(WsEmuWarp *warp, const WsEmuOp *op, WsLanes results) {
+  for (unsigned i = 0; i < 2; i++) {
+    WS_RAW(raw, i);
+    for (unsigned half = 0; half < 2; half++)
+      WS_EACH_LANE(lane)
+        results[lane] &= (raw[lane] >> PART_SHIFTS[op->sources[i].part][half] & 0x7fff) == WS_OUT_OF_BOUNDS_NAN ? ~(0xffffU << 16 * half) : UINT32_MAX;
+  }
 }
 
 static void run_arithmetic(WsEmuWarp *warp, const WsEmuOp *op) {
+  if (op->formats[0] == WS_F32) {
+    run_widening(warp, op);
+    return;
+  }
   Halves a, b, c;
   read_halves(warp, op, 0, a);
   read_halves(warp, op, 1, b);
   read_halves(warp, op, 2, c);
-  if (op->formats[0] == WS_F32) {
-    WS_COMPUTE(ws_float_bits((float)calculate(op, a[0][lane], b[0][lane], c[0][lane], false)));
-    return;
-  }
-  uint32_t minimum = ws_condition(warp, op, 0), exponent = format_of(op) == WS_F16 ? 0x7c00 : 0x7f80;
+  bool bfloat = format_of(op) == WS_BF16;
+  uint32_t minimum = ws_condition(warp, op, 0), exponent = bfloat ? 0x7f80 : 0x7c00, flushed = WS_HAS(op, FTZ) ? 0x8000 : 0xffff;
   WsLanes results = {0};
   for (unsigned half = 0; half < 2; half++) {
-    WS_EACH_BIT(lane, warp->mask) {
-      double result = calculate(op, a[half][lane], b[half][lane], c[half][lane], ws_in(minimum, lane));
-      uint32_t bits = ws_format_round(format_of(op), result, WS_NEAREST, false);
-      results[lane] |= (WS_HAS(op, FTZ) && !(bits & exponent) ? bits & 0x8000 : bits) << 16 * half;
+    calculate(op, a[half], b[half], c[half], minimum);
+    clamp(op, a[half]);
+    WS_EACH_LANE(lane) {
+      uint32_t bits = bfloat ? ws_round_bfloat(a[half][lane]) : ws_round_half(a[half][lane]);
+      results[lane] |= (bits & exponent ? bits : bits & flushed) << 16 * half;
     }
   }
+  if (WS_HAS(op, OOB))
+    drop_out_of_bounds(warp, op, results);
   ws_write(warp, op, results);
 }
 
@@ -97,10 +143,10 @@ static void run_compare(WsEmuWarp *warp, const WsEmuOp *op) {
 #define ARITHMETIC "BF16_V2 MMA FTZ SAT RELU"
 #define COMPARISON "<compare> AND OR XOR BF16_V2 FTZ "
 
-const WsOpcodeSemantics ws_half_semantics[] = {
+const WsOpcodeSemantics WS_IN_SET(ws_half_semantics)[] = {
     {"HADD2", run_arithmetic, WS_WRITES | WS_PAIRED, ARITHMETIC " F32", ADD},
     {"HMUL2", run_arithmetic, WS_WRITES | WS_PAIRED, ARITHMETIC, MULTIPLY},
-    {"HFMA2", run_arithmetic, WS_WRITES | WS_PAIRED, ARITHMETIC " F32", FUSED, prepare_fused},
+    {"HFMA2", run_arithmetic, WS_WRITES | WS_PAIRED, ARITHMETIC " F32 OOB", FUSED, prepare_fused},
     {"HMNMX2", run_arithmetic, WS_WRITES | WS_PAIRED, "BF16_V2 FTZ NAN XORSIGN", EXTREME, ws_prepare_extreme},
     {"VHMNMX", run_arithmetic, WS_WRITES | WS_PAIRED, "BF16_V2 FTZ NAN", EXTREME},
     {"HSETP2", run_compare, WS_PAIRED, COMPARISON "H_AND"},

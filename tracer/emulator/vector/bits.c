@@ -60,27 +60,22 @@ static void run_predicate_logic(WsEmuWarp *warp, const WsEmuOp *op) {
     ws_set_result(warp, op, i, look_up((uint32_t)op->sources[i].value, a, b, c));
 }
 
-static inline uint32_t funnel(const WsEmuOp *op, uint32_t low, uint32_t amount, uint32_t high) {
-  unsigned limit = ws_format_bits(op->formats[0]);
-  uint64_t value = (uint64_t)high << 32 | low;
-  amount = WS_HAS(op, W) ? amount & (limit - 1) : MIN(amount, limit);
-  if (WS_HAS(op, L))
-    value = amount >= 64 ? 0 : value << amount;
-  else if (ws_format_is_signed(op->formats[0]))
-    value = (uint64_t)((int64_t)value >> MIN(amount, 63));
-  else
-    value = amount >= 64 ? 0 : value >> amount;
-  return (uint32_t)(value >> (WS_HAS(op, HI) ? 32 : 0));
-}
-
+/* Shifts the pair high:low. Shifts by 64 are made in two steps. */
 static void run_shift(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(low, 0);
   WS_RAW(amount, 1);
   WS_RAW(high, 2);
-  if (op->destination.kind == WS_OPERAND_UNIFORM)
-    ws_write_scalar(warp, op, funnel(op, low[0], amount[0], high[0]));
-  else
-    WS_COMPUTE(funnel(op, low[lane], amount[lane], high[lane]));
+  uint32_t limit = ws_format_bits(op->formats[0]), wrap = WS_HAS(op, W) ? limit - 1 : UINT32_MAX;
+  uint64_t extends = -(uint64_t)ws_format_is_signed(op->formats[0]), down = WS_HAS(op, HI) ? 32 : 0;
+  bool left = WS_HAS(op, L);
+  WsLanes results;
+  WS_EACH_LANE(lane) {
+    uint64_t value = (uint64_t)high[lane] << 32 | low[lane], count = MIN(amount[lane] & wrap, limit), half = count / 2;
+    uint64_t sign = -(value >> 63) & extends;
+    value = left ? value << half << (count - half) : ((value ^ sign) >> half >> (count - half)) ^ sign;
+    results[lane] = (uint32_t)(value >> down);
+  }
+  ws_write(warp, op, results);
 }
 
 /* The selector of a PRMT with a named mode, in the plain mode's terms. */
@@ -88,35 +83,40 @@ static uint32_t byte_selector(const WsEmuOp *op, uint32_t selector) {
   static const uint16_t modes[][4] = {{0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
                                       {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
                                       {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232}};
-  return op->variant ? modes[op->variant - 1][selector & 3] : selector;
-}
-
-static inline uint32_t permute(uint64_t bytes, uint32_t selector) {
-  uint32_t result = 0;
-  for (unsigned i = 0; i < 4; i++, selector >>= 4) {
-    uint32_t byte = bytes >> (selector & 7) * 8 & 255;
-    result |= (selector & 8 ? (byte >> 7) * 255 : byte) << 8 * i;
-  }
-  return result;
+  return modes[op->variant - 1][selector & 3];
 }
 
 static void run_permute(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
-  WS_RAW(selector, 1);
+  WS_RAW(selectors, 1);
   WS_RAW(b, 2);
-  WS_COMPUTE(permute((uint64_t)b[lane] << 32 | a[lane], byte_selector(op, selector[lane])));
+  if (op->variant)
+    WS_EACH_LANE(lane)
+      selectors[lane] = byte_selector(op, selectors[lane]);
+  WsLanes results = {0};
+  for (unsigned i = 0; i < 4; i++) {
+    WS_EACH_LANE(lane) {
+      uint32_t selector = selectors[lane] >> 4 * i;
+      uint32_t byte = choose(-(selector >> 2 & 1), b[lane], a[lane]) >> (selector & 3) * 8;
+      results[lane] |= (choose(-(selector >> 3 & 1), -(byte >> 7 & 1), byte) & 255) << 8 * i;
+    }
+  }
+  ws_write(warp, op, results);
 }
 
-static unsigned bit_count(const WsEmuOp *op, uint32_t count) {
-  return WS_HAS(op, W) ? count & 31 : MIN(count, 32);
+WS_INLINE unsigned bit_count(const WsEmuOp *op, uint32_t count) {
+  return MIN(count & (WS_HAS(op, W) ? 31 : UINT32_MAX), 32);
 }
 
 static void run_extend(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(a, 0);
   WS_RAW(count, 1);
   bool is_signed = ws_format_is_signed(op->formats[0]);
-  WS_COMPUTE(bit_count(op, count[lane]) ? (uint32_t)ws_extend(a[lane], bit_count(op, count[lane]), is_signed)
-                                        : 0);
+  WS_EACH_LANE(lane) {
+    uint32_t ones = (uint32_t)((1ULL << bit_count(op, count[lane])) - 1), sign = is_signed ? ones ^ ones >> 1 : 0;
+    a[lane] = ((a[lane] & ones) ^ sign) - sign;
+  }
+  ws_write(warp, op, a);
 }
 
 static void run_bit_mask(WsEmuWarp *warp, const WsEmuOp *op) {
@@ -178,8 +178,8 @@ static void run_unpack_predicates(WsEmuWarp *warp, const WsEmuOp *op) {
 
 #define LOGIC (WS_WRITES | WS_ALSO_UNIFORM)
 
-const WsOpcodeSemantics ws_bit_semantics[] = {
-    {"MOV", run_move, LOGIC, "64"},
+const WsOpcodeSemantics WS_IN_SET(ws_bit_semantics)[] = {
+    {"MOV", run_move, LOGIC, "64 SPILL"},
     {"SEL", run_select, LOGIC, "64"},
     {"LOP3.LUT", run_logic, LOGIC, "PAND"},
     {"PLOP3.LUT", run_predicate_logic, WS_ALSO_UNIFORM},
