@@ -29,6 +29,7 @@ core_sources += files(
   'tcgen05.c',
   'tensor_map.c',
   'texture.c',
+  'texture_unit.c',
   'tma.c',
   'tma_tensor.c',
   'tmem.c',

@@ -7,7 +7,7 @@
 /* Beside those of the vector set. */
 static const WsOpcodeSemantics *const FAMILIES[] = {
     ws_special_semantics, ws_control_semantics, ws_barrier_semantics, ws_atomic_semantics, ws_mbarrier_semantics, ws_async_copy_semantics,
-    ws_tma_semantics, ws_tma_tensor_semantics, ws_mma_semantics, ws_wgmma_semantics, ws_tcgen05_semantics, ws_tmem_semantics, NULL};
+    ws_tma_semantics, ws_tma_tensor_semantics, ws_mma_semantics, ws_wgmma_semantics, ws_tcgen05_semantics, ws_tmem_semantics, ws_sampling_semantics, NULL};
 
 #define NAME_OF(name, ...) #name,
 static const char *const MODIFIER_NAMES[] = {WS_MODIFIERS(NAME_OF) NULL};

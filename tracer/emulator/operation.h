@@ -19,7 +19,7 @@
   M(A1T0) M(A0T1) M(A0TR) M(A0TX) M(ART0) M(OPTOUT) M(TMASK) M(TRANSCNT) M(ARVCNT) \
   M(MULTICAST) M(2CTA) M(BROADCAST) M(SP) M(SF) M(4X) M(BLOCK16) M(PACK16BIT) M(EXPAND16BIT) \
   M(RS) M(OOB) M(WS) M(ASHIFT) M(STAT) M(IM2COL) M(GATHER4) M(SCATTER4) M(DST_G_BYTE_MASK) M(U4x16P64) M(U6x16P32) \
-  M(LZ) M(LL) M(SCR) M(B) M(G) M(A) M(TRAP) M(IGN)
+  M(R) M(LZ) M(LL) M(SCR) M(B) M(G) M(A) M(TRAP) M(IGN)
 // clang-format on
 
 #define WS_MODIFIER_ENUM(name) WS_MODIFIER_##name,
@@ -129,7 +129,7 @@ typedef struct {
 extern const WsOpcodeSemantics ws_special_semantics[], ws_control_semantics[], ws_barrier_semantics[],
     ws_atomic_semantics[], ws_mbarrier_semantics[], ws_async_copy_semantics[], ws_tma_semantics[],
     ws_tma_tensor_semantics[], ws_mma_semantics[], ws_wgmma_semantics[], ws_tcgen05_semantics[],
-    ws_tmem_semantics[];
+    ws_tmem_semantics[], ws_sampling_semantics[];
 
 /* How the decoder learns addresses: of a label or a symbol. False if it has none. */
 typedef bool WsResolve(const void *context, const char *name, uint64_t *address);

@@ -1,14 +1,11 @@
 #include "tracer/emulator/texture.h"
 
-/* A handle is a place in the device's table, from 1. Compiled code keeps 20 bits of it. */
-#define MAX_HANDLE ((1U << 20) - 1)
-
 uint64_t ws_texture_add(WsDevice *device, const WsTexture *texture) {
   GPtrArray *table = ws_device_textures(device->memory);
   unsigned place;
   if (!g_ptr_array_find(table, NULL, &place)) {
     place = table->len;
-    if (place == MAX_HANDLE)
+    if (place == WS_TEXTURE_HANDLE_MASK)
       return 0;
     g_ptr_array_add(table, NULL);
   }

@@ -4,6 +4,8 @@
 #include "tracer/emulator/emulator.h"
 
 #define WS_MAX_MIP_LEVELS 17
+/* A handle is a place in the device's table, from 1. Compiled code may keep only these bits of it. */
+#define WS_TEXTURE_HANDLE_MASK ((1U << 20) - 1)
 
 /* These two are numbered as in the CUDA runtime. */
 typedef enum { WS_TEXEL_SIGNED, WS_TEXEL_UNSIGNED, WS_TEXEL_FLOAT } WsTexelKind;
