@@ -172,7 +172,9 @@ static WsSpans spans_of(const WsOpcode *opcode, WsSassText modifiers, WsInstruct
   case WS_SPAN_PAIRED:
     instruction->flags |= opcode->op == WS_OP_FP32 ? WS_FLAG_HALF_RATE : 0;
     return (WsSpans){ws_sass_has(modifiers, "32") ? 1 : 2};
-  case WS_SPAN_MATRIX: instruction->flags |= WS_FLAG_MATRIX; return all_of(look_up(modifiers, matrices) << ws_sass_has(modifiers, "MT1616"));
+  case WS_SPAN_MATRIX:
+    instruction->flags |= WS_FLAG_MATRIX;
+    return all_of(look_up(modifiers, matrices) << ws_sass_has(modifiers, "MT1616"));
   case WS_SPAN_MMA:
   case WS_SPAN_WGMMA: return mma_spans(opcode, modifiers, instruction);
   case WS_SPAN_TMEM: return all_of(tmem_registers(modifiers));

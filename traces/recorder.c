@@ -26,7 +26,8 @@ struct WsRecorder {
   RecordingCta *latest;
   GArray *tails, *table; /* scratch for the segment being written: its words and its WsPiece */
   PatternSlot *pattern_slots;
-  GHashTable *pattern_places; /* for joining forks: from the first `placed_patterns` to their index plus one */
+  GHashTable
+      *pattern_places; /* for joining forks: from the first `placed_patterns` to their index plus one */
   uint32_t placed_patterns;
   uint32_t warps;
 };
@@ -213,7 +214,7 @@ static void note_await(WsRecording *recording, const WsRecord *record) {
 }
 
 void ws_record_apart(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
-               uint32_t payload_words) {
+                     uint32_t payload_words) {
   WsRecord record = {index & (WS_MAX_INSTRUCTIONS - 1), 1, mask, payload_words, payload};
   if (payload_words)
     note_await(&warp->recorder->recording, &record);
@@ -304,10 +305,12 @@ WsRecorder *ws_recorder_fork_code(const WsRecorder *recorder) {
 static GArray *merge_patterns(WsRecorder *recorder, const GArray *others) {
   GArray *patterns = recorder->recording.patterns, *places = g_array_new(FALSE, FALSE, sizeof(uint32_t));
   if (!recorder->pattern_places)
-    recorder->pattern_places = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    recorder->pattern_places =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
   for (guint i = 0; i < others->len; i++) {
     while (recorder->placed_patterns < patterns->len) {
-      GBytes *key = g_bytes_new(&g_array_index(patterns, WsLanePattern, recorder->placed_patterns), sizeof(WsLanePattern));
+      GBytes *key = g_bytes_new(&g_array_index(patterns, WsLanePattern, recorder->placed_patterns),
+                                sizeof(WsLanePattern));
       g_hash_table_insert(recorder->pattern_places, key, GUINT_TO_POINTER(++recorder->placed_patterns));
     }
     const WsLanePattern *pattern = &g_array_index(others, WsLanePattern, i);

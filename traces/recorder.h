@@ -52,11 +52,11 @@ void ws_recorder_join(WsRecorder *recorder, WsRecorder *fork, GArray *indices);
 
 /* The part of ws_record() that starts a new record. */
 void ws_record_apart(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
-               uint32_t payload_words);
+                     uint32_t payload_words);
 
 /* Appends one executed instruction. `payload` is NULL or `payload_words` words laid out as stream.h says. */
 static inline void ws_record(WsWarpRecorder *warp, uint32_t index, uint32_t mask, const void *payload,
-               uint32_t payload_words) {
+                             uint32_t payload_words) {
   warp->instructions++;
   if (!payload || !mask)
     payload_words = 0;

@@ -161,7 +161,8 @@ static void renumber_patterns(const WsKernel *kernel, const uint32_t *patterns, 
     WsRecord record;
     at = ws_record_read(at, &record);
     if (record.payload)
-      move_patterns(patterns, kernel->instructions[record.index].op, record.mask, (uint32_t *)record.payload, at);
+      move_patterns(patterns, kernel->instructions[record.index].op, record.mask, (uint32_t *)record.payload,
+                    at);
   }
 }
 
@@ -311,7 +312,9 @@ WsKernel *ws_recording_to_kernel(WsRecording *recording, uint64_t cta_count) {
                                 .warp_instructions = recording->warp_instructions,
                                 .code_hash = hash_code(recording),
                                 .content_hash = hash_content(recording),
-                                .warnings = recording->warnings, .recorded = recording->sample, .recorded_ranges = recording->sample_ranges};
+                                .warnings = recording->warnings,
+                                .recorded = recording->sample,
+                                .recorded_ranges = recording->sample_ranges};
   g_atomic_ref_count_init(&recorded->kernel.references);
   recorded->recording = *recording;
   *recording = (WsRecording){0};

@@ -1,7 +1,6 @@
 /* Tensor maps for TMA, with the driver's rules for what it accepts. */
 #include "tracer/cuda/api.h"
 
-#define WS_ELEMENT_TF32 WS_MAP_ELEMENT_TF32 /* generators/call.h has this name too */
 #include "tracer/emulator/tensor_map.h"
 
 /* CUtensorMapDataType and CUtensorMapSwizzle */

@@ -84,6 +84,7 @@ static WsKernel *run_kernel(WsContext *context, const WsWork *work, const WsLaun
   bool records = wanted && !repeat_of;
   WsKernel *kernel = repeat_of ? ws_placeholder_new(&launch, NULL, 0) : NULL;
   g_autoptr(GError) error = NULL;
+  emulation.sample = records && context->options->sample;
   uint64_t before = context->device.clock;
   if (!records && context->options->emulator.skip_values)
     before = context->device.clock += TICKS_OF_A_SKIPPED_LAUNCH;

@@ -9,7 +9,8 @@ uint8_t *ws_find_global_range(WsEmuWarp *warp, uint64_t address, uint64_t bytes,
   }
   if (use == WS_READ && ws_device_in_padding(run->device->memory, address, bytes)) {
     if (run->checks)
-      ws_hazard(warp, WS_NO_TARGET, "out-of-bounds read, in the padding next to an allocation. Fix the kernel's indexing");
+      ws_hazard(warp, WS_NO_TARGET,
+                "out-of-bounds read, in the padding next to an allocation. Fix the kernel's indexing");
     else
       ws_notice(warp, WS_READ_PADDING, "reads outside an allocation, in its padding, which a GPU tolerates");
     return ws_device_pointer(address);
@@ -54,8 +55,8 @@ static uint8_t *local_range(WsEmuWarp *warp, unsigned lane, uint32_t offset, uns
 }
 
 /* One lane. Turns its address into the recorded one, and `space` into the one it is in. */
-static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint64_t *address,
-                            unsigned bytes, WsUse use) {
+static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint64_t *address, unsigned bytes,
+                            WsUse use) {
   if (*space == WS_SPACE_GENERIC) {
     uint64_t window = *address >> 32 << 32;
     *space = window == WS_SHARED_WINDOW  ? WS_SPACE_CLUSTER
@@ -110,5 +111,6 @@ void ws_add_irregular_access(WsEmuWarp *warp, WsEmuAccess *access) {
     access->addresses[lane] = access->addresses[__builtin_ctz(access->lanes)];
   WsEmuRun *run = warp->run;
   uint32_t *words = ws_payload_room(run, WS_MAX_ACCESS_WORDS);
-  run->payload_words += ws_recorder_encode_access(run->recorder, access->space, warp->mask, access->addresses, words);
+  run->payload_words +=
+      ws_recorder_encode_access(run->recorder, access->space, warp->mask, access->addresses, words);
 }

@@ -16,7 +16,8 @@ struct WsEmuAccess {
 } __attribute__((aligned(64)));
 
 /* Each lane's address as `space` counts it. */
-WS_INLINE void ws_addresses(const WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, uint64_t *restrict addresses) {
+WS_INLINE void ws_addresses(const WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space,
+                            uint64_t *restrict addresses) {
   const uint32_t *low = warp->registers[operand->number], *high = warp->registers[operand->number + 1];
   if (space != WS_SPACE_GLOBAL && space != WS_SPACE_GENERIC) {
     uint32_t base = (uint32_t)operand->value + warp->uniforms[operand->uniform], shift = operand->shift;
@@ -40,8 +41,9 @@ static inline WsAllocation *ws_recent_allocation(const WsEmuWarp *warp) {
 }
 
 static inline uint8_t *ws_global_range(WsEmuWarp *warp, uint64_t address, uint64_t bytes, WsUse use) {
-  return ws_allocation_holds(ws_recent_allocation(warp), address, bytes) ? ws_device_pointer(address)
-                                                                         : ws_find_global_range(warp, address, bytes, use);
+  return ws_allocation_holds(ws_recent_allocation(warp), address, bytes)
+             ? ws_device_pointer(address)
+             : ws_find_global_range(warp, address, bytes, use);
 }
 
 /* ws_locate(), lane by lane. */
@@ -68,7 +70,8 @@ WS_INLINE bool ws_locate_quickly(WsEmuWarp *warp, WsSpace space, WsEmuAccess *ac
   uint64_t last = size - access->bytes, misaligned = access->bytes - 1;
   uint32_t lanes = access->lanes, stride = space == WS_SPACE_LOCAL ? run->stack_bytes : 0;
   WS_EACH_LANE(lane) {
-    uint64_t address = access->addresses[lane] &= keep, used = (uint64_t)(int64_t)-(int32_t)ws_in(lanes, lane);
+    uint64_t address = access->addresses[lane] &= keep,
+             used = (uint64_t)(int64_t) - (int32_t)ws_in(lanes, lane);
     uint64_t offset = (address - start) & used;
     bad |= ((last - offset) | offset) >> 63 | (address & misaligned & used);
     access->pointers[lane] = ws_device_pointer(base + offset + (uint32_t)(lane * stride));
@@ -83,8 +86,8 @@ WS_INLINE bool ws_locate(WsEmuWarp *warp, WsSpace space, WsUse use, WsEmuAccess 
 }
 
 /* Both, for the executing lanes. */
-WS_INLINE bool ws_emu_access(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, unsigned bytes, WsUse use,
-                             WsEmuAccess *access) {
+WS_INLINE bool ws_emu_access(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpace space, unsigned bytes,
+                             WsUse use, WsEmuAccess *access) {
   access->lanes = warp->mask;
   access->bytes = bytes;
   ws_addresses(warp, operand, space, access->addresses);
@@ -106,7 +109,10 @@ WS_INLINE void ws_add_access(WsEmuWarp *warp, WsEmuAccess *access) {
   if (differs || warp->mask != WS_ALL_LANES)
     ws_add_irregular_access(warp, access);
   else
-    ws_add_payload(warp, &(WsAccess){WS_FORM_STRIDE | (uint32_t)access->space << 8, (uint32_t)stride, ws_address_of(base)}, sizeof(WsAccess));
+    ws_add_payload(
+        warp,
+        &(WsAccess){WS_FORM_STRIDE | (uint32_t)access->space << 8, (uint32_t)stride, ws_address_of(base)},
+        sizeof(WsAccess));
 }
 
 /* The bytes a lane that the modifiers of a load, store or atomic ask for. */

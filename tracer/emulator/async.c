@@ -11,11 +11,19 @@ void *ws_async_issue(WsEmuWarp *warp, WsEngine engine, WsLanding *land, size_t b
   bool is_product = engine == WS_WARPGROUP_ENGINE;
   WsOp kind = warp->run->program->instructions[warp->next - 1].op;
   WsPending *pending = g_malloc(sizeof *pending + bytes);
-  *pending = (WsPending){{pending}, land, warp, warp->next, warp->mask, warp->copy_groups,
-                         cluster->round + (kind == WS_OP_TMA_STORE || kind == WS_OP_TMA_REDUCE ? STORE_ROUNDS : LATENCY_ROUNDS)};
+  *pending = (WsPending){
+      {pending},
+      land,
+      warp,
+      warp->next,
+      warp->mask,
+      warp->copy_groups,
+      cluster->round + (kind == WS_OP_TMA_STORE || kind == WS_OP_TMA_REDUCE ? STORE_ROUNDS : LATENCY_ROUNDS)};
   if (cluster->races)
     pending->acting = ws_races_issue(warp, engine);
-  g_queue_push_tail_link(is_product ? &warp->products : engine == WS_COPY_ENGINE ? &warp->copies : &cluster->in_flight,
+  g_queue_push_tail_link(is_product                 ? &warp->products
+                         : engine == WS_COPY_ENGINE ? &warp->copies
+                                                    : &cluster->in_flight,
                          &pending->link);
   cluster->pending += !is_product;
   ws_note_progress(warp);
@@ -79,11 +87,13 @@ static void land_copy(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED, const Ws
       memcpy(warp->cta->shared + copy->offsets[lane], copy->data[lane], 16);
     else
       memcpy(warp->cta->shared + copy->offsets[lane], copy->data[lane], copy->bytes);
-    ws_observe_shared_write(warp, ws_in_rank(copy->offsets[lane], warp->cta->rank), copy->bytes, ws_in(copy->undefined, lane));
+    ws_observe_shared_write(warp, ws_in_rank(copy->offsets[lane], warp->cta->rank), copy->bytes,
+                            ws_in(copy->undefined, lane));
   }
 }
 
-/* Lanes whose condition is false write zeros. With .ZFILL, an address's low bits count the bytes not to read. */
+/* Lanes whose condition is false write zeros. With .ZFILL, an address's low bits count the bytes not to read.
+ */
 static void run_copy(WsEmuWarp *warp, const WsEmuOp *op) {
   unsigned bytes = ws_operation_bytes(op), skipped = WS_HAS(op, ZFILL) ? bytes - 1 : 0;
   WsEmuAccess to, from;

@@ -1,5 +1,5 @@
-/* Work that ends later than it is issued. It lands a few rounds of turns afterwards, or sooner if a warp waits for
- * it or no warp has anything else to do. */
+/* Work that ends later than it is issued. It lands a few rounds of turns afterwards, or sooner if a warp
+ * waits for it or no warp has anything else to do. */
 #pragma once
 
 #include "tracer/emulator/access.h"

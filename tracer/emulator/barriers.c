@@ -8,7 +8,8 @@ static void open_if_complete(WsEmuCta *cta, WsEmuBarrier *barrier) {
   ws_races_publish(cta->cluster, barrier);
   WS_EACH_BIT(number, barrier->warps) {
     if (barrier->voters)
-      cta->warps[number].barrier_result = barrier->votes | (uint32_t)(barrier->votes == barrier->voters) << 31;
+      cta->warps[number].barrier_result = barrier->votes | (uint32_t)(barrier->votes == barrier->voters)
+                                                               << 31;
     ws_races_acquire(&cta->warps[number], barrier);
   }
   *barrier = (WsEmuBarrier){.generation = barrier->generation + 1};

@@ -51,7 +51,8 @@ static void start_warp(WsEmuRun *run, WsEmuWarp *warp) {
          offsetof(WsEmuWarp, splits) - offsetof(WsEmuWarp, predicates));
   memset(warp->registers, 0, run->program->register_rows * sizeof(WsLanes));
   for (size_t lane = 0; warp->local && lane < WS_LANES; lane++)
-    memset(warp->local + lane * run->stack_bytes + warp->lowest_local, 0, run->stack_bytes - warp->lowest_local);
+    memset(warp->local + lane * run->stack_bytes + warp->lowest_local, 0,
+           run->stack_bytes - warp->lowest_local);
   warp->lowest_local = run->stack_bytes;
   warp->predicates[WS_PT] = warp->predicates[WS_UPT] = WS_ALL_LANES;
   warp->live = warp->active = threads >= WS_LANES ? WS_ALL_LANES : (1U << threads) - 1;
@@ -109,7 +110,8 @@ void ws_emu_cluster_end(WsEmuRun *run, WsEmuCluster *cluster) {
       ws_async_discard(&cta->warps[warp].products);
     if (run->checks && cta->tmem_taken) {
       cta->warps->next = cta->tmem_allocator + 1;
-      ws_hazard(cta->warps, WS_NO_TARGET, "a CTA ends without freeing its tensor memory. Call tcgen05.dealloc");
+      ws_hazard(cta->warps, WS_NO_TARGET,
+                "a CTA ends without freeing its tensor memory. Call tcgen05.dealloc");
     }
   }
   if (run->program->claims_work && cluster->next_claim < run->cluster_count)

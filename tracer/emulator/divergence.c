@@ -77,7 +77,8 @@ static bool any_changed(const GArray *watches) {
 static void offer_operands(WsEmuWarp *warp, uint32_t lanes) {
   EACH_SPLIT(split) {
     const WsEmuOp *op = &warp->run->program->operations[split->next];
-    if (!(split->lanes & lanes) || !(lanes & ~split->lanes) || !WS_HAS(op - 1, COLLECTIVE) || !op->computes || op->run == ws_run_nothing)
+    if (!(split->lanes & lanes) || !(lanes & ~split->lanes) || !WS_HAS(op - 1, COLLECTIVE) || !op->computes ||
+        op->run == ws_run_nothing)
       continue;
     WS_RAW(values, 0);
     bool votes = strstr(op->text, "VOTE") != NULL;

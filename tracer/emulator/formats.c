@@ -89,7 +89,8 @@ WsSmallFormat ws_small_format(WsFormat format, bool saturate) {
   double largest = ws_format_value(format, ws_format_round(format, INFINITY, WS_NEAREST, true));
   /* The code after the largest is infinity, or e4m3's NaN. */
   double step = saturate || width < 7 ? 0 : power_of_two(ilogb(largest) - fields.fraction_bits);
-  return (WsSmallFormat){(uint32_t)fields.fraction_bits, 1U << width, (uint32_t)(128 - bias_of(fields)) << 23, (float)(largest + step)};
+  return (WsSmallFormat){(uint32_t)fields.fraction_bits, 1U << width, (uint32_t)(128 - bias_of(fields)) << 23,
+                         (float)(largest + step)};
 }
 
 double ws_directed_fma(double a, double b, double c, WsRounding rounding) {

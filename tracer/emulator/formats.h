@@ -106,8 +106,10 @@ static inline uint32_t ws_round_small(WsSmallFormat format, float value) {
   uint32_t exponent = ws_raw_bits(magnitude) & 0x7f800000;
   exponent = exponent > format.least ? exponent : format.least;
   uint32_t magic = exponent + ((23 - format.fraction_bits) << 23);
-  uint32_t code = ws_raw_bits(magnitude + ws_float(magic)) - magic + ((exponent - format.least) >> (23 - format.fraction_bits));
-  return (bits & INT32_MAX) > 0x7f800000 ? format.sign_bit - 1 : code | ((uint32_t)((int32_t)bits >> 31) & format.sign_bit);
+  uint32_t code = ws_raw_bits(magnitude + ws_float(magic)) - magic +
+                  ((exponent - format.least) >> (23 - format.fraction_bits));
+  return (bits & INT32_MAX) > 0x7f800000 ? format.sign_bit - 1
+                                         : code | ((uint32_t)((int32_t)bits >> 31) & format.sign_bit);
 }
 
 static inline uint32_t ws_round_half(float value) {
@@ -125,8 +127,9 @@ static inline double ws_sum_error(double a, double b, double sum) {
   return (a - (sum - part)) + (b - part);
 }
 
-/* `value` + `error`, with a far smaller `error`, rounded to an f32 in a direction, or to the neighbour whose last
- * bit is odd. A number rounded to odd can be rounded again to a narrower format as if for the first time. */
+/* `value` + `error`, with a far smaller `error`, rounded to an f32 in a direction, or to the neighbour whose
+ * last bit is odd. A number rounded to odd can be rounded again to a narrower format as if for the first
+ * time. */
 static inline float ws_narrow(double value, double error, WsRounding rounding) {
   float nearest = (float)value;
   double rest = (value - nearest) + error;

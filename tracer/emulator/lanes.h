@@ -43,7 +43,9 @@ WS_INLINE uint32_t ws_signs_of(const WsLanes words) {
 WS_INLINE void ws_blend(WsLanes row, const WsLanes values, uint32_t mask) {
 #if defined(__AVX512DQ__)
   for (unsigned lane = 0; lane < WS_LANES; lane += 16)
-    _mm512_storeu_si512(row + lane, _mm512_mask_mov_epi32(_mm512_loadu_si512(row + lane), (__mmask16)(mask >> lane), _mm512_loadu_si512(values + lane)));
+    _mm512_storeu_si512(row + lane,
+                        _mm512_mask_mov_epi32(_mm512_loadu_si512(row + lane), (__mmask16)(mask >> lane),
+                                              _mm512_loadu_si512(values + lane)));
 #else
   WsLanes blended;
   WS_EACH_LANE(lane)
@@ -57,7 +59,7 @@ WS_INLINE void ws_blend(WsLanes row, const WsLanes values, uint32_t mask) {
 #define WS_LANES_WHERE(name, expression) \
   WsLanes name##_flags; \
   WS_EACH_LANE(lane) \
-  name##_flags[lane] = -(uint32_t)(expression); \
+    name##_flags[lane] = -(uint32_t)(expression); \
   uint32_t name = ws_signs_of(name##_flags)
 
 WS_INLINE uint64_t ws_uniform_pair(const WsEmuWarp *warp, unsigned number) {
@@ -110,7 +112,8 @@ WS_INLINE void ws_read_wide(const WsEmuWarp *warp, const WsEmuOperand *operand, 
 }
 
 /* With -x and ~x applied. */
-WS_INLINE void ws_read_integer(const WsEmuWarp *warp, const WsEmuOperand *operand, uint32_t *restrict values) {
+WS_INLINE void ws_read_integer(const WsEmuWarp *warp, const WsEmuOperand *operand,
+                               uint32_t *restrict values) {
   ws_read(warp, operand, values);
   uint32_t one = operand->negate;
   if (one | operand->invert)
@@ -118,7 +121,8 @@ WS_INLINE void ws_read_integer(const WsEmuWarp *warp, const WsEmuOperand *operan
       values[lane] = ~values[lane] + one;
 }
 
-WS_INLINE void ws_read_wide_integer(const WsEmuWarp *warp, const WsEmuOperand *operand, uint64_t *restrict values) {
+WS_INLINE void ws_read_wide_integer(const WsEmuWarp *warp, const WsEmuOperand *operand,
+                                    uint64_t *restrict values) {
   ws_read_wide(warp, operand, values);
   uint64_t one = operand->negate;
   if (one | operand->invert)
@@ -127,7 +131,8 @@ WS_INLINE void ws_read_wide_integer(const WsEmuWarp *warp, const WsEmuOperand *o
 }
 
 /* With |x| and -x applied, and subnormals flushed if asked. */
-WS_INLINE void ws_read_float(const WsEmuWarp *warp, const WsEmuOperand *operand, bool flush, float *restrict values) {
+WS_INLINE void ws_read_float(const WsEmuWarp *warp, const WsEmuOperand *operand, bool flush,
+                             float *restrict values) {
   WsLanes raw;
   ws_read(warp, operand, raw);
   uint32_t keep = UINT32_MAX >> operand->absolute, flip = (uint32_t)operand->negate << 31;
@@ -167,7 +172,8 @@ static inline uint32_t ws_read_scalar(const WsEmuWarp *warp, const WsEmuOperand 
   ws_read_integer(warp, &op->sources[index], name)
 
 /* Writes the executing lanes of the register `offset` after the destination. */
-WS_INLINE void ws_write_at(WsEmuWarp *warp, const WsEmuOperand *destination, unsigned offset, const WsLanes values) {
+WS_INLINE void ws_write_at(WsEmuWarp *warp, const WsEmuOperand *destination, unsigned offset,
+                           const WsLanes values) {
   unsigned number = destination->number + offset;
   if (number >= WS_SASS_ZERO)
     return;
@@ -275,8 +281,10 @@ WS_INLINE void ws_extremes(const WsEmuOp *op, float *restrict a, const float *b,
     x &= ~signs;
     y &= ~signs;
     /* As integers in the order of the floats. */
-    int32_t left = (int32_t)(x ^ (uint32_t)((int32_t)x >> 31) >> 1), right = (int32_t)(y ^ (uint32_t)((int32_t)y >> 31) >> 1);
-    uint32_t x_nan = -(uint32_t)((x & INT32_MAX) > 0x7f800000), y_nan = -(uint32_t)((y & INT32_MAX) > 0x7f800000);
+    int32_t left = (int32_t)(x ^ (uint32_t)((int32_t)x >> 31) >> 1),
+            right = (int32_t)(y ^ (uint32_t)((int32_t)y >> 31) >> 1);
+    uint32_t x_nan = -(uint32_t)((x & INT32_MAX) > 0x7f800000),
+             y_nan = -(uint32_t)((y & INT32_MAX) > 0x7f800000);
     uint32_t first = (~(-(uint32_t)(left < right) ^ -(uint32_t)ws_in(minimum, lane)) & ~x_nan) | y_nan;
     a[lane] = ws_float((x & first) | (y & ~first) | sign | ((x_nan | y_nan) & keep_nan));
   }

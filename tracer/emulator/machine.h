@@ -1,5 +1,6 @@
-/* The state of a running launch. Each host thread runs whole clusters, whose warps take short turns. Copies and
- * asynchronous products end some turns after they are issued; how long they take is for the simulator to say. */
+/* The state of a running launch. Each host thread runs whole clusters, whose warps take short turns. Copies
+ * and asynchronous products end some turns after they are issued; how long they take is for the simulator to
+ * say. */
 #pragma once
 
 #include "base/error.h"
@@ -82,7 +83,7 @@ typedef struct {
 typedef struct {
   WsEmuCluster *cluster;
   uint32_t rank;
-  uint64_t number; /* in dispatch order */
+  uint64_t number;      /* in dispatch order */
   uint64_t recorded_as; /* its number in the trace, or WS_UNRECORDED */
   WsDim3 id;
   uint32_t live_warps;
@@ -107,8 +108,8 @@ struct WsEmuWarp {
   bool unrecorded; /* this operation leaves no record now */
   WsWarpRecorder *recorder;
   WsLanes *registers;
-  char *register_block; /* the allocation that holds them */
-  uint8_t *local; /* each lane's stack; NULL until it is used */
+  char *register_block;  /* the allocation that holds them */
+  uint8_t *local;        /* each lane's stack; NULL until it is used */
   uint32_t lowest_local; /* the lowest offset in it that was accessed */
   WsPolling polling;
   GQueue copies, products; /* WsPending: what DEPBAR and WARPGROUP.DEPBAR wait for */
@@ -122,7 +123,8 @@ struct WsEmuWarp {
   uint32_t copy_groups, product_groups; /* committed so far */
   uint32_t copy_counter;                /* the scoreboard on which the last group of copies counts */
   uint32_t issued_products, ended_products;
-  uint32_t committed_products[WS_REMEMBERED_GROUPS]; /* how many had been issued at each of the last commits */
+  uint32_t
+      committed_products[WS_REMEMBERED_GROUPS]; /* how many had been issued at each of the last commits */
   uint32_t offering; /* lanes that join a warp-wide operation from several places in the code */
   uint32_t split_count;
   WsLanes convergence[WS_BARRIER_SLOTS]; /* each lane's view of B0 to B15, so that recursion nests */
@@ -136,10 +138,10 @@ struct WsEmuCluster {
   uint32_t arrived_warps, generation; /* the cluster barrier */
   uint64_t next_claim;                /* the cluster whose work it would take over */
   bool has_polled, turn_is_over;
-  uint64_t round;   /* how often each warp has had a turn */
-  uint64_t pending; /* WsPending in `in_flight` and in its warps' `copies` */
-  GQueue in_flight; /* WsPending that signal an mbarrier, and tcgen05's work */
-  WsRaces *races;   /* NULL without --check */
+  uint64_t round;             /* how often each warp has had a turn */
+  uint64_t pending;           /* WsPending in `in_flight` and in its warps' `copies` */
+  GQueue in_flight;           /* WsPending that signal an mbarrier, and tcgen05's work */
+  WsRaces *races;             /* NULL without --check */
   WsDefinedness *definedness; /* NULL without --check or --skip-values */
   WsEmuCta *ctas;
   WsEmuWarp *warps; /* CTA after CTA */
@@ -185,8 +187,8 @@ struct WsEmuRun {
   WsNotice notices[WS_NOTICE_KINDS];
   uint8_t *reported; /* by operation: it has been named in a hazard */
   uint64_t order_waits;
-  WsMatrices *matrices;   /* scratch space for tensor-core products; NULL until it is used */
-  uint32_t *payload; /* of the operation that is running */
+  WsMatrices *matrices; /* scratch space for tensor-core products; NULL until it is used */
+  uint32_t *payload;    /* of the operation that is running */
   uint32_t payload_words, payload_room;
 };
 

@@ -10,7 +10,8 @@ void ws_name_mma_formats(WsEmuOp *op) {
 }
 
 /* A register holds 8 rows of 16 bytes. Registers go down the rows first, then along K. */
-void ws_read_a_fragment(WsEmuRun *run, const WsLanes *registers, WsFormat format, unsigned rows, unsigned k, float *a) {
+void ws_read_a_fragment(WsEmuRun *run, const WsLanes *registers, WsFormat format, unsigned rows, unsigned k,
+                        float *a) {
   size_t chunks = k * ws_slot_bits(format) / 128, groups = rows / 8;
   uint32_t *packed = run->matrices->packed;
   for (size_t row = 0; row < rows; row++)
@@ -32,7 +33,8 @@ void ws_expand_sparse(WsMatrices *matrices, unsigned slot_bits, unsigned rows, u
 }
 
 /* Lanes of each row's quad, chosen by the selector, hold two bits for each kept unit. */
-void ws_expand_sparse_fragment(WsMatrices *matrices, const WsEmuOp *op, const WsLanes metadata, unsigned selector) {
+void ws_expand_sparse_fragment(WsMatrices *matrices, const WsEmuOp *op, const WsLanes metadata,
+                               unsigned selector) {
   unsigned bits = ws_slot_bits(op->formats[1]), units = op->k / 2U * bits / (bits < 16 ? 8 : 16);
   for (unsigned row = 0; row < 16; row++) {
     for (unsigned unit = 0; unit < units; unit++) {
@@ -61,22 +63,26 @@ WsSharedMatrix ws_shared_matrix(uint64_t descriptor, uint32_t rank, WsFormat for
 /* Memory holds groups of 8 rows, or 4 with 32-byte atoms, each row as long as the swizzle is wide. */
 uint32_t ws_shared_chunk(const WsSharedMatrix *matrix, unsigned row, unsigned chunk) {
   bool swapped = matrix->transposed && !matrix->swizzle;
-  uint32_t down = swapped ? matrix->leading : matrix->stride, across = swapped ? matrix->stride : matrix->leading;
+  uint32_t down = swapped ? matrix->leading : matrix->stride,
+           across = swapped ? matrix->stride : matrix->leading;
   uint32_t group_bits = 3 - matrix->atom, skew = matrix->base_offset << 7;
-  uint32_t address = matrix->start + (row >> group_bits) * down + ((row & ((1U << group_bits) - 1)) * 16 << matrix->swizzle) +
+  uint32_t address = matrix->start + (row >> group_bits) * down +
+                     ((row & ((1U << group_bits) - 1)) * 16 << matrix->swizzle) +
                      (chunk >> matrix->swizzle) * across + (chunk & ((1U << matrix->swizzle) - 1)) * 16;
   return ws_in_rank(ws_swizzle(address - skew, matrix->swizzle, matrix->atom) + skew, matrix->rank);
 }
 
 /* Copies `lines` that run along memory to `packed`, one after the other. */
-static bool gather(WsEmuWarp *warp, const WsSharedMatrix *from, unsigned first_line, unsigned lines, unsigned first_chunk, unsigned chunks, uint8_t *packed) {
+static bool gather(WsEmuWarp *warp, const WsSharedMatrix *from, unsigned first_line, unsigned lines,
+                   unsigned first_chunk, unsigned chunks, uint8_t *packed) {
   const WsSharedMatrix matrix = *from;
   const uint8_t *shared = ws_cluster_range(warp, ws_in_rank(0, matrix.rank), 16);
   uint32_t limit = warp->run->shared_limit;
   bool observes = warp->run->checks;
   for (unsigned line = 0; shared && line < lines; line++) {
     for (unsigned chunk = 0; chunk < chunks; chunk++, packed += 16) {
-      uint32_t address = ws_shared_chunk(&matrix, first_line + line, first_chunk + chunk), offset = address & WS_SHARED_OFFSET_MASK;
+      uint32_t address = ws_shared_chunk(&matrix, first_line + line, first_chunk + chunk),
+               offset = address & WS_SHARED_OFFSET_MASK;
       if (offset >= limit)
         return ws_cluster_range(warp, address, 16) != NULL;
       if (matrix.padded)
@@ -96,7 +102,8 @@ bool ws_read_shared_matrix(WsEmuWarp *warp, const WsSharedMatrix *matrix, unsign
   const WsVectorSet *vectors = warp->run->program->vectors;
   bool turned = matrix->transposed;
   unsigned per_chunk = matrix->padded ? 16 : 128 / ws_slot_bits(matrix->format);
-  unsigned lines = turned ? k : rows, chunks = ((turned ? rows : k) + per_chunk - 1) / per_chunk, length = chunks * per_chunk;
+  unsigned lines = turned ? k : rows, chunks = ((turned ? rows : k) + per_chunk - 1) / per_chunk,
+           length = chunks * per_chunk;
   uint8_t *packed = (uint8_t *)matrices->packed;
   if (!gather(warp, matrix, turned ? 0 : first, lines, turned ? first / per_chunk : 0, chunks, packed))
     return false;
@@ -105,7 +112,8 @@ bool ws_read_shared_matrix(WsEmuWarp *warp, const WsSharedMatrix *matrix, unsign
   for (size_t i = 0; shifts && i < (size_t)lines * length; i++)
     packed[i] <<= 2;
   bool direct = turned ? step == length : !step;
-  vectors->unpack(shifts ? WS_E2M3 : matrix->format, packed, lines * length, direct ? values : matrices->unpacked);
+  vectors->unpack(shifts ? WS_E2M3 : matrix->format, packed, lines * length,
+                  direct ? values : matrices->unpacked);
   if (!direct && turned && step)
     for (size_t line = 0; line < lines; line++)
       memcpy(values + line * step, matrices->unpacked + line * length, rows * sizeof(float));

@@ -31,12 +31,15 @@ static inline bool ws_skips_math(WsEmuWarp *warp) {
 /* Leaves the formats of D, A and B in formats[0] to [2]; `variant` is the inputs' where none is spelled. */
 void ws_name_mma_formats(WsEmuOp *op);
 /* A warp's fragment of A, as a[rows][k]. */
-void ws_read_a_fragment(WsEmuRun *run, const WsLanes *registers, WsFormat format, unsigned rows, unsigned k, float *a);
+void ws_read_a_fragment(WsEmuRun *run, const WsLanes *registers, WsFormat format, unsigned rows, unsigned k,
+                        float *a);
 
-/* A sparse A keeps two of every four units, which are pairs of bytes or, in formats narrower than 16 bits, bytes.
- * These turn `kept`, of k / 2 elements a row, into `a`: with `places`, or with a warp's register of metadata. */
+/* A sparse A keeps two of every four units, which are pairs of bytes or, in formats narrower than 16 bits,
+ * bytes. These turn `kept`, of k / 2 elements a row, into `a`: with `places`, or with a warp's register of
+ * metadata. */
 void ws_expand_sparse(WsMatrices *matrices, unsigned slot_bits, unsigned rows, unsigned k);
-void ws_expand_sparse_fragment(WsMatrices *matrices, const WsEmuOp *op, const WsLanes metadata, unsigned selector);
+void ws_expand_sparse_fragment(WsMatrices *matrices, const WsEmuOp *op, const WsLanes metadata,
+                               unsigned selector);
 
 /* A matrix in shared memory, as a wgmma or tcgen05 descriptor gives it. */
 typedef struct {

@@ -10,9 +10,9 @@ static void read_b_fragment(WsEmuWarp *warp, const WsEmuOp *op, WsMatrices *matr
     vectors->transpose(matrices->unpacked + 8 * i, 8, (unsigned)width, matrices->b + 8 * i, 8);
 }
 
-/* Block scaling. A register has a byte for each block of K: for rows r and r + 8 of A in two lanes of quad r, and
- * for column c of B in one lane of quad c. The selector names the first byte and the lanes. With sparsity, A's
- * factors follow the metadata. */
+/* Block scaling. A register has a byte for each block of K: for rows r and r + 8 of A in two lanes of quad r,
+ * and for column c of B in one lane of quad c. The selector names the first byte and the lanes. With
+ * sparsity, A's factors follow the metadata. */
 static void scale(WsEmuWarp *warp, const WsEmuOp *op, WsMatrices *matrices) {
   const WsVectorSet *vectors = warp->run->program->vectors;
   uint32_t selector = ws_read_scalar(warp, &op->sources[5]);
@@ -54,9 +54,11 @@ static void run_mma(WsEmuWarp *warp, const WsEmuOp *op) {
   WsMatrices *matrices = ws_matrices(warp->run);
   const WsVectorSet *vectors = warp->run->program->vectors;
   bool sparse = WS_HAS(op, SP);
-  ws_read_a_fragment(warp->run, &warp->registers[op->sources[0].number], op->formats[1], op->m, op->k >> sparse, sparse ? matrices->kept : matrices->a);
+  ws_read_a_fragment(warp->run, &warp->registers[op->sources[0].number], op->formats[1], op->m,
+                     op->k >> sparse, sparse ? matrices->kept : matrices->a);
   if (sparse)
-    ws_expand_sparse_fragment(matrices, op, warp->registers[op->sources[3].number], ws_read_scalar(warp, &op->sources[WS_HAS(op, SF) ? 6 : 4]));
+    ws_expand_sparse_fragment(matrices, op, warp->registers[op->sources[3].number],
+                              ws_read_scalar(warp, &op->sources[WS_HAS(op, SF) ? 6 : 4]));
   read_b_fragment(warp, op, matrices);
   if (WS_HAS(op, SF))
     scale(warp, op, matrices);

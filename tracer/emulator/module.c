@@ -40,7 +40,8 @@ uint64_t ws_module_address(const WsModule *module, const WsSymbol *symbol) {
   if (!symbol || symbol->section >= module->cubin->sections->len)
     return 0;
   if (!symbol->section && symbol->is_function)
-    return WS_EXTERNALS_BASE + WS_EXTERNAL_BYTES * (uint64_t)(symbol - (const WsSymbol *)(void *)module->cubin->symbols->data);
+    return WS_EXTERNALS_BASE +
+           WS_EXTERNAL_BYTES * (uint64_t)(symbol - (const WsSymbol *)(void *)module->cubin->symbols->data);
   return module->section_addresses[symbol->section] + symbol->value;
 }
 

@@ -6,7 +6,8 @@
 #define WS_CONSTANT_BANKS 18
 
 /* Code addresses: the running kernel is at 0, functions with sections of their own follow from
- * WS_FUNCTIONS_BASE, and the driver's routines are at WS_EXTERNALS_BASE + WS_EXTERNAL_BYTES * their symbol's index. */
+ * WS_FUNCTIONS_BASE, and the driver's routines are at WS_EXTERNALS_BASE + WS_EXTERNAL_BYTES * their symbol's
+ * index. */
 #define WS_FUNCTIONS_BASE 0x04000000U
 #define WS_EXTERNALS_BASE 0xe0000000U
 #define WS_EXTERNAL_BYTES 256U

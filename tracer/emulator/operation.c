@@ -5,9 +5,13 @@
 #include <stdio.h>
 
 /* Beside those of the vector set. */
-static const WsOpcodeSemantics *const FAMILIES[] = {
-    ws_special_semantics, ws_control_semantics, ws_barrier_semantics, ws_atomic_semantics, ws_mbarrier_semantics, ws_async_copy_semantics,
-    ws_tma_semantics, ws_tma_tensor_semantics, ws_mma_semantics, ws_wgmma_semantics, ws_tcgen05_semantics, ws_tmem_semantics, ws_sampling_semantics, NULL};
+static const WsOpcodeSemantics *const FAMILIES[] = {ws_special_semantics,  ws_control_semantics,
+                                                    ws_barrier_semantics,  ws_atomic_semantics,
+                                                    ws_mbarrier_semantics, ws_async_copy_semantics,
+                                                    ws_tma_semantics,      ws_tma_tensor_semantics,
+                                                    ws_mma_semantics,      ws_wgmma_semantics,
+                                                    ws_tcgen05_semantics,  ws_tmem_semantics,
+                                                    ws_sampling_semantics, NULL};
 
 #define NAME_OF(name, ...) #name,
 static const char *const MODIFIER_NAMES[] = {WS_MODIFIERS(NAME_OF) NULL};
@@ -19,8 +23,10 @@ static const char *const PART_NAMES[] = {"H1_H0", "H0_H0", "H1_H1", "H0_H1", "H0
 static const char *const BYTE_NAMES[] = {"B0", "B1", "B2", "B3", "H0", "", "H1", NULL};
 static const char *const SCALE_NAMES[] = {"X1", "X2", "X4", "X8", "X16", NULL};
 /* Suffixes that change no value, or that are read elsewhere. */
-static const char *const PLAIN_SUFFIXES[] = {"reuse", "SIGN",  "24",    "64",    "U32",  "ROW",  "COL",
-                                             "F32x2", "HI_LO", "tnspA", "tnspB", "negA", "negB", "A_KEEP", "A_REUSE", "B_KEEP", "B_REUSE", "BUFFER0", "BUFFER1", "BUFFER2", "BUFFER3", NULL};
+static const char *const PLAIN_SUFFIXES[] = {"reuse",   "SIGN",    "24",      "64",     "U32",     "ROW",
+                                             "COL",     "F32x2",   "HI_LO",   "tnspA",  "tnspB",   "negA",
+                                             "negB",    "A_KEEP",  "A_REUSE", "B_KEEP", "B_REUSE", "BUFFER0",
+                                             "BUFFER1", "BUFFER2", "BUFFER3", NULL};
 
 void ws_run_nothing(WsEmuWarp *warp G_GNUC_UNUSED, const WsEmuOp *op G_GNUC_UNUSED) {}
 
@@ -55,7 +61,8 @@ static bool is_listed(const char *list, WsSassText word) {
 }
 
 /* The row with the longest name that `spelling` starts with, if it is longer than that of `best`. */
-static const WsOpcodeSemantics *find_row(const WsOpcodeSemantics *const *families, WsSassText spelling, uint32_t traits, const WsOpcodeSemantics *best) {
+static const WsOpcodeSemantics *find_row(const WsOpcodeSemantics *const *families, WsSassText spelling,
+                                         uint32_t traits, const WsOpcodeSemantics *best) {
   for (; *families; families++) {
     for (const WsOpcodeSemantics *row = *families; row->name; row++) {
       size_t length = row->name[0] == spelling.start[0] ? strlen(row->name) : SIZE_MAX;
@@ -223,8 +230,8 @@ static bool read_operands(const Decoding *decoding, const WsSassLine *line, uint
   return true;
 }
 
-uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, const WsVectorSet *set, WsResolve *resolve,
-                             const void *context) {
+uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, const WsVectorSet *set,
+                             WsResolve *resolve, const void *context) {
   *op = (WsEmuOp){.run = ws_run_unsupported,
                   .guard = {WS_PT},
                   .results = {WS_PREDICATE_SINK, WS_PREDICATE_SINK},
@@ -257,6 +264,7 @@ uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, c
   op->run = row->run;
   if (row->prepare && !row->prepare(op, &line))
     op->run = ws_run_unsupported;
-  op->computes = op->run == ws_run_nothing || (row == vector_row && !(row->traits & WS_ACCESSES) && op->run != ws_run_unsupported);
+  op->computes = op->run == ws_run_nothing ||
+                 (row == vector_row && !(row->traits & WS_ACCESSES) && op->run != ws_run_unsupported);
   return row->traits;
 }

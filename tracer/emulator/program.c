@@ -42,13 +42,14 @@ static void note_registers(WsEmuProgram *program, const WsRegisterRange *ranges,
 }
 
 /* `placed` is NULL for code of our own. */
-static gboolean add_line(WsEmuProgram *program, uint32_t arch, const Placed *placed, const WsCodeLine *line, uint32_t *traits,
-                         GError **error) {
+static gboolean add_line(WsEmuProgram *program, uint32_t arch, const Placed *placed, const WsCodeLine *line,
+                         uint32_t *traits, GError **error) {
   WsEmuOp *op = &program->operations[program->count];
   WsInstruction *instruction = &program->instructions[program->count];
   if (!ws_decode_sass(line->text, instruction, error))
     return FALSE;
-  traits[program->count++] = ws_operation_decode(op, line->text, line->encoding[0], program->vectors, placed ? resolve : NULL, placed);
+  traits[program->count++] = ws_operation_decode(op, line->text, line->encoding[0], program->vectors,
+                                                 placed ? resolve : NULL, placed);
   if (!ws_constants_are_known(arch, &program->info, op)) {
     op->run = ws_run_unsupported;
     op->computes = false;
@@ -79,7 +80,8 @@ static GArray *routine_lines(WsEmuProgram *program, const WsModule *module) {
     program->allocates |= !strcmp(symbol->name, "malloc") || !strcmp(symbol->name, "free");
     g_auto(GStrv) code = ws_system_routine_code(symbol->name);
     for (unsigned n = 0; code && code[n]; n++) {
-      WsCodeLine line = {.pc = (uint32_t)ws_module_address(module, symbol) + 16 * n, .encoding = {0, control},
+      WsCodeLine line = {.pc = (uint32_t)ws_module_address(module, symbol) + 16 * n,
+                         .encoding = {0, control},
                          .text = g_string_chunk_insert(program->routines, code[n])};
       g_array_append_val(lines, line);
     }
@@ -96,14 +98,17 @@ static void mark_ordered(WsEmuProgram *program) {
     const WsInstruction *instruction = &program->instructions[i];
     bool global = instruction->space == WS_SPACE_GLOBAL || instruction->space == WS_SPACE_GENERIC;
     bool access = instruction->op == WS_OP_LOAD || instruction->op == WS_OP_STORE;
-    op->ordered = instruction->op == WS_OP_TMA_REDUCE ||
-                  (global && (instruction->op == WS_OP_ATOMIC || (access && instruction->flags & WS_FLAG_STRONG)));
+    op->ordered =
+        instruction->op == WS_OP_TMA_REDUCE ||
+        (global && (instruction->op == WS_OP_ATOMIC || (access && instruction->flags & WS_FLAG_STRONG)));
     if (!op->ordered)
       continue;
     first = first ? first : op;
-    commute &= instruction->op == WS_OP_ATOMIC && !(instruction->flags & WS_FLAG_TEXTURE) && op->destination.number == WS_SASS_ZERO &&
-               !ws_format_is_float(op->formats[1]) && (op->k == 4 || op->k == 8) && op->k == first->k && op->formats[1] == first->formats[1] &&
-               (WS_HAS(op, ADD) || WS_HAS(op, MIN) || WS_HAS(op, MAX) || WS_HAS(op, AND) || WS_HAS(op, OR) || WS_HAS(op, XOR)) &&
+    commute &= instruction->op == WS_OP_ATOMIC && !(instruction->flags & WS_FLAG_TEXTURE) &&
+               op->destination.number == WS_SASS_ZERO && !ws_format_is_float(op->formats[1]) &&
+               (op->k == 4 || op->k == 8) && op->k == first->k && op->formats[1] == first->formats[1] &&
+               (WS_HAS(op, ADD) || WS_HAS(op, MIN) || WS_HAS(op, MAX) || WS_HAS(op, AND) || WS_HAS(op, OR) ||
+                WS_HAS(op, XOR)) &&
                !memcmp(op->modifiers, first->modifiers, sizeof op->modifiers);
   }
   for (uint32_t i = 0; commute && i < program->count; i++)
@@ -177,17 +182,20 @@ static gboolean build(WsEmuProgram *program, WsModule *module, const char *kerne
     const Placed *function = i < placed->len ? &g_array_index(placed, Placed, i) : NULL;
     const GArray *lines = function ? function->function->lines : routines;
     for (unsigned n = 0; n < lines->len; n++)
-      if (!add_line(program, module->cubin->arch, function, &g_array_index(lines, WsCodeLine, n), traits, error))
+      if (!add_line(program, module->cubin->arch, function, &g_array_index(lines, WsCodeLine, n), traits,
+                    error))
         return FALSE;
   }
-  ws_operation_decode(&program->operations[program->count], "(past the end of the code)", 0, program->vectors, NULL, NULL);
+  ws_operation_decode(&program->operations[program->count], "(past the end of the code)", 0, program->vectors,
+                      NULL, NULL);
   program->register_rows = MIN(MAX(program->register_rows, program->info.registers), WS_SASS_ZERO);
   ws_emu_program_link(program, traits);
   mark_ordered(program);
   find_banks(program, module, kernel);
   const WsSymbol *partition = ws_cubin_symbol(module->cubin, "__nv_reservedSMEM_tcgen05_partition");
-  program->pair_mbarrier =
-      partition && partition->value < WS_RESERVED_SHARED / 2 ? (uint32_t)ws_align(partition->value, 8) + 8 : 0;
+  program->pair_mbarrier = partition && partition->value < WS_RESERVED_SHARED / 2
+                               ? (uint32_t)ws_align(partition->value, 8) + 8
+                               : 0;
   return TRUE;
 }
 

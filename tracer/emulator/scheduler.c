@@ -1,5 +1,6 @@
-/* Runs one thread's batch. The warps of a cluster take short turns, so they advance together. One cluster runs to
- * its end before the next starts, unless it may wait for another: then as many run side by side as the GPU holds. */
+/* Runs one thread's batch. The warps of a cluster take short turns, so they advance together. One cluster
+ * runs to its end before the next starts, unless it may wait for another: then as many run side by side as
+ * the GPU holds. */
 #include "tracer/emulator/async.h"
 #include "tracer/emulator/polling.h"
 
@@ -48,7 +49,8 @@ static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
       return;
     uint32_t index = warp->next++;
     const WsEmuOp *op = &operations[index];
-    uint32_t mask = warp->mask = warp->active & (warp->predicates[op->guard.number] ^ -(uint32_t)op->guard.invert);
+    uint32_t mask = warp->mask =
+        warp->active & (warp->predicates[op->guard.number] ^ -(uint32_t)op->guard.invert);
     run->executed++;
     if (G_LIKELY(op->computes && !observes && !warp->polling.first)) {
       if (mask)
@@ -77,7 +79,8 @@ static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
       over |= cluster->turn_is_over;
     }
     cluster->round++;
-    landed = cluster->pending && ws_async_advance(run, cluster, run->executed == before || !cluster->live_warps);
+    landed =
+        cluster->pending && ws_async_advance(run, cluster, run->executed == before || !cluster->live_warps);
   } while ((run->executed != before || landed) && (cluster->live_warps || cluster->pending) &&
            run->executed - start < CLUSTER_TURN && !over && !run->error);
 }
@@ -187,4 +190,3 @@ void ws_emu_schedule(WsEmuRun *run) {
                run->resident_clusters * run->cluster_size);
   }
 }
-

@@ -48,7 +48,8 @@ static uint64_t special_value(WsEmuWarp *warp, Special special, unsigned lane) {
   case CLOCK_HIGH:
   case TIMER_HIGH:
     ws_approximate(run, WS_READ_CLOCK);
-    return (run->device->clock + run->executed + run->slept) >> (special == CLOCK_HIGH || special == TIMER_HIGH ? 32 : 0);
+    return (run->device->clock + run->executed + run->slept) >>
+           (special == CLOCK_HIGH || special == TIMER_HIGH ? 32 : 0);
   default: return 0;
   }
 }

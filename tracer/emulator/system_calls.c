@@ -14,7 +14,8 @@ static uint64_t argument(const WsEmuWarp *warp, unsigned lane, unsigned offset) 
 static uint64_t read_generic(WsEmuWarp *warp, unsigned lane, uint64_t address, unsigned bytes) {
   WsEmuAccess access = {.lanes = 1U << lane, .bytes = bytes};
   access.addresses[lane] = address;
-  return ws_locate(warp, WS_SPACE_GENERIC, WS_READ, &access) ? ws_little_endian(access.pointers[lane], bytes) : 0;
+  return ws_locate(warp, WS_SPACE_GENERIC, WS_READ, &access) ? ws_little_endian(access.pointers[lane], bytes)
+                                                             : 0;
 }
 
 static char *read_string(WsEmuWarp *warp, unsigned lane, uint64_t address) {
@@ -95,9 +96,9 @@ static uint64_t call_assert(WsEmuWarp *warp, unsigned lane) {
   return 0;
 }
 
-/* On sm_120 a copy that may reach another CTA is a call: R4 is the destination, R6 the source or tensor map, and
- * the size or five coordinates, the receivers and the mbarrier follow from R8. Compiled code has no use for the
- * uniform registers named here. */
+/* On sm_120 a copy that may reach another CTA is a call: R4 is the destination, R6 the source or tensor map,
+ * and the size or five coordinates, the receivers and the mbarrier follow from R8. Compiled code has no use
+ * for the uniform registers named here. */
 char **ws_system_routine_code(const char *name) {
   static const char prefix[] = "__cuda_syscall_cp_async_bulk_";
   if (!g_str_has_prefix(name, prefix))
@@ -107,15 +108,19 @@ char **ws_system_routine_code(const char *name) {
   const char *modifier = multicast ? ".MULTICAST" : "";
   g_autofree char *copy = NULL;
   if (!strcmp(name, "unicast") || !strcmp(name, "multicast"))
-    copy = g_strdup_printf("R2UR UR201, R10;R2UR UR210, R8;R2UR UR211, R9;USHF.R.U32.HI UR210, URZ, 0x4, UR210;"
-                           "UPRMT UR210, UR210, 0x5410, UR211;UBLKCP.S.G%s [UR200], [UR208], UR210", modifier);
+    copy =
+        g_strdup_printf("R2UR UR201, R10;R2UR UR210, R8;R2UR UR211, R9;USHF.R.U32.HI UR210, URZ, 0x4, UR210;"
+                        "UPRMT UR210, UR210, 0x5410, UR211;UBLKCP.S.G%s [UR200], [UR208], UR210",
+                        modifier);
   else if (g_pattern_match_simple("tensor_?d_tile_*", name))
-    copy = g_strdup_printf("R2UR UR201, R14;R2UR UR202, R8;R2UR UR203, R9;R2UR UR204, R10;R2UR UR205, R11;R2UR UR206, R12;"
-                           "R2UR UR210, R13;UPRMT UR210, URZ, 0x5410, UR210;UTMALDG.%cD%s [UR200], [UR208], UR210",
-                           name[strlen("tensor_")], modifier);
+    copy = g_strdup_printf(
+        "R2UR UR201, R14;R2UR UR202, R8;R2UR UR203, R9;R2UR UR204, R10;R2UR UR205, R11;R2UR UR206, R12;"
+        "R2UR UR210, R13;UPRMT UR210, URZ, 0x5410, UR210;UTMALDG.%cD%s [UR200], [UR208], UR210",
+        name[strlen("tensor_")], modifier);
   else
     return NULL;
-  g_autofree char *code = g_strdup_printf("R2UR UR200, R4;R2UR UR208, R6;R2UR UR209, R7;%s;RET.ABS.NODEC R20 0x0", copy);
+  g_autofree char *code =
+      g_strdup_printf("R2UR UR200, R4;R2UR UR208, R6;R2UR UR209, R7;%s;RET.ABS.NODEC R20 0x0", copy);
   return g_strsplit(code, ";", -1);
 }
 

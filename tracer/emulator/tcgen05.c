@@ -43,16 +43,19 @@ static TcProduct describe(const WsEmuWarp *warp, const WsEmuOp *op) {
                        .accumulator = op->variant & SCALED ? WS_F32 : accumulators[bits >> 4 & 3],
                        .sparse = bits >> 2 & 1,
                        .adds = ws_taking_part(warp, op),
-                       .inputs = {op->variant & A_IN_TMEM ? ws_uniform_address(warp, &op->sources[A]) : ws_uniform_pair(warp, op->sources[A].uniform),
+                       .inputs = {op->variant & A_IN_TMEM ? ws_uniform_address(warp, &op->sources[A])
+                                                          : ws_uniform_pair(warp, op->sources[A].uniform),
                                   ws_uniform_pair(warp, op->sources[B].uniform)},
                        .output = ws_uniform_address(warp, &op->sources[D]),
                        .metadata = ws_uniform_address(warp, &op->sources[METADATA]) + (bits & 3),
-                       .old_scale = ldexpf(1, last->kind == WS_OPERAND_IMMEDIATE ? -(int)(last->value & 15) : 0)};
+                       .old_scale =
+                           ldexpf(1, last->kind == WS_OPERAND_IMMEDIATE ? -(int)(last->value & 15) : 0)};
   product.k = 256 / slot_bits(op, &product) << product.sparse;
   product.rows = product.m / product.ctas;
   product.parts = product.rows && (product.ctas == 2 || WS_HAS(op, WS)) ? WS_TMEM_LANES / product.rows : 1;
   if (extra->kind != WS_OPERAND_IMMEDIATE)
-    memcpy(product.extra, &warp->uniforms[op->variant & SCALED ? extra->uniform : extra->number], sizeof product.extra);
+    memcpy(product.extra, &warp->uniforms[op->variant & SCALED ? extra->uniform : extra->number],
+           sizeof product.extra);
   return product;
 }
 
@@ -73,19 +76,23 @@ static uint32_t lane_of(const TcProduct *product, unsigned row) {
   return product->rows == 64 && product->parts == 1 ? row / 16 * 32 + row % 16 : row;
 }
 
-static WsSharedMatrix shared_input(const WsEmuOp *op, const TcProduct *product, unsigned which, uint32_t rank) {
-  WsSharedMatrix matrix = ws_shared_matrix(product->inputs[which], rank, product->formats[which], product->descriptor >> (15 + which) & 1);
+static WsSharedMatrix shared_input(const WsEmuOp *op, const TcProduct *product, unsigned which,
+                                   uint32_t rank) {
+  WsSharedMatrix matrix = ws_shared_matrix(product->inputs[which], rank, product->formats[which],
+                                           product->descriptor >> (15 + which) & 1);
   matrix.padded = ws_format_bits(matrix.format) < slot_bits(op, product);
   return matrix;
 }
 
-/* Metadata is a row's own lane or, for formats of 16 bits and more, shared by rows r and r + 8 as in mma.sp. */
+/* Metadata is a row's own lane or, for formats of 16 bits and more, shared by rows r and r + 8 as in mma.sp.
+ */
 static bool read_metadata(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product, uint32_t rank) {
   bool wide = slot_bits(op, product) >= 16;
   for (unsigned row = 0; row < product->rows; row++) {
     for (unsigned half = 0; half < 2; half++) {
       uint32_t lane = lane_of(product, wide ? (row & ~8U) | half * 8 : row), fields = wide ? 8 : 16;
-      const uint32_t *word = ws_tmem_words(warp, rank, product->metadata + (lane << 16) + (wide ? 0 : half), 1, WS_READ);
+      const uint32_t *word =
+          ws_tmem_words(warp, rank, product->metadata + (lane << 16) + (wide ? 0 : half), 1, WS_READ);
       if (!word)
         return false;
       for (unsigned i = 0; i < fields; i++)
@@ -102,13 +109,15 @@ static bool read_a(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product,
   WsSharedMatrix matrix = shared_input(op, product, A, rank);
   if (op->variant & A_IN_TMEM) {
     for (size_t row = 0; row < product->rows; row++) {
-      const uint32_t *words = ws_tmem_words(warp, rank, (uint32_t)product->inputs[A] + (lane_of(product, (unsigned)row) << 16), 8, WS_READ);
+      const uint32_t *words = ws_tmem_words(
+          warp, rank, (uint32_t)product->inputs[A] + (lane_of(product, (unsigned)row) << 16), 8, WS_READ);
       if (!words)
         return false;
       memcpy(&matrices->packed[8 * row], words, 8 * sizeof *words);
     }
     /* There an e2m1 with a byte of its own is in bits 2 to 5, where it has the value of an e2m3. */
-    warp->run->program->vectors->unpack(matrix.padded && matrix.format == WS_E2M1 ? WS_E2M3 : matrix.format, matrices->packed, product->rows * k, a);
+    warp->run->program->vectors->unpack(matrix.padded && matrix.format == WS_E2M1 ? WS_E2M3 : matrix.format,
+                                        matrices->packed, product->rows * k, a);
   } else if (!ws_read_shared_matrix(warp, &matrix, 0, product->rows, k, a, 0)) {
     return false;
   }
@@ -124,7 +133,8 @@ static void zero_columns(const TcProduct *product, float *b) {
   uint32_t flags = product->extra[1], skipped = (flags >> 8 & 255) + 1, used = (flags >> 16 & 255) + 1;
   unsigned width = product->n / product->parts;
   for (unsigned column = 0; flags & 128 && column < product->n; column++) {
-    unsigned part = column / width, place = (column % width + (product->extra[0] >> 8 * part & 255)) % (skipped + used);
+    unsigned part = column / width,
+             place = (column % width + (product->extra[0] >> 8 * part & 255)) % (skipped + used);
     for (size_t i = 0; (flags >> part & 1 ? place < skipped : place >= used) && i < product->k; i++)
       b[i * product->n + column] = 0;
   }
@@ -136,7 +146,8 @@ static bool read_b(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product)
   unsigned width = product->n / product->ctas, first = WS_HAS(op, WS) ? product->extra[1] >> 24 & 63 : 0;
   WS_EACH_BIT(rank, ws_tmem_ranks(warp, op)) {
     WsSharedMatrix matrix = shared_input(op, product, B, rank);
-    if (!ws_read_shared_matrix(warp, &matrix, first, width, product->k, b + (size_t)(rank % product->ctas) * width, product->n))
+    if (!ws_read_shared_matrix(warp, &matrix, first, width, product->k,
+                               b + (size_t)(rank % product->ctas) * width, product->n))
       return false;
   }
   if (WS_HAS(op, WS))
@@ -144,16 +155,22 @@ static bool read_b(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product)
   return true;
 }
 
-/* Row or column r of a part has its factors in lane r % 32 of column r / 32: a byte for each block of K, from the
- * byte that the descriptor names. */
-static bool scale(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product, unsigned which, uint32_t rank) {
+/* Row or column r of a part has its factors in lane r % 32 of column r / 32: a byte for each block of K, from
+ * the byte that the descriptor names. */
+static bool scale(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product, unsigned which,
+                  uint32_t rank) {
   WsMatrices *matrices = warp->run->matrices;
-  size_t blocks = WS_HAS(op, 4X) || WS_HAS(op, BLOCK16) ? 4 : (op->variant & 3) == KIND_F4 ? 2 : 1, length = product->k / blocks;
+  size_t blocks = WS_HAS(op, 4X) || WS_HAS(op, BLOCK16) ? 4
+                  : (op->variant & 3) == KIND_F4        ? 2
+                                                        : 1,
+         length = product->k / blocks;
   unsigned first = product->descriptor >> (which == A ? 29 : 4) & 3;
-  unsigned count = which == A ? product->rows : product->n, width = which == A ? count : count / product->parts;
+  unsigned count = which == A ? product->rows : product->n,
+           width = which == A ? count : count / product->parts;
   uint8_t *bytes = (uint8_t *)matrices->packed;
   for (unsigned i = 0; i < count; i++) {
-    uint32_t lane = i / width * 64 + i % width % 32, column = (product->extra[which] & 0xffff) + i % width / 32;
+    uint32_t lane = i / width * 64 + i % width % 32,
+             column = (product->extra[which] & 0xffff) + i % width / 32;
     const uint32_t *word = ws_tmem_words(warp, rank, lane << 16 | column, 1, WS_READ);
     if (!word)
       return false;
@@ -161,7 +178,8 @@ static bool scale(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product, 
       bytes[block * count + i] = (uint8_t)(*word >> 8 * ((first + block) % 4));
   }
   float *restrict factors = matrices->unpacked;
-  warp->run->program->vectors->unpack(product->descriptor >> 23 & 1 ? WS_E8 : WS_UE4M3, bytes, (unsigned)blocks * count, factors);
+  warp->run->program->vectors->unpack(product->descriptor >> 23 & 1 ? WS_E8 : WS_UE4M3, bytes,
+                                      (unsigned)blocks * count, factors);
   for (size_t at = 0; which == A && at < count * blocks; at++)
     for (size_t i = 0; i < length; i++)
       matrices->a[at * length + i] *= factors[at % blocks * count + at / blocks];
@@ -173,7 +191,8 @@ static bool scale(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product, 
 
 static void scale_old(const TcProduct *product, uint32_t *words, unsigned count) {
   for (unsigned i = 0; i < count; i++)
-    words[i] = product->accumulator == WS_F16 ? ws_round_half(ws_half(words[i]) * product->old_scale) : ws_float_bits(ws_float(words[i]) * product->old_scale);
+    words[i] = product->accumulator == WS_F16 ? ws_round_half(ws_half(words[i]) * product->old_scale)
+                                              : ws_float_bits(ws_float(words[i]) * product->old_scale);
 }
 
 static void accumulate(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *product, uint32_t rank) {
@@ -188,7 +207,8 @@ static void accumulate(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *prod
     unsigned row = i / product->parts, part = i % product->parts;
     /* Eight rows at a time stay in the host's cache. */
     if (row % 8 == 0 && !part)
-      vectors->multiply(8, product->n, product->k, matrices->a + (size_t)row * product->k, matrices->b, matrices->product);
+      vectors->multiply(8, product->n, product->k, matrices->a + (size_t)row * product->k, matrices->b,
+                        matrices->product);
     uint32_t lane = lane_of(product, row) + part * WS_TMEM_LANES / product->parts;
     if (masks_lanes && product->extra[rank % product->ctas * 4 + lane / 32] >> lane % 32 & 1)
       continue;
@@ -199,7 +219,8 @@ static void accumulate(WsEmuWarp *warp, const WsEmuOp *op, const TcProduct *prod
       memset(words, 0, width * sizeof *words);
     else if (product->old_scale != 1)
       scale_old(product, words, width);
-    vectors->accumulate(product->accumulator, product->descriptor >> 3 & 1, matrices->product + (size_t)(row % 8 * product->parts + part) * width, width, words);
+    vectors->accumulate(product->accumulator, product->descriptor >> 3 & 1,
+                        matrices->product + (size_t)(row % 8 * product->parts + part) * width, width, words);
   }
 }
 
@@ -221,15 +242,20 @@ static void land_mma(WsEmuWarp *warp, const WsEmuOp *op, const WsPending *pendin
 
 static void run_mma(WsEmuWarp *warp, const WsEmuOp *op) {
   TcProduct product = describe(warp, op);
-  if ((product.rows != 64 && product.rows != 128 && (product.rows != 32 || !WS_HAS(op, WS))) || !product.n || product.n > WS_MAX_N ||
-      product.n % (8 * product.ctas) || !product.formats[A] || !product.formats[B] || !product.accumulator ||
+  if ((product.rows != 64 && product.rows != 128 && (product.rows != 32 || !WS_HAS(op, WS))) || !product.n ||
+      product.n > WS_MAX_N || product.n % (8 * product.ctas) || !product.formats[A] || !product.formats[B] ||
+      !product.accumulator ||
       ((op->variant & 3) == KIND_F16 && (product.formats[A] == WS_TF32) != (product.formats[B] == WS_TF32))) {
-    ws_fault(warp, WS_ERROR_INPUT, "0x%08x is no valid instruction descriptor. Check its shape and types", product.descriptor);
+    ws_fault(warp, WS_ERROR_INPUT, "0x%08x is no valid instruction descriptor. Check its shape and types",
+             product.descriptor);
     return;
   }
   /* sm_103's longer fp4 product. */
   bool is_long = op->variant & SCALED && product.descriptor >> 31;
-  ws_add_payload(warp, &(WsTcShape){product.m, product.n, is_long ? 96 : product.k, timing_type(op, &product), product.sparse}, sizeof(WsTcShape));
+  ws_add_payload(
+      warp,
+      &(WsTcShape){product.m, product.n, is_long ? 96 : product.k, timing_type(op, &product), product.sparse},
+      sizeof(WsTcShape));
   if (ws_skips_math(warp))
     return;
   if (is_long)
@@ -254,7 +280,8 @@ static void land_commit(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED, const 
 
 static void run_commit(WsEmuWarp *warp, const WsEmuOp *op) {
   WsTcCommit *commit = ws_async_issue(warp, WS_TENSOR_ENGINE, land_commit, sizeof *commit);
-  *commit = (WsTcCommit){ws_uniform_address(warp, &op->sources[0]), WS_HAS(op, MULTICAST) ? ws_read_scalar(warp, &op->sources[2]) & 0xffff : 0};
+  *commit = (WsTcCommit){ws_uniform_address(warp, &op->sources[0]),
+                         WS_HAS(op, MULTICAST) ? ws_read_scalar(warp, &op->sources[2]) & 0xffff : 0};
   ws_add_payload(warp, commit, sizeof *commit);
 }
 

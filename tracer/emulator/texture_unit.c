@@ -1,4 +1,5 @@
-/* Texture and surface instructions. Filtering is as the CUDA programming guide gives it, with weights of 8 bits. */
+/* Texture and surface instructions. Filtering is as the CUDA programming guide gives it, with weights of 8
+ * bits. */
 #include "tracer/emulator/polling.h"
 #include "tracer/emulator/texture.h"
 
@@ -7,19 +8,28 @@ enum { SAMPLE, FETCH, GATHER, SAMPLE_WITH_GRADIENTS, QUERY };
 /* What the prepare functions leave in `m`: the number of coordinates, and flags. */
 enum { DIMENSIONS = 3, LAYERED = 4, CUBE = 8 };
 
-/* The handle is source `k`: a register, a uniform one or, before sm_90, a constant that is named by its bank and
- * its word. */
+/* The handle is source `k`: a register, a uniform one or, before sm_90, a constant that is named by its bank
+ * and its word. */
 static void find_handle(WsEmuOp *op, unsigned source) {
   WsEmuOperand *handle = &op->sources[source];
   op->k = source;
   if (handle->kind == WS_OPERAND_IMMEDIATE)
-    *handle = (WsEmuOperand){.kind = WS_OPERAND_CONSTANT, .bank = handle->value % WS_CONSTANT_BANKS, .number = WS_SASS_ZERO,
-                             .uniform = WS_SASS_ZERO, .value = 4 * handle[1].value};
+    *handle = (WsEmuOperand){.kind = WS_OPERAND_CONSTANT,
+                             .bank = handle->value % WS_CONSTANT_BANKS,
+                             .number = WS_SASS_ZERO,
+                             .uniform = WS_SASS_ZERO,
+                             .value = 4 * handle[1].value};
 }
 
 /* Leaves the mask of channels in `n`. With .B the handle is one of the arguments, and `k` is 0. */
 static bool prepare_texture(WsEmuOp *op, const WsSassLine *line) {
-  static const char *const shapes[] = {[1] = "1D", "2D", "3D", [1 | LAYERED] = "ARRAY_1D", "ARRAY_2D", [3 | CUBE] = "CUBE", [3 | CUBE | LAYERED] = "ARRAY_CUBE"};
+  static const char *const shapes[] = {[1] = "1D",
+                                       "2D",
+                                       "3D",
+                                       [1 | LAYERED] = "ARRAY_1D",
+                                       "ARRAY_2D",
+                                       [3 | CUBE] = "CUBE",
+                                       [3 | CUBE | LAYERED] = "ARRAY_CUBE"};
   const WsSassOperand *last = &line->operands[MAX(line->operand_count, 1) - 1];
   op->n = last->kind == WS_SASS_INTEGER ? last->value & 15 : 15;
   for (unsigned i = 0; i < line->operand_count; i++) {
@@ -37,7 +47,10 @@ static bool prepare_texture(WsEmuOp *op, const WsSassLine *line) {
 static const WsTexture *texture_of(WsEmuWarp *warp, uint32_t handle) {
   const WsTexture *texture = ws_texture_find(warp->run->device, handle & WS_TEXTURE_HANDLE_MASK);
   if (!texture)
-    ws_fault(warp, WS_ERROR_INPUT, "%u is no texture or surface object. Make one with cudaCreateTextureObject or cudaCreateSurfaceObject", handle);
+    ws_fault(warp, WS_ERROR_INPUT,
+             "%u is no texture or surface object. Make one with cudaCreateTextureObject or "
+             "cudaCreateSurfaceObject",
+             handle);
   return texture;
 }
 
@@ -59,7 +72,8 @@ static uint8_t *locate(Lookup *lookup, uint64_t x, uint64_t y, uint64_t z, unsig
   uint64_t height = extent(texture, lookup->level, 1), row = z * height + y, offset = row * level.pitch + x;
   bool tiled = texture->is_array && y < height / 8 * 8 && x < level.pitch / 64 * 64;
   if (!lookup->recorded)
-    lookup->recorded = level.address + (tiled ? (row - y % 8) * level.pitch + x / 64 * 512 + y % 8 * 64 + x % 64 : offset);
+    lookup->recorded =
+        level.address + (tiled ? (row - y % 8) * level.pitch + x / 64 * 512 + y % 8 * 64 + x % 64 : offset);
   return ws_global_range(lookup->warp, level.address + offset, bytes, use);
 }
 
@@ -67,7 +81,8 @@ static uint8_t *locate(Lookup *lookup, uint64_t x, uint64_t y, uint64_t z, unsig
 static void read_texel(Lookup *lookup, const int64_t place[3], uint32_t channels[4]) {
   const WsTexture *texture = lookup->texture;
   unsigned bits = texture->channel_bits, bytes = texture->channels * bits / 8;
-  bool is_signed = texture->kind == WS_TEXEL_SIGNED, as_float = texture->kind == WS_TEXEL_FLOAT || texture->normalised_values;
+  bool is_signed = texture->kind == WS_TEXEL_SIGNED,
+       as_float = texture->kind == WS_TEXEL_FLOAT || texture->normalised_values;
   memset(channels, 0, 4 * sizeof *channels);
   for (unsigned axis = 0; axis < 3; axis++) {
     if ((uint64_t)place[axis] >= extent(texture, lookup->level, axis)) {
@@ -76,13 +91,15 @@ static void read_texel(Lookup *lookup, const int64_t place[3], uint32_t channels
       return;
     }
   }
-  const uint8_t *texel = locate(lookup, (uint64_t)place[0] * bytes, (uint64_t)place[1], (uint64_t)place[2], bytes, WS_READ);
+  const uint8_t *texel =
+      locate(lookup, (uint64_t)place[0] * bytes, (uint64_t)place[1], (uint64_t)place[2], bytes, WS_READ);
   for (size_t i = 0; texel && i < texture->channels; i++) {
     int64_t value = (int64_t)ws_extend(ws_little_endian(texel + i * bits / 8, bits / 8), bits, is_signed);
     if (texture->kind == WS_TEXEL_FLOAT)
       channels[i] = bits == 16 ? ws_raw_bits(ws_half((uint32_t)value)) : (uint32_t)value;
     else
-      channels[i] = as_float ? ws_raw_bits(MAX((float)value / (float)((1LL << (bits - is_signed)) - 1), -1)) : (uint32_t)value;
+      channels[i] = as_float ? ws_raw_bits(MAX((float)value / (float)((1LL << (bits - is_signed)) - 1), -1))
+                             : (uint32_t)value;
   }
 }
 
@@ -90,7 +107,8 @@ static void read_texel(Lookup *lookup, const int64_t place[3], uint32_t channels
 static int64_t apply_mode(const Lookup *lookup, const WsEmuOp *op, unsigned axis, int64_t index) {
   const WsTexture *texture = lookup->texture;
   int64_t size = extent(texture, lookup->level, axis), wrapped = (index % (2 * size) + 2 * size) % (2 * size);
-  WsAddressMode mode = op->m & CUBE || (axis && size == 1 && !texture->is_array) ? WS_ADDRESS_CLAMP : texture->modes[axis];
+  WsAddressMode mode =
+      op->m & CUBE || (axis && size == 1 && !texture->is_array) ? WS_ADDRESS_CLAMP : texture->modes[axis];
   if (mode == WS_ADDRESS_BORDER && (size > 1 || !axis))
     return index;
   if (mode == WS_ADDRESS_CLAMP || mode == WS_ADDRESS_BORDER || !texture->normalised_coordinates)
@@ -98,14 +116,17 @@ static int64_t apply_mode(const Lookup *lookup, const WsEmuOp *op, unsigned axis
   return mode == WS_ADDRESS_WRAP ? wrapped % size : MIN(wrapped, 2 * size - 1 - wrapped);
 }
 
-static void sample_level(Lookup *lookup, const WsEmuOp *op, const float *coordinates, uint32_t layer, uint32_t result[4]) {
+static void sample_level(Lookup *lookup, const WsEmuOp *op, const float *coordinates, uint32_t layer,
+                         uint32_t result[4]) {
   const WsTexture *texture = lookup->texture;
   unsigned axes = op->m & CUBE ? 2 : op->m & DIMENSIONS;
   bool gathers = op->variant == GATHER, filters = texture->filters || gathers;
   int64_t below[3];
   double weights[3], sums[4] = {0};
   for (unsigned axis = 0; axis < axes; axis++) {
-    double x = coordinates[axis] * (texture->normalised_coordinates || op->m & CUBE ? (double)extent(texture, lookup->level, axis) : 1);
+    double x =
+        coordinates[axis] *
+        (texture->normalised_coordinates || op->m & CUBE ? (double)extent(texture, lookup->level, axis) : 1);
     x = isnan(x) ? 0 : CLAMP(x, -0x1p40, 0x1p40);
     x = filters ? floor((x - 0.5) * 256 + 0.5) / 256 : x;
     below[axis] = (int64_t)floor(x);
@@ -122,7 +143,10 @@ static void sample_level(Lookup *lookup, const WsEmuOp *op, const float *coordin
     read_texel(lookup, place, filters ? texel : result);
     /* A gather goes round from the lower left texel. */
     if (gathers)
-      result[(uint8_t[]){3, 2, 0, 1}[corner % 4]] = texel[WS_HAS(op, G) ? 1 : WS_HAS(op, A) ? 3 : WS_HAS(op, R) ? 0 : 2];
+      result[(uint8_t[]){3, 2, 0, 1}[corner % 4]] = texel[WS_HAS(op, G)   ? 1
+                                                          : WS_HAS(op, A) ? 3
+                                                          : WS_HAS(op, R) ? 0
+                                                                          : 2];
     for (unsigned i = 0; filters && !gathers && i < 4; i++) {
       sums[i] += weight ? weight * ws_float(texel[i]) : 0;
       result[i] = ws_float_bits((float)sums[i]);
@@ -140,7 +164,8 @@ static uint32_t project(float *xyz) {
   return 2 * axis + (sign < 0);
 }
 
-static void sample(Lookup *lookup, const WsEmuOp *op, float *coordinates, uint32_t layer, float level, uint32_t result[4]) {
+static void sample(Lookup *lookup, const WsEmuOp *op, float *coordinates, uint32_t layer, float level,
+                   uint32_t result[4]) {
   const WsTexture *texture = lookup->texture;
   if (op->m & CUBE)
     layer = 6 * MIN(layer, MAX(texture->layers / 6, 1) - 1) + project(coordinates);
@@ -167,8 +192,8 @@ static float level_of(const WsTexture *texture, unsigned axes, const uint32_t *g
   return log2f(MAX(lengths[0], lengths[1]));
 }
 
-/* A lane's arguments: any layer, the coordinates, any handle, and then the level or the gradients. They are in two
- * runs of registers, split after the coordinates or, with .SCR, in the middle. */
+/* A lane's arguments: any layer, the coordinates, any handle, and then the level or the gradients. They are
+ * in two runs of registers, split after the coordinates or, with .SCR, in the middle. */
 static void read_arguments(const WsEmuWarp *warp, const WsEmuOp *op, unsigned lane, uint32_t arguments[12]) {
   unsigned first = (op->m & DIMENSIONS) + !!(op->m & LAYERED), total = first + !op->k + WS_HAS(op, LL);
   if (WS_HAS(op, SCR))
@@ -176,11 +201,13 @@ static void read_arguments(const WsEmuWarp *warp, const WsEmuOp *op, unsigned la
   if (op->sources[2].kind != WS_OPERAND_REGISTER || op->variant == QUERY)
     first = 4;
   for (unsigned i = 0; i < 12; i++)
-    arguments[i] = warp->registers[i < first ? op->sources[1].number + i : MIN(op->sources[2].number + i - first, WS_SASS_ZERO)][lane];
+    arguments[i] = warp->registers[i < first ? op->sources[1].number + i
+                                             : MIN(op->sources[2].number + i - first, WS_SASS_ZERO)][lane];
 }
 
 /* Returns the address to record. */
-static uint64_t look_up(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *arguments, uint32_t handle, uint32_t result[4]) {
+static uint64_t look_up(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *arguments, uint32_t handle,
+                        uint32_t result[4]) {
   unsigned axes = op->m & DIMENSIONS;
   uint32_t layer = op->m & LAYERED ? *arguments++ & 0xffff : 0;
   const uint32_t *rest = arguments + axes + !op->k;
@@ -194,11 +221,16 @@ static uint64_t look_up(WsEmuWarp *warp, const WsEmuOp *op, const uint32_t *argu
   } else if (op->variant == FETCH) {
     int64_t place[3] = {0, 0, layer};
     for (unsigned axis = 0; axis < axes; axis++)
-      place[axis] = lookup.texture->is_array ? apply_mode(&lookup, op, axis, (int32_t)arguments[axis]) : (int32_t)arguments[axis];
+      place[axis] = lookup.texture->is_array ? apply_mode(&lookup, op, axis, (int32_t)arguments[axis])
+                                             : (int32_t)arguments[axis];
     read_texel(&lookup, place, result);
   } else {
     float coordinates[3] = {ws_float(arguments[0]), ws_float(arguments[1]), ws_float(arguments[2])};
-    sample(&lookup, op, coordinates, layer, op->variant == SAMPLE_WITH_GRADIENTS ? level_of(lookup.texture, axes, rest) : WS_HAS(op, LL) ? ws_float(*rest) : 0, result);
+    sample(&lookup, op, coordinates, layer,
+           op->variant == SAMPLE_WITH_GRADIENTS ? level_of(lookup.texture, axes, rest)
+           : WS_HAS(op, LL)                     ? ws_float(*rest)
+                                                : 0,
+           result);
   }
   return lookup.recorded ? lookup.recorded : lookup.texture->levels[0].address;
 }
@@ -238,12 +270,17 @@ static uint8_t *locate_in_surface(Lookup *lookup, const WsEmuOp *op, unsigned la
   unsigned axes = op->m & DIMENSIONS;
   int64_t place[3] = {0};
   for (unsigned axis = 0; axis < 3; axis++) {
-    int64_t last = axis ? extent(texture, 0, axis) - 1 : ((int64_t)texture->size[0] * texture->channels * texture->channel_bits / 8 / op->n - 1) * op->n;
+    int64_t last =
+        axis
+            ? extent(texture, 0, axis) - 1
+            : ((int64_t)texture->size[0] * texture->channels * texture->channel_bits / 8 / op->n - 1) * op->n;
     if (axis < axes || (axis == 2 && op->m & LAYERED))
       place[axis] = (int32_t)lookup->warp->registers[op->sources[0].number + MIN(axis, axes)][lane];
     bool outside = place[axis] < 0 || place[axis] > last;
     if (outside && WS_HAS(op, TRAP))
-      ws_fault(lookup->warp, WS_ERROR_INPUT, "out-of-bounds access to a surface, whose x counts bytes. Fix the coordinates, or choose another boundary mode");
+      ws_fault(lookup->warp, WS_ERROR_INPUT,
+               "out-of-bounds access to a surface, whose x counts bytes. Fix the coordinates, or choose "
+               "another boundary mode");
     if (outside && (WS_HAS(op, TRAP) || WS_HAS(op, IGN) || last < 0))
       return NULL;
     place[axis] = CLAMP(place[axis], 0, last);
@@ -262,7 +299,8 @@ static void run_surface(WsEmuWarp *warp, const WsEmuOp *op) {
     uint8_t *place = locate_in_surface(&lookup, op, lane), value[16] = {0};
     access.addresses[lane] = place ? lookup.recorded : lookup.texture->levels[0].address;
     if (op->variant == WS_READ) {
-      ws_load_lane(warp, op->destination.number, lane, place ? memcpy(value, place, op->n) : value, MAX(op->n, 4));
+      ws_load_lane(warp, op->destination.number, lane, place ? memcpy(value, place, op->n) : value,
+                   MAX(op->n, 4));
     } else if (place) {
       ws_store_lane(warp, op->sources[1].number, lane, op->variant == WS_WRITE ? place : value, op->n);
       if (op->variant == WS_UPDATE)

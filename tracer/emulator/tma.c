@@ -5,7 +5,8 @@
 uint32_t ws_tma_mbarrier(const WsEmuOp *op, const WsTransfer *transfer, uint32_t rank) {
   if (!transfer->receivers)
     return transfer->mbarrier;
-  return ws_in_rank(transfer->mbarrier, WS_HAS(op, 2CTA) ? (rank & ~1U) | (transfer->mbarrier >> WS_RANK_SHIFT & 1) : rank);
+  return ws_in_rank(transfer->mbarrier,
+                    WS_HAS(op, 2CTA) ? (rank & ~1U) | (transfer->mbarrier >> WS_RANK_SHIFT & 1) : rank);
 }
 
 /* A row that continues the last box becomes part of it. */
@@ -13,14 +14,16 @@ void ws_tma_record_row(WsEmuWarp *warp, uint64_t address, uint32_t bytes) {
   const WsEmuRun *run = warp->run;
   if (run->payload_words > sizeof(WsTransfer) / 4) {
     WsTransferBox *box = (WsTransferBox *)&run->payload[run->payload_words - sizeof *box / 4];
-    uint64_t base = ws_address_get(box->base), pitch = box->rows > 1 ? ws_address_get(box->pitch) : address - base;
+    uint64_t base = ws_address_get(box->base),
+             pitch = box->rows > 1 ? ws_address_get(box->pitch) : address - base;
     if (box->row_bytes == bytes && address > base && address == base + box->rows * pitch) {
       box->pitch = ws_address_of(pitch);
       box->rows++;
       return;
     }
   }
-  ws_add_payload(warp, &(WsTransferBox){ws_address_of(address), bytes, 1, ws_address_of(bytes)}, sizeof(WsTransferBox));
+  ws_add_payload(warp, &(WsTransferBox){ws_address_of(address), bytes, 1, ws_address_of(bytes)},
+                 sizeof(WsTransferBox));
 }
 
 typedef struct {
@@ -45,14 +48,16 @@ static void land_inward(WsEmuWarp *warp, const WsEmuOp *op, const WsPending *pen
   const BulkCopy *copy = (const void *)pending->data;
   uint32_t bytes = copy->transfer.bytes;
   bool loads = op->variant == WS_TMA_LOAD;
-  const uint8_t *from = loads ? ws_global_range(warp, copy->global, bytes, WS_READ) : ws_cluster_range(warp, copy->from, bytes);
+  const uint8_t *from =
+      loads ? ws_global_range(warp, copy->global, bytes, WS_READ) : ws_cluster_range(warp, copy->from, bytes);
   WS_EACH_BIT(rank, ws_tma_receivers(&copy->transfer, copy->to)) {
     uint32_t address = ws_in_rank(copy->to, rank), mbarrier = ws_tma_mbarrier(op, &copy->transfer, rank);
     uint8_t *to = ws_cluster_range(warp, address, bytes);
     if (!from || !to)
       return;
     ws_races_act_for_mbarrier(warp, mbarrier);
-    bool undefined = loads ? ws_observe_global_read(warp, copy->global, bytes) : ws_observe_shared_read(warp, copy->from, bytes);
+    bool undefined = loads ? ws_observe_global_read(warp, copy->global, bytes)
+                           : ws_observe_shared_read(warp, copy->from, bytes);
     if (op->k)
       ws_races_shared(warp, address, bytes, WS_UPDATE);
     else
@@ -75,11 +80,16 @@ static void land_outward(WsEmuWarp *warp, const WsEmuOp *op, const WsPending *pe
 
 /* The last operand has the size in 16-byte units and, above it, the receivers or a mask of bytes. */
 static void run_bulk(WsEmuWarp *warp, const WsEmuOp *op) {
-  bool inward = op->variant == WS_TMA_LOAD || op->variant == WS_TMA_BETWEEN_CTAS, prefetches = op->variant == WS_TMA_PREFETCH;
+  bool inward = op->variant == WS_TMA_LOAD || op->variant == WS_TMA_BETWEEN_CTAS,
+       prefetches = op->variant == WS_TMA_PREFETCH;
   const uint32_t *to = ws_tma_operands(warp, op, 0), *from = ws_tma_operands(warp, op, !prefetches);
   uint32_t size = ws_read_scalar(warp, &op->sources[prefetches ? 1 : 2]);
-  BulkCopy copy = {{inward ? to[1] : WS_NO_MBARRIER, WS_HAS(op, MULTICAST) ? size >> 16 : 0, (size & 0xffff) * 16},
-                   ws_little_endian((const uint8_t *)(inward ? from : to), 8), ws_in_rank(from[0], warp->cta->rank), to[0], size >> 16};
+  BulkCopy copy = {
+      {inward ? to[1] : WS_NO_MBARRIER, WS_HAS(op, MULTICAST) ? size >> 16 : 0, (size & 0xffff) * 16},
+      ws_little_endian((const uint8_t *)(inward ? from : to), 8),
+      ws_in_rank(from[0], warp->cta->rank),
+      to[0],
+      size >> 16};
   if (op->variant == WS_TMA_BETWEEN_CTAS)
     copy.transfer.receivers = ws_tma_receivers(&copy.transfer, to[0]);
   if (!copy.transfer.bytes)
@@ -88,7 +98,9 @@ static void run_bulk(WsEmuWarp *warp, const WsEmuOp *op) {
   if (op->variant != WS_TMA_BETWEEN_CTAS)
     ws_tma_record_row(warp, copy.global, copy.transfer.bytes);
   if (!prefetches)
-    memcpy(ws_async_issue(warp, inward ? WS_TMA_ENGINE : WS_COPY_ENGINE, inward ? land_inward : land_outward, sizeof copy), &copy, sizeof copy);
+    memcpy(ws_async_issue(warp, inward ? WS_TMA_ENGINE : WS_COPY_ENGINE, inward ? land_inward : land_outward,
+                          sizeof copy),
+           &copy, sizeof copy);
 }
 
 /* Sets `k` for a reduction into another CTA. */

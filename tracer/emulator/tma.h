@@ -1,5 +1,5 @@
-/* What the two kinds of TMA copy share. An operand [URn] starts a run of uniform registers that the text does not
- * list. */
+/* What the two kinds of TMA copy share. An operand [URn] starts a run of uniform registers that the text does
+ * not list. */
 #pragma once
 
 #include "tracer/emulator/async.h"

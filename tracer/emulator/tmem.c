@@ -4,10 +4,12 @@
 
 enum { UNIT_COLUMNS = 32, UNITS = WS_TMEM_COLUMNS / UNIT_COLUMNS };
 
-static void check_access(WsEmuWarp *warp, const WsEmuCta *cta, uint32_t lane, uint32_t column, uint32_t columns, WsUse use) {
+static void check_access(WsEmuWarp *warp, const WsEmuCta *cta, uint32_t lane, uint32_t column,
+                         uint32_t columns, WsUse use) {
   uint32_t units = (2U << (column + columns - 1) / UNIT_COLUMNS) - (1U << column / UNIT_COLUMNS);
   if (units & ~cta->tmem_taken)
-    ws_hazard(warp, WS_NO_TARGET, "tensor memory is accessed outside the columns that tcgen05.alloc gave this CTA");
+    ws_hazard(warp, WS_NO_TARGET,
+              "tensor memory is accessed outside the columns that tcgen05.alloc gave this CTA");
   if (lane % 16 == 0)
     ws_races_tensor_memory(warp, cta->rank, lane << 16 | column, columns, use);
 }
@@ -15,13 +17,15 @@ static void check_access(WsEmuWarp *warp, const WsEmuCta *cta, uint32_t lane, ui
 uint32_t *ws_tmem_words(WsEmuWarp *warp, uint32_t rank, uint32_t address, uint32_t columns, WsUse use) {
   uint32_t lane = address >> 16, column = address & 0xffff;
   if (rank >= warp->run->cluster_size || column + columns > WS_TMEM_COLUMNS) {
-    ws_fault(warp, WS_ERROR_INPUT,
+    ws_fault(
+        warp, WS_ERROR_INPUT,
         "out-of-bounds access at lane %u, column %u of CTA %u's tensor memory. Fix the kernel's addresses",
         lane, column, rank);
     return NULL;
   }
   if (lane >= WS_TMEM_LANES)
-    ws_notice(warp, WS_WRAPPED_TMEM_LANE, "names a lane of tensor memory above 127, of which a GPU uses only the low 7 bits");
+    ws_notice(warp, WS_WRAPPED_TMEM_LANE,
+              "names a lane of tensor memory above 127, of which a GPU uses only the low 7 bits");
   lane %= WS_TMEM_LANES;
   WsEmuCta *cta = &warp->cta->cluster->ctas[rank];
   if (!cta->tmem)
@@ -63,7 +67,14 @@ static void run_free(WsEmuWarp *warp, const WsEmuOp *op) {
 
 enum { LOAD, STORE };
 
-typedef enum { ROWS_32, ROWS_16_BY_64, ROWS_16_BY_128, ROWS_16_BY_256, LOWER_THREADS, UPPER_THREADS } TransferShape;
+typedef enum {
+  ROWS_32,
+  ROWS_16_BY_64,
+  ROWS_16_BY_128,
+  ROWS_16_BY_256,
+  LOWER_THREADS,
+  UPPER_THREADS
+} TransferShape;
 
 /* The address, from the instruction's own, of a thread's register number `index`. */
 static uint32_t place_of(TransferShape shape, unsigned thread, unsigned index, unsigned spread) {
@@ -80,39 +91,50 @@ static uint32_t place_of(TransferShape shape, unsigned thread, unsigned index, u
 /* tcgen05.ld.red: the least or greatest of a thread's registers. */
 static void reduce_loaded(WsEmuWarp *warp, const WsEmuOp *op, const WsLanes *rows) {
   bool least = WS_HAS(op, MIN) || WS_HAS(op, MINABS), is_float = op->formats[0] == WS_F32;
-  uint32_t keep = WS_HAS(op, MINABS) || WS_HAS(op, MAXABS) ? INT32_MAX : UINT32_MAX, flip = op->formats[0] == WS_S32 ? 1U << 31 : 0;
+  uint32_t keep = WS_HAS(op, MINABS) || WS_HAS(op, MAXABS) ? INT32_MAX : UINT32_MAX,
+           flip = op->formats[0] == WS_S32 ? 1U << 31 : 0;
   WsLanes best;
   WS_EACH_LANE(lane) {
     best[lane] = rows[0][lane] & keep;
     for (unsigned i = 1; i < op->n; i++) {
       uint32_t value = rows[i][lane] & keep;
-      best[lane] = is_float ? ws_float_bits((float)ws_extreme(ws_float(best[lane]), ws_float(value), least, WS_HAS(op, NAN)))
-                   : ((value ^ flip) < (best[lane] ^ flip)) == least ? value : best[lane];
+      best[lane] = is_float ? ws_float_bits((float)ws_extreme(ws_float(best[lane]), ws_float(value), least,
+                                                              WS_HAS(op, NAN)))
+                   : ((value ^ flip) < (best[lane] ^ flip)) == least ? value
+                                                                     : best[lane];
     }
   }
   ws_write(warp, op, best);
 }
 
-/* `m` is the shape and `n` the registers a thread. Packing takes the low halves of two columns. With .STAT the
- * destination is the reduction's, and the registers follow it. */
+/* `m` is the shape and `n` the registers a thread. Packing takes the low halves of two columns. With .STAT
+ * the destination is the reduction's, and the registers follow it. */
 static void run_transfer(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t threads = op->m == LOWER_THREADS ? 0xffff : op->m == UPPER_THREADS ? 0xffff0000 : WS_ALL_LANES;
-  bool packs = WS_HAS(op, PACK16BIT) || WS_HAS(op, EXPAND16BIT), loads = op->variant == LOAD, reduces = WS_HAS(op, STAT);
+  bool packs = WS_HAS(op, PACK16BIT) || WS_HAS(op, EXPAND16BIT), loads = op->variant == LOAD,
+       reduces = WS_HAS(op, STAT);
   uint32_t address = ws_uniform_address(warp, &op->sources[reduces]), quarter = warp->number % 4 * WS_LANES;
-  /* A warp reaches only its own quarter of the lanes, whatever the address says. Libraries rely on that with lane 0. */
+  /* A warp reaches only its own quarter of the lanes, whatever the address says. Libraries rely on that with
+   * lane 0. */
   if (warp->run->checks && address >> 16 & 96 && (address >> 16 & 96) != quarter)
-    ws_hazard(warp, WS_NO_TARGET, "a warp names lanes of tensor memory that belong to another warp. Warp w of a warpgroup has lanes 32 w to 32 w + 31");
+    ws_hazard(warp, WS_NO_TARGET,
+              "a warp names lanes of tensor memory that belong to another warp. Warp w of a warpgroup has "
+              "lanes 32 w to 32 w + 31");
   uint32_t base = (address & ~(96U << 16)) | quarter << 16;
-  uint32_t span = (place_of(op->m, WS_LANES - 1, op->n - 1U, 1 + packs) & 0xffff) + 1 + packs, *lanes[WS_LANES];
+  uint32_t span = (place_of(op->m, WS_LANES - 1, op->n - 1U, 1 + packs) & 0xffff) + 1 + packs,
+           *lanes[WS_LANES];
   for (uint32_t lane = 0; lane < (op->m == ROWS_32 ? 32U : 16U); lane++)
-    if (!(lanes[lane] = ws_tmem_words(warp, warp->cta->rank, base + (lane << 16), span, loads ? WS_READ : WS_WRITE)))
+    if (!(lanes[lane] =
+              ws_tmem_words(warp, warp->cta->rank, base + (lane << 16), span, loads ? WS_READ : WS_WRITE)))
       return;
   unsigned first = reduces ? op->sources[0].number : loads ? op->destination.number : op->sources[1].number;
   unsigned count = loads ? MIN(op->n, WS_SASS_ZERO - first) : op->n, step = first != WS_SASS_ZERO;
   WS_EACH_BIT(thread, threads & warp->mask) {
     for (unsigned index = 0; index < count; index++) {
-      uint32_t place = op->m == ROWS_32 ? thread << 16 | index << packs : place_of(op->m, thread, index, 1 + packs);
-      uint32_t *words = lanes[place >> 16] + (place & 0xffff), *value = &warp->registers[first + index * step][thread];
+      uint32_t place =
+          op->m == ROWS_32 ? thread << 16 | index << packs : place_of(op->m, thread, index, 1 + packs);
+      uint32_t *words = lanes[place >> 16] + (place & 0xffff),
+               *value = &warp->registers[first + index * step][thread];
       if (loads) {
         *value = packs ? (words[0] & 0xffff) | words[1] << 16 : words[0];
       } else {
@@ -143,7 +165,13 @@ typedef struct {
   uint64_t descriptor;
 } TmemCopy;
 
-typedef enum { TO_128_LANES, TO_FIRST_LANES, TO_ALL_QUARTERS, TO_ALTERNATE_QUARTERS, TO_NEIGHBOUR_QUARTERS } CopyShape;
+typedef enum {
+  TO_128_LANES,
+  TO_FIRST_LANES,
+  TO_ALL_QUARTERS,
+  TO_ALTERNATE_QUARTERS,
+  TO_NEIGHBOUR_QUARTERS
+} CopyShape;
 
 /* The row of shared memory that a lane gets. */
 static unsigned row_for(CopyShape shape, unsigned lane) {
@@ -184,12 +212,14 @@ static void land_copy(WsEmuWarp *warp, const WsEmuOp *op, const WsPending *pendi
 
 static void run_copy(WsEmuWarp *warp, const WsEmuOp *op) {
   TmemCopy *copy = ws_async_issue(warp, WS_TENSOR_ENGINE, land_copy, sizeof *copy);
-  *copy = (TmemCopy){ws_uniform_address(warp, &op->sources[0]), ws_uniform_pair(warp, op->sources[1].uniform)};
+  *copy =
+      (TmemCopy){ws_uniform_address(warp, &op->sources[0]), ws_uniform_pair(warp, op->sources[1].uniform)};
   ws_add_payload(warp, &(uint32_t){(row_for(op->m, WS_TMEM_LANES - 1) + 1) * op->k * 16}, sizeof(uint32_t));
 }
 
 static bool prepare_copy(WsEmuOp *op, const WsSassLine *line) {
-  static const char *const shapes[] = {"128dp128bit", "4dp256bit", "4x32dp128bit", "2x64dp128bit_lw02_lw13", "2x64dp128bit_lw01_lw23"};
+  static const char *const shapes[] = {"128dp128bit", "4dp256bit", "4x32dp128bit", "2x64dp128bit_lw02_lw13",
+                                       "2x64dp128bit_lw01_lw23"};
   op->k = 2;
   for (unsigned i = 0; i < G_N_ELEMENTS(shapes); i++) {
     if (ws_sass_has(line->modifiers, shapes[i])) {
@@ -226,9 +256,13 @@ const WsOpcodeSemantics ws_tmem_semantics[] = {
     {"UTCATOMSWS", run_allocate, WS_WRITES, "2CTA FIND_AND_SET ALIGN"},
     {"UTCATOMSWS.AND", run_free, WS_WRITES},
     {"UVIRTCOUNT", ws_run_nothing, WS_ANY_MODIFIER},
-    {"LDTM", run_transfer, WS_WRITES, SHAPES "PACK16BIT STAT MIN MAX MINABS MAXABS NAN F32 S32 U32", LOAD, prepare_transfer},
+    {"LDTM", run_transfer, WS_WRITES, SHAPES "PACK16BIT STAT MIN MAX MINABS MAXABS NAN F32 S32 U32", LOAD,
+     prepare_transfer},
     {"STTM", run_transfer, WS_STORES, SHAPES "EXPAND16BIT", STORE, prepare_transfer},
-    {"UTCCP.T.S", run_copy, WS_STORES, "2CTA 128dp128bit 4dp256bit 4x32dp128bit 2x64dp128bit_lw02_lw13 2x64dp128bit_lw01_lw23 U4x16P64 U6x16P32", 0, prepare_copy},
+    {"UTCCP.T.S", run_copy, WS_STORES,
+     "2CTA 128dp128bit 4dp256bit 4x32dp128bit 2x64dp128bit_lw02_lw13 2x64dp128bit_lw01_lw23 U4x16P64 "
+     "U6x16P32",
+     0, prepare_copy},
     {"UTCSHIFT", run_shift, WS_STORES, "2CTA DOWN"},
     {0},
 };

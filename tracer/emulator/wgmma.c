@@ -1,5 +1,5 @@
-/* Hopper's warpgroup tensor instructions. A product is computed when a warp waits for it, for all four warps at
- * once, each of which has 16 rows. */
+/* Hopper's warpgroup tensor instructions. A product is computed when a warp waits for it, for all four warps
+ * at once, each of which has 16 rows. */
 #include "tracer/emulator/matrix.h"
 #include "tracer/emulator/polling.h"
 
@@ -26,8 +26,10 @@ static void land_product(WsEmuWarp *warp, const WsEmuOp *op, const WsPending *pe
   WsMatrices *matrices = ws_matrices(warp->run);
   const WsVectorSet *vectors = warp->run->program->vectors;
   bool sparse = WS_HAS(op, SP);
-  WsSharedMatrix left = ws_shared_matrix(product->descriptors[0], warp->cta->rank, op->formats[1], op->variant & TRANSPOSE_A);
-  WsSharedMatrix right = ws_shared_matrix(product->descriptors[1], warp->cta->rank, op->formats[2], op->variant & TRANSPOSE_B);
+  WsSharedMatrix left =
+      ws_shared_matrix(product->descriptors[0], warp->cta->rank, op->formats[1], op->variant & TRANSPOSE_A);
+  WsSharedMatrix right =
+      ws_shared_matrix(product->descriptors[1], warp->cta->rank, op->formats[2], op->variant & TRANSPOSE_B);
   float *a = sparse ? matrices->kept : matrices->a;
   if (op->variant & A_IN_REGISTERS)
     ws_read_a_fragment(warp->run, product->a, left.format, 16, op->k >> sparse, a);
@@ -40,7 +42,8 @@ static void land_product(WsEmuWarp *warp, const WsEmuOp *op, const WsPending *pe
   for (unsigned i = 0; i < 16U * op->k && op->variant & NEGATE; i++)
     matrices->a[i] = -matrices->a[i];
   vectors->multiply(16, op->n, op->k, matrices->a, matrices->b, matrices->product);
-  vectors->accumulate_fragment(warp, op, product->adds ? descriptors_of(op)[1].number : WS_SASS_ZERO, 16, matrices->product);
+  vectors->accumulate_fragment(warp, op, product->adds ? descriptors_of(op)[1].number : WS_SASS_ZERO, 16,
+                               matrices->product);
 }
 
 static void run_wgmma(WsEmuWarp *warp, const WsEmuOp *op) {
@@ -67,7 +70,8 @@ static void land_together(WsEmuWarp *first, const WsEmuWarp *end, uint32_t numbe
     if (pending && leader) {
       ws_races_merge(warp->cta->cluster, &leader->acting, &pending->acting);
       WarpProduct *product = (void *)pending->data;
-      product->keeps_b = pending->next == leader->next && product->descriptors[1] == ((WarpProduct *)(void *)leader->data)->descriptors[1];
+      product->keeps_b = pending->next == leader->next &&
+                         product->descriptors[1] == ((WarpProduct *)(void *)leader->data)->descriptors[1];
     }
     leader = pending && !(leader && ((WarpProduct *)(void *)pending->data)->keeps_b) ? pending : leader;
   }
@@ -81,8 +85,11 @@ static void land_together(WsEmuWarp *first, const WsEmuWarp *end, uint32_t numbe
 
 static void run_wait(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t allowed = MIN((uint32_t)ws_instruction_of(warp, op)->immediate, WS_REMEMBERED_GROUPS - 1);
-  uint32_t wanted = allowed < warp->product_groups ? warp->committed_products[(warp->product_groups - allowed) % WS_REMEMBERED_GROUPS] : 0;
-  WsEmuWarp *first = warp - warp->number % GROUP_WARPS, *end = MIN(first + GROUP_WARPS, warp->cta->warps + warp->run->warps_per_cta);
+  uint32_t wanted = allowed < warp->product_groups
+                        ? warp->committed_products[(warp->product_groups - allowed) % WS_REMEMBERED_GROUPS]
+                        : 0;
+  WsEmuWarp *first = warp - warp->number % GROUP_WARPS,
+            *end = MIN(first + GROUP_WARPS, warp->cta->warps + warp->run->warps_per_cta);
   for (WsEmuWarp *other = first; other < end && !warp->timed_out; other++) {
     if (other->live && other->issued_products < wanted) {
       ws_retry_later(warp, WS_TRYING, (WsWatch){&other->issued_products, UINT32_MAX, other->issued_products});

@@ -1,5 +1,5 @@
-// Runs rarer instructions of sm_90a on seeded inputs, and prints a hash of each one's results. What an H100 prints is in
-// validation/data/h100_instructions.txt. With an argument, the first results are printed too.
+// Runs rarer instructions of sm_90a on seeded inputs, and prints a hash of each one's results. What an H200 prints is in
+// validation/data/h200_instructions.txt. With an argument, the first results are printed too.
 #include "common.cuh"
 #include <cuda.h>
 

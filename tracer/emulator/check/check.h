@@ -23,7 +23,8 @@ void ws_races_free(WsRaces *races);
 
 /* Hands the running operation to an engine. The caller frees the clock. */
 WsActing ws_races_issue(WsEmuWarp *warp, WsEngine engine);
-/* From now on accesses and releases are those of `acting`, or with NULL of the warp that is given with them. */
+/* From now on accesses and releases are those of `acting`, or with NULL of the warp that is given with them.
+ */
 void ws_races_act(WsEmuCluster *cluster, const WsActing *acting);
 /* The TMA load that is acting is only known to have ended through the mbarrier at this cluster address. */
 void ws_races_act_for_mbarrier(WsEmuWarp *warp, uint32_t mbarrier);
@@ -32,7 +33,8 @@ void ws_races_merge(WsEmuCluster *cluster, const WsActing *acting, const WsActin
 /* The warp has waited for this many groups of copies, or for this many wgmma. */
 void ws_races_await(WsEmuWarp *warp, WsEngine engine, uint32_t count);
 
-/* A barrier of any kind collects releases, publishes them when a phase ends, and is acquired by its waiters. */
+/* A barrier of any kind collects releases, publishes them when a phase ends, and is acquired by its waiters.
+ */
 void ws_races_release(WsEmuWarp *warp, const void *barrier);
 void ws_races_publish(WsEmuCluster *cluster, const void *barrier);
 void ws_races_acquire(WsEmuWarp *warp, const void *barrier);
@@ -69,7 +71,8 @@ static inline bool ws_observe_global_read(WsEmuWarp *warp, uint64_t address, uin
   return warp->run->observes && ws_definedness_read(warp, WS_SPACE_GLOBAL, address, bytes);
 }
 
-static inline void ws_observe_global_write(WsEmuWarp *warp, uint64_t address, uint64_t bytes, bool undefined) {
+static inline void ws_observe_global_write(WsEmuWarp *warp, uint64_t address, uint64_t bytes,
+                                           bool undefined) {
   if (warp->run->observes)
     ws_definedness_write(warp, WS_SPACE_GLOBAL, address, bytes, undefined);
 }
@@ -81,7 +84,8 @@ static inline bool ws_observe_shared_read(WsEmuWarp *warp, uint32_t address, uin
   return ws_definedness_read(warp, WS_SPACE_CLUSTER, address, bytes);
 }
 
-static inline void ws_observe_shared_write(WsEmuWarp *warp, uint32_t address, uint32_t bytes, bool undefined) {
+static inline void ws_observe_shared_write(WsEmuWarp *warp, uint32_t address, uint32_t bytes,
+                                           bool undefined) {
   if (!warp->run->observes)
     return;
   ws_races_shared(warp, address, bytes, WS_WRITE);

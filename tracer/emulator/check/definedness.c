@@ -1,7 +1,8 @@
-/* Follows values that came from memory which was never written, lane by lane, through registers, shared memory
- * and the stack. With --skip-values that is memory which was never computed, and what matters is whether a path
- * or an address depends on it. With --check, reading such global memory is a hazard. Libraries read unwritten
- * shared memory on purpose and ignore the value, so that is a hazard only once the value is used. */
+/* Follows values that came from memory which was never written, lane by lane, through registers, shared
+ * memory and the stack. With --skip-values that is memory which was never computed, and what matters is
+ * whether a path or an address depends on it. With --check, reading such global memory is a hazard. Libraries
+ * read unwritten shared memory on purpose and ignore the value, so that is a hazard only once the value is
+ * used. */
 #include "tracer/emulator/access.h"
 
 typedef struct {
@@ -62,18 +63,25 @@ static WarpDefinedness *warp_state(const WsEmuWarp *warp) {
 
 static void report_use(WsEmuWarp *warp, bool as_address) {
   if (warp->run->device->options.skip_values)
-    ws_notice(warp, WS_USED_UNCOMPUTED, as_address ? "takes an address from memory that was never computed (--skip-values), so its accesses may not be the real ones"
-                                                   : "takes a path that depends on memory that was never computed (--skip-values), so its instructions may not be the real ones");
+    ws_notice(warp, WS_USED_UNCOMPUTED,
+              as_address ? "takes an address from memory that was never computed (--skip-values), so its "
+                           "accesses may not be the real ones"
+                         : "takes a path that depends on memory that was never computed (--skip-values), so "
+                           "its instructions may not be the real ones");
   else
-    ws_hazard(warp, warp_state(warp)->source, as_address ? "an address comes from uninitialised shared memory" : "a branch depends on uninitialised shared memory");
+    ws_hazard(warp, warp_state(warp)->source,
+              as_address ? "an address comes from uninitialised shared memory"
+                         : "a branch depends on uninitialised shared memory");
 }
 
 static bool accesses_memory(WsOp op) {
-  return (op >= WS_OP_CONSTANT && op <= WS_OP_ATOMIC) || op == WS_OP_ASYNC_COPY || (op >= WS_OP_TMA_LOAD && op <= WS_OP_TMA_PREFETCH);
+  return (op >= WS_OP_CONSTANT && op <= WS_OP_ATOMIC) || op == WS_OP_ASYNC_COPY ||
+         (op >= WS_OP_TMA_LOAD && op <= WS_OP_TMA_PREFETCH);
 }
 
 static bool mixes_lanes(const WsEmuOp *op, WsOp kind) {
-  return kind == WS_OP_SHUFFLE || kind == WS_OP_MMA || kind == WS_OP_WGMMA || kind == WS_OP_TMEM_LOAD || WS_HAS(op, ANY) || WS_HAS(op, ALL);
+  return kind == WS_OP_SHUFFLE || kind == WS_OP_MMA || kind == WS_OP_WGMMA || kind == WS_OP_TMEM_LOAD ||
+         WS_HAS(op, ANY) || WS_HAS(op, ALL);
 }
 
 void ws_definedness_before(WsEmuWarp *warp, const WsEmuOp *op) {
@@ -82,7 +90,8 @@ void ws_definedness_before(WsEmuWarp *warp, const WsEmuOp *op) {
   const WsInstruction *instruction = ws_instruction_of(warp, op);
   bool stores = instruction->op == WS_OP_STORE || instruction->op == WS_OP_ATOMIC;
   uint32_t by_slot[4] = {0}, predicates = 0;
-  for (const WsRegisterRange *range = instruction->reads; range < instruction->reads + instruction->read_count; range++)
+  for (const WsRegisterRange *range = instruction->reads;
+       range < instruction->reads + instruction->read_count; range++)
     for (unsigned i = 0; i < range->count; i++)
       *(range->first >= WS_REGISTER_P0 ? &predicates : &by_slot[range->slot]) |= registers[range->first + i];
   uint32_t data = stores ? by_slot[1] | by_slot[2] : 0;
@@ -111,15 +120,19 @@ void ws_definedness_after(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t *registers = warp_state(warp)->registers, mask = state->mask;
   const WsInstruction *instruction = ws_instruction_of(warp, op);
   ws_races_stored(warp);
-  for (const WsRegisterRange *range = instruction->writes; mask && !warp->unrecorded && range < instruction->writes + instruction->write_count; range++) {
-    bool uniform = range->first >= WS_REGISTER_UP0 || (range->first >= WS_REGISTER_UR0 && range->first < WS_REGISTER_P0);
+  for (const WsRegisterRange *range = instruction->writes;
+       mask && !warp->unrecorded && range < instruction->writes + instruction->write_count; range++) {
+    bool uniform =
+        range->first >= WS_REGISTER_UP0 || (range->first >= WS_REGISTER_UR0 && range->first < WS_REGISTER_P0);
     for (uint32_t *lanes = &registers[range->first]; lanes < &registers[range->first + range->count]; lanes++)
-      *lanes = uniform ? -(state->result >> __builtin_ctz(mask) & 1) : (*lanes & ~mask) | (state->result & mask);
+      *lanes =
+          uniform ? -(state->result >> __builtin_ctz(mask) & 1) : (*lanes & ~mask) | (state->result & mask);
   }
 }
 
 static uint8_t *shared_bytes(const WsEmuWarp *warp, uint64_t address) {
-  return state_of(warp)->shared + (address >> WS_RANK_SHIFT) * warp->run->shared_limit + (address & WS_SHARED_OFFSET_MASK);
+  return state_of(warp)->shared + (address >> WS_RANK_SHIFT) * warp->run->shared_limit +
+         (address & WS_SHARED_OFFSET_MASK);
 }
 
 /* Under --check a value that is defined at either end counts as defined, as structures have padding. */
@@ -132,8 +145,10 @@ bool ws_definedness_read(WsEmuWarp *warp, WsSpace space, uint64_t address, uint6
   const WsDeviceMemory *memory = warp->run->device->memory;
   if (ws_device_is_written(memory, address, bytes))
     return false;
-  if (checks && !ws_device_is_written(memory, address, 1) && !ws_device_is_written(memory, address + bytes - 1, 1))
-    ws_hazard(warp, WS_NO_TARGET, "uninitialised global memory is read. Write it, or copy to it, before this kernel");
+  if (checks && !ws_device_is_written(memory, address, 1) &&
+      !ws_device_is_written(memory, address + bytes - 1, 1))
+    ws_hazard(warp, WS_NO_TARGET,
+              "uninitialised global memory is read. Write it, or copy to it, before this kernel");
   state_of(warp)->has_read = !checks;
   return !checks;
 }
@@ -148,7 +163,8 @@ void ws_definedness_write(WsEmuWarp *warp, WsSpace space, uint64_t address, uint
   else
     ws_device_mark_written(memory, address, bytes);
   if (space == WS_SPACE_GLOBAL && undefined && !skips)
-    ws_hazard(warp, warp_state(warp)->source, "a value from uninitialised shared memory is stored to global memory");
+    ws_hazard(warp, warp_state(warp)->source,
+              "a value from uninitialised shared memory is stored to global memory");
 }
 
 static void follow_local(WsEmuWarp *warp, const WsEmuAccess *access, WsUse use) {

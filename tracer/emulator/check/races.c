@@ -1,6 +1,7 @@
-/* Finds accesses to shared and tensor memory that nothing orders, with vector clocks. The actors are the warps of
- * a cluster, their engines, and one for each mbarrier that TMA loads signal. Each word remembers its last write
- * and last two readers, so a race can be missed, but none is reported that the kernel does not have. */
+/* Finds accesses to shared and tensor memory that nothing orders, with vector clocks. The actors are the
+ * warps of a cluster, their engines, and one for each mbarrier that TMA loads signal. Each word remembers its
+ * last write and last two readers, so a race can be missed, but none is reported that the kernel does not
+ * have. */
 #include "tracer/emulator/access.h"
 
 enum { ACTORS_A_WARP = 3, MBARRIER_ACTORS = 128, QUARTERS = WS_TMEM_LANES / WS_LANES };
@@ -26,12 +27,12 @@ typedef struct {
 
 struct WsRaces {
   uint32_t warps, actors, shared_words, cta_words, cta_count;
-  uint32_t *clocks;         /* of each warp */
-  uint32_t *engine_times;   /* by actor */
-  GHashTable *barriers;     /* from a barrier to two clocks: released so far, and published */
-  GHashTable *tma_actors;   /* from an mbarrier's address to its actor */
-  WordHistory *words;       /* of each CTA: shared memory, then each quarter of tensor memory by column */
-  WsActing acting;          /* its clock is NULL while warps act */
+  uint32_t *clocks;       /* of each warp */
+  uint32_t *engine_times; /* by actor */
+  GHashTable *barriers;   /* from a barrier to two clocks: released so far, and published */
+  GHashTable *tma_actors; /* from an mbarrier's address to its actor */
+  WordHistory *words;     /* of each CTA: shared memory, then each quarter of tensor memory by column */
+  WsActing acting;        /* its clock is NULL while warps act */
   Overwrite overwrites[WS_LANES];
   unsigned overwrite_count, overwrite_bytes;
 };
@@ -100,7 +101,8 @@ static uint32_t engine_actor(const WsRaces *races, const WsEmuWarp *warp, WsEngi
 WsActing ws_races_issue(WsEmuWarp *warp, WsEngine engine) {
   WsRaces *races = races_of(warp);
   WsActing issuer = own(races, warp);
-  WsActing acting = {engine_actor(races, warp, engine), g_memdup2(issuer.clock, races->actors * sizeof(uint32_t))};
+  WsActing acting = {engine_actor(races, warp, engine),
+                     g_memdup2(issuer.clock, races->actors * sizeof(uint32_t))};
   if (engine != WS_TMA_ENGINE)
     acting.clock[acting.actor] = engine == WS_COPY_ENGINE        ? warp->copy_groups + 1
                                  : engine == WS_WARPGROUP_ENGINE ? warp->issued_products + 1
@@ -182,13 +184,15 @@ static void report(WsEmuWarp *warp, const char *memory, Touch earlier, bool earl
   bool has_reader = use == WS_READ || !earlier_wrote;
   const char *what =
       has_reader && writer >= races->warps && reader < races->warps
-          ? "is read while an asynchronous copy or MMA may write it. Wait for that to end before reading, and "
+          ? "is read while an asynchronous copy or MMA may write it. Wait for that to end before reading, "
+            "and "
             "finish reading before the next one starts"
-      : has_reader && reader >= races->warps
-          ? "is written while an asynchronous MMA or copy may read it. Let the write end before that starts, and "
-            "wait for it before writing again"
-      : has_reader ? "is read by one warp and written by another with no barrier between them"
-                   : "is written twice, by different warps or asynchronous operations, with no barrier between them";
+      : has_reader && reader >= races->warps ? "is written while an asynchronous MMA or copy may read it. "
+                                               "Let the write end before that starts, and "
+                                               "wait for it before writing again"
+      : has_reader
+          ? "is read by one warp and written by another with no barrier between them"
+          : "is written twice, by different warps or asynchronous operations, with no barrier between them";
   g_autofree char *message = g_strconcat(memory, " memory ", what, NULL);
   ws_hazard(warp, earlier.index, message);
 }
@@ -206,7 +210,8 @@ static void synchronise(WsEmuWarp *warp, const WordHistory *word) {
 }
 
 /* With `may_judge`, a store over another warp's is not reported: the index of that one is returned. */
-static uint32_t touch(WsEmuWarp *warp, const char *memory, WordHistory *word, uint8_t bytes, WsUse use, bool may_judge) {
+static uint32_t touch(WsEmuWarp *warp, const char *memory, WordHistory *word, uint8_t bytes, WsUse use,
+                      bool may_judge) {
   WsRaces *races = races_of(warp);
   WsActing acting = current(races, warp);
   const WsEmuOp *op = &warp->run->program->operations[warp->next - 1];
@@ -247,7 +252,8 @@ static uint32_t touch_shared(WsEmuWarp *warp, uint32_t address, uint32_t bytes, 
   WordHistory *words = races->words + (size_t)(address >> WS_RANK_SHIFT) * races->cta_words;
   for (uint32_t at = offset, next; at < end; at = next) {
     next = MIN(end, (at | 3) + 1);
-    uint32_t other = touch(warp, "shared", &words[at / 4], (uint8_t)(((1U << (next - at)) - 1) << at % 4), use, may_judge);
+    uint32_t other =
+        touch(warp, "shared", &words[at / 4], (uint8_t)(((1U << (next - at)) - 1) << at % 4), use, may_judge);
     overwritten = MIN(overwritten, other);
   }
   return overwritten;
@@ -263,7 +269,8 @@ void ws_races_tensor_memory(WsEmuWarp *warp, uint32_t rank, uint32_t address, ui
   WsRaces *races = races_of(warp);
   uint32_t lane = address >> 16, first = lane / WS_LANES * WS_TMEM_COLUMNS + (address & 0xffff);
   for (uint32_t i = 0; races && i < columns; i++)
-    touch(warp, "tensor", &races->words[(size_t)rank * races->cta_words + races->shared_words + first + i], 1U << lane / 16 % 2, use, false);
+    touch(warp, "tensor", &races->words[(size_t)rank * races->cta_words + races->shared_words + first + i],
+          1U << lane / 16 % 2, use, false);
 }
 
 void ws_races_lanes(WsEmuWarp *warp, const WsEmuAccess *access, WsUse use) {

@@ -70,7 +70,8 @@ static void run_shift(WsEmuWarp *warp, const WsEmuOp *op) {
   bool left = WS_HAS(op, L);
   WsLanes results;
   WS_EACH_LANE(lane) {
-    uint64_t value = (uint64_t)high[lane] << 32 | low[lane], count = MIN(amount[lane] & wrap, limit), half = count / 2;
+    uint64_t value = (uint64_t)high[lane] << 32 | low[lane], count = MIN(amount[lane] & wrap, limit),
+             half = count / 2;
     uint64_t sign = -(value >> 63) & extends;
     value = left ? value << half << (count - half) : ((value ^ sign) >> half >> (count - half)) ^ sign;
     results[lane] = (uint32_t)(value >> down);
@@ -113,7 +114,8 @@ static void run_extend(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(count, 1);
   bool is_signed = ws_format_is_signed(op->formats[0]);
   WS_EACH_LANE(lane) {
-    uint32_t ones = (uint32_t)((1ULL << bit_count(op, count[lane])) - 1), sign = is_signed ? ones ^ ones >> 1 : 0;
+    uint32_t ones = (uint32_t)((1ULL << bit_count(op, count[lane])) - 1),
+             sign = is_signed ? ones ^ ones >> 1 : 0;
     a[lane] = ((a[lane] & ones) ^ sign) - sign;
   }
   ws_write(warp, op, a);

@@ -1,7 +1,8 @@
 /* Instructions in which the lanes of a warp see each other's values. */
 #include "tracer/emulator/lanes.h"
 
-/* The lanes that take part. If some are at other places in the code, `values` become those that all offered. */
+/* The lanes that take part. If some are at other places in the code, `values` become those that all offered.
+ */
 WS_INLINE uint32_t gather_partners(WsEmuWarp *warp, WsLanes values) {
   if (!(warp->offering & warp->mask))
     return warp->mask;

@@ -80,7 +80,9 @@ static void convert_lane_by_lane(WsEmuWarp *warp, const WsEmuOp *op) {
 
 /* Formats that the vector code below reads, all of which a double holds exactly. */
 static bool is_common(WsFormat format) {
-  return ws_format_is_float(format) ? format == WS_F32 || format == WS_F64 || format == WS_F16 || format == WS_BF16 : ws_format_bits(format) <= 32;
+  return ws_format_is_float(format)
+             ? format == WS_F32 || format == WS_F64 || format == WS_F16 || format == WS_BF16
+             : ws_format_bits(format) <= 32;
 }
 
 WS_INLINE void read_values(WsEmuWarp *warp, const WsEmuOp *op, double *restrict values) {
@@ -99,7 +101,8 @@ WS_INLINE void read_values(WsEmuWarp *warp, const WsEmuOp *op, double *restrict 
     bool is_signed = ws_format_is_signed(format);
     WS_EACH_LANE(lane) {
       uint32_t top = raw[lane] >> shift << unused;
-      values[lane] = is_signed ? (double)((int32_t)top >> unused) : (int32_t)(top >> unused ^ 0x80000000) + 0x1p31;
+      values[lane] =
+          is_signed ? (double)((int32_t)top >> unused) : (int32_t)(top >> unused ^ 0x80000000) + 0x1p31;
     }
     return;
   }
@@ -225,8 +228,10 @@ static void run_pack_randomly(WsEmuWarp *warp, const WsEmuOp *op) {
   unsigned width = ws_slot_bits(op->formats[0]), up = op->formats[0] == WS_F16 ? 3 : 0;
   WS_EACH_BIT(lane, warp->mask) {
     uint32_t for_a = c[lane] >> 16, for_b = width == 16 ? c[lane] : GUINT16_SWAP_LE_BE(for_a);
-    uint64_t above = (uint64_t)c[lane] << width | round_randomly(op, value_of(op, &op->sources[0], a[lane]), for_a << up & 0xffff);
-    c[lane] = (uint32_t)(above << width | round_randomly(op, value_of(op, &op->sources[1], b[lane]), for_b << up & 0xffff));
+    uint64_t above = (uint64_t)c[lane] << width |
+                     round_randomly(op, value_of(op, &op->sources[0], a[lane]), for_a << up & 0xffff);
+    c[lane] = (uint32_t)(above << width |
+                         round_randomly(op, value_of(op, &op->sources[1], b[lane]), for_b << up & 0xffff));
   }
   ws_write(warp, op, c);
 }
@@ -264,7 +269,8 @@ static void run_pack_floats(WsEmuWarp *warp, const WsEmuOp *op) {
     ws_read_float(warp, &op->sources[i], false, values);
     WS_EACH_LANE(lane) {
       float value = relu & (values[lane] < 0) ? 0 : values[lane];
-      results[lane] = results[lane] << width | (bfloat ? ws_round_bfloat(value) : ws_round_small(format, value));
+      results[lane] =
+          results[lane] << width | (bfloat ? ws_round_bfloat(value) : ws_round_small(format, value));
     }
   }
   ws_write(warp, op, results);
@@ -277,8 +283,8 @@ static bool prepare_packed(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
   bool small = to == WS_F16 || (to >= WS_E5M2 && to <= WS_E2M1);
   if (WS_HAS(op, RS)) {
     op->run = run_pack_randomly;
-  } else if (op->formats[1] == WS_F32 && op->rounding == WS_NEAREST && !WS_HAS(op, PACK_B) && !WS_HAS(op, MERGE_C) &&
-             (small || (to == WS_BF16 && !WS_HAS(op, SATFINITE)))) {
+  } else if (op->formats[1] == WS_F32 && op->rounding == WS_NEAREST && !WS_HAS(op, PACK_B) &&
+             !WS_HAS(op, MERGE_C) && (small || (to == WS_BF16 && !WS_HAS(op, SATFINITE)))) {
     op->small_format = ws_small_format(small ? to : WS_F16, WS_HAS(op, SATFINITE));
     op->run = run_pack_floats;
   }

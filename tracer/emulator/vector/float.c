@@ -48,7 +48,8 @@ static void calculate_exactly(const WsEmuOp *op, float *restrict a, const float 
   }
   if (rounding == WS_NEAREST) {
     WS_EACH_LANE(lane)
-      a[lane] = op->variant == FUSED && left[lane] != 0 ? fmaf(a[lane], b[lane], c[lane]) : (float)(left[lane] + right[lane]);
+      a[lane] = op->variant == FUSED && left[lane] != 0 ? fmaf(a[lane], b[lane], c[lane])
+                                                        : (float)(left[lane] + right[lane]);
     return;
   }
   WS_EACH_LANE(lane) {
@@ -167,7 +168,8 @@ static void run_compare(WsEmuWarp *warp, const WsEmuOp *op) {
 /* Whether a / b needs the compiler's slow path: its fast one is exact only well inside the normal range. */
 WS_INLINE bool division_is_hard(float a, float b) {
   int top = (int)(ws_float_bits(a) >> 23 & 255) - 127, bottom = (int)(ws_float_bits(b) >> 23 & 255) - 127;
-  return (top <= -103) | (top >= 128) | (bottom <= -126) | (bottom >= 125) | (top - bottom <= -125) | (top - bottom >= 127);
+  return (top <= -103) | (top >= 128) | (bottom <= -126) | (bottom >= 125) | (top - bottom <= -125) |
+         (top - bottom >= 127);
 }
 
 static void run_check_division(WsEmuWarp *warp, const WsEmuOp *op) {

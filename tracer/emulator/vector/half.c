@@ -36,7 +36,8 @@ static void read_halves(WsEmuWarp *warp, const WsEmuOp *op, unsigned index, Halv
 }
 
 /* The result replaces `a`, rounded to odd. */
-static void calculate(const WsEmuOp *op, float *restrict a, const float *b, const float *c, uint32_t minimum) {
+static void calculate(const WsEmuOp *op, float *restrict a, const float *b, const float *c,
+                      uint32_t minimum) {
   bool adds = op->variant == ADD, fused = op->variant == FUSED;
   if (op->variant == EXTREME) {
     ws_extremes(op, a, b, minimum);
@@ -45,7 +46,11 @@ static void calculate(const WsEmuOp *op, float *restrict a, const float *b, cons
     return;
   }
   WS_EACH_LANE(lane) {
-    double left = (double)a[lane] * (adds ? 1 : b[lane]), right = adds ? b[lane] : fused ? c[lane] : -0.0F, sum = left + right;
+    double left = (double)a[lane] * (adds ? 1 : b[lane]),
+           right = adds    ? b[lane]
+                   : fused ? c[lane]
+                           : -0.0F,
+           sum = left + right;
     a[lane] = ws_narrow(sum, ws_sum_error(left, right, sum), WS_TO_ODD);
   }
 }
@@ -82,7 +87,10 @@ static void drop_out_of_bounds(WsEmuWarp *warp, const WsEmuOp *op, WsLanes resul
     WS_RAW(raw, i);
     for (unsigned half = 0; half < 2; half++)
       WS_EACH_LANE(lane)
-        results[lane] &= (raw[lane] >> PART_SHIFTS[op->sources[i].part][half] & 0x7fff) == WS_OUT_OF_BOUNDS_NAN ? ~(0xffffU << 16 * half) : UINT32_MAX;
+        results[lane] &=
+            (raw[lane] >> PART_SHIFTS[op->sources[i].part][half] & 0x7fff) == WS_OUT_OF_BOUNDS_NAN
+                ? ~(0xffffU << 16 * half)
+                : UINT32_MAX;
   }
 }
 
@@ -96,7 +104,8 @@ static void run_arithmetic(WsEmuWarp *warp, const WsEmuOp *op) {
   read_halves(warp, op, 1, b);
   read_halves(warp, op, 2, c);
   bool bfloat = format_of(op) == WS_BF16;
-  uint32_t minimum = ws_condition(warp, op, 0), exponent = bfloat ? 0x7f80 : 0x7c00, flushed = WS_HAS(op, FTZ) ? 0x8000 : 0xffff;
+  uint32_t minimum = ws_condition(warp, op, 0), exponent = bfloat ? 0x7f80 : 0x7c00,
+           flushed = WS_HAS(op, FTZ) ? 0x8000 : 0xffff;
   WsLanes results = {0};
   for (unsigned half = 0; half < 2; half++) {
     calculate(op, a[half], b[half], c[half], minimum);

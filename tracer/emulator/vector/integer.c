@@ -206,7 +206,8 @@ static void run_extreme(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t minimum = ws_condition(warp, op, 0), first_wins[4] = {0};
   WsLanes results = {0};
   if (bits == 32 && !WS_HAS(op, RELU) && !ws_wants_result(op, 0)) {
-    /* Flipping all bits turns a maximum into a minimum, and flipping the top one a signed order into an unsigned. */
+    /* Flipping all bits turns a maximum into a minimum, and flipping the top one a signed order into an
+     * unsigned. */
     uint32_t top = (uint32_t)sign << 31, added = op->variant == OF_SUM ? UINT32_MAX : 0;
     WS_EACH_LANE(lane) {
       uint32_t flip = top ^ (ws_in(minimum, lane) - 1U), x = (a[lane] + (b[lane] & added)) ^ flip;
@@ -294,10 +295,12 @@ static void run_dot_product(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_RAW(b, 1);
   WS_INTEGER(c, 2);
   unsigned bits = WS_HAS(op, 2A) ? 16 : 8, skipped = WS_HAS(op, HI) ? 16 : 0;
-  uint32_t ones = (1U << bits) - 1, a_sign = (uint32_t)is_signed(op) << (bits - 1), b_sign = (uint32_t)ws_format_is_signed(op->formats[1]) << 7;
+  uint32_t ones = (1U << bits) - 1, a_sign = (uint32_t)is_signed(op) << (bits - 1),
+           b_sign = (uint32_t)ws_format_is_signed(op->formats[1]) << 7;
   for (unsigned i = 0; i < 32 / bits; i++)
     WS_EACH_LANE(lane)
-      c[lane] += (((a[lane] >> i * bits & ones) ^ a_sign) - a_sign) * (((b[lane] >> (skipped + 8 * i) & 255) ^ b_sign) - b_sign);
+      c[lane] += (((a[lane] >> i * bits & ones) ^ a_sign) - a_sign) *
+                 (((b[lane] >> (skipped + 8 * i) & 255) ^ b_sign) - b_sign);
   ws_write(warp, op, c);
 }
 

@@ -8,8 +8,10 @@ typedef float __attribute__((vector_size(16), aligned(4), may_alias)) FourFloats
 /* Narrow floats are f16 with fewer bits and another bias. */
 WS_INLINE float small_value(uint32_t bits, unsigned exponent_bits, unsigned fraction_bits) {
   unsigned width = exponent_bits + fraction_bits;
-  uint32_t magnitude = bits & ((1U << width) - 1), half = magnitude << (10 - fraction_bits) | (bits >> width & 1) << 15;
-  return ws_half(width == 7 && magnitude == 0x7f ? 0x7fff : half) * (float)(1U << (16 - (1U << exponent_bits) / 2));
+  uint32_t magnitude = bits & ((1U << width) - 1),
+           half = magnitude << (10 - fraction_bits) | (bits >> width & 1) << 15;
+  return ws_half(width == 7 && magnitude == 0x7f ? 0x7fff : half) *
+         (float)(1U << (16 - (1U << exponent_bits) / 2));
 }
 
 #define UNPACK(format, expression) \
@@ -42,7 +44,8 @@ static void unpack(WsFormat format, const void *packed, unsigned count, float *r
     return;
   default:
     for (size_t i = 0; i < count; i++)
-      values[i] = (float)ws_format_value(format, ws_format_bits(format) == 4 ? bytes[i / 2] >> i % 2 * 4 : bytes[i]);
+      values[i] =
+          (float)ws_format_value(format, ws_format_bits(format) == 4 ? bytes[i / 2] >> i % 2 * 4 : bytes[i]);
   }
 }
 
@@ -99,13 +102,15 @@ static void transpose(const float *from, unsigned rows, unsigned columns, float 
       for (size_t i = 0; i < 2; i++) {
         float *out = &to[(column + 2 * i) * step + row];
         *(FourFloats *)out = (FourFloats){pairs[i][0], pairs[i][1], pairs[i + 2][0], pairs[i + 2][1]};
-        *(FourFloats *)(out + step) = (FourFloats){pairs[i][2], pairs[i][3], pairs[i + 2][2], pairs[i + 2][3]};
+        *(FourFloats *)(out + step) =
+            (FourFloats){pairs[i][2], pairs[i][3], pairs[i + 2][2], pairs[i + 2][3]};
       }
     }
   }
 }
 
-WS_INLINE void add_products(WsFormat format, bool saturate, const float *restrict products, size_t count, uint32_t *restrict sums) {
+WS_INLINE void add_products(WsFormat format, bool saturate, const float *restrict products, size_t count,
+                            uint32_t *restrict sums) {
   if (format == WS_F32) {
     for (size_t i = 0; i < count; i++)
       sums[i] = ws_float_bits(ws_float(sums[i]) + products[i]);
@@ -120,12 +125,14 @@ WS_INLINE void add_products(WsFormat format, bool saturate, const float *restric
   }
 }
 
-static void accumulate(WsFormat format, bool saturate, const float *products, unsigned count, uint32_t *sums) {
+static void accumulate(WsFormat format, bool saturate, const float *products, unsigned count,
+                       uint32_t *sums) {
   add_products(format, saturate, products, count, sums);
 }
 
 /* A lane holds two neighbouring columns of each 8 by 8 block: in two registers or, as halves, in one. */
-static void accumulate_fragment(WsEmuWarp *warp, const WsEmuOp *op, unsigned from, unsigned m, const float *product) {
+static void accumulate_fragment(WsEmuWarp *warp, const WsEmuOp *op, unsigned from, unsigned m,
+                                const float *product) {
   size_t n = op->n, groups = m / 8;
   bool halves = op->formats[0] == WS_F16;
   for (size_t block = 0; block < groups * n / 8; block++) {
@@ -134,7 +141,8 @@ static void accumulate_fragment(WsEmuWarp *warp, const WsEmuOp *op, unsigned fro
     for (size_t row = 0; row < 8; row++)
       memcpy(&values[row * 8], corner + row * n, 8 * sizeof(float));
     unsigned first = halves ? (unsigned)block : 2 * (unsigned)block;
-    const uint32_t *left = warp->registers[from == WS_SASS_ZERO ? from : from + first], *right = halves ? left : left + WS_LANES;
+    const uint32_t *left = warp->registers[from == WS_SASS_ZERO ? from : from + first],
+                   *right = halves ? left : left + WS_LANES;
     WsLanes sums[2];
     WS_EACH_LANE(lane) {
       columns[0][lane] = values[2 * (size_t)lane];
@@ -142,7 +150,8 @@ static void accumulate_fragment(WsEmuWarp *warp, const WsEmuOp *op, unsigned fro
       sums[0][lane] = left[lane];
       sums[1][lane] = right[lane] >> 16 * halves;
     }
-    add_products(op->formats[0], WS_HAS(op, SAT), (const float *)columns, 2 * (size_t)WS_LANES, (uint32_t *)sums);
+    add_products(op->formats[0], WS_HAS(op, SAT), (const float *)columns, 2 * (size_t)WS_LANES,
+                 (uint32_t *)sums);
     if (halves)
       WS_EACH_LANE(lane)
         sums[0][lane] |= sums[1][lane] << 16;
@@ -157,4 +166,8 @@ const WsVectorSet WS_IN_SET(ws_vector_set) = {
     {WS_IN_SET(ws_integer_semantics), WS_IN_SET(ws_bit_semantics), WS_IN_SET(ws_float_semantics),
      WS_IN_SET(ws_transcendental_semantics), WS_IN_SET(ws_half_semantics), WS_IN_SET(ws_conversion_semantics),
      WS_IN_SET(ws_collective_semantics), WS_IN_SET(ws_load_store_semantics)},
-    unpack, multiply, transpose, accumulate, accumulate_fragment};
+    unpack,
+    multiply,
+    transpose,
+    accumulate,
+    accumulate_fragment};

@@ -1,5 +1,5 @@
-/* MUFU. Series in double precision make the results correctly rounded in nearly all cases and the same on every
- * host, where the hardware's tables are off by an ulp or two. */
+/* MUFU. Series in double precision make the results correctly rounded in nearly all cases and the same on
+ * every host, where the hardware's tables are off by an ulp or two. */
 #include "tracer/emulator/lanes.h"
 
 #define EACH(expression) \
@@ -23,12 +23,15 @@ WS_INLINE double exp_minus_one(double x) {
 WS_INLINE double power_of_two(double x) {
   x = x < -200 ? -200 : x > 200 ? 200 : x;
   double shifted = x + WHOLE;
-  return (1 + exp_minus_one((x - (shifted - WHOLE)) * G_LN2)) * ws_double((ws_double_bits(shifted) + 1023) << 52);
+  return (1 + exp_minus_one((x - (shifted - WHOLE)) * G_LN2)) *
+         ws_double((ws_double_bits(shifted) + 1023) << 52);
 }
 
 WS_INLINE double logarithm(double x) {
-  uint64_t bits = ws_double_bits(x), exponent = (bits + (ws_double_bits(1) - ws_double_bits(G_SQRT2 / 2))) >> 52;
-  double fraction = ws_double(bits - ((exponent - 1023) << 52)), ratio = (fraction - 1) / (fraction + 1), sum = 0;
+  uint64_t bits = ws_double_bits(x),
+           exponent = (bits + (ws_double_bits(1) - ws_double_bits(G_SQRT2 / 2))) >> 52;
+  double fraction = ws_double(bits - ((exponent - 1023) << 52)), ratio = (fraction - 1) / (fraction + 1),
+         sum = 0;
 #pragma GCC unroll 16
   for (int n = 15; n > 0; n -= 2)
     sum = 1.0 / n + sum * ratio * ratio;
@@ -90,7 +93,8 @@ static void run_on_doubles(WsEmuWarp *warp, const WsEmuOp *op) {
   WS_EACH_LANE(lane)
     values[lane] = flushed(ws_double((uint64_t)((words[lane] & keep) ^ flip) << 32));
   evaluate(op, values);
-  WS_COMPUTE(values[lane] != values[lane] ? 0xfff80000 : (uint32_t)(ws_double_bits(flushed(values[lane])) >> 32));
+  WS_COMPUTE(values[lane] != values[lane] ? 0xfff80000
+                                          : (uint32_t)(ws_double_bits(flushed(values[lane])) >> 32));
 }
 
 static void run_on_halves(WsEmuWarp *warp, const WsEmuOp *op) {
@@ -124,11 +128,14 @@ static void run_on_floats(WsEmuWarp *warp, const WsEmuOp *op) {
 }
 
 static bool prepare(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
-  op->run = WS_HAS(op, RCP64H) || WS_HAS(op, RSQ64H) ? run_on_doubles : op->format_count ? run_on_halves : run_on_floats;
+  op->run = WS_HAS(op, RCP64H) || WS_HAS(op, RSQ64H) ? run_on_doubles
+            : op->format_count                       ? run_on_halves
+                                                     : run_on_floats;
   return true;
 }
 
 const WsOpcodeSemantics WS_IN_SET(ws_transcendental_semantics)[] = {
-    {"MUFU", run_on_floats, WS_WRITES, "RCP RSQ SQRT EX2 LG2 SIN COS TANH RCP64H RSQ64H F16 BF16", 0, prepare},
+    {"MUFU", run_on_floats, WS_WRITES, "RCP RSQ SQRT EX2 LG2 SIN COS TANH RCP64H RSQ64H F16 BF16", 0,
+     prepare},
     {0},
 };
