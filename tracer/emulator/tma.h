@@ -5,7 +5,7 @@
 #include "tracer/emulator/async.h"
 
 /* The `variant` of their operations. */
-typedef enum { WS_TMA_LOAD, WS_TMA_STORE, WS_TMA_REDUCE, WS_TMA_PREFETCH, WS_TMA_BETWEEN_CTAS } WsTmaKind;
+typedef enum { WS_TMA_LOAD, WS_TMA_STORE, WS_TMA_REDUCE, WS_TMA_PREFETCH, WS_TMA_BETWEEN_CTAS } WsTmaVariant;
 
 static inline const uint32_t *ws_tma_operands(const WsEmuWarp *warp, const WsEmuOp *op, unsigned source) {
   return &warp->uniforms[op->sources[source].uniform];
