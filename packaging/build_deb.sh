@@ -27,7 +27,8 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-The warpsim project}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
-Depends: $depends
+Depends: $depends, liblz4-1
+Recommends: libopenblas0
 Section: science
 Priority: optional
 Description: cycle-level simulator of NVIDIA GPUs
