@@ -6,6 +6,7 @@ core_sources += files(
   'config_tree.c',
   'csv.c',
   'csv_table.c',
+  'demangle.c',
   'error.c',
   'json.c',
   'line_reader.c',
@@ -20,3 +21,6 @@ core_sources += files(
   'warnings.c',
   'wheel.c',
 )
+
+# The C++ runtime demangles kernels' names.
+dependencies += cc.find_library(host_machine.system() == 'darwin' ? 'c++' : 'stdc++')

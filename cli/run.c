@@ -70,7 +70,7 @@ static gboolean open_results(Run *run, const WsJob *job, const WsRunFlags *flags
 }
 
 static gboolean simulate(Run *run, WsJob job, GError **error) {
-  job.selection.skip = run->result->kernels->len;
+  job.selection.skip = ws_launches_done(run->result);
   if (run->log)
     ws_accelsim_log_begin(run->log);
   for (guint i = 0; run->log && i < run->result->kernels->len; i++)
@@ -95,6 +95,8 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
     g_ptr_array_add(run->result->kernels, kernels[i]);
   }
   run->result->sampled |= attempt->sampled;
+  run->result->to_gpu = attempt->to_gpu;
+  run->result->to_host = attempt->to_host;
   ws_warnings_merge(run->result->warnings, attempt->warnings);
   return TRUE;
 }
@@ -107,7 +109,7 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   g_autofree char *results = NULL;
   gboolean sample = FALSE, resume = FALSE, accelsim = FALSE;
   const GOptionEntry entries[] = {{"sample", 0, 0, G_OPTION_ARG_NONE, &sample,
-                                   "Skip waves of large kernels, and reuse repeated kernels", NULL},
+                                   "Skip waves, rounds of long loops and repeated launches", NULL},
                                   {"results", 0, 0, G_OPTION_ARG_FILENAME, &results,
                                    "Add a tab-separated row for each kernel as it ends", "FILE"},
                                   {"resume", 0, 0, G_OPTION_ARG_NONE, &resume,

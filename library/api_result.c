@@ -42,6 +42,7 @@ static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel) {
   add(counters, "util_" #name, \
       ws_unit_utilisation(gpu, kernel->counters.busy_ticks, kernel->cycles, WS_UNIT_##name));
   WS_UNITS(ADD_UNIT)
+  add(counters, "sampling_error_pct", 100 * ws_sampling_error(kernel));
   return counters;
 }
 
@@ -49,6 +50,7 @@ WarpsimResult *ws_library_result(WsJobResult *done) {
   WsResult *run = done->result;
   const WsGemmResult *gemm = ws_job_gemm(done);
   GArray *totals = counters_of(&run->gpu, &run->total);
+  add(totals, "copy_time_us", run->to_gpu.time_us + run->to_host.time_us);
   if (gemm) {
     add(totals, "tflops", gemm->tflops);
     add(totals, "peak_tflops", gemm->peak_tflops);

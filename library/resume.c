@@ -52,7 +52,8 @@ static uint64_t identify(const WsJob *job, const void *gpu, size_t bytes, const 
 }
 
 /* The names of the keys that the user's own files or flags set. */
-static GHashTable *chosen_keys(const WsGpuChoice *choice, const char *catalog, GError **error) {
+static GHashTable *chosen_keys(const WsGpu *gpu, const WsGpuChoice *choice, const char *catalog,
+                               GError **error) {
   WsGpu loaded;
   g_autoptr(GArray) origins = NULL;
   if (!ws_gpu_load_with_origins(&loaded, choice->name, &origins, error))
@@ -62,11 +63,11 @@ static GHashTable *chosen_keys(const WsGpuChoice *choice, const char *catalog, G
   for (guint i = 0; i < origins->len; i++) {
     const char *path = g_array_index(origins, WsKeyOrigin, i).path;
     if (path && !g_str_has_prefix(path, shipped))
-      g_hash_table_add(chosen, (char *)ws_gpu_schema.keys[i].name);
+      g_hash_table_add(chosen, (char *)ws_gpu_keys(&loaded)->keys[i].name);
   }
   for (char *const *setting = choice->settings; setting && *setting; setting++) {
     g_autofree char *name = g_strstrip(g_strndup(*setting, strcspn(*setting, "=")));
-    g_hash_table_add(chosen, (char *)ws_config_find(&ws_gpu_schema, name, NULL)->name);
+    g_hash_table_add(chosen, (char *)ws_config_find(ws_gpu_keys(gpu), name, NULL)->name);
   }
   if (choice->clocked)
     g_hash_table_add(chosen, "sm.clock_mhz");
@@ -78,7 +79,8 @@ static WsJournalTitle title_of(const WsJob *job, GHashTable *chosen, const char 
   const WsGpu *gpu = &job->gpu;
   uint64_t facts[] = {hash_text(0, gpu->name), gpu->gpu.arch, gpu->sm.count, 0},
            model = hash_text(0, program);
-  for (const WsConfigKey *key = ws_gpu_schema.keys; key < ws_gpu_schema.keys + ws_gpu_schema.count; key++) {
+  const WsConfigSchema *schema = ws_gpu_keys(gpu);
+  for (const WsConfigKey *key = schema->keys; key < schema->keys + schema->count; key++) {
     facts[3] += g_hash_table_contains(chosen, key->name) ? hash_value(key, gpu) : 0;
     model += hash_value(key, gpu);
   }
@@ -100,7 +102,7 @@ static void set_released_key(void *bytes, char **cells, unsigned column, const W
   while (key.type < WS_CONFIG_LIST && !g_str_equal(types[key.type], cells[COLUMN_TYPE]))
     key.type++;
   g_autofree char *own = g_hash_table_contains(chosen, key.name)
-                             ? ws_config_get(ws_config_find(&ws_gpu_schema, key.name, NULL), gpu)
+                             ? ws_config_get(ws_config_find(ws_gpu_keys(gpu), key.name, NULL), gpu)
                              : NULL;
   ws_config_set(&key, bytes, own ? own : cells[column < count && *cells[column] ? column : COLUMN_DEFAULT],
                 NULL);
@@ -147,10 +149,26 @@ static WsJournal *start_afresh(const char *path, WsJournalTitle title, char **ke
   return journal;
 }
 
+static const WsLaunch *launch_at(const GPtrArray *kernels, guint index) {
+  return &((const WsKernelResult *)kernels->pdata[index])->launch;
+}
+
+static bool continues_call(const GPtrArray *kernels, guint index) {
+  return index > 0 && launch_at(kernels, index)->stands_for &&
+         launch_at(kernels, index)->id == launch_at(kernels, index - 1)->id;
+}
+
+uint64_t ws_launches_done(const WsResult *earlier) {
+  uint64_t launches = 0;
+  for (guint i = 0; i < earlier->kernels->len; i++)
+    launches += !continues_call(earlier->kernels, i);
+  return launches;
+}
+
 WsJournal *ws_job_open_results(const WsJob *job, const WsGpuChoice *choice, const char *path,
                                WsResult *earlier, char **kept, GError **error) {
   g_autofree char *catalog = ws_catalog_folder(error), *program = catalog ? ws_program_digest(error) : NULL;
-  g_autoptr(GHashTable) chosen = program ? chosen_keys(choice, catalog, error) : NULL;
+  g_autoptr(GHashTable) chosen = program ? chosen_keys(&job->gpu, choice, catalog, error) : NULL;
   if (!chosen)
     return NULL;
   WsJournalTitle title = title_of(job, chosen, program), old = title;
@@ -165,7 +183,13 @@ WsJournal *ws_job_open_results(const WsJob *job, const WsGpuChoice *choice, cons
                 path);
     return NULL;
   }
-  guint count = earlier->kernels->len;
+  /* A library call may have had more kernels to come. */
+  GPtrArray *rows = earlier->kernels;
+  for (bool more = rows->len && launch_at(rows, rows->len - 1)->stands_for; more;) {
+    more = continues_call(rows, rows->len - 1);
+    g_ptr_array_remove_index(rows, rows->len - 1);
+  }
+  guint count = rows->len;
   for (guint i = 0; i < count; i++)
     ws_result_count_kernel(earlier, earlier->kernels->pdata[i]);
   if (count)

@@ -18,3 +18,5 @@ WsJournal *ws_job_open_results(const WsJob *job, const WsGpuChoice *choice, cons
 
 /* A digest of the running program's own file. The caller frees it. */
 char *ws_program_digest(GError **error);
+/* How many of the workload's launches to skip. A library call is one, however many kernels it became. */
+uint64_t ws_launches_done(const WsResult *earlier);

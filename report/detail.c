@@ -23,6 +23,10 @@ static void write_listing(WsJson *json, const WsKernelDetail *detail) {
     ws_json_string(json, "text", instruction->text);
     if (instruction->source_line)
       ws_json_count(json, "line", instruction->source_line);
+    if (instruction->source_file)
+      ws_json_string(json, "file", instruction->source_file);
+    if (instruction->inlined_at)
+      ws_json_string(json, "inlined_at", instruction->inlined_at);
     ws_json_counts(json, "stalls", detail->instructions[i].warp_stalls, WS_STALL_COUNT);
     ws_json_end_object(json);
   }

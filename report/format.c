@@ -1,6 +1,7 @@
 #include "report/format.h"
 
 #include "base/csv.h"
+#include "base/demangle.h"
 
 #include <inttypes.h>
 
@@ -23,6 +24,13 @@ WsShortText ws_format_count(uint64_t count) {
   return result;
 }
 
+WsShortText ws_format_sampling(const WsKernelResult *kernel, bool sampled) {
+  WsShortText result = {""};
+  if (sampled)
+    g_snprintf(result.text, sizeof result.text, " (sampled, +/-%.1f%%)", 100 * ws_sampling_error(kernel));
+  return result;
+}
+
 WsShortText ws_format_dim3(WsDim3 dim) {
   WsShortText result;
   g_snprintf(result.text, sizeof result.text, "%ux%ux%u", dim.x, dim.y, dim.z);
@@ -31,7 +39,8 @@ WsShortText ws_format_dim3(WsDim3 dim) {
   return result;
 }
 
-WsShortText ws_format_name(const char *name) {
+WsShortText ws_format_name(const char *mangled) {
+  g_autofree char *name = ws_short_name(mangled);
   WsShortText result = {""};
   size_t length = 0;
   for (; name[length] && length < NAME_COLUMNS; length++)
@@ -70,7 +79,12 @@ static void json_dim3(WsJson *json, const char *key, WsDim3 dim) {
 }
 
 void ws_json_launch(WsJson *json, const WsLaunch *launch) {
+  g_autofree char *demangled = ws_demangle(launch->name), *short_name = ws_short_name(launch->name);
   ws_json_string(json, "name", launch->name);
+  ws_json_string(json, "demangled", demangled);
+  ws_json_string(json, "short_name", short_name);
+  if (launch->stands_for)
+    ws_json_string(json, "stands_for", launch->stands_for);
   ws_json_count(json, "launch", launch->id);
   ws_json_count(json, "stream", launch->stream);
   ws_json_count(json, "arch", launch->arch);
@@ -82,7 +96,8 @@ void ws_json_launch(WsJson *json, const WsLaunch *launch) {
 }
 
 void ws_json_config(WsJson *json, const WsGpu *gpu) {
-  for (const WsConfigKey *key = ws_gpu_schema.keys; key < ws_gpu_schema.keys + ws_gpu_schema.count; key++) {
+  const WsConfigSchema *schema = ws_gpu_keys(gpu);
+  for (const WsConfigKey *key = schema->keys; key < schema->keys + schema->count; key++) {
     double number = ws_config_get_number(key, gpu);
     g_autofree char *text = ws_config_get(key, gpu);
     switch (key->type) {

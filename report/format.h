@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "hardware/counters.h"
 #include "hardware/gpu.h"
-#include "traces/kernel.h"
+#include "sim/result.h"
 
 extern const char *const ws_stall_names[WS_STALL_COUNT], *const ws_unit_names[WS_UNIT_COUNT];
 
@@ -22,8 +22,10 @@ typedef struct {
 WsShortText ws_format_count(uint64_t count);
 /* "128x2", without trailing ones. */
 WsShortText ws_format_dim3(WsDim3 dim);
-/* Cut to fit a line, and with no characters that a terminal would act on. */
-WsShortText ws_format_name(const char *name);
+/* " (sampled, +/-1.2%)", or nothing. */
+WsShortText ws_format_sampling(const WsKernelResult *kernel, bool sampled);
+/* Demangled, short, cut to fit a line, and with no characters that a terminal would act on. */
+WsShortText ws_format_name(const char *mangled);
 
 /* The whole text on one line, with blanks for the characters that a terminal would act on. */
 void ws_print_line(FILE *out, const char *text);

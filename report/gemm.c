@@ -53,7 +53,8 @@ static void print_summary(FILE *out, const WsGemmReport *report) {
     fprintf(out, "  %-11s %.2f us, %.1f %s; the simulated time is %+.1f%% from it\n", "Measured",
             report->measured_us, measured_tflops(report), rate_unit(gemm), error_percent(report));
   fprintf(out, "  %-11s %.2f us, %.1f %s, %s cycles%s\n", "Simulated", gemm->time_us, gemm->tflops,
-          rate_unit(gemm), ws_format_count(result->cycles).text, result->sampled ? " (sampled)" : "");
+          rate_unit(gemm), ws_format_count(result->cycles).text,
+          ws_format_sampling(&result->total, result->sampled).text);
   fprintf(out, "  %-11s %.1f %s; the peak for this GEMM at this clock is %.1f, of which it reaches %.0f%%\n",
           "Advertised", gemm->advertised_tflops, rate_unit(gemm), gemm->peak_tflops,
           100 * gemm->tflops / gemm->peak_tflops);
@@ -155,6 +156,8 @@ void ws_report_gemm_members(WsJson *json, const WsGemmResult *gemm) {
   ws_report_json_members(json, gemm->result);
   write_problem(json, &gemm->plan.problem);
   ws_json_string(json, "flags", gemm->flags);
+  if (gemm->cold_time_us > 0)
+    ws_json_real(json, "cold_time_us", gemm->cold_time_us);
   ws_json_real(json, "tflops", gemm->tflops);
   ws_json_real(json, "peak_tflops", gemm->peak_tflops);
   ws_json_real(json, "advertised_tflops", gemm->advertised_tflops);

@@ -23,7 +23,7 @@ struct WsJournal {
 
 typedef struct {
   const char *name;
-  size_t offset, size;
+  size_t offset, size; /* a size of 0 is for text */
 } Column;
 
 #define COLUMN(name, member) {name, offsetof(WsKernelResult, member), sizeof((WsKernelResult *)0)->member},
@@ -47,23 +47,33 @@ static const Column columns[] = {
   COLUMN("carveout_bytes", occupancy.carveout_bytes)
   WS_COUNTERS(COUNTER_COLUMN) WS_UNITS(UNIT_COLUMN) WS_STALLS(STALL_COLUMNS)
   COLUMN("sampling_error_cycles", error_cycles)
+  {"range", offsetof(WsKernelResult, launch.range)}, {"stands_for", offsetof(WsKernelResult, launch.stands_for)},
 };
 // clang-format on
 
 /* The name and the occupancy limit come first, and a mark that shows the row to be whole comes last. */
 enum { FIRST_NUMBER = 2, MAX_FIELDS = 4096 };
 
+/* With its first character in octal if need be, no text is blank, a comment or a spreadsheet formula. */
+static void append_text(GString *row, const char *text) {
+  if (!g_ascii_isalnum(*text) && *text != '_')
+    g_string_append_printf(row, "\\%03o", *text ? (unsigned char)*text++ : 0);
+  g_autofree char *escaped = g_strescape(text, NULL);
+  g_string_append(row, escaped);
+}
+
 static void append_row(GString *text, const WsKernelResult *kernel) {
-  /* With its first character in octal if need be, no name is blank, a comment or a spreadsheet formula. */
-  const char *name = kernel->launch.name;
-  if (!g_ascii_isalnum(*name) && *name != '_')
-    g_string_append_printf(text, "\\%03o", *name ? (unsigned char)*name++ : 0);
-  g_autofree char *escaped = g_strescape(name, NULL);
-  g_string_append_printf(text, "%s\t%s", escaped, kernel->occupancy.limit ? kernel->occupancy.limit : "");
+  append_text(text, kernel->launch.name);
+  g_string_append_printf(text, "\t%s", kernel->occupancy.limit ? kernel->occupancy.limit : "");
   for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+    const void *member = (const char *)kernel + columns[i].offset;
     uint64_t value = 0;
-    memcpy(&value, (const char *)kernel + columns[i].offset, columns[i].size);
-    g_string_append_printf(text, "\t%" PRIu64, value);
+    memcpy(&value, member, columns[i].size);
+    g_string_append_c(text, '\t');
+    if (columns[i].size)
+      g_string_append_printf(text, "%" PRIu64, value);
+    else if (*(const char *const *)member)
+      append_text(text, *(const char *const *)member);
   }
   g_string_append(text, "\t" ROW_END "\n");
 }
@@ -82,7 +92,12 @@ static GPtrArray *match_columns(const char *header) {
   return matched;
 }
 
-static bool parse_number(const char *text, const Column *column, WsKernelResult *kernel) {
+/* Text is left as it is in the file. */
+static bool parse_cell(const char *text, const Column *column, WsKernelResult *kernel) {
+  if (!column->size) {
+    G_STRUCT_MEMBER(const char *, kernel, column->offset) = *text ? text : NULL;
+    return true;
+  }
   guint64 value = 0, most = column->size == sizeof(bool) ? 1 : G_MAXUINT64 >> (64 - 8 * column->size);
   if (!g_ascii_string_to_unsigned(text, 10, 0, most, &value, NULL))
     return false;
@@ -98,9 +113,13 @@ static WsKernelResult *parse_row(const char *text, const GPtrArray *matched) {
     return NULL;
   WsKernelResult kernel = {.occupancy.limit = *fields[1] ? g_intern_string(fields[1]) : NULL};
   for (unsigned i = 0; i < matched->len; i++)
-    if (matched->pdata[i] && !parse_number(fields[FIRST_NUMBER + i], matched->pdata[i], &kernel))
+    if (matched->pdata[i] && !parse_cell(fields[FIRST_NUMBER + i], matched->pdata[i], &kernel))
       return NULL;
-  kernel.launch.name = g_strcompress(fields[0]);
+  WsLaunch *launch = &kernel.launch;
+  g_autofree char *call = launch->stands_for ? g_strcompress(launch->stands_for) : NULL;
+  launch->name = g_strcompress(fields[0]);
+  launch->range = launch->range ? g_strcompress(launch->range) : NULL;
+  launch->stands_for = g_intern_string(call);
   return g_memdup2(&kernel, sizeof kernel);
 }
 

@@ -1,6 +1,7 @@
 #include "report/json.h"
 
 #include "hardware/registry.h"
+#include "report/breakdown.h"
 #include "report/detail.h"
 #include "report/format.h"
 
@@ -28,6 +29,8 @@ static void write_breakdowns(WsJson *json, const WsGpu *gpu, const WsKernelResul
 static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *kernel) {
   ws_json_begin_object(json, NULL);
   ws_json_launch(json, &kernel->launch);
+  ws_json_bool(json, "stand_in", kernel->launch.stands_for != NULL);
+  ws_json_ranges(json, &kernel->launch);
   ws_json_count(json, "ctas_per_sm", kernel->occupancy.ctas);
   ws_json_string(json, "occupancy_limit", kernel->occupancy.limit);
   ws_json_bool(json, "sampled", kernel->sampled);
@@ -64,6 +67,7 @@ void ws_report_json_members(WsJson *json, const WsResult *result) {
   if (result->sampled)
     ws_json_real(json, "sampling_error_pct", 100 * ws_sampling_error(&result->total));
   ws_json_warnings(json, result->warnings);
+  ws_json_breakdown(json, result);
   ws_json_begin_array(json, "kernels");
   for (guint i = 0; i < result->kernels->len; i++)
     write_kernel(json, &result->gpu, result->kernels->pdata[i]);

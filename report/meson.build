@@ -1,5 +1,6 @@
 core_sources += files(
   'accelsim.c',
+  'breakdown.c',
   'detail.c',
   'format.c',
   'gemm.c',

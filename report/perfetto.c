@@ -90,9 +90,9 @@ static int compare_starts(const void *a, const void *b) {
 
 static void write_kernel(TrackWriter *writer) {
   const WsKernelDetail *detail = writer->kernel->detail;
-  g_autofree char *name =
-      g_strconcat(writer->kernel->launch.name, writer->kernel->sampled ? " (a sample)" : "",
-                  detail->timeline_truncated ? " (cut off by --spans)" : "", NULL);
+  g_autofree char *name = g_strconcat(ws_format_name(writer->kernel->launch.name).text,
+                                      writer->kernel->sampled ? " (a sample)" : "",
+                                      detail->timeline_truncated ? " (cut off by --spans)" : "", NULL);
   write_name(writer, "process_name", 0, name);
   g_autoptr(GArray) spans = g_array_copy(detail->timeline);
   g_array_sort(spans, compare_starts);

@@ -1,9 +1,11 @@
 #include "report/text.h"
 
 #include "mem/message.h"
+#include "report/breakdown.h"
 #include "report/format.h"
 
 #define LISTED_KERNELS 20
+#define LISTED_GROUPS 12
 #define LISTED_SHARES 5
 #define SMALLEST_SHARE 0.005
 
@@ -41,14 +43,46 @@ static void print_hit_rate(FILE *out, const char *cache, uint64_t hits, uint64_t
             ws_format_count(reads).text);
 }
 
+static void print_copies(FILE *out, const WsResult *result) {
+  if (!result->to_gpu.count && !result->to_host.count)
+    return;
+  fprintf(out, "  %-19s %.2f MB to the GPU and %.2f MB back, ", "Copies", (double)result->to_gpu.bytes / 1e6,
+          (double)result->to_host.bytes / 1e6);
+  if (result->gpu.host_link.shares_memory)
+    fputs("not needed as the host shares its memory\n", out);
+  else
+    fprintf(out, "%.2f us beside that time\n", result->to_gpu.time_us + result->to_host.time_us);
+}
+
+static void print_groups(FILE *out, const WsResult *result, WsGrouping grouping) {
+  g_autoptr(GPtrArray) shares = ws_time_shares(result, grouping);
+  if (!shares->len)
+    return;
+  fprintf(out, "Time by %s\n  %6s %12s %7s\n", ws_grouping_names[grouping], "share", "us", "calls");
+  double rest = 1;
+  for (guint i = 0; i < MIN(shares->len, LISTED_GROUPS); i++) {
+    const WsTimeShare *share = shares->pdata[i];
+    rest -= share->share;
+    fprintf(out, "  %5.1f%% %12.2f %7s  %s%s\n", 100 * share->share,
+            (double)share->cycles / result->gpu.sm.clock_mhz, ws_format_count(share->calls).text,
+            ws_format_name(share->name).text,
+            share->stand_in && grouping != WS_BY_MODULE ? " (stand-in)" : "");
+  }
+  if (shares->len > LISTED_GROUPS)
+    fprintf(out, "  %5.1f%% %20s  %u more (--json has all)\n", 100 * MAX(rest, 0), "",
+            shares->len - LISTED_GROUPS);
+  fputc('\n', out);
+}
+
 static void print_totals(FILE *out, const WsResult *result, const Share *busiest) {
   const WsCounters *counters = &result->total.counters;
   double microseconds = (double)result->cycles / result->gpu.sm.clock_mhz;
   double read = (double)counters->dram_read_sectors * WS_SECTOR_BYTES;
   double written = (double)counters->dram_write_sectors * WS_SECTOR_BYTES;
   fprintf(out, "  %-19s %s%s\n", "Cycles", ws_format_count(result->cycles).text,
-          result->sampled ? " (sampled)" : "");
+          ws_format_sampling(&result->total, result->sampled).text);
   fprintf(out, "  %-19s %.2f us\n", "Time", microseconds);
+  print_copies(out, result);
   fprintf(out, "  %-19s %s\n", "Warp instructions", ws_format_count(counters->warp_instructions).text);
   fprintf(out, "  %-19s %.2f on an active SM, %.1f over the GPU\n", "IPC",
           ws_ratio(counters->warp_instructions, counters->sm_active_cycles),
@@ -65,6 +99,8 @@ static void print_totals(FILE *out, const WsResult *result, const Share *busiest
 
 static void print_launch(FILE *out, const WsKernelResult *kernel) {
   fprintf(out, "  %-19s %s\n", "Kernel", ws_format_name(kernel->launch.name).text);
+  if (kernel->launch.stands_for)
+    fprintf(out, "  %-19s %s\n", "Stand-in for", ws_format_name(kernel->launch.stands_for).text);
   fprintf(out, "  %-19s %s CTAs of %s threads; %u fit on an SM (limited by %s)\n", "Launch",
           ws_format_dim3(kernel->launch.grid).text, ws_format_dim3(kernel->launch.block).text,
           kernel->occupancy.ctas, kernel->occupancy.limit ? kernel->occupancy.limit : "nothing");
@@ -80,7 +116,7 @@ static void print_kernels(FILE *out, const WsResult *result) {
   g_ptr_array_extend(kernels, result->kernels, NULL, NULL);
   if (kernels->len > LISTED_KERNELS) {
     g_ptr_array_sort(kernels, compare_cycles);
-    fprintf(out, "\nThe %d longest kernels (--json has all)", LISTED_KERNELS);
+    fprintf(out, "\nThe %d longest launches (--json has all)", LISTED_KERNELS);
   }
   fprintf(out, "\n  %6s %13s %15s  %-14s %s\n", "launch", "cycles", "instructions", "busiest", "kernel");
   for (guint i = 0; i < MIN(kernels->len, LISTED_KERNELS); i++) {
@@ -100,6 +136,8 @@ void ws_report_text(FILE *out, const WsResult *result) {
           result->kernel_count == 1 ? "" : "s");
   if (result->kernels->len == 1)
     print_launch(out, result->kernels->pdata[0]);
+  for (WsGrouping grouping = 0; result->kernels->len > 1 && grouping < WS_GROUPINGS; grouping++)
+    print_groups(out, result, grouping);
   Share units[WS_UNIT_COUNT], stalls[] = {WS_STALLS(STALL_SHARE)};
   rank_units(&result->gpu, &result->total, units);
   qsort(stalls, WS_STALL_COUNT, sizeof *stalls, compare_shares);

@@ -37,6 +37,19 @@ void ws_result_free(WsResult *result) {
   g_free(result);
 }
 
+void ws_result_count_copy(WsResult *result, const WsCommand *command) {
+  bool to_host = command->kind == WS_COMMAND_READ_BACK;
+  if (!to_host && (command->kind != WS_COMMAND_COPY || command->copy != WS_COPY_FROM_HOST))
+    return;
+  const WsGpu *gpu = &result->gpu;
+  WsCopyTally *tally = to_host ? &result->to_host : &result->to_gpu;
+  double rate = to_host ? gpu->host_link.to_host_rate : gpu->host_link.to_gpu_rate;
+  tally->count++;
+  tally->bytes += command->bytes;
+  if (!gpu->host_link.shares_memory)
+    tally->time_us += (gpu->host_link.copy_ns + (double)command->bytes / rate) / 1000;
+}
+
 void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel) {
   result->kernel_count++;
   result->cycles = MAX(result->cycles, kernel->start_cycle + kernel->cycles);

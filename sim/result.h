@@ -4,7 +4,7 @@
 #include "hardware/counters.h"
 #include "hardware/occupancy.h"
 #include "sm_models/timeline.h"
-#include "traces/kernel.h"
+#include "traces/workload.h"
 
 typedef struct {
   uint64_t end_cycle; /* from the kernel's start; a sample begins where the one before ends */
@@ -35,11 +35,17 @@ typedef struct {
 } WsKernelResult;
 
 typedef struct {
+  uint64_t count, bytes;
+  double time_us;
+} WsCopyTally;
+
+typedef struct {
   WsGpu gpu;       /* as simulated, the clock included */
   uint64_t cycles; /* first launch to last end */
   uint64_t kernel_count;
-  WsKernelResult total; /* all kernels' counters added up, over `cycles` */
-  GPtrArray *kernels;   /* WsKernelResult, in launch order; empty if the options stream them instead */
+  WsKernelResult total;        /* all kernels' counters added up, over `cycles` */
+  GPtrArray *kernels;          /* WsKernelResult, in launch order; empty if the options stream them instead */
+  WsCopyTally to_gpu, to_host; /* over the link to the host; their time is no part of `cycles` */
   WsWarnings *warnings;
   bool sampled;
 } WsResult;
@@ -51,6 +57,8 @@ void ws_kernel_result_drop_detail(WsKernelResult *kernel);
 void ws_kernel_result_free(WsKernelResult *kernel);
 /* Counts the kernel in the totals, and extends `cycles` to its end. */
 void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel);
+/* Counts the command if it is a copy from or to the host. */
+void ws_result_count_copy(WsResult *result, const WsCommand *command);
 
 static inline double ws_sampling_error(const WsKernelResult *kernel) {
   return (double)kernel->error_cycles / (double)MAX(kernel->cycles, 1);

@@ -111,6 +111,7 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
     front->holding = command.kind == WS_COMMAND_END || has_to_wait(front, &command);
     if (front->holding)
       return TRUE;
+    ws_result_count_copy(front->result, &command);
     if (command.kind == WS_COMMAND_KERNEL) {
       g_autoptr(WsKernel) kernel = command.kernel;
       if (!enqueue(front, kernel, error))

@@ -23,6 +23,7 @@ unit_tests = [
   'sim/test_launches',
   'sim/test_properties',
   'hardware/test_config',
+  'sim/test_breakdown',
   'sim/test_gemm',
   'sim/test_sampling',
   'sim/test_stand_ins',

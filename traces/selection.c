@@ -1,5 +1,6 @@
 #include "traces/selection.h"
 
+#include "base/demangle.h"
 #include "base/error.h"
 
 typedef struct {
@@ -78,8 +79,13 @@ uint64_t ws_selection_matched(const WsSelection *selection) {
   return selection->matched;
 }
 
+static bool name_matches(const GRegex *pattern, const char *name) {
+  g_autofree char *short_name = ws_short_name(name);
+  return g_regex_match(pattern, name, 0, NULL) || g_regex_match(pattern, short_name, 0, NULL);
+}
+
 bool ws_selection_take(WsSelection *selection, const char *name) {
-  return (!selection->name || g_regex_match(selection->name, name, 0, NULL) != selection->excludes) &&
+  return (!selection->name || name_matches(selection->name, name) != selection->excludes) &&
          ++selection->matched > selection->skip;
 }
 

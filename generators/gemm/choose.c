@@ -6,6 +6,7 @@
 #define SIMT_DEPTH 8
 #define MIN_STEPS_PER_SPLIT 4
 #define MAX_SPLIT 256
+#define CLEARLY_QUICKER 0.97
 
 typedef struct {
   WsGemmPlan plan;
@@ -18,6 +19,7 @@ typedef struct {
   const WsGemmRequest *request;
   WsGemmDesign settled; /* the request's design with its family */
   GArray *candidates;
+  bool defaults; /* what the request leaves open is not searched */
   GError *first_error;
 } Search;
 
@@ -48,7 +50,7 @@ static bool try_design(Search *search, const WsGemmDesign *design, WsGemmPlan *p
       plan->accumulators > most_accumulators(plan))
     return false;
   /* A named tile stands for a CUTLASS kernel, which keeps CUTLASS's defaults. */
-  if (!names_tile(&request->design) && !request->design.raster && !request->design.swizzle)
+  if (!search->defaults && !request->design.raster && !request->design.swizzle)
     ws_gemm_choose_raster(search->gpu, plan);
   Candidate candidate = {*plan, ws_gemm_estimate(search->gpu, plan, request->operand_sets <= 1).cycles,
                          search->candidates->len};
@@ -58,8 +60,7 @@ static bool try_design(Search *search, const WsGemmDesign *design, WsGemmPlan *p
 
 static void try_splits(Search *search, WsGemmDesign design) {
   WsGemmPlan whole, plan;
-  if (!try_design(search, &design, &whole) || design.split_k || design.stream_k ||
-      names_tile(&search->request->design))
+  if (!try_design(search, &design, &whole) || design.split_k || design.stream_k || search->defaults)
     return;
   for (design.split_k = 2; design.split_k <= MAX_SPLIT; design.split_k += MAX(design.split_k / 3, 1))
     if (whole.items * design.split_k <= whole.wave_size &&
@@ -70,8 +71,8 @@ static void try_splits(Search *search, WsGemmDesign design) {
 static void try_clusters(Search *search, WsGemmDesign design) {
   static const WsGemmShape clusters[] = {{2, 1}, {1, 2}};
   try_splits(search, design);
-  if (design.cluster.m || names_tile(&search->request->design) || !search->gpu->tma.multicast ||
-      design.cta_group == 2 || design.schedule == WS_SCHEDULE_MULTISTAGE)
+  if (design.cluster.m || search->defaults || !search->gpu->tma.multicast || design.cta_group == 2 ||
+      design.schedule == WS_SCHEDULE_MULTISTAGE)
     return;
   for (size_t i = 0; i < G_N_ELEMENTS(clusters); i++) {
     design.cluster = clusters[i];
@@ -80,7 +81,7 @@ static void try_clusters(Search *search, WsGemmDesign design) {
 }
 
 static void try_schedules(Search *search, WsGemmDesign design) {
-  bool open = !names_tile(&search->request->design);
+  bool open = !search->defaults;
   if (design.family == WS_FAMILY_TCGEN05 && !design.cta_group && open) {
     for (design.cta_group = 1; design.cta_group <= 2; design.cta_group++)
       try_clusters(search, design);
@@ -156,9 +157,10 @@ static bool has_like(const GArray *plans, const WsGemmDesign *design) {
   return false;
 }
 
-static GArray *search_menu(const WsGpu *gpu, const WsGemmRequest *request, unsigned count, GError **error) {
+static GArray *search_menu(const WsGpu *gpu, const WsGemmRequest *request, bool defaults, unsigned count,
+                           GError **error) {
   g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
-  Search search = {gpu, request, request->design, candidates};
+  Search search = {gpu, request, request->design, candidates, defaults};
   if (!ws_gemm_settle_family(gpu, &request->problem, &search.settled, error))
     return NULL;
   try_tiles(&search);
@@ -188,7 +190,7 @@ static char *choice_that_fits(const WsGpu *gpu, const WsGemmRequest *request) {
   const WsGemmDesign looser[] = {{asked.family, asked.schedule, asked.tile}, {asked.family}};
   for (size_t i = 0; i < G_N_ELEMENTS(looser); i++) {
     WsGemmRequest other = {request->problem, looser[i]};
-    g_autoptr(GArray) plans = search_menu(gpu, &other, 1, NULL);
+    g_autoptr(GArray) plans = search_menu(gpu, &other, names_tile(&other.design), 1, NULL);
     if (plans)
       return ws_gemm_design_flags(&g_array_index(plans, WsGemmPlan, 0));
   }
@@ -202,13 +204,25 @@ GArray *ws_gemm_candidates(const WsGpu *gpu, const WsGemmRequest *request, unsig
   if (!ws_gemm_check_problem(gpu, &request->problem, error))
     return NULL;
   g_autoptr(GError) fault = NULL;
-  GArray *plans = search_menu(gpu, request, count, &fault);
+  GArray *plans = search_menu(gpu, request, names_tile(&request->design), count, &fault);
   if (plans)
     return plans;
   g_autofree char *flags = choice_that_fits(gpu, request);
   g_set_error(error, WS_ERROR, fault->code, "%s%s%s", fault->message, flags ? ". This fits: " : "",
               flags ? flags : "");
   return NULL;
+}
+
+char *ws_gemm_better_than_defaults(const WsGpu *gpu, const WsGemmRequest *request, const WsGemmPlan *plan) {
+  WsGemmRequest settled = *request;
+  settled.problem = plan->problem;
+  g_autoptr(GArray) plans = names_tile(&request->design) ? search_menu(gpu, &settled, false, 1, NULL) : NULL;
+  const WsGemmPlan *best = plans ? &g_array_index(plans, WsGemmPlan, 0) : NULL;
+  bool warm = request->operand_sets <= 1;
+  if (!best ||
+      ws_gemm_estimate(gpu, best, warm).cycles > CLEARLY_QUICKER * ws_gemm_estimate(gpu, plan, warm).cycles)
+    return NULL;
+  return ws_gemm_design_flags(best);
 }
 
 char *ws_gemm_design_flags(const WsGemmPlan *plan) {

@@ -10,3 +10,7 @@ GArray *ws_gemm_candidates(const WsGpu *gpu, const WsGemmRequest *request, unsig
 
 /* The design as the flags of `warpsim gemm`. The caller frees it. */
 char *ws_gemm_design_flags(const WsGemmPlan *plan);
+
+/* If the request names a tile, and `plan` has defaults for which the menu has a clearly better choice: that
+ * choice as flags, for the caller to free. Else NULL. */
+char *ws_gemm_better_than_defaults(const WsGpu *gpu, const WsGemmRequest *request, const WsGemmPlan *plan);

@@ -29,7 +29,7 @@ function comparePage(runs) {
   const settings = differences(runs.map((run) => ({ gpu: run.gpu, kernel: run.flags, ...run.problem, ...run.config })));
   const counters = runs.map((run) => Object.fromEntries(Object.keys(run.kernels[0].counters).map((name) => [name, sum(run.kernels.map((kernel) => kernel.counters[name]))])));
   const kernels = (before.kernels.length > after.kernels.length ? before : after).kernels
-    .map((kernel, i) => ({ name: `${i + 1}: ${kernel.name}`, before: before.kernels[i]?.time_us, after: after.kernels[i]?.time_us }));
+    .map((kernel, i) => ({ name: `${i + 1}: ${kernelName(kernel)}`, before: before.kernels[i]?.time_us, after: after.kernels[i]?.time_us }));
   const keys = () => legend(DATA.names.map((name, i) => [name, PALETTE[i]]));
   return [heading(`${DATA.names[0]} → ${DATA.names[1]}`, distinct(runs.map(runTitle)).join(" → "), `The second run ${pace}. The first is ${was}; the second is ${is}.`,
     runs.map((run, i) => [duration(run.time_us), `${i ? "after" : "before"}, at ${number(run.clock_mhz)} MHz`])),

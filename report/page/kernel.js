@@ -114,9 +114,11 @@ function listing(kernel) {
   const reason = (row) => names[row.stalls.indexOf(largest(row.stalls))];
   const stack = (row) => html("div", { class: "stack" }, row.stalls.map((cycles, i) => cycles / most > 0.002 &&
     html("span", { style: `width:${(100 * cycles) / most}%;background:${stallColour(names[i])}`, "data-tip": `${names[i]}: ${number(cycles / row.stalls[0])} cycles each time` })));
+  const source = (row) => html("span", { "data-tip": row.inlined_at && `inlined at ${row.inlined_at}` },
+    row.file ? `${row.file.split("/").at(-1)}:${row.line}` : row.line);
   return card("Instructions", `The time that warps spent waiting to issue each instruction that ran.${sampleNote(kernel)}`, table([
     { name: "pc", value: (row) => row.pc, show: (row) => html("code", {}, row.pc.toString(16).padStart(4, "0")) },
-    ...(rows.some((row) => row.line) ? [{ name: "line", value: (row) => row.line }] : []),
+    ...(rows.some((row) => row.line) ? [{ name: "line", value: (row) => row.line, show: source }] : []),
     { name: "SASS", value: (row) => row.text, show: (row) => html("code", {}, row.text) },
     { name: "issued", value: (row) => row.stalls[0] },
     { name: "warp time", value: (row) => row.time, show: (row) => percent(row.time / total) },

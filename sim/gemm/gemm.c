@@ -18,6 +18,7 @@
 #define MUCH_MORE_EFFORT 16
 #define FAR_TOO_LARGE_ERROR 0.06
 #define OUT_OF_REACH_SECONDS 100
+#define NOTICEABLE_DRAM_TIME 0.7
 
 /* A run at one clock, from which its time at a nearby one is predicted. */
 typedef struct {
@@ -171,6 +172,29 @@ static WsGemmResult *simulate_plan(const WsGpu *gpu, const WsGemmRequest *reques
   return gemm;
 }
 
+/* In a model, other layers push a GEMM's weights out of L2 between its launches. */
+static void compare_with_cold(const WsGpu *gpu, const WsGemmRequest *request, WsRunOptions options,
+                              WsGemmResult *gemm) {
+  double bytes = ws_gemm_footprint_bytes(&gemm->plan),
+         read = (double)gemm->result->total.counters.dram_read_sectors * WS_SECTOR_BYTES;
+  if (options.cache != WS_CACHE_WARM || read > bytes / 2 ||
+      1e6 * bytes / ws_gpu_dram_bytes_per_second(gpu) < NOTICEABLE_DRAM_TIME * gemm->time_us)
+    return;
+  options = (WsRunOptions){.cache = WS_CACHE_KEEP,
+                           .threads = options.threads,
+                           .sample = options.sample,
+                           .policies = options.policies};
+  g_autoptr(WsGemmResult) cold = simulate_plan(gpu, request, &gemm->plan, &options, NULL);
+  if (!cold)
+    return;
+  gemm->cold_time_us = cold->time_us;
+  ws_warn(
+      gemm->result->warnings,
+      "the operands stay in L2 from one launch to the next; read from DRAM, as a model's weights would be, "
+      "this takes %.1f us (--cache keep)",
+      cold->time_us);
+}
+
 static int compare_times(gconstpointer a, gconstpointer b) {
   double first = (*(WsGemmResult *const *)a)->time_us, second = (*(WsGemmResult *const *)b)->time_us;
   return (first > second) - (first < second);
@@ -189,6 +213,13 @@ GPtrArray *ws_gemm_tune(const WsGpu *gpu, const WsGemmRequest *request, const Ws
     g_ptr_array_add(results, result);
   }
   g_ptr_array_sort(results, compare_times);
+  WsGemmResult *best = results->pdata[0];
+  compare_with_cold(gpu, request, *options, best);
+  g_autofree char *better = ws_gemm_better_than_defaults(gpu, request, &best->plan);
+  if (better)
+    ws_warn(best->result->warnings,
+            "a named tile takes CUTLASS's defaults for what is not named; left to choose, it would run as %s",
+            better);
   return g_steal_pointer(&results);
 }
 

@@ -31,9 +31,10 @@ typedef struct {
   double advertised_tflops; /* for this type, with sparsity, at the data sheet's clock */
   WsEnergy energy;
   double watts;
-  double limit_watts; /* if that held the clock down; else 0 */
-  GArray *steps;      /* WsGemmStep */
-  char *advice;       /* the change that would help most */
+  double limit_watts;  /* if that held the clock down; else 0 */
+  double cold_time_us; /* if it is quick only because its operands stay in L2; else 0 */
+  GArray *steps;       /* WsGemmStep */
+  char *advice;        /* the change that would help most */
 } WsGemmResult;
 
 /* `options->sample` allows sampling. With WS_CACHE_WARM it is one launch of a long loop. */

@@ -73,6 +73,14 @@ class Gemm(TraceCase):
             self.assertIn(warning, self.succeed("gemm", "--gpu", "h100", *SMALL, *flags))
         self.assertEqual(self.result("gemm", "--gpu", "h100", *SMALL, "--A=e4m3", "--B=e5m2")["warnings"], [])
 
+    def test_what_would_mislead_is_said(self):
+        decode = (*ORIN, "-m", 8, "-n", 512, "-k", 768)
+        warm = self.result(*decode)
+        self.assertEqual(warm["cold_time_us"], self.result(*decode, "--cache", "keep")["time_us"])
+        self.assertIn("stay in L2", str(warm["warnings"]))
+        named = self.result(*ORIN, "-m", 64, "-n", 64, "-k", 4096, "--tile", "64x64x32")
+        self.assertRegex(str(named["warnings"]), "CUTLASS's defaults.*--split-k")
+
     def test_tuning_ranks(self):
         result = self.result(*ORIN, *SMALL, "--tune")
         times = [candidate["time_us"] for candidate in result["candidates"]]

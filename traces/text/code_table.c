@@ -189,6 +189,7 @@ static gboolean decode_compiled(const WsCodeEntry *entry, const WsCodeFunction *
   instruction->flags |= WS_FLAG_CONTROL;
   instruction->control = ws_control_from_encoding(line->encoding[1]);
   instruction->source_file = line->source_file;
+  instruction->inlined_at = line->inlined_at;
   instruction->source_line = line->source_line ? line->source_line : entry->source_line;
   return TRUE;
 }
