@@ -9,7 +9,8 @@
 #include <math.h>
 
 #define MAX_CLOCK_ROUNDS 2
-/* A change of clock that would move the cycle count by less than this needs no new simulation. */
+/* A change of clock that would move the cycle count by less than this needs no new simulation.
+ * For a sample it is WS_WANTED_ERROR, and adds to the stated error. */
 #define CYCLE_TOLERANCE 0.01
 #define POWER_TOLERANCE 1.02
 /* A sample whose error is too large is taken again with more effort, and one far too large with much more.
@@ -116,13 +117,17 @@ static WsResult *run_within_limit(const WsGpu *gpu, const WsGemmRun *run, double
     Activity activity = activity_of(result);
     clock = sustained_clock(gpu, run->plan, &activity, limit);
     double drift = fabs(cycles_at(&activity, clock) / activity.cycles - 1);
-    if (round == MAX_CLOCK_ROUNDS && drift >= CYCLE_TOLERANCE)
+    double tolerance = result->total.error_cycles ? WS_WANTED_ERROR : CYCLE_TOLERANCE;
+    if (round == MAX_CLOCK_ROUNDS && drift >= tolerance)
       ws_warn(
           result->warnings,
           "the cycles were simulated at %.0f MHz, and would differ by about %.0f%% at the sustained clock; "
           "--clock %.0f simulates that",
           activity.clock_mhz, 100 * drift, clock);
-    if (round == MAX_CLOCK_ROUNDS || drift < CYCLE_TOLERANCE) {
+    if (round == MAX_CLOCK_ROUNDS || drift < tolerance) {
+      WsKernelResult *total = &result->total;
+      if (total->error_cycles)
+        total->error_cycles = (uint64_t)hypot((double)total->error_cycles, drift * (double)total->cycles);
       result->gpu.sm.clock_mhz = clock;
       return result;
     }
