@@ -1,6 +1,8 @@
 /* `run --sample` against exact runs, on kernels that each mislead a simple sampler. */
 #include "sim/sampling/warming.h"
 #include "tests/sim/commands.h"
+#include "traces/placeholder.h"
+#include "traces/sample.h"
 
 #define SMALL_L2 "l2.size=2MiB l2.slices=4 dram.channels=2"
 
@@ -186,10 +188,84 @@ static void test_repeats_on_a_stream(void) {
   }
 }
 
+/* One wave, whose warps load, compute and meet at a barrier in every round. Later CTAs go round more often.
+ */
+static WsKernel *long_loop(uint32_t extra_rounds) {
+  Builder builder = builder_new(8, 2);
+  uint32_t first = declare(&builder, "MOV R0, RZ", NULL), load = declare(&builder, "LDG.E R4, [R2.64]", NULL),
+           add = declare(&builder, "FADD R0, R0, R4", NULL), barrier = declare(&builder, "BAR.SYNC 0", NULL);
+  for (uint32_t i = 0; i < 2 * builder.ctas; i++) {
+    WsWarpRecorder *warp = ws_recorder_warp(builder.recorder, i / 2, i % 2);
+    ws_record(warp, first, WS_ALL_LANES, NULL, 0);
+    for (uint32_t round = 0; round < 1000 + i / 2 * extra_rounds; round++) {
+      WsAccess access = strided(WS_SPACE_GLOBAL, DATA + 128 * (16ULL * round + i), 4);
+      ws_record(warp, load, WS_ALL_LANES, &access, sizeof access / 4);
+      ws_record(warp, add, WS_ALL_LANES, NULL, 0);
+      ws_record(warp, barrier, WS_ALL_LANES, NULL, 0);
+    }
+  }
+  return finish(&builder);
+}
+
+static void test_loops(void) {
+  WsGpu gpu = test_gpu(SMALL_L2);
+  for (uint32_t extra = 0; extra <= 100; extra += 100) {
+    WsRunOptions options = {.sample = true, .effort = 0.002};
+    g_autoptr(WsResult) exact = RUN(&gpu, (WsRunOptions){0}, KERNEL(long_loop(extra)));
+    g_autoptr(WsResult) sampled = RUN(&gpu, options, KERNEL(long_loop(extra)));
+    options.threads = 3;
+    g_autoptr(WsResult) threaded = RUN(&gpu, options, KERNEL(long_loop(extra)));
+    expect_close(sampled, exact);
+    expect_within(sampled->cycles, exact->cycles, ws_sampling_error(&sampled->total));
+    g_assert_cmpuint(threaded->cycles, ==, sampled->cycles);
+  }
+}
+
+/* As the tracer leaves it: some CTAs of the first launch, and none of the second. */
+static void test_partly_recorded(void) {
+  WsGpu gpu = test_gpu("");
+  WsKernel *whole = reader(CTAS, DATA);
+  WsCtaRange ranges[WS_MAX_CTA_RANGES];
+  unsigned count = ws_sample_ctas(&gpu, &whole->launch, CTAS, 2, ranges);
+  uint32_t held = 0;
+  for (unsigned i = 0; i < count; i++)
+    held += (uint32_t)ranges[i].count;
+  g_assert_cmpuint(held, <, CTAS / 2);
+  WsKernel *part = reader(held, DATA);
+  part->launch.grid = whole->launch.grid;
+  part->launch.id = 1;
+  part->recorded = ranges;
+  part->recorded_ranges = count;
+  part->shape_hash = 1;
+  WsKernel *repeat = ws_placeholder_new(&part->launch, NULL, 0);
+  repeat->repeat_of = repeat->launch.id++;
+  g_autoptr(WsResult) exact = RUN(&gpu, (WsRunOptions){0}, KERNEL(whole), KERNEL(reader(CTAS, 2 * DATA)));
+  g_autoptr(WsResult) sampled = RUN(&gpu, (WsRunOptions){0}, KERNEL(part), KERNEL(repeat));
+  expect_close(sampled, exact);
+}
+
+static WsResult *run_layers(bool sample) {
+  enum { LAUNCHES = 24 };
+  WsGpu gpu = test_gpu("");
+  WsCommand commands[LAUNCHES];
+  for (unsigned i = 0; i < LAUNCHES; i++)
+    commands[i] = (WsCommand)KERNEL(reader(256 + i % 2 * 256, DATA + ((uint64_t)i << 20)));
+  return run_all(&gpu, (WsRunOptions){.sample = sample}, commands, LAUNCHES);
+}
+
+static void test_repeats_at_other_addresses(void) {
+  g_autoptr(WsResult) exact = run_layers(false), sampled = run_layers(true);
+  expect_close(sampled, exact);
+  g_assert_true(((const WsKernelResult *)sampled->kernels->pdata[12])->sampled);
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/waves", test_waves);
   g_test_add_func("/few-waves", test_few_waves_run_in_full);
+  g_test_add_func("/loops", test_loops);
+  g_test_add_func("/partly-recorded", test_partly_recorded);
+  g_test_add_func("/repeats/other-addresses", test_repeats_at_other_addresses);
   g_test_add_func("/next-kernel", test_next_kernel_finds_what_was_skipped);
   g_test_add_func("/warming", test_warming_counts_every_kind_of_access);
   g_test_add_func("/repeats/alternating", test_repeats);
