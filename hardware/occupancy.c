@@ -27,6 +27,11 @@ static uint64_t automatic_shared_bytes(const WsGpu *gpu, const WsCtaNeeds *needs
   return ctas * fit->shared_bytes;
 }
 
+/* From sm_90 on, CTAs share a pool of named barriers, whose size the toolkit's cuda_occupancy.h gives. */
+static uint32_t barriers_of_sm(const WsGpu *gpu) {
+  return gpu->sm.max_ctas * (gpu->gpu.arch >= 110 ? 1 : 2);
+}
+
 static void limit_to(WsOccupancy *occupancy, uint64_t ctas, const char *limit) {
   if (ctas < occupancy->ctas) {
     occupancy->ctas = (uint32_t)ctas;
@@ -65,6 +70,8 @@ gboolean ws_occupancy(const WsGpu *gpu, const WsCtaNeeds *needs, WsOccupancy *oc
                              .limit = "CTA slots"};
   limit_to(occupancy, gpu->sm.max_warps / warps, "warps");
   limit_to(occupancy, register_warps / warps, "registers");
+  if (needs->barriers && gpu->gpu.arch >= 90)
+    limit_to(occupancy, MAX(barriers_of_sm(gpu) / needs->barriers, 1), "barriers");
   uint64_t wanted = needs->carveout_percent > 0 ? (uint64_t)largest * needs->carveout_percent / 100
                                                 : automatic_shared_bytes(gpu, needs, occupancy);
   occupancy->carveout_bytes = carveout_for(gpu, MAX(wanted, shared));

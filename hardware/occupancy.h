@@ -6,13 +6,14 @@
 typedef struct {
   uint32_t threads, registers, shared_bytes; /* registers a thread; shared memory without the reserved part */
   int32_t carveout_percent;                  /* 0 for no preference */
+  uint32_t barriers;                         /* named ones; 0 if unknown */
 } WsCtaNeeds;
 
 typedef struct {
   uint32_t ctas;                           /* on one SM */
   uint32_t warps, registers, shared_bytes; /* what one CTA is allocated */
   uint32_t carveout_bytes;
-  const char *limit; /* "warps", "registers", "shared memory" or "CTA slots" */
+  const char *limit; /* "warps", "registers", "shared memory", "barriers" or "CTA slots" */
 } WsOccupancy;
 
 /* Fails, naming the resource and its key, if not even one CTA fits. */

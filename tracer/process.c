@@ -123,6 +123,8 @@ static char **environment_of(const char *folder, const char *nvdisasm) {
       {"PATH", path},
       {WS_TRACE_FOLDER_VARIABLE, folder},
       {"NVTX_INJECTION64_PATH", driver},
+      /* On a machine with GPUs of its own, PyTorch counts them through NVML. */
+      {"CUDA_VISIBLE_DEVICES", "0"},
       {"TRITON_LIBCUDA_PATH", folder},
       /* PyTorch's own attention kernels can be traced, and cuDNN's cannot. */
       {"TORCH_CUDNN_SDPA_DEPRIORITIZED", "1"},

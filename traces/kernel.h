@@ -37,6 +37,7 @@ typedef struct {
   int32_t priority;  /* CUDA's: 0 by default, and lower is more urgent */
   uint32_t order;    /* WS_ORDER_* */
   const char *stands_for; /* of a generated kernel: the library call, as an interned string; else NULL */
+  uint32_t barriers;      /* named ones that a CTA uses; 0 if unknown */
 } WsLaunch;
 
 typedef struct {

@@ -18,7 +18,7 @@ enum { RECORDED_LAUNCHES = 2 };
 
 uint64_t ws_sample_wave(const WsGpu *gpu, const WsLaunch *launch) {
   WsCtaNeeds needs = {(uint32_t)ws_dim3_volume(launch->block), launch->registers, launch->shared_bytes,
-                      launch->carveout_percent};
+                      launch->carveout_percent, launch->barriers};
   WsOccupancy occupancy;
   uint32_t cluster = (uint32_t)ws_dim3_volume(launch->cluster);
   if (!ws_occupancy(gpu, &needs, &occupancy, NULL))

@@ -153,7 +153,8 @@ static gboolean check_fit(const WsGpu *gpu, const WsLaunch *launch, WsOccupancy 
   WsCtaNeeds needs = {.threads = (uint32_t)MIN(ws_dim3_volume(launch->block), UINT32_MAX / 2),
                       .registers = launch->registers,
                       .shared_bytes = launch->shared_bytes,
-                      .carveout_percent = launch->carveout_percent};
+                      .carveout_percent = launch->carveout_percent,
+                      .barriers = launch->barriers};
   if (!ws_occupancy(gpu, &needs, occupancy, error))
     return FALSE;
   uint64_t cluster = ws_dim3_volume(launch->cluster);

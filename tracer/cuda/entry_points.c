@@ -18,12 +18,20 @@ static int first_release(const char *symbol) {
     const char *symbol;
     int release;
   } forms[] = {
-      {"cuCtxCreate_v3", 11040}, {"cuCtxCreate_v4", 12050}, {"cuGetProcAddress_v2", 12000},
-      {"cuGraphExecUpdate_v2", 12000}, {"cuGraphAddDependencies_v2", 12030}, {"cuGraphAddNode_v2", 12030},
-      {"cuGraphGetEdges_v2", 12030}, {"cuGraphNodeGetDependencies_v2", 12030},
-      {"cuGraphNodeGetDependentNodes_v2", 12030}, {"cuGraphRemoveDependencies_v2", 12030},
-      {"cuStreamGetCaptureInfo_v3", 12030}, {"cuStreamUpdateCaptureDependencies_v2", 12030},
-      {"cuStreamGetCtx_v2", 12050}, {"cuMemcpyBatchAsync_v2", 13000},
+      {"cuCtxCreate_v3", 11040},
+      {"cuCtxCreate_v4", 12050},
+      {"cuGetProcAddress_v2", 12000},
+      {"cuGraphExecUpdate_v2", 12000},
+      {"cuGraphAddDependencies_v2", 12030},
+      {"cuGraphAddNode_v2", 12030},
+      {"cuGraphGetEdges_v2", 12030},
+      {"cuGraphNodeGetDependencies_v2", 12030},
+      {"cuGraphNodeGetDependentNodes_v2", 12030},
+      {"cuGraphRemoveDependencies_v2", 12030},
+      {"cuStreamGetCaptureInfo_v3", 12030},
+      {"cuStreamUpdateCaptureDependencies_v2", 12030},
+      {"cuStreamGetCtx_v2", 12050},
+      {"cuMemcpyBatchAsync_v2", 13000},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
     if (g_str_equal(forms[i].symbol, symbol))
@@ -42,7 +50,8 @@ static void *find(const char *name, int release, bool per_thread) {
   return NULL;
 }
 
-WS_BOTH(cudaGetDriverEntryPointByVersion, cuGetProcAddress_v2, (const char *, name), (void **, function), (int, release), (uint64_t, flags), (int *, outcome)) {
+WS_BOTH(cudaGetDriverEntryPointByVersion, cuGetProcAddress_v2, (const char *, name), (void **, function),
+        (int, release), (uint64_t, flags), (int *, outcome)) {
   if (!name || !function)
     return WS_CUDA_INVALID_VALUE;
   *function = find(name, release, flags & PER_THREAD_FLAG || (!flags && cuda->per_thread));
@@ -55,7 +64,8 @@ WS_DRIVER(cuGetProcAddress, (const char *, name), (void **, function), (int, rel
   return status || *function ? status : WS_CUDA_NOT_FOUND;
 }
 
-WS_RUNTIME(cudaGetDriverEntryPoint, (const char *, name), (void **, function), (uint64_t, flags), (int *, outcome)) {
+WS_RUNTIME(cudaGetDriverEntryPoint, (const char *, name), (void **, function), (uint64_t, flags),
+           (int *, outcome)) {
   return cudaGetDriverEntryPointByVersion_body(cuda, name, function, WS_CUDA_VERSION, flags, outcome);
 }
 
@@ -75,19 +85,31 @@ static Dl_info find_caller(void) {
 
 /* NVIDIA's own runtime asks for these tables first, so a copy of it is running that we could not redirect. */
 WS_BOTH(cudaGetExportTable, cuGetExportTable, WS_NOTHING) {
-  static const char *const libraries[][2] = {
-      {"libcufft", "cuFFT"}, {"libcusolver", "cuSOLVER"}, {"libcusparse", "cuSPARSE"}, {"libnccl", "NCCL"},
-      {"libcurand", "cuRAND's host API"}, {"libcudss", "cuDSS"}, {"libcutensor", "cuTENSOR"}, {"libnpp", "NPP"},
-      {"libcufile", "cuFile"}, {"libnvjpeg", "nvJPEG"}, {"libnvinfer", "TensorRT"}, {"libcublas", "cuBLAS"},
-      {"libcudnn", "cuDNN"}};
+  static const char *const libraries[][2] = {{"libcufft", "cuFFT"},
+                                             {"libcusolver", "cuSOLVER"},
+                                             {"libcusparse", "cuSPARSE"},
+                                             {"libnccl", "NCCL"},
+                                             {"libcurand", "cuRAND's host API"},
+                                             {"libcudss", "cuDSS"},
+                                             {"libcutensor", "cuTENSOR"},
+                                             {"libnpp", "NPP"},
+                                             {"libcufile", "cuFile"},
+                                             {"libnvjpeg", "nvJPEG"},
+                                             {"libnvinfer", "TensorRT"},
+                                             {"libcublas", "cuBLAS"},
+                                             {"libcudnn", "cuDNN"}};
   Dl_info caller = find_caller();
   g_autofree char *file = g_path_get_basename(caller.dli_fname ? caller.dli_fname : "the program");
-  /* The compilers and the profiler do without. */
-  if (g_str_has_prefix(file, "libnvrtc") || g_str_has_prefix(file, "libnvJitLink") || g_str_has_prefix(file, "libcupti"))
+  /* The compilers, the profiler and a real driver's NVML do without. */
+  if (g_str_has_prefix(file, "libnvidia-ml") || g_str_has_prefix(file, "libnvrtc") ||
+      g_str_has_prefix(file, "libnvJitLink") || g_str_has_prefix(file, "libcupti"))
     return WS_CUDA_NOT_SUPPORTED;
   for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
     if (g_str_has_prefix(file, libraries[i][0]))
-      ws_cuda_unsupported(g_strdup_printf("%s of %s, which needs a real driver", caller.dli_sname ? caller.dli_sname : "a call", libraries[i][1]));
-  ws_stop_program("%s has NVIDIA's static CUDA runtime inside and is stripped, or it has a static copy of a library such "
-                  "as cuBLAS. Link it with nvcc -cudart shared and the shared libraries, or do not strip it", file);
+      ws_cuda_unsupported(g_strdup_printf("%s of %s, which needs a real driver",
+                                          caller.dli_sname ? caller.dli_sname : "a call", libraries[i][1]));
+  ws_stop_program(
+      "%s has NVIDIA's static CUDA runtime inside and is stripped, or it has a static copy of a library such "
+      "as cuBLAS. Link it with nvcc -cudart shared and the shared libraries, or do not strip it",
+      file);
 }

@@ -55,11 +55,10 @@ int ws_cuda_leave(WsCuda *cuda, unsigned from, int status) {
 }
 
 void ws_cuda_unsupported(const char *what) {
-  const char *remedy =
-      g_str_has_prefix(what, "cudnn")
-          ? "In PyTorch, set torch.backends.cudnn.enabled = False around it, which uses PyTorch's own kernels. "
-            "Otherwise do this step on the CPU"
-          : "Avoid it, do this step on the CPU";
+  const char *remedy = g_str_has_prefix(what, "cudnn") ? "In PyTorch, set torch.backends.cudnn.enabled = "
+                                                         "False around it, which uses PyTorch's own kernels. "
+                                                         "Otherwise do this step on the CPU"
+                                                       : "Do this step on the CPU";
   ws_stop_program("the tracer does not support %s (called after %" G_GUINT64_FORMAT
                   " launches). %s, or trace the program on a GPU with NVBit (docs/tracing.md)",
                   what, (uint64_t)process()->context.channel.session->all_launches, remedy);
@@ -91,6 +90,7 @@ WsEntry *ws_cuda_kernel(WsCuda *cuda, const void *handle) {
   WsEntry *kernel = ws_cuda_entry(cuda, handle);
   if (kernel && !ws_entry_load(&cuda->context, kernel))
     ws_stop_program("the program names a kernel that its GPU code does not hold (%.300s); check that all its "
-                    "files are built for one -arch", kernel->name);
+                    "files are built for one -arch",
+                    kernel->name);
   return kernel;
 }

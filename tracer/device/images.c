@@ -77,11 +77,14 @@ uint32_t ws_entry_dynamic_shared_limit(const WsEntry *kernel) {
              : WS_DEFAULT_SHARED_LIMIT - MIN(kernel->static_shared, WS_DEFAULT_SHARED_LIMIT);
 }
 
-uint32_t ws_entry_ctas_per_sm(const WsContext *context, const WsEntry *kernel, uint32_t threads, size_t shared) {
-  WsCtaNeeds needs = {threads, kernel->info.registers, (uint32_t)MIN(shared, INT32_MAX) + kernel->static_shared,
-                      ws_carveout_of(kernel->carveout_percent)};
+uint32_t ws_entry_ctas_per_sm(const WsContext *context, const WsEntry *kernel, uint32_t threads,
+                              size_t shared) {
+  WsCtaNeeds needs = {threads, kernel->info.registers,
+                      (uint32_t)MIN(shared, INT32_MAX) + kernel->static_shared,
+                      ws_carveout_of(kernel->carveout_percent), kernel->info.barriers};
   WsOccupancy occupancy;
-  return threads && threads <= WS_CUDA_MAX_THREADS && ws_occupancy(&context->device.gpu, &needs, &occupancy, NULL)
+  return threads && threads <= WS_CUDA_MAX_THREADS &&
+                 ws_occupancy(&context->device.gpu, &needs, &occupancy, NULL)
              ? occupancy.ctas
              : 0;
 }

@@ -20,7 +20,8 @@ WsEmulation ws_kernel_emulation(WsContext *context, const WsKernelWork *kernel) 
                                       .block = kernel->block,
                                       .cluster = kernel->cluster,
                                       .shared_bytes = (uint32_t)MIN(kernel->shared_bytes, INT32_MAX),
-                                      .carveout_percent = ws_carveout_of(carveout)},
+                                      .carveout_percent = ws_carveout_of(carveout),
+                                      .barriers = entry->info.barriers},
                            .cooperative = kernel->cooperative,
                            .approximations = kernel->approximations | context->approximations};
   if (!kernel->cluster.x && entry->cluster[0])

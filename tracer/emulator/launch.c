@@ -48,7 +48,7 @@ gboolean ws_emulation_check(const WsEmulation *emulation, WsLaunch *launch, uint
   if (!launch->cluster.x)
     launch->cluster = (WsDim3){MAX(info.cluster[0], 1), MAX(info.cluster[1], 1), MAX(info.cluster[2], 1)};
   WsCtaNeeds needs = {(uint32_t)ws_dim3_volume(launch->block), launch->registers, launch->shared_bytes,
-                      launch->carveout_percent};
+                      launch->carveout_percent, launch->barriers};
   WsOccupancy occupancy;
   if (!check_shape(gpu, launch, &info, error) || !ws_occupancy(gpu, &needs, &occupancy, error))
     return FALSE;

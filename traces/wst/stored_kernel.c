@@ -281,6 +281,11 @@ static bool load_notes(WsKernel *kernel, GVariant *description) {
   g_variant_lookup(notes, "priority", "i", &kernel->launch.priority);
   g_variant_lookup(notes, "order", "u", &kernel->launch.order);
   g_variant_lookup(notes, "shape_hash", "t", &kernel->shape_hash);
+  g_variant_lookup(notes, "barriers", "u", &kernel->launch.barriers);
+  g_autofree const char **callers = NULL;
+  g_variant_lookup(notes, "inlined_at", "^a&ay", &callers);
+  for (uint32_t i = 0; callers && callers[i] && i < kernel->instruction_count; i++)
+    ((WsInstruction *)kernel->instructions)[i].inlined_at = *callers[i] ? callers[i] : NULL;
   kernel->call = copy_note(notes, "call", sizeof(uint64_t), &kernel->call_words);
   kernel->recorded = copy_note(notes, "recorded", sizeof(WsCtaRange), &kernel->recorded_ranges);
   uint64_t end = 0, held = 0, grid = ws_dim3_volume(kernel->launch.grid);

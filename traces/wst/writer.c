@@ -226,6 +226,16 @@ static GVariant *notes_of(const WsKernel *kernel) {
     g_variant_dict_insert(&notes, "order", "u", kernel->launch.order);
   if (kernel->shape_hash)
     g_variant_dict_insert(&notes, "shape_hash", "t", kernel->shape_hash);
+  if (kernel->launch.barriers)
+    g_variant_dict_insert(&notes, "barriers", "u", kernel->launch.barriers);
+  g_autofree const char **callers = g_new0(const char *, kernel->instruction_count + 1);
+  bool has_callers = false;
+  for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+    has_callers |= kernel->instructions[i].inlined_at != NULL;
+    callers[i] = kernel->instructions[i].inlined_at ? kernel->instructions[i].inlined_at : "";
+  }
+  if (has_callers)
+    g_variant_dict_insert_value(&notes, "inlined_at", g_variant_new_bytestring_array(callers, -1));
   if (kernel->repeat_of)
     g_variant_dict_insert(&notes, "repeat_of", "u", kernel->repeat_of);
   if (kernel->call)

@@ -101,6 +101,8 @@ static void driver() {
   OK(cuMemCreate(&pages, size, &wanted, 0));
   OK(cuMemMap(base, size, 0, pages, 0));
   OK(cuMemMap(base + size, size, 0, pages, 0));
+  CUmemAccessDesc access = {wanted.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  OK(cuMemSetAccess(base, 2 * size, &access, 1));
   OK(cuModuleLoadData(&module, PTX));
   EXPECT(cuModuleGetFunction(&fill, module, "absent") == CUDA_ERROR_NOT_FOUND);
   OK(cudaGetLastError());
