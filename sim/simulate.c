@@ -116,6 +116,8 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
       g_autoptr(WsKernel) kernel = command.kernel;
       if (!enqueue(front, kernel, error))
         return FALSE;
+    } else if (command.kind == WS_COMMAND_HOST_MEMORY) {
+      ws_machine_map_host(front->machine, command.address, command.bytes);
     } else if (command.kind == WS_COMMAND_WAIT ||
                (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD)) {
       ws_streams_add(&front->streams, &command);

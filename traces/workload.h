@@ -9,7 +9,8 @@ typedef enum {
   WS_COMMAND_COPY, /* to the device, or a memset: takes no time and leaves its range in L2 */
   WS_COMMAND_SYNC, /* later kernels start after all earlier ones have ended, whatever their streams */
   WS_COMMAND_WAIT, /* later kernels of `stream` start after those of `awaited` up to `launch` have ended */
-  WS_COMMAND_READ_BACK, /* a copy to the host, which changes nothing on the GPU */
+  WS_COMMAND_READ_BACK,   /* a copy to the host, which changes nothing on the GPU */
+  WS_COMMAND_HOST_MEMORY, /* the range is in the host's memory, which kernels reach over its link */
 } WsCommandKind;
 
 typedef enum {

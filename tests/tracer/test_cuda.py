@@ -88,6 +88,17 @@ class Api(Case):
         self.assertEqual(self.record(*flags, "--skip-values", "--", self.program, "profiled").stdout, "sum 0\n")
         self.refuse("between cudaProfilerStart", *flags, "--", self.program, "forks")
 
+    def test_host_memory_is_further_away(self):
+        _, host, device = self.kernels("--", self.program, "mapped")
+        self.assertGreater(host["cycles"], device["cycles"] + 500)
+
+    def test_a_sample_holds_some_ctas_and_launches(self):
+        said = self.record("--sample", "--skip-values", "--", self.program, "waves", gpu="orin-nano").stderr
+        self.assertIn("sample of their CTAs: 3, as repeats of earlier ones: 3", said)
+        counts = [kernel["warp_instructions"] for kernel in self.kernels("--sample", self.trace, gpu="orin-nano")]
+        self.assertEqual(len(set(counts[:5])), 1)
+        self.assertGreater(counts[5], counts[0])
+
     def test_kernels_can_be_excluded(self):
         found = self.kernels("--kernel", "!^sp", "--", self.program, "profiled")
         self.assertEqual([kernel["name"] for kernel in found], ["add", "add"])

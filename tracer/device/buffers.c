@@ -9,6 +9,8 @@
 #define RESERVATIONS 0x300000000000ULL
 
 static void add(WsContext *context, WsBuffer buffer) {
+  if (buffer.kind == WS_MEMORY_HOST)
+    g_hash_table_add(context->new_host_buffers, ws_device_pointer(buffer.address));
   buffer.id = ++context->buffer_count;
   g_hash_table_insert(context->buffers, ws_device_pointer(buffer.address), g_memdup2(&buffer, sizeof buffer));
 }
@@ -18,12 +20,25 @@ uint64_t ws_context_free_bytes(const WsContext *context) {
   return capacity - MIN(capacity, ws_device_bytes_used(context->device.memory) + context->physical_bytes);
 }
 
+/* At addresses that device memory never gets, since a trace does not say when host memory is freed. */
+static uint64_t allocate_on_host(WsContext *context, uint64_t bytes) {
+  uint64_t address = 0, span = ws_align(bytes, WS_MAPPING_GRANULE);
+  if (span < bytes || ws_reserve_addresses(context, span, 0, &address) ||
+      mprotect(ws_device_pointer(address), span, PROT_READ | PROT_WRITE))
+    return 0;
+  ws_device_register(context->device.memory, address, bytes, WS_MEMORY_HOST);
+  return address;
+}
+
 WsStatus ws_buffer_allocate(WsContext *context, WsBuffer wanted, uint64_t *address) {
   if (!address)
     return WS_CUDA_INVALID_VALUE;
-  bool fits = wanted.kind == WS_MEMORY_HOST || wanted.bytes <= ws_context_free_bytes(context);
-  *address = wanted.address =
-      wanted.bytes && fits ? ws_device_allocate(context->device.memory, wanted.bytes, wanted.kind) : 0;
+  wanted.address = 0;
+  if (wanted.bytes && wanted.kind == WS_MEMORY_HOST)
+    wanted.address = allocate_on_host(context, wanted.bytes);
+  else if (wanted.bytes && wanted.bytes <= ws_context_free_bytes(context))
+    wanted.address = ws_device_allocate(context->device.memory, wanted.bytes, wanted.kind);
+  *address = wanted.address;
   if (!wanted.address)
     return wanted.bytes ? WS_CUDA_OUT_OF_MEMORY : WS_CUDA_OK;
   if (wanted.pool) {
@@ -50,16 +65,19 @@ WsStatus ws_buffer_register(WsContext *context, uint64_t address, uint64_t bytes
 }
 
 static void *map_nothing(uint64_t address, uint64_t bytes, int flags) {
-  return mmap(ws_device_pointer(address), bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags,
-              -1, 0);
+  return mmap(ws_device_pointer(address), bytes, PROT_NONE,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
 }
 
 static gboolean release(void *address G_GNUC_UNUSED, void *item, void *data) {
   WsContext *context = data;
   const WsBuffer *buffer = item;
   ws_device_release(context->device.memory, buffer->address);
+  g_hash_table_remove(context->new_host_buffers, ws_device_pointer(buffer->address));
   if (buffer->pool)
     buffer->pool->used -= buffer->bytes;
+  if (buffer->kind == WS_MEMORY_HOST && !buffer->registered)
+    map_nothing(buffer->address, ws_align(buffer->bytes, WS_MAPPING_GRANULE), MAP_FIXED);
   if (buffer->physical) {
     map_nothing(buffer->address, buffer->bytes, MAP_FIXED);
     ws_physical_memory_unref(context, buffer->physical);
@@ -74,6 +92,18 @@ WsStatus ws_buffer_free(WsContext *context, uint64_t address) {
     g_hash_table_remove(context->buffers, ws_device_pointer(address));
   }
   return buffer || !address ? WS_CUDA_OK : WS_CUDA_INVALID_VALUE;
+}
+
+static gboolean send_host_buffer(void *address, void *item G_GNUC_UNUSED, void *data) {
+  WsContext *context = data;
+  const WsBuffer *buffer = g_hash_table_lookup(context->buffers, address);
+  ws_channel_send(&context->channel,
+                  &(WsCommand){WS_COMMAND_HOST_MEMORY, NULL, buffer->address, buffer->bytes});
+  return TRUE;
+}
+
+void ws_context_send_host_buffers(WsContext *context) {
+  g_hash_table_foreach_remove(context->new_host_buffers, send_host_buffer, context);
 }
 
 void ws_context_free_buffers(WsContext *context) {

@@ -33,6 +33,8 @@ WsStatus ws_buffer_allocate(WsContext *context, WsBuffer wanted, uint64_t *addre
 WsStatus ws_buffer_register(WsContext *context, uint64_t address, uint64_t bytes, uint32_t flags);
 /* Undoes either, or one mapping. */
 WsStatus ws_buffer_free(WsContext *context, uint64_t address);
+/* Tells the trace of host memory that it does not know yet. */
+void ws_context_send_host_buffers(WsContext *context);
 void ws_context_free_buffers(WsContext *context);
 uint64_t ws_context_free_bytes(const WsContext *context);
 

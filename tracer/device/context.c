@@ -26,6 +26,7 @@ void ws_context_init(WsContext *context) {
   context->history = options->sample ? ws_launch_history_new() : NULL;
   context->profiling = !options->waits_for_profiler;
   context->buffers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  context->new_host_buffers = g_hash_table_new(NULL, NULL);
   context->images = g_ptr_array_new();
   ws_context_init_streams(context);
 }

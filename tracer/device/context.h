@@ -54,6 +54,7 @@ typedef struct {
   const WsTraceOptions *options;
 
   GHashTable *buffers;                       /* from an address to its WsBuffer */
+  GHashTable *new_host_buffers;              /* the addresses of those that the trace does not have yet */
   uint64_t buffer_count;                     /* so far */
   uint64_t physical_bytes, next_reservation; /* of the virtual memory calls */
   GPtrArray *images;                         /* WsImage, once loaded */

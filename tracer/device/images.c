@@ -29,6 +29,7 @@ static void reset_entry(void *name, void *item, void *image) {
   WsEntry *entry = item;
   if (entry->info.parameters)
     ws_kernel_info_clear(&entry->info);
+  g_free(entry->read_parameters);
   *entry = (WsEntry){image, name, .max_dynamic_shared = -1, .carveout_percent = -1};
 }
 

@@ -20,6 +20,7 @@ typedef struct {
   int32_t max_dynamic_shared, carveout_percent; /* -1 unless set */
   uint32_t cluster[3];                          /* 0 unless set */
   int32_t large_clusters, cluster_policy;       /* the first allows more than the portable size */
+  uint8_t *read_parameters; /* a mask over their bytes (signature.h); NULL before a launch is recorded */
 } WsEntry;
 
 #define WS_LARGEST_PORTABLE_CLUSTER 8
@@ -40,7 +41,8 @@ bool ws_entry_variable(WsContext *context, const WsEntry *variable, uint64_t *ad
 
 /* These are of a loaded kernel. */
 uint32_t ws_entry_dynamic_shared_limit(const WsEntry *kernel);
-uint32_t ws_entry_ctas_per_sm(const WsContext *context, const WsEntry *kernel, uint32_t threads, size_t shared);
+uint32_t ws_entry_ctas_per_sm(const WsContext *context, const WsEntry *kernel, uint32_t threads,
+                              size_t shared);
 uint32_t ws_entry_max_threads(const WsContext *context, const WsEntry *kernel);
 
 /* CUDA has -1 for no preference, and a trace 0. */

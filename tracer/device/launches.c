@@ -1,6 +1,6 @@
 /* Executes and records kernels and library calls. */
-#include "base/hash.h"
 #include "tracer/device/buffers.h"
+#include "tracer/device/signature.h"
 #include "tracer/device/streams.h"
 #include "traces/placeholder.h"
 
@@ -28,20 +28,6 @@ WsEmulation ws_kernel_emulation(WsContext *context, const WsKernelWork *kernel) 
     emulation.launch.cluster =
         (WsDim3){entry->cluster[0], MAX(entry->cluster[1], 1), MAX(entry->cluster[2], 1)};
   return emulation;
-}
-
-/* Of the parameters, without the addresses among them. */
-static uint64_t shape_hash_of(const WsContext *context, const WsLaunch *launch, GBytes *parameters) {
-  gsize size = 0;
-  const char *bytes = g_bytes_get_data(parameters, &size);
-  uint64_t hash = ws_hash_bytes(launch->shared_bytes, launch->name, strlen(launch->name));
-  hash = ws_hash_bytes(hash, (WsDim3[]){launch->grid, launch->block, launch->cluster}, 3 * sizeof(WsDim3));
-  for (gsize at = 0; at < size; at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    memcpy(&word, bytes + at, MIN(sizeof word, size - at));
-    hash = ws_hash_word(hash, ws_allocation_at(context, word) ? 1 : word);
-  }
-  return hash | 1;
 }
 
 G_NORETURN static void stop_at(WsContext *context, const WsLaunch *launch, const char *message) {
@@ -78,10 +64,14 @@ static WsKernel *run_kernel(WsContext *context, const WsWork *work, const WsLaun
   emulation.launch.range = place->range;
   emulation.launch.priority = work->kernel.has_priority ? work->kernel.priority : place->priority;
   emulation.launch.order = place->order | (work->kernel.programmatic ? WS_ORDER_PROGRAMMATIC : 0);
-  WsLaunch launch = check(context, &emulation, work->kernel.entry);
-  uint64_t shape_hash = wanted ? shape_hash_of(context, &launch, work->data) : 0;
-  uint32_t repeat_of =
-      wanted && context->history ? ws_launch_history_add(context->history, &launch, shape_hash) : 0;
+  WsEntry *entry = work->kernel.entry;
+  WsLaunch launch = check(context, &emulation, entry);
+  /* A kernel's first launch joins the history once it has shown which parameters count. */
+  bool is_known = entry->read_parameters;
+  uint32_t repeat_of = wanted && context->history && is_known
+                           ? ws_launch_history_add(context->history, &launch,
+                                                   ws_launch_signature(context, entry, &launch, work->data))
+                           : 0;
   bool records = wanted && !repeat_of;
   WsKernel *kernel = repeat_of ? ws_placeholder_new(&launch, NULL, 0) : NULL;
   g_autoptr(GError) error = NULL;
@@ -92,10 +82,13 @@ static WsKernel *run_kernel(WsContext *context, const WsWork *work, const WsLaun
   else if (!ws_emulate(&emulation, records ? &kernel : NULL, &error))
     stop_at(context, &launch, error->message);
   context->channel.session->warp_instructions += context->device.clock - before;
-  if (kernel) {
-    kernel->repeat_of = repeat_of;
-    kernel->shape_hash = shape_hash;
-  }
+  if (!kernel)
+    return NULL;
+  ws_entry_learn_parameters(entry, kernel);
+  kernel->repeat_of = repeat_of;
+  kernel->shape_hash = ws_launch_signature(context, entry, &launch, work->data);
+  if (context->history && !is_known)
+    ws_launch_history_add(context->history, &launch, kernel->shape_hash);
   return kernel;
 }
 
@@ -125,8 +118,10 @@ void ws_run_launch(WsContext *context, WsCudaStream *stream, const WsWork *work)
   context->device.clock += TICKS_OF_A_LAUNCH;
   g_autoptr(WsKernel) kernel =
       (work->kind == WS_WORK_CALL ? run_call : run_kernel)(context, work, &launch, wanted);
-  if (kernel)
+  if (kernel) {
+    ws_context_send_host_buffers(context);
     ws_stream_record(context, stream, (WsCommand){WS_COMMAND_KERNEL, kernel});
+  }
   ws_context_send_findings(context);
   if (context->options->stop && launch.id && !ws_selection_wants_later(context->selection, launch.id)) {
     (void)fflush(NULL);

@@ -8,5 +8,6 @@ stand_in_sources = files(
   'graphs.c',
   'images.c',
   'launches.c',
+  'signature.c',
   'streams.c',
 )

@@ -90,7 +90,7 @@ static bool load_index(StoredWorkload *stored) {
   uint64_t wanted = 0;
   for (size_t i = 0; i < stored->count; i++) {
     WsWstCommand command = command_at(stored, i);
-    if (command.kind < WS_COMMAND_KERNEL || command.kind > WS_COMMAND_READ_BACK ||
+    if (command.kind < WS_COMMAND_KERNEL || command.kind > WS_COMMAND_HOST_MEMORY ||
         command.copy > WS_COPY_FILL)
       return false;
     stored->launches += command.kind == WS_COMMAND_KERNEL;

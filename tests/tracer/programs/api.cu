@@ -219,8 +219,25 @@ static void large_cluster() {
   cudaLaunchKernelEx(&config, add, values, 1);
 }
 
+// The device's buffer takes the place of the host's, and must not be timed as it was.
+static void mapped() {
+  int *host, *device;
+  OK(cudaMallocHost(&host, 4096));
+  spin<<<1, 32>>>(values, 1);
+  spin<<<1, 32>>>(host, 1);
+  OK(cudaFreeHost(host));
+  OK(cudaMalloc(&device, 4096));
+  spin<<<1, 32>>>(device, 1);
+}
+
+// Launches that differ in an address and in a member that they never read, and then one that does more.
+struct Work { int *values, rounds; long unused[2]; };
+extern "C" __global__ void work(Work given) {
+  for (int i = 0; i < given.rounds; i++) given.values[threadIdx.x] += i;
+}
+
 static void waves() {
-  for (int i = 0; i < 6; i++) spin<<<20000, 128>>>(values, 8);
+  for (int i = 0; i < 6; i++) work<<<4000, 128>>>({values + 128 * i, i < 5 ? 1 : 2, {i, i}});
 }
 
 int main(int count, char **arguments) {
@@ -229,7 +246,7 @@ int main(int count, char **arguments) {
     OK(cudaMalloc(&values, 1 << 14));
     OK(cudaMemset(values, 0, 1 << 14));
     CASE(graphs) CASE(driver) CASE(state) CASE(order) CASE(priority) CASE(dependent) CASE(profiled) CASE(forks)
-    CASE(endless) CASE(large_cluster) CASE(waves)
+    CASE(endless) CASE(large_cluster) CASE(mapped) CASE(waves)
     cudaGetLastError();
   }
 }
