@@ -14,6 +14,7 @@ typedef struct {
 } ReadBlock;
 
 struct WsLineReader {
+  bool ended_in_line;
   char *path;
   WsByteSource *source;
   WsProducer *producer; /* of ReadBlock; NULL while this thread reads */
@@ -134,9 +135,14 @@ static gboolean refill(WsLineReader *reader, GError **error) {
   gssize status = read_block(reader, reader->buffer + kept, error);
   size_t size = (size_t)MAX(status, 0);
   reader->finished = !size;
+  reader->ended_in_line = status == 0 && !is_all_blank(reader->buffer, kept);
   reader->blank_bytes = is_all_blank(reader->buffer + kept, size) ? reader->blank_bytes + size : 0;
   find_lines(reader, kept, kept + size);
   return status >= 0;
+}
+
+bool ws_line_reader_ended_in_line(const WsLineReader *reader) {
+  return reader->ended_in_line;
 }
 
 WsLines *ws_line_reader_peek(WsLineReader *reader, GError **error) {

@@ -60,6 +60,9 @@ gboolean ws_line_reader_next(WsLineReader *reader, WsTextLine *line, GError **er
  * What the caller leaves of them comes again. */
 WsLines *ws_line_reader_peek(WsLineReader *reader, GError **error);
 
+/* Whether the last line has been reached, and has no line end. */
+bool ws_line_reader_ended_in_line(const WsLineReader *reader);
+
 /* Puts "path:line: " before the message, and returns FALSE. */
 static inline gboolean ws_fail_at(const char *path, uint64_t line, GError **error) {
   g_prefix_error(error, "%s:%" G_GUINT64_FORMAT ": ", path, line);

@@ -5,8 +5,14 @@
 #include "cli/run_flags.h"
 #include "hardware/accelsim/import.h"
 
+#define COMMAND_LINE "the command line"
+
 static void print_unmapped(const WsAccelsimImport *import) {
   fprintf(stderr, "Values that the options do not give are those of %s.\n", import->base);
+  if (import->stated_arch && import->stated_arch < WS_OLDEST_MODELLED_ARCH)
+    fprintf(stderr,
+            "Compute capability %u.%u is older than any that warpsim models, so its SMs run as Volta's.\n",
+            import->stated_arch / 10, import->stated_arch % 10);
   if (import->unmapped->len)
     fprintf(stderr, "Not mapped (%u):\n", import->unmapped->len);
   for (unsigned i = 0; i < import->unmapped->len; i++)
@@ -61,6 +67,23 @@ static gboolean on_kernel(const WsKernelResult *kernel, void *data, GError **err
   return TRUE;
 }
 
+/* A flag is the point of an experiment, so one without effect must not get lost among the files' options. */
+static gboolean check_flags(const WsAccelsimOptions *options, const WsAccelsimImport *import,
+                            GError **error) {
+  for (unsigned i = 0; i < options->all->len; i++) {
+    const WsAccelsimOption *option = options->all->pdata[i];
+    g_autofree char *start = g_strdup_printf("-%s ", option->name);
+    bool given = g_str_equal(option->place, COMMAND_LINE) && !g_str_equal(option->value, "0");
+    for (unsigned j = 0; given && j < import->unmapped->len; j++)
+      if (g_str_has_prefix(import->unmapped->pdata[j], start))
+        return ws_fail(error, WS_ERROR_UNSUPPORTED,
+                       "-%.60s has no counterpart in warpsim, and would change nothing; `warpsim gpus keys` "
+                       "lists what can be set",
+                       option->name);
+  }
+  return TRUE;
+}
+
 gboolean ws_accelsim_main(int argc, char **argv, GError **error) {
   g_autoptr(WsAccelsimOptions) options = ws_accelsim_options_new();
   const char *trace = "./traces/kernelslist.g";
@@ -71,13 +94,14 @@ gboolean ws_accelsim_main(int argc, char **argv, GError **error) {
     if (g_str_equal(argv[i], "-trace"))
       trace = argv[i + 1];
     else if (!g_str_equal(argv[i], "-config"))
-      ws_accelsim_options_set(options, argv[i] + 1, argv[i + 1], "the command line");
+      ws_accelsim_options_set(options, argv[i] + 1, argv[i + 1], COMMAND_LINE);
     else if (!ws_accelsim_options_read(options, argv[i + 1], error))
       return FALSE;
   }
   g_autoptr(WsAccelsimImport) import = ws_accelsim_import(options, NULL, error);
   WsJob job = ws_job_new(trace);
-  g_autoptr(WsWorkload) workload = import ? ws_job_open_trace(&job, error) : NULL;
+  g_autoptr(WsWorkload) workload =
+      import && check_flags(options, import, error) ? ws_job_open_trace(&job, error) : NULL;
   if (!workload)
     return FALSE;
   print_unmapped(import);

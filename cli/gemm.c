@@ -72,7 +72,7 @@ static gboolean simulate_profiled(GemmCommand *command, const WsProfiledGemm *ge
                              warnings, error) ||
       !ws_gemm_flags_apply(command->flags, &request, warnings, error))
     return FALSE;
-  if (!request.operand_sets)
+  if (!request.operand_sets && gemm->runtime_us > 0)
     request.operand_sets = profiler_operand_sets(&command->job.gpu, &request.problem);
   return simulate(command, &request, warnings, gemm->runtime_us, error);
 }

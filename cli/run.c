@@ -8,6 +8,7 @@
 #include "report/accelsim.h"
 #include "report/json.h"
 #include "report/text.h"
+#include "traces/text/list.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -21,10 +22,12 @@ typedef struct {
   char **program; /* NULL for a trace */
   WsTraceRequest tracing;
   WsProgressBar bar;
+  GError *cut; /* why the trace ended early; else NULL */
 } Run;
 
 static void run_clear(Run *run) {
   ws_journal_free(run->journal);
+  g_clear_error(&run->cut);
   g_clear_pointer(&run->result, ws_result_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
@@ -69,6 +72,27 @@ static gboolean open_results(Run *run, const WsJob *job, const WsRunFlags *flags
   return TRUE;
 }
 
+/* Ends where a trace is cut short, so that the kernels before that get their results. */
+typedef struct {
+  WsWorkload workload, *source;
+  GError **cut;
+  bool has_kernels;
+} WholePart;
+
+static gboolean next_of_whole_part(WsWorkload *workload, WsCommand *command, GError **error) {
+  WholePart *part = (WholePart *)workload;
+  if (*part->cut || !part->source->next(part->source, command, part->cut)) {
+    *command = (WsCommand){WS_COMMAND_END};
+    if (part->has_kernels && ws_is_cut_short(*part->cut))
+      return TRUE;
+    g_propagate_error(error, g_steal_pointer(part->cut));
+    return FALSE;
+  }
+  part->has_kernels |= command->kind == WS_COMMAND_KERNEL;
+  workload->warnings = part->source->warnings;
+  return TRUE;
+}
+
 static gboolean simulate(Run *run, WsJob job, GError **error) {
   job.selection.skip = ws_launches_done(run->result);
   if (run->log)
@@ -81,7 +105,8 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
   run->tracing.chosen.skip = job.selection.skip;
   g_autoptr(WsWorkload) workload =
       run->program ? ws_program_open(&run->tracing, run->program, error) : ws_job_open_trace(&job, error);
-  job.workload = workload;
+  WholePart part = {{next_of_whole_part, NULL, workload ? workload->kernel_count : 0}, workload, &run->cut};
+  job.workload = &part.workload;
   g_autoptr(WsJobResult) done = workload ? ws_job_run(&job, error) : NULL;
   ws_progress_bar_clear(&run->bar);
   if (!done)
@@ -98,6 +123,8 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
   run->result->to_gpu = attempt->to_gpu;
   run->result->to_host = attempt->to_host;
   ws_warnings_merge(run->result->warnings, attempt->warnings);
+  if (run->cut)
+    ws_warn(run->result->warnings, "These are only the kernels before the place where " WS_CUT_SHORT ".");
   return TRUE;
 }
 
@@ -159,5 +186,9 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   else
     (flags.json ? ws_report_json : ws_report_text)(stdout, run.result);
   ws_pictures_print(&pictures, run.result);
+  if (run.cut) {
+    g_propagate_error(error, g_steal_pointer(&run.cut));
+    return FALSE;
+  }
   return ws_program_flags_report(&program_flags, TRUE, error);
 }

@@ -24,12 +24,26 @@ static void print_cache(FILE *out, const char *cache, char kind, uint64_t sector
             (unsigned long long)counts[i]);
 }
 
+static void print_totals(FILE *out, const char *cache, uint64_t sectors, uint64_t hits, uint64_t pending) {
+  const char *const names[] = {"accesses", "misses", "pending_hits", "reservation_fails"};
+  const uint64_t counts[] = {sectors, sectors - MIN(hits, sectors), pending, 0};
+  for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+    fprintf(out, "%s_total_cache_%s = %llu\n", cache, names[i], (unsigned long long)counts[i]);
+  fprintf(out, "%s_total_cache_miss_rate = %.4f\n", cache, ws_ratio(counts[1], sectors));
+}
+
 static void print_memory(FILE *out, const WsCounters *totals) {
   print_cache(out, "Total_core", 'R', totals->l1_read_sectors, totals->l1_read_hits,
               totals->l1_read_pending_hits);
   print_cache(out, "Total_core", 'W', totals->l1_write_sectors, totals->l1_write_hits, 0);
   print_cache(out, "L2", 'R', totals->l2_read_sectors, totals->l2_read_sector_hits, 0);
-  print_cache(out, "L2", 'W', totals->l2_write_sectors, totals->l2_write_sector_hits, 0);
+  /* A write misses only if the rest of its sector has to be fetched. */
+  uint64_t write_misses = MIN(totals->l2_partial_fills, totals->l2_write_sectors);
+  print_cache(out, "L2", 'W', totals->l2_write_sectors, totals->l2_write_sectors - write_misses, 0);
+  print_totals(out, "\tL1D", totals->l1_read_sectors + totals->l1_write_sectors,
+               totals->l1_read_hits + totals->l1_write_hits, totals->l1_read_pending_hits);
+  print_totals(out, "L2", totals->l2_read_sectors + totals->l2_write_sectors,
+               totals->l2_read_sector_hits + totals->l2_write_sectors - write_misses, 0);
   print_count(out, "gpgpu_n_shmem_bkconflict", totals->shared_bank_conflicts);
   print_count(out, "total dram reads", totals->dram_read_sectors);
   print_count(out, "total dram writes", totals->dram_write_sectors);
@@ -55,6 +69,7 @@ void ws_accelsim_log_kernel(WsAccelsimLog *log, const WsGpu *gpu, const WsKernel
   g_autofree char *name = g_strescape(kernel->launch.name, NULL);
   fprintf(out, "\nkernel_name = %s\n", name);
   print_count(out, "kernel_launch_uid", ++log->kernels);
+  print_count(out, "kernel_stream_id", kernel->launch.stream);
   print_count(out, "gpu_sim_cycle", kernel->cycles);
   print_count(out, "gpu_sim_insn", own->thread_instructions);
   fprintf(out, "gpu_ipc = %12.4f\n", ws_ratio(own->thread_instructions, kernel->cycles));

@@ -100,9 +100,20 @@ static void print_comparison(FILE *out, const WsGemmReport *reports, unsigned co
   }
 }
 
+static void print_list(FILE *out, const WsGemmReport *reports, unsigned count) {
+  fprintf(out, "%s\n\n%12s %10s  %-18s %s\n", best_of(reports)->result->gpu.name, "us",
+          rate_unit(best_of(reports)), "m x n x k", "kernel");
+  for (const WsGemmReport *report = reports; report < reports + count; report++) {
+    const WsGemmResult *gemm = best_of(report);
+    g_autofree char *size =
+        g_strdup_printf("%ux%ux%u", gemm->plan.problem.m, gemm->plan.problem.n, gemm->plan.problem.k);
+    fprintf(out, "%12.2f %10.1f  %-18s %s\n", gemm->time_us, gemm->tflops, size, gemm->flags);
+  }
+}
+
 void ws_report_gemms_text(FILE *out, const WsGemmReport *reports, unsigned count) {
   if (count > 1) {
-    print_comparison(out, reports, count);
+    (reports->measured_us > 0 ? print_comparison : print_list)(out, reports, count);
   } else {
     if (reports->tuned)
       print_ranking(out, reports->ranking);
@@ -200,7 +211,7 @@ void ws_report_gemms_json(FILE *out, const WsGemmReport *reports, unsigned count
   WsJson json = {.out = out};
   ws_json_begin_object(&json, NULL);
   write_report(&json, reports);
-  if (reports->measured_us > 0) {
+  if (reports->measured_us > 0 || count > 1) {
     ws_json_begin_array(&json, "results");
     for (unsigned i = 0; i < count; i++) {
       ws_json_begin_object(&json, NULL);

@@ -144,7 +144,7 @@ typedef struct {
 typedef struct {
   uint32_t mbarrier;
   uint32_t arrivals;
-  int32_t bytes; /* positive: expect them; negative: they have landed */
+  int32_t bytes; /* positive: expect them; negative: they have landed. In an init, 1 starts in phase 1 */
 } WsMbarrierUpdate;
 
 /* [mbarrier wait]: until the current phase's parity differs from `parity`. Phases start at 0. */

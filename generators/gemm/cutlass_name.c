@@ -8,8 +8,8 @@
 
 // clang-format off
 static const char *const version_2 =
-    "^cutlass_(?:\\d+_)?tensorop_(?:(?<out>[a-z0-9]+)_)?"
-    "(?<sum>[ishd])(?<m>16|8)8(?<k>\\d{1,3})(?:tf32|fastaccum)?(?<sparse>sp)?gemm_(?:relu_)?"
+    "^cutlass_(?<library>\\d+_)?tensorop_(?:(?<out>[a-z0-9]+)_)?"
+    "(?<sum>[ishd])(?<m>16|8)8(?<k>\\d{1,3})(?<math>tf32|fastaccum)?(?<sparse>sp)?gemm_(?:relu_)?"
     "(?:(?<in>[a-z][a-z0-9]*)_(?:e\\dm\\d_)?)?"
     "(?<tm>\\d{1,4})x(?<tn>\\d{1,4})_(?<tk>\\d{1,4})(?:x(?<stages>\\d{1,3}))?"
     "_(?<layout>[nt]{2})(?:_align(?<align>\\d{1,3}))?$";
@@ -18,7 +18,7 @@ static const char *const version_simt =
     "_(?<layout>[nt]{2})(?:_align(?<align>\\d{1,3}))?$";
 static const char *const version_3 =
     "^cutlass3x_sm(?<arch>\\d{2,3})[af]?_(?:bs)?(?:sp)?tensorop_"
-    "(?:[a-z]\\d+(?:x\\d+x\\d+)?(?:tf32)?)?(?<sparse>sp)?gemm_(?:block_scaled_)?"
+    "(?:[a-z]\\d+(?:x\\d+x\\d+)?)?(?:tf32)?(?<sparse>sp)?gemm_(?:block_scaled_)?"
     "(?<types>(?:[a-z][a-z0-9]*_){3,6})"
     "(?<tm>\\d{1,4})x(?<tn>\\d{1,4})x(?<tk>\\d{1,4})_(?<cm>\\d{1,2})x(?<cn>\\d{1,2})x\\d"
     "_(?<stages>\\d{1,3})_(?<layout>[nt]{2,3})_align\\d+(?<rest>\\w*)$";
@@ -62,6 +62,10 @@ static gboolean read_version_2(const GMatchInfo *match, WsGemmProblem *problem, 
   design->alignment = number(match, "align");
   design->swizzle = WS_CUTLASS_2_SWIZZLE;
   problem->simt = !number(match, "k");
+  /* In the names that cuBLAS gives, the same stands for plain tf32. */
+  g_autofree char *math = word(match, "math"), *library = word(match, "library");
+  if (!problem->simt && *sum == 's' && !*in && !*math && !*library)
+    return ws_fail(error, WS_ERROR_UNSUPPORTED, "3xTF32 is not generated; names with tf32 in them are");
   if (!problem->simt && (number(match, "k") != 4 || number(match, "m") != 8))
     design->instruction = (WsGemmShape){number(match, "m"), 8, number(match, "k")};
   return ws_gemm_parse_cutlass_type(*in ? in : accumulator, &problem->type, error) &&
@@ -82,6 +86,11 @@ static gboolean read_version_3(const GMatchInfo *match, WsGemmProblem *problem, 
   design->schedule = strstr(rest, "pingpong") ? WS_SCHEDULE_PINGPONG : WS_SCHEDULE_COOPERATIVE;
   design->cta_group = strstr(rest, "2sm") ? 2 : strstr(rest, "1sm") ? 1 : 0;
   design->cluster = (WsGemmShape){number(match, "cm"), number(match, "cn"), 0};
+  if (arch == 90 && (strstr(rest, "cpasync") || !(strstr(rest, "pingpong") || strstr(rest, "cooperative"))))
+    return ws_fail(error, WS_ERROR_UNSUPPORTED,
+                   "of the sm_90 kernels, only the cooperative and pingpong ones with TMA are generated");
+  if (g_str_equal(types[0], "e2m1"))
+    return ws_fail(error, WS_ERROR_UNSUPPORTED, "e2m1 is generated only with block scales, as in ue4m3xe2m1");
   WsType other = WS_TYPE_F16;
   if (!ws_gemm_parse_cutlass_type(types[0], &problem->type, error) ||
       !ws_gemm_parse_cutlass_type(types[1], &other, error))

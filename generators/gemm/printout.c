@@ -12,6 +12,7 @@ typedef struct {
   WsTableLines lines;
   WsProfiledGemm gemm; /* being read; it has no options between two */
   bool other_provider;
+  bool unmeasured; /* the table is a plain list of problems */
   GStrv header;
   char separator;
   GHashTable *seen;
@@ -49,9 +50,9 @@ static void end_gemm(PrintoutReader *reader) {
     reader->gemm.runtime_us = 0;
     return;
   }
-  bool usable = reader->gemm.runtime_us > 0 && !reader->other_provider;
+  bool usable = (reader->gemm.runtime_us > 0 || reader->unmeasured) && !reader->other_provider;
   reader->printout->skipped += !usable;
-  if (usable && g_hash_table_add(reader->seen, identity(&reader->gemm)))
+  if (usable && (reader->unmeasured || g_hash_table_add(reader->seen, identity(&reader->gemm))))
     g_array_append_val(reader->printout->gemms, reader->gemm);
   else
     clear_gemm(&reader->gemm);
@@ -114,12 +115,13 @@ static gboolean read_text_line(PrintoutReader *reader, const char *line, GError 
 }
 
 static bool read_header(PrintoutReader *reader, const char *line) {
-  GStrv names = ws_table_header(line, "runtime", "m", &reader->separator);
+  GStrv names = ws_table_header(line, "k", "m", &reader->separator);
   if (!names)
     return false;
   end_gemm(reader);
   g_strfreev(reader->header);
   reader->header = names;
+  reader->unmeasured = !g_strv_contains((const char **)names, "runtime");
   return true;
 }
 
@@ -130,7 +132,7 @@ static gboolean read_row(PrintoutReader *reader, GStrv cells, GError **error) {
       return FALSE;
     has_runtime |= g_str_equal(reader->header[i], "runtime");
   }
-  if (reader->gemm.options && !has_runtime)
+  if (reader->gemm.options && !has_runtime && !reader->unmeasured)
     return ws_fail(error, WS_ERROR_INPUT,
                    "%s:%u: the row ends before its Runtime; was the line wrapped or cut?", reader->lines.path,
                    reader->lines.number);
@@ -142,7 +144,7 @@ static gboolean read_line(PrintoutReader *reader, const char *line, GError **err
   if (read_header(reader, line))
     return TRUE;
   g_auto(GStrv) cells = reader->header ? ws_table_row(line, reader->separator) : NULL;
-  if (cells && g_strv_length(cells) > 3)
+  if (cells && g_strv_length(cells) + reader->unmeasured > 3)
     return read_row(reader, cells, error);
   /* Forums and e-mails quote with ">". */
   return read_text_line(reader, line + strspn(line, "> \t"), error);
@@ -173,11 +175,11 @@ WsPrintout *ws_printout_read(const char *path, GError **error) {
   end_gemm(&reader);
   g_strfreev(reader.header);
   if (read && !printout->gemms->len)
-    read = ws_fail(
-        error, WS_ERROR_INPUT,
-        "%s: no CUTLASS result with a Runtime; give cutlass_profiler's text report, or its CSV with the "
-        "header line",
-        path);
+    read =
+        ws_fail(error, WS_ERROR_INPUT,
+                "%s: no CUTLASS result with a Runtime; give cutlass_profiler's text report, its CSV with the "
+                "header line, or a CSV with the columns m, n and k",
+                path);
   return read ? g_steal_pointer(&printout) : NULL;
 }
 

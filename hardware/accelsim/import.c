@@ -61,6 +61,7 @@ WsAccelsimImport *ws_accelsim_import_onto(WsAccelsimOptions *options, const char
                                           GError **error) {
   g_autoptr(WsAccelsimImport) import = g_new0(WsAccelsimImport, 1);
   import->gpu = *gpu;
+  import->stated_arch = ws_accelsim_arch(options);
   import->base = g_strdup(base);
   import->sources = g_new0(char *, ws_gpu_schema.count);
   import->unmapped = g_ptr_array_new_with_free_func(g_free);

@@ -6,12 +6,15 @@
 
 #include <stdio.h>
 
+#define WS_OLDEST_MODELLED_ARCH 70
+
 typedef struct {
   WsGpu gpu;
-  char *base;          /* the GPU that gives every value that the options do not */
-  char **sources;      /* by key: the options that it came from, or NULL */
-  GPtrArray *unmapped; /* "-name value" of the options that bear on timing and have no counterpart */
-  GPtrArray *ignored;  /* those for PTX simulation, logs and the like */
+  unsigned stated_arch; /* 0 if the options do not tell */
+  char *base;           /* the GPU that gives every value that the options do not */
+  char **sources;       /* by key: the options that it came from, or NULL */
+  GPtrArray *unmapped;  /* "-name value" of the options that bear on timing and have no counterpart */
+  GPtrArray *ignored;   /* those for PTX simulation, logs and the like */
 } WsAccelsimImport;
 
 /* With no `base`, it is the shipped GPU nearest in compute capability. */

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define MAX_SOURCES 6
+#define SIMPLE_DRAM "gpgpu_simple_dram_model"
 
 typedef struct {
   WsAccelsimOptions *options;
@@ -100,10 +101,14 @@ static void set_choice(Mapper *mapper, const char *key, const char *name, unsign
   set_text(mapper, key, *pairs ? pairs[1] : NULL);
 }
 
+static double stated_arch(Mapper *mapper) {
+  return 10 * number(mapper, "gpgpu_compute_capability_major") +
+         number_or(mapper, "gpgpu_compute_capability_minor", 0);
+}
+
 unsigned ws_accelsim_arch(WsAccelsimOptions *options) {
   Mapper mapper = {options};
-  double arch = 10 * number(&mapper, "gpgpu_compute_capability_major") +
-                number_or(&mapper, "gpgpu_compute_capability_minor", 0);
+  double arch = stated_arch(&mapper);
   g_clear_error(&mapper.fault);
   return arch < 1000 ? (unsigned)arch : 0;
 }
@@ -120,9 +125,15 @@ static void map_pipe(Mapper *mapper, const char *unit, const char *lanes_key, co
 
 static void map_sm(Mapper *mapper) {
   const WsGpu *gpu = &mapper->import->gpu;
-  set(mapper, "gpu.arch",
-      10 * number(mapper, "gpgpu_compute_capability_major") +
-          number_or(mapper, "gpgpu_compute_capability_minor", 0));
+  double arch = stated_arch(mapper);
+  set(mapper, "gpu.arch", arch < WS_OLDEST_MODELLED_ARCH ? WS_OLDEST_MODELLED_ARCH : arch);
+  /* Turing has integer tensor instructions, which the Volta that it inherits from lacks. */
+  static const struct {
+    const char *key;
+    double rate;
+  } turing[] = {{"mma.s8_rate", 1024}, {"mma.s4_rate", 2048}, {"mma.b1_rate", 8192}};
+  for (size_t i = 0; i < G_N_ELEMENTS(turing); i++)
+    set(mapper, turing[i].key, stated_arch(mapper) == 75 ? turing[i].rate : NAN);
   set(mapper, "sm.count",
       number(mapper, "gpgpu_n_clusters") * number_or(mapper, "gpgpu_n_cores_per_cluster", 1));
   set(mapper, "sm.clock_mhz", field(mapper, "gpgpu_clock_domains", 0, 0));
@@ -212,12 +223,29 @@ static double dram_timing(Mapper *mapper, const char *name, unsigned position) {
   return NAN;
 }
 
+/* It has no banks or rows: each channel moves one burst in a cycle. */
+static void map_simple_dram(Mapper *mapper) {
+  static const char *const delays[] = {
+      "dram.activate_interval_ns", "dram.activate_ns",   "dram.row_cycle_ns", "dram.precharge_ns",
+      "dram.write_recovery_ns",    "dram.turnaround_ns", "dram.refresh_ns"};
+  set(mapper, "dram.transfers_per_clock",
+      number(mapper, "gpgpu_dram_burst_length") * number_or(mapper, "gpgpu_simple_dram_clock_multiplier", 1));
+  for (size_t i = 0; i < G_N_ELEMENTS(delays); i++)
+    set(mapper, delays[i], 0 * number(mapper, SIMPLE_DRAM));
+  set(mapper, "dram.bank_group_interval", 1 + 0 * number(mapper, SIMPLE_DRAM));
+  set(mapper, "dram.latency_ns", number(mapper, "dram_latency") * 1000 / mapper->import->gpu.sm.clock_mhz);
+}
+
 static void map_dram(Mapper *mapper) {
   const WsGpu *gpu = &mapper->import->gpu;
   set(mapper, "dram.channels", number(mapper, "gpgpu_n_mem"));
   set(mapper, "dram.clock_mhz", field(mapper, "gpgpu_clock_domains", 0, 3));
   set(mapper, "dram.channel_bits",
       8 * number(mapper, "gpgpu_dram_buswidth") * number_or(mapper, "gpgpu_n_mem_per_ctrlr", 1));
+  if (number_or(mapper, SIMPLE_DRAM, 0) > 0) {
+    map_simple_dram(mapper);
+    return;
+  }
   set(mapper, "dram.transfers_per_clock", number(mapper, "dram_data_command_freq_ratio"));
   double cycle_ns = 1000 / gpu->dram.clock_mhz;
   set(mapper, "dram.banks", dram_timing(mapper, "nbk", 0));

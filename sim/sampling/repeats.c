@@ -79,6 +79,11 @@ static uint64_t shape_of(const WsKernel *kernel, bool probe) {
                       size.lines,
                       size.instructions};
   uint64_t shape = kernel->shape_hash ? kernel->shape_hash : kernel->code_hash;
+  /* The code's hash may be of its name alone. A sum, as a table's order can follow that of the warps. */
+  for (uint32_t i = 0; probe && !kernel->shape_hash && i < kernel->instruction_count; i++) {
+    const WsInstruction *instruction = &kernel->instructions[i];
+    shape += ws_mix((uint64_t)instruction->pc << 32 | g_str_hash(instruction->text ? instruction->text : ""));
+  }
   for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
     shape = ws_mix(shape + facts[i]);
   return shape;

@@ -29,7 +29,8 @@ static void initialise(WsSm *sm, WsWarp *warp) {
     if (!mbarrier)
       mbarrier = ws_queue_push(&warp->cta->mbarriers, WsMbarrier);
     uint32_t expected = MAX(updates[i].arrivals, 1);
-    *mbarrier = (WsMbarrier){.offset = offset, .expected = expected, .pending = expected};
+    *mbarrier = (WsMbarrier){
+        .offset = offset, .expected = expected, .pending = expected, .phase = updates[i].bytes != 0};
   }
 }
 

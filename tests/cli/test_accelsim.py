@@ -4,7 +4,7 @@ import json
 import re
 import unittest
 
-from trace_case import SAMPLE, SOURCE, TraceCase, warpsim
+from trace_case import CLUSTER, EXIT, SAMPLE, SOURCE, TraceCase, block, header, warpsim
 
 CONFIGS = [SOURCE / "tests/fixtures/accelsim" / name for name in ("gpgpusim.config", "trace.config")]
 KERNEL = SOURCE / "docs/labs/stride.wsk"
@@ -86,7 +86,72 @@ class Import(TraceCase):
         self.assertFalse((self.folder / "gpu.cfg").exists())
 
 
+class OtherPeoplesFiles(TraceCase):
+    def imported(self, text):
+        done = warpsim("import", *CONFIGS, self.write("extra.config", text), "-o", self.folder / "gpu.cfg")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return self.folder / "gpu.cfg", done.stderr
+
+    def test_the_simple_dram_reaches_its_rate(self):
+        options = "-gpgpu_simple_dram_model 1 -gpgpu_dram_burst_length 4 -gpgpu_n_mem 2"
+        gpu, _ = self.imported(
+            options + " -gpgpu_kernel_launch_latency 0 -gpgpu_clock_domains 1250:1250:1250:500"
+        )
+        kernel = self.write("read.wsk", "ctas = 512\nwarps = 8\nLDG.128 R4, [16 * thread]\nFADD R1, R4, R4\n")
+        seconds = self.run_json(kernel, "--cache", "cold", gpu=gpu)["time_us"] / 1e6
+        self.assertAlmostEqual(512 * 256 * 16 / seconds / (2 * 16 * 500e6), 1, delta=0.05)
+
+    def test_older_gpus(self):
+        gpu, said = self.imported("-gpgpu_compute_capability_major 2 -gpgpu_compute_capability_minor 0")
+        self.assertIn("2.0 is older", said)
+        self.assertEqual(self.run_json(KERNEL, gpu=gpu)["config"]["gpu.arch"], 70)
+        gpu, _ = self.imported("-gpgpu_compute_capability_major 7 -gpgpu_compute_capability_minor 5")
+        config = self.run_json(KERNEL, gpu=gpu)["config"]
+        self.assertEqual(config["mma.s8_rate"], 2 * config["mma.f16_rate"])
+
+    def test_a_flag_without_effect_is_refused(self):
+        for flag in ("-gpgpu_perfect_mem", "-gpgpu_gmem_skip_L1D"):
+            self.refuse(1, "no counterpart", "-config", CONFIGS[0], "-trace", SAMPLE, flag, 1)
+
+    def test_kernels_before_a_cut_have_results(self):
+        whole = header() + block(["1 R1 FADD 2 R2 R3 0", EXIT])
+        self.write("kernel-1.traceg", whole)
+        self.write("kernel-2.traceg", whole[: whole.index("FADD") - 8])
+        self.write("kernelslist.g", "kernel-1.traceg\nkernel-2.traceg\n")
+        for threads in (1, 2):
+            done = warpsim("run", "--gpu", "h100", "--json", "--threads", threads, self.folder)
+            self.assertEqual((done.returncode, len(json.loads(done.stdout)["kernels"])), (1, 1))
+            self.assertRegex(done.stderr, "kernel-2.traceg: .*cut short")
+
+    def test_null_addresses_are_reported(self):
+        for address in (0, 0x1000):
+            trace = self.write("k.traceg", header() + block([f"1 R2 LDG.E 1 R4 4 1 {address:#x} 0", EXIT]))
+            self.assertEqual("address 0" in str(self.run_json(trace)["warnings"]), address == 0)
+
+    def test_phases_of_mbarriers(self):
+        text, wait = CLUSTER.read_text(), "0x400 0 0 0 Val 1 00000000 1 "
+        self.assertIn(wait + "00000000", text)
+        cycles = self.run_json(CLUSTER)["cycles"]
+        for init, phase in (("7", "00000005"), ("f", "80000000")):
+            changed = text.replace("7ffff8", init + "ffff8").replace(wait + "00000000", wait + phase)
+            changed = changed.replace(
+                "0x1000400 0 0 0 Val 1 00000000 1 00000000", "0x1000" + wait[2:] + phase
+            )
+            self.assertEqual(self.run_json(self.write("k.traceg", changed))["cycles"], cycles)
+
+
 class Statistics(TraceCase):
+    def test_whole_sectors_hit(self):
+        kernel = self.write("fill.wsk", "ctas = 8\nwarps = 8\nSTG [4 * thread], R1\n")
+        log = self.succeed("run", "--gpu", "h100", kernel, "--accelsim-stats")
+        for name, value in {
+            "\tL2_cache_stats_breakdown[GLOBAL_ACC_W][HIT]": 256,
+            "\tL1D_total_cache_accesses": 256,
+            "L2_total_cache_misses": 0,
+            "kernel_stream_id": 0,
+        }.items():
+            self.assertEqual(statistic(log, name), [value], name)
+
     def test_counts_worked_out_by_hand(self):
         log = self.succeed("run", "--gpu", "toy", KERNEL, "--accelsim-stats")
         cycles = json.loads(self.succeed("run", "--gpu", "toy", KERNEL, "--json"))["cycles"]

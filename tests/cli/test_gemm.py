@@ -81,6 +81,21 @@ class Gemm(TraceCase):
         named = self.result(*ORIN, "-m", 64, "-n", 64, "-k", 4096, "--tile", "64x64x32")
         self.assertRegex(str(named["warnings"]), "CUTLASS's defaults.*--split-k")
 
+    def test_plain_lists_and_other_kernels(self):
+        (self.folder / "shapes.csv").write_text("m,n,k\n64,64,64\n32,128,64\n")
+        results = self.result(*ORIN, "--from", self.folder / "shapes.csv")["results"]
+        self.assertEqual([each["problem"]["n"] for each in results], [64, 128])
+        hopper = "cutlass3x_sm90_tensorop_gemm_f16_f16_f32_void_f16_128x128x64_1x1x1_0_tnt_align8"
+        blackwell = "cutlass3x_sm100_tensorop_{}_f32_void_f32_128x128x32_1x1x1_0_tnt_align4_1sm"
+        for name, message in (
+            ("cutlass_tensorop_s1688gemm_128x128_16x3_tn_align4", "3xTF32"),
+            (hopper + "_warpspecialized", "only the cooperative"),
+            (hopper + "_cpasync_warpspecialized_pingpong", "with TMA"),
+            (blackwell.format("gemm_e2m1_e2m1"), "only with block scales"),
+        ):
+            self.refuse(1, message, "gemm", "--gpu", "h100", *SMALL, "--kernel", name)
+        self.succeed("gemm", "--gpu", "thor", *SMALL, "--kernel", blackwell.format("tf32gemm_f32_f32"))
+
     def test_tuning_ranks(self):
         result = self.result(*ORIN, *SMALL, "--tune")
         times = [candidate["time_us"] for candidate in result["candidates"]]

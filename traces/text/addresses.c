@@ -75,6 +75,8 @@ uint32_t ws_text_read_access(WsTextParser *parser, WsSpace space, uint32_t mask,
                              uint32_t *words) {
   uint64_t mode = ws_field_number(fields), written = ws_field_hex(fields), first = written;
   space = locate(parser, space, &first);
+  parser->has_global_access |= space == WS_SPACE_GLOBAL;
+  parser->has_address |= space == WS_SPACE_GLOBAL && written;
   if (!parser->steps)
     parser->steps = g_new0(WsStepCache, 1);
   const char *text = fields->at;

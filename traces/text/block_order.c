@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sort.h"
 #include "traces/check.h"
+#include "traces/text/list.h"
 #include "traces/text/parser.h"
 
 typedef struct {
@@ -66,7 +67,7 @@ gboolean ws_text_order_blocks(WsTextParser *parser, uint64_t *blocks, GError **e
   for (guint i = 0; i < places->len; i++)
     whole &= g_array_index(places, uint64_t, i) % size == i % size;
   if (!whole)
-    return ws_fail(error, WS_ERROR_INPUT, "some blocks of a cluster are missing: the trace is cut short");
+    return ws_fail(error, WS_ERROR_INPUT, "some blocks of a cluster are missing: " WS_CUT_SHORT);
   ws_recorder_renumber(parser->recorder, close_gaps, &order);
   return TRUE;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "traces/text/containers.h"
+#include "traces/text/list.h"
 
 static gboolean end_block(WsGrouped *grouped, GError **error) {
   ws_recorder_close_cta(grouped->parser->recorder, grouped->block);
@@ -64,7 +65,7 @@ static gboolean read_structure(WsGrouped *grouped, const char *text, GError **er
 static gboolean fail_short_warp(const WsGrouped *grouped, GError **error) {
   return ws_fail(error, WS_ERROR_INPUT,
                  "warp %u lacks %" G_GUINT64_FORMAT
-                 " of the lines that its \"insts\" announces: the trace is cut short",
+                 " of the lines that its \"insts\" announces: " WS_CUT_SHORT,
                  grouped->warp_number, grouped->lines_left);
 }
 
@@ -99,6 +100,6 @@ gboolean ws_grouped_end(const WsGrouped *grouped, uint64_t last_line, GError **e
   if (grouped->lines_left)
     fail_short_warp(grouped, error);
   else if (grouped->in_block)
-    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "the last block has no #END_TB: the trace is cut short");
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "the last block has no #END_TB: " WS_CUT_SHORT);
   return !grouped->in_block || ws_fail_at(grouped->path, last_line, error);
 }

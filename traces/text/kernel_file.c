@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "traces/text/containers.h"
+#include "traces/text/list.h"
 
 static void warn_of_losses(const WsTextParser *parser, uint64_t blocks) {
   static const struct {
@@ -17,6 +18,12 @@ static void warn_of_losses(const WsTextParser *parser, uint64_t blocks) {
   for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
     if (parser->lost & losses[i].loss)
       ws_warn(warnings, "The timing is approximate: the trace lacks %s.", losses[i].text);
+  if (parser->has_global_access && !parser->has_address)
+    ws_warn(
+        warnings,
+        "%s: every global access starts at address 0, so nearly all hit in the caches; the tracer probably "
+        "failed to record addresses.",
+        launch->origin);
   if (blocks < ws_dim3_volume(launch->grid))
     ws_warn(warnings,
             "%s: the trace holds only %" G_GUINT64_FORMAT " of the grid's %" G_GUINT64_FORMAT
@@ -32,18 +39,23 @@ static uint64_t read_blocks(WsTextParser *parser, WsLineReader *reader, const ch
   uint64_t listed = 0, blocks = 0;
   if (tracez ? !ws_read_tracez(parser, path, error)
       : raw  ? !ws_read_raw(parser, reader, path, line, error)
-             : !ws_read_grouped(parser, reader, path, threads, line, &listed, error))
+             : !ws_read_grouped(parser, reader, path, threads, line, &listed, error)) {
+    if (!tracez && ws_line_reader_ended_in_line(reader) && !ws_is_cut_short(error ? *error : NULL)) {
+      g_clear_error(error);
+      g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s: the file ends within a line: " WS_CUT_SHORT, path);
+    }
     return 0;
+  }
   if (!ws_text_order_blocks(parser, &blocks, error))
     return ws_fail_at(path, line->number, error);
   uint64_t launched = blocks * ws_dim3_volume(parser->header->launch.block);
   if (!blocks)
-    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "no instruction follows the header: the trace is cut short");
+    g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "no instruction follows the header: " WS_CUT_SHORT);
   else if (listed > blocks)
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "a thread block appears more than once");
   else if (raw && parser->exited_threads < launched)
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT,
-                "%" G_GUINT64_FORMAT " threads have not reached an EXIT: the trace is cut short",
+                "%" G_GUINT64_FORMAT " threads have not reached an EXIT: " WS_CUT_SHORT,
                 launched - parser->exited_threads);
   else
     return blocks;

@@ -39,6 +39,8 @@ gboolean ws_text_parser_join(WsTextParser *parser, WsTextParser *fork, GError **
   ws_recorder_join(parser->recorder, g_steal_pointer(&fork->recorder), indices);
   ws_text_note_cluster_place(parser, (WsDim3){fork->cluster.x - 1, fork->cluster.y - 1, fork->cluster.z - 1});
   parser->lost |= fork->lost;
+  parser->has_global_access |= fork->has_global_access;
+  parser->has_address |= fork->has_address;
   parser->ranks |= fork->ranks;
   parser->exited_threads += fork->exited_threads;
   return TRUE;

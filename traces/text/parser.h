@@ -21,8 +21,9 @@ typedef struct {
   WsRecorder *recorder;
   WsCodeTable *code;
   WsStepCache *steps;
-  GArray *payload; /* uint32_t: scratch for payloads of any length */
-  int columns;     /* numbers before the pc, the source line included; -1 before the first line */
+  bool has_global_access, has_address; /* the latter: one that is not 0 */
+  GArray *payload;                     /* uint32_t: scratch for payloads of any length */
+  int columns; /* numbers before the pc, the source line included; -1 before the first line */
   bool has_source_lines;
   unsigned lost;  /* WsLost */
   WsDim3 cluster; /* the extent seen so far */

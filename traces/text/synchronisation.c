@@ -4,6 +4,7 @@
 
 #define MBARRIER_COUNT_RANGE (1U << 20)
 
+enum { PHASE_BIT = 31, FIRST_PHASE_BIT = 63 };
 enum { TMA_LIST = 3, TMA_STEPS = 4 };
 
 #define APPEND(parser, value) \
@@ -104,13 +105,14 @@ static void read_mbarrier(WsTextParser *parser, const WsTextWarp *warp, const Ws
     parser->lost |= WS_LOST_MBARRIER;
   } else if (entry->op == WS_OP_MBARRIER_WAIT) {
     int lane = __builtin_ctz(mask);
-    WsMbarrierWait wait = {name_mbarrier(parser, addresses[lane]), values[lane] != 0};
+    WsMbarrierWait wait = {name_mbarrier(parser, addresses[lane]), values[lane] >> PHASE_BIT & 1};
     if (has(entry, "TRYWAIT") || warp->in_spin_loop)
       APPEND(parser, wait);
   } else {
     for (; mask; mask &= mask - 1) {
       WsMbarrierUpdate update = update_of(entry, (uint32_t)values[__builtin_ctz(mask)]);
       update.mbarrier = name_mbarrier(parser, addresses[__builtin_ctz(mask)]);
+      update.bytes += entry->op == WS_OP_MBARRIER_INIT && values[__builtin_ctz(mask)] >> FIRST_PHASE_BIT;
       update.bytes -= copies && has(entry, "TRANSCNT");
       add_update(parser, update, entry->op != WS_OP_MBARRIER_INIT);
     }
