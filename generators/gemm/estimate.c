@@ -19,6 +19,10 @@
 #define UNHIDDEN_EPILOGUE 0.5
 /* A resource that is not the limit still costs some time and power. */
 #define SECONDARY_WEIGHT 0.1
+/* What a request for part of a line costs beyond its bytes, as a share of the rest of the line. */
+#define PART_LINE_COST 0.4
+/* Of the reads that a CTA could find in L2, those that it misses by being out of step with the others. */
+#define OUT_OF_STEP 0.05
 /* The shares of their peaks that can be had. */
 #define USABLE_L2_SIZE 0.8
 #define USABLE_L2_RATE 0.85
@@ -148,6 +152,16 @@ static double soft_maximum(const double *values, size_t count) {
   return largest + SECONDARY_WEIGHT * (sum - largest);
 }
 
+/* A factor on the time that moving the inputs takes. */
+static double short_row_cost(const WsGemmPlan *plan) {
+  double cost = 0;
+  for (unsigned i = 0; i < plan->input_count; i++) {
+    double requests = WS_LINE_BYTES / (double)MIN(ws_gemm_full_row_bytes(plan, i), WS_LINE_BYTES);
+    cost += plan->inputs[i].tile_bytes * (requests - 1);
+  }
+  return 1 + PART_LINE_COST * cost / plan->stage_bytes;
+}
+
 /* With `ctas` running on the whole GPU. */
 static double step_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas, bool from_dram) {
   double per_sm = ceil(ctas / gpu->sm.count), gpcs = gpc_count(gpu);
@@ -162,8 +176,8 @@ static double step_cycles(const WsGpu *gpu, const WsGemmPlan *plan, double ctas,
   double limits[] = {
       per_sm * (ws_gemm_tensor_cycles(gpu, plan) + bubble),
       per_sm * (operand_wavefronts(plan) + (persistent ? 0 : filled * 16 / plan->access_bytes)),
-      per_sm * plan->stage_bytes / gpu->noc.sm_read_bytes,
-      ctas * l2_bytes(gpu, plan) / (USABLE_L2_RATE * l2_rate),
+      per_sm * plan->stage_bytes * short_row_cost(plan) / gpu->noc.sm_read_bytes,
+      ctas * l2_bytes(gpu, plan) * short_row_cost(plan) / (USABLE_L2_RATE * l2_rate),
       (latency + plan->stage_bytes / gpu->noc.sm_read_bytes) / (plan->design.stages - 1),
       LOOP_CYCLES,
   };
@@ -214,8 +228,10 @@ WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool w
   bool from_dram = !warm || ws_gemm_footprint_bytes(plan) > usable_l2_bytes(gpu);
   double dram_bytes =
       from_dram ? input_traffic(gpu, plan, plan->design.raster, plan->design.swizzle) + written : 0;
-  double dram_cycles =
-      dram_bytes / (USABLE_DRAM_RATE * 1e-9 * ws_gpu_dram_bytes_per_second(gpu)) * cycles_per_ns;
+  double reread = l2_bytes(gpu, plan) * plan->steps * plan->cluster_size * (double)plan->items - dram_bytes;
+  double dram_cycles = (dram_bytes + (from_dram ? OUT_OF_STEP * MAX(reread, 0) : 0)) *
+                       sqrt(short_row_cost(plan)) /
+                       (USABLE_DRAM_RATE * 1e-9 * ws_gpu_dram_bytes_per_second(gpu)) * cycles_per_ns;
 
   uint64_t full_waves = plan->items / plan->wave_size, rest = plan->items % plan->wave_size;
   double waves =
