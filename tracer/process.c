@@ -82,6 +82,8 @@ static gboolean fill_folder(WsTracedProcess *process, const WsTraceRequest *requ
   for (size_t i = 0; made && i < G_N_ELEMENTS(LIBRARIES); i++) {
     g_autofree char *link = g_build_filename(folder, LIBRARIES[i].name, NULL);
     g_autofree char *target = g_build_filename(stand_ins, LIBRARIES[i].file, NULL);
+    if (!g_file_test(target, G_FILE_TEST_EXISTS))
+      return ws_fail(error, WS_ERROR_UNSUPPORTED, "cannot find %s; build or install all of warpsim", target);
     made = !symlink(target, link);
   }
   if (!made)

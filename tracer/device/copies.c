@@ -58,6 +58,11 @@ static void move(const WsContext *context, uint64_t to, uint64_t from, uint64_t 
       memcpy(ws_device_pointer(to + at), ws_device_pointer(from + at), MIN(PAGE_BYTES, bytes - at));
 }
 
+bool ws_copy_has_null(const WsWork *work) {
+  const WsCopyWork *copy = &work->copy;
+  return copy->width && copy->height && copy->depth && (!copy->to.address || (work->kind == WS_WORK_COPY && !copy->from.address));
+}
+
 void ws_run_copy(WsContext *context, WsCudaStream *stream, const WsWork *work) {
   const WsCopyWork *copy = &work->copy;
   if (!copy->width || !copy->height || !copy->depth)

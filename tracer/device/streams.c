@@ -158,6 +158,10 @@ static WsStatus spoil_capture(WsGraph *graph, WsStatus status) {
 WsStatus ws_stream_submit(WsContext *context, WsCudaStream *stream, const WsWork *work) {
   if (!stream)
     return WS_CUDA_INVALID_HANDLE;
+  if ((work->kind == WS_WORK_COPY || work->kind == WS_WORK_FILL) && ws_copy_has_null(work)) {
+    ws_warn(context->device.warnings, "A copy or memset was given a null pointer, and failed as it does on a GPU.");
+    return WS_CUDA_INVALID_VALUE;
+  }
   if (stream->capture) {
     if (stream->capture->invalidated)
       return WS_CUDA_CAPTURE_INVALIDATED;

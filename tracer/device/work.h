@@ -75,6 +75,8 @@ typedef struct {
 /* The launch as the emulator takes it, without its number, stream and parameters. */
 WsEmulation ws_kernel_emulation(WsContext *context, const WsKernelWork *kernel);
 
+bool ws_copy_has_null(const WsWork *work);
+
 /* These execute the work and record it. ws_stream_submit() is the way in. */
 void ws_run_launch(WsContext *context, WsCudaStream *stream, const WsWork *work);
 void ws_run_copy(WsContext *context, WsCudaStream *stream, const WsWork *work);

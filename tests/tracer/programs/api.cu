@@ -143,6 +143,8 @@ static void state() {
   pthread_join(other, &large);
   EXPECT(!large && cudaGetLastError() == cudaErrorMemoryAllocation && !cudaGetLastError());
 
+  EXPECT(cudaMemset(nullptr, 0, 4) == cudaErrorInvalidValue);
+
   int ctas = 0;
   OK(cudaFuncSetAttribute(add, cudaFuncAttributePreferredSharedMemoryCarveout, 25));
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&ctas, add, 32, 15 << 10));
@@ -237,7 +239,7 @@ extern "C" __global__ void work(Work given) {
 }
 
 static void waves() {
-  for (int i = 0; i < 6; i++) work<<<4000, 128>>>({values + 128 * i, i < 5 ? 1 : 2, {i, i}});
+  for (int i = 0; i < 6; i++) work<<<400000, 128>>>({values + 128 * i, i < 5 ? 1 : 2, {i, i}});
 }
 
 int main(int count, char **arguments) {
