@@ -6,7 +6,8 @@ typedef struct {
   const char *runtime_name, *driver_name, *text;
 } CudaErrorText;
 
-#define ERROR(code, runtime_name, driver_name, text) {code, "cudaError" #runtime_name, "CUDA_ERROR_" #driver_name, text}
+#define ERROR(code, runtime_name, driver_name, text) \
+  { code, "cudaError" #runtime_name, "CUDA_ERROR_" #driver_name, text }
 
 /* Those that the stand-in returns, and those that programs make up for themselves. */
 static const CudaErrorText ERRORS[] = {
@@ -29,17 +30,25 @@ static const CudaErrorText ERRORS[] = {
     ERROR(WS_CUDA_ILLEGAL_STATE, IllegalState, ILLEGAL_STATE, "not possible in the present state"),
     ERROR(WS_CUDA_NOT_FOUND, SymbolNotFound, NOT_FOUND, "named symbol not found"),
     ERROR(WS_CUDA_NOT_READY, NotReady, NOT_READY, "device not ready"),
-    ERROR(WS_CUDA_ALREADY_REGISTERED, HostMemoryAlreadyRegistered, HOST_MEMORY_ALREADY_REGISTERED, "host memory is already registered"),
-    ERROR(WS_CUDA_NOT_REGISTERED, HostMemoryNotRegistered, HOST_MEMORY_NOT_REGISTERED, "host memory is not registered"),
+    ERROR(WS_CUDA_ALREADY_REGISTERED, HostMemoryAlreadyRegistered, HOST_MEMORY_ALREADY_REGISTERED,
+          "host memory is already registered"),
+    ERROR(WS_CUDA_NOT_REGISTERED, HostMemoryNotRegistered, HOST_MEMORY_NOT_REGISTERED,
+          "host memory is not registered"),
     ERROR(WS_CUDA_NOT_SUPPORTED, NotSupported, NOT_SUPPORTED, "operation not supported"),
-    ERROR(WS_CUDA_CAPTURE_UNSUPPORTED, StreamCaptureUnsupported, STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing"),
-    ERROR(WS_CUDA_CAPTURE_INVALIDATED, StreamCaptureInvalidated, STREAM_CAPTURE_INVALIDATED, "an earlier error invalidated the capture"),
+    ERROR(WS_CUDA_CAPTURE_UNSUPPORTED, StreamCaptureUnsupported, STREAM_CAPTURE_UNSUPPORTED,
+          "operation not permitted when stream is capturing"),
+    ERROR(WS_CUDA_CAPTURE_INVALIDATED, StreamCaptureInvalidated, STREAM_CAPTURE_INVALIDATED,
+          "an earlier error invalidated the capture"),
     ERROR(WS_CUDA_CAPTURE_MERGE, StreamCaptureMerge, STREAM_CAPTURE_MERGE, "two captures would merge"),
-    ERROR(WS_CUDA_CAPTURE_UNMATCHED, StreamCaptureUnmatched, STREAM_CAPTURE_UNMATCHED, "the capture was begun in another stream"),
-    ERROR(WS_CUDA_CAPTURE_UNJOINED, StreamCaptureUnjoined, STREAM_CAPTURE_UNJOINED, "capturing stream has unjoined work"),
-    ERROR(WS_CUDA_CAPTURE_IMPLICIT, StreamCaptureImplicit, STREAM_CAPTURE_IMPLICIT, "the legacy stream would depend on a capturing stream"),
+    ERROR(WS_CUDA_CAPTURE_UNMATCHED, StreamCaptureUnmatched, STREAM_CAPTURE_UNMATCHED,
+          "the capture was begun in another stream"),
+    ERROR(WS_CUDA_CAPTURE_UNJOINED, StreamCaptureUnjoined, STREAM_CAPTURE_UNJOINED,
+          "capturing stream has unjoined work"),
+    ERROR(WS_CUDA_CAPTURE_IMPLICIT, StreamCaptureImplicit, STREAM_CAPTURE_IMPLICIT,
+          "the legacy stream would depend on a capturing stream"),
     ERROR(WS_CUDA_CAPTURED_EVENT, CapturedEvent, CAPTURED_EVENT, "the event was last recorded in a capture"),
-    ERROR(WS_CUDA_GRAPH_UPDATE_FAILURE, GraphExecUpdateFailure, GRAPH_EXEC_UPDATE_FAILURE, "the graph cannot be updated"),
+    ERROR(WS_CUDA_GRAPH_UPDATE_FAILURE, GraphExecUpdateFailure, GRAPH_EXEC_UPDATE_FAILURE,
+          "the graph cannot be updated"),
     ERROR(999, Unknown, UNKNOWN, "unknown error"),
 };
 

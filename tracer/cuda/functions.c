@@ -24,7 +24,8 @@ enum {
 /* cudaFuncAttributes */
 typedef struct {
   size_t shared_bytes, constant_bytes, local_bytes;
-  int32_t max_threads, from_registers[CLUSTER_Z - REGISTERS + 1], cluster_policy, large_clusters, reserved[16];
+  int32_t max_threads, from_registers[CLUSTER_Z - REGISTERS + 1], cluster_policy, large_clusters,
+      reserved[16];
 } FunctionAttributes;
 
 #define KERNEL_OR_FAIL(kernel, function) \
@@ -56,16 +57,20 @@ static int attribute_of(const WsContext *context, const WsEntry *kernel, unsigne
 
 WS_DRIVER(cuFuncGetAttribute, (int *, value), (unsigned, attribute), (const void *, function)) {
   KERNEL_OR_FAIL(kernel, function);
-  return attribute > CLUSTER_POLICY ? WS_CUDA_INVALID_VALUE : WS_GIVE(value, attribute_of(&cuda->context, kernel, attribute));
+  return attribute > CLUSTER_POLICY ? WS_CUDA_INVALID_VALUE
+                                    : WS_GIVE(value, attribute_of(&cuda->context, kernel, attribute));
 }
 WS_ALSO(cuKernelGetAttribute, cuFuncGetAttribute)
 
 WS_RUNTIME(cudaFuncGetAttributes, (FunctionAttributes *, attributes), (const void *, function)) {
   KERNEL_OR_FAIL(kernel, function);
   const WsContext *context = &cuda->context;
-  FunctionAttributes found = {kernel->static_shared, (size_t)attribute_of(context, kernel, CONSTANT_BYTES),
-                              kernel->info.stack_bytes, attribute_of(context, kernel, MAX_THREADS),
-                              .cluster_policy = kernel->cluster_policy, .large_clusters = kernel->large_clusters};
+  FunctionAttributes found = {kernel->static_shared,
+                              (size_t)attribute_of(context, kernel, CONSTANT_BYTES),
+                              kernel->info.stack_bytes,
+                              attribute_of(context, kernel, MAX_THREADS),
+                              .cluster_policy = kernel->cluster_policy,
+                              .large_clusters = kernel->large_clusters};
   for (unsigned i = REGISTERS; i <= CLUSTER_Z; i++)
     found.from_registers[i - REGISTERS] = attribute_of(context, kernel, i);
   return WS_GIVE(attributes, found);
@@ -97,8 +102,9 @@ WS_DRIVER(cuKernelSetAttribute, (int, attribute), (int, value), (const void *, k
 }
 
 WS_BOTH(cudaFuncSetCacheConfig, cuFuncSetCacheConfig, (const void *, function), (unsigned, preference)) {
-  return preference > 3 ? WS_CUDA_INVALID_VALUE
-                        : cudaFuncSetAttribute_body(cuda, function, CARVEOUT, ws_carveout_of_preference(preference));
+  return preference > 3
+             ? WS_CUDA_INVALID_VALUE
+             : cudaFuncSetAttribute_body(cuda, function, CARVEOUT, ws_carveout_of_preference(preference));
 }
 WS_ALSO(cuKernelSetCacheConfig, cuFuncSetCacheConfig)
 WS_IDLE(cudaFuncSetSharedMemConfig)
@@ -121,7 +127,8 @@ WS_DRIVER(cuFuncGetModule, (WsImage **, module), (const void *, function)) {
 }
 WS_ALSO(cuKernelGetLibrary, cuFuncGetModule)
 
-WS_BOTH(cudaFuncGetParamInfo, cuFuncGetParamInfo, (const void *, function), (size_t, index), (size_t *, offset), (size_t *, size)) {
+WS_BOTH(cudaFuncGetParamInfo, cuFuncGetParamInfo, (const void *, function), (size_t, index),
+        (size_t *, offset), (size_t *, size)) {
   KERNEL_OR_FAIL(kernel, function);
   if (index >= kernel->info.parameters->len)
     return WS_CUDA_INVALID_VALUE;
@@ -130,14 +137,16 @@ WS_BOTH(cudaFuncGetParamInfo, cuFuncGetParamInfo, (const void *, function), (siz
 }
 WS_ALSO(cuKernelGetParamInfo, cuFuncGetParamInfo)
 
-WS_BOTH(cudaOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor, (uint32_t *, ctas), (const void *, function), (uint32_t, threads), (size_t, shared)) {
+WS_BOTH(cudaOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor,
+        (uint32_t *, ctas), (const void *, function), (uint32_t, threads), (size_t, shared)) {
   KERNEL_OR_FAIL(kernel, function);
   return WS_GIVE(ctas, ws_entry_ctas_per_sm(&cuda->context, kernel, threads, shared));
 }
 WS_ALSO(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, cudaOccupancyMaxActiveBlocksPerMultiprocessor)
 WS_ALSO(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, cuOccupancyMaxActiveBlocksPerMultiprocessor)
 
-WS_BOTH(cudaOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSMemPerBlock, (size_t *, shared), (const void *, function), (uint32_t, ctas), (uint32_t, threads)) {
+WS_BOTH(cudaOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSMemPerBlock,
+        (size_t *, shared), (const void *, function), (uint32_t, ctas), (uint32_t, threads)) {
   KERNEL_OR_FAIL(kernel, function);
   size_t low = 0;
   for (size_t high = ws_entry_dynamic_shared_limit(kernel) + 1ULL; high - low > 1;) {
@@ -149,11 +158,14 @@ WS_BOTH(cudaOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSM
 
 typedef size_t (*SharedOfBlock)(int threads);
 
-WS_DRIVER(cuOccupancyMaxPotentialBlockSize, (uint32_t *, grid), (uint32_t *, block), (const void *, function), (SharedOfBlock, shared_of), (size_t, shared), (uint32_t, limit)) {
+WS_DRIVER(cuOccupancyMaxPotentialBlockSize, (uint32_t *, grid), (uint32_t *, block), (const void *, function),
+          (SharedOfBlock, shared_of), (size_t, shared), (uint32_t, limit)) {
   KERNEL_OR_FAIL(kernel, function);
   uint32_t most = ws_entry_max_threads(&cuda->context, kernel), best_ctas = 0, best = 0;
-  for (uint32_t threads = limit ? MIN(limit, most) : most; threads; threads = (threads - 1) / WS_LANES * WS_LANES) {
-    uint32_t ctas = ws_entry_ctas_per_sm(&cuda->context, kernel, threads, shared_of ? shared_of((int)threads) : shared);
+  for (uint32_t threads = limit ? MIN(limit, most) : most; threads;
+       threads = (threads - 1) / WS_LANES * WS_LANES) {
+    uint32_t ctas =
+        ws_entry_ctas_per_sm(&cuda->context, kernel, threads, shared_of ? shared_of((int)threads) : shared);
     if (ctas * threads > best_ctas * best) {
       best_ctas = ctas;
       best = threads;
@@ -165,7 +177,8 @@ WS_DRIVER(cuOccupancyMaxPotentialBlockSize, (uint32_t *, grid), (uint32_t *, blo
 WS_ALSO(cuOccupancyMaxPotentialBlockSizeWithFlags, cuOccupancyMaxPotentialBlockSize)
 
 /* `size` is 0 for the cluster that the launch or the kernel states. */
-static uint32_t resident_clusters(WsCuda *cuda, const WsLaunchConfig *config, const void *function, uint32_t size) {
+static uint32_t resident_clusters(WsCuda *cuda, const WsLaunchConfig *config, const void *function,
+                                  uint32_t size) {
   WsWork work;
   ws_kernel_work(cuda, config, function, NULL, NULL, &work);
   g_bytes_unref(work.data);
@@ -174,19 +187,22 @@ static uint32_t resident_clusters(WsCuda *cuda, const WsLaunchConfig *config, co
   const WsEntry *kernel = work.kernel.entry;
   const uint32_t *stated = kernel->info.cluster;
   if (size || !launch->cluster.x)
-    launch->cluster = size ? (WsDim3){size, 1, 1} : (WsDim3){MAX(stated[0], 1), MAX(stated[1], 1), MAX(stated[2], 1)};
+    launch->cluster =
+        size ? (WsDim3){size, 1, 1} : (WsDim3){MAX(stated[0], 1), MAX(stated[1], 1), MAX(stated[2], 1)};
   launch->grid = launch->cluster;
   uint32_t clusters = 0;
   bool allowed = kernel->large_clusters || ws_dim3_volume(launch->cluster) <= WS_LARGEST_PORTABLE_CLUSTER;
   return allowed && ws_emulation_check(&emulation, &checked, &clusters, NULL) ? clusters : 0;
 }
 
-WS_BOTH(cudaOccupancyMaxActiveClusters, cuOccupancyMaxActiveClusters, (uint32_t *, clusters), (const void *, function), (const WsLaunchConfig *, config)) {
+WS_BOTH(cudaOccupancyMaxActiveClusters, cuOccupancyMaxActiveClusters, (uint32_t *, clusters),
+        (const void *, function), (const WsLaunchConfig *, config)) {
   KERNEL_OR_FAIL(kernel, function);
   return WS_GIVE(clusters, resident_clusters(cuda, config, function, 0));
 }
 
-WS_BOTH(cudaOccupancyMaxPotentialClusterSize, cuOccupancyMaxPotentialClusterSize, (uint32_t *, size), (const void *, function), (const WsLaunchConfig *, config)) {
+WS_BOTH(cudaOccupancyMaxPotentialClusterSize, cuOccupancyMaxPotentialClusterSize, (uint32_t *, size),
+        (const void *, function), (const WsLaunchConfig *, config)) {
   KERNEL_OR_FAIL(kernel, function);
   uint32_t largest = WS_CUDA_MAX_CLUSTER;
   while (largest && !resident_clusters(cuda, config, function, largest))

@@ -17,7 +17,8 @@ WS_BOTH(cudaGraphDestroy, cuGraphDestroy, (WsGraph *, graph)) {
 WS_ALSO(cudaGraphExecDestroy, cudaGraphDestroy)
 WS_ALSO(cuGraphExecDestroy, cuGraphDestroy)
 
-WS_BOTH(cudaGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, (WsGraph **, executable), (const WsGraph *, graph), (uint64_t, flags)) {
+WS_BOTH(cudaGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, (WsGraph **, executable),
+        (const WsGraph *, graph), (uint64_t, flags)) {
   if (!executable || !graph || !(*executable = ws_graph_copy(graph)))
     return WS_CUDA_INVALID_VALUE;
   (*executable)->flags = flags;
@@ -38,7 +39,8 @@ typedef struct {
   int result;
 } Instantiation;
 
-WS_BOTH(cudaGraphInstantiateWithParams, cuGraphInstantiateWithParams, (WsGraph **, executable), (const WsGraph *, graph), (Instantiation *, how)) {
+WS_BOTH(cudaGraphInstantiateWithParams, cuGraphInstantiateWithParams, (WsGraph **, executable),
+        (const WsGraph *, graph), (Instantiation *, how)) {
   how->bad_node = NULL;
   return how->result = cudaGraphInstantiateWithFlags_body(cuda, executable, graph, how->flags);
 }
@@ -48,7 +50,8 @@ WS_BOTH(cudaGraphExecGetFlags, cuGraphExecGetFlags, (const WsGraph *, executable
 }
 
 WS_BOTH(cudaGraphLaunch, cuGraphLaunch, (WsGraph *, executable), (void *, stream)) {
-  return executable ? ws_cuda_submit(cuda, stream, &(WsWork){WS_WORK_GRAPH, .graph = executable}) : WS_CUDA_INVALID_VALUE;
+  return executable ? ws_cuda_submit(cuda, stream, &(WsWork){WS_WORK_GRAPH, .graph = executable})
+                    : WS_CUDA_INVALID_VALUE;
 }
 
 WS_IDLE(cudaGraphUpload)
@@ -60,7 +63,8 @@ typedef struct {
   void *bad_node, *bad_dependency;
 } GraphUpdate;
 
-WS_BOTH(cudaGraphExecUpdate, cuGraphExecUpdate_v2, (WsGraph *, executable), (const WsGraph *, graph), (GraphUpdate *, outcome)) {
+WS_BOTH(cudaGraphExecUpdate, cuGraphExecUpdate_v2, (WsGraph *, executable), (const WsGraph *, graph),
+        (GraphUpdate *, outcome)) {
   enum { TOPOLOGY_CHANGED = 2 };
   if (!executable || !graph)
     return WS_CUDA_INVALID_VALUE;
@@ -87,7 +91,8 @@ WS_BOTH(cudaGraphGetNodes, cuGraphGetNodes, (const WsGraph *, graph), (void **, 
 }
 
 /* Those that depend on `node`, or with NULL those that depend on none. */
-static int give_dependents(const WsGraph *graph, const WsGraphNode *node, void **nodes, GraphEdge *edges, size_t *count) {
+static int give_dependents(const WsGraph *graph, const WsGraphNode *node, void **nodes, GraphEdge *edges,
+                           size_t *count) {
   g_autoptr(GPtrArray) found = g_ptr_array_new();
   for (unsigned i = 0; i < graph->nodes->len; i++) {
     WsGraphNode *other = graph->nodes->pdata[i];
@@ -97,7 +102,8 @@ static int give_dependents(const WsGraph *graph, const WsGraphNode *node, void *
   return give_nodes(found, nodes, edges, count);
 }
 
-WS_BOTH(cudaGraphGetRootNodes, cuGraphGetRootNodes, (const WsGraph *, graph), (void **, nodes), (size_t *, count)) {
+WS_BOTH(cudaGraphGetRootNodes, cuGraphGetRootNodes, (const WsGraph *, graph), (void **, nodes),
+        (size_t *, count)) {
   return give_dependents(graph, NULL, nodes, NULL, count);
 }
 
@@ -108,7 +114,8 @@ WS_BOTH(cudaGraphGetRootNodes, cuGraphGetRootNodes, (const WsGraph *, graph), (v
   WS_DRIVER(cu##name, __VA_ARGS__, after) { \
     return cuda##name##_body(cuda, WS_EACH(WS_ARGUMENT, __VA_ARGS__), NULL, WS_ARGUMENT after); \
   } \
-  WS_EXPORTED_PER_THREAD(cuda##name##_v2, cuda##name, WS_FROM_RUNTIME, __VA_ARGS__, (GraphEdge *, edges), after) \
+  WS_EXPORTED_PER_THREAD(cuda##name##_v2, cuda##name, WS_FROM_RUNTIME, __VA_ARGS__, (GraphEdge *, edges), \
+                         after) \
   WS_BOTH(cuda##name, cu##name##_v2, __VA_ARGS__, (GraphEdge *, edges), after)
 
 WITH_EDGES(GraphNodeGetDependentNodes, (size_t *, count), (const WsGraphNode *, node), (void **, nodes)) {
@@ -131,9 +138,11 @@ WITH_EDGES(GraphGetEdges, (size_t *, count), (const WsGraph *, graph), (void **,
   return give_nodes(ends, to, edges, count);
 }
 
-WITH_EDGES(GraphAddDependencies, (size_t, count), (const WsGraph *, graph), (WsGraphNode **, from), (WsGraphNode **, to)) {
+WITH_EDGES(GraphAddDependencies, (size_t, count), (const WsGraph *, graph), (WsGraphNode **, from),
+           (WsGraphNode **, to)) {
   for (size_t i = 0; i < count; i++) {
-    if (from[i]->graph != graph || to[i]->graph != graph || from[i] == to[i] || g_ptr_array_find(to[i]->dependencies, from[i], NULL))
+    if (from[i]->graph != graph || to[i]->graph != graph || from[i] == to[i] ||
+        g_ptr_array_find(to[i]->dependencies, from[i], NULL))
       return WS_CUDA_INVALID_VALUE;
     g_ptr_array_add(to[i]->dependencies, from[i]);
     if (edges && edges[i].is_programmatic && to[i]->work.kind == WS_WORK_KERNEL)
@@ -142,7 +151,8 @@ WITH_EDGES(GraphAddDependencies, (size_t, count), (const WsGraph *, graph), (WsG
   return WS_CUDA_OK;
 }
 
-WITH_EDGES(GraphRemoveDependencies, (size_t, count), (const WsGraph *, graph), (WsGraphNode **, from), (WsGraphNode **, to)) {
+WITH_EDGES(GraphRemoveDependencies, (size_t, count), (const WsGraph *, graph), (WsGraphNode **, from),
+           (WsGraphNode **, to)) {
   for (size_t i = 0; i < count; i++)
     if (!g_ptr_array_remove(to[i]->dependencies, from[i]))
       return WS_CUDA_INVALID_VALUE;
@@ -155,22 +165,26 @@ WS_BOTH(cudaGraphDestroyNode, cuGraphDestroyNode, (WsGraphNode *, node)) {
   return node ? WS_CUDA_OK : WS_CUDA_INVALID_VALUE;
 }
 
-WS_BOTH(cudaGraphNodeFindInClone, cuGraphNodeFindInClone, (WsGraphNode **, found), (const WsGraphNode *, original), (const WsGraph *, clone)) {
-  return ws_graph_find(clone, original) ? WS_GIVE(found, ws_graph_find(clone, original)) : WS_CUDA_INVALID_VALUE;
+WS_BOTH(cudaGraphNodeFindInClone, cuGraphNodeFindInClone, (WsGraphNode **, found),
+        (const WsGraphNode *, original), (const WsGraph *, clone)) {
+  return ws_graph_find(clone, original) ? WS_GIVE(found, ws_graph_find(clone, original))
+                                        : WS_CUDA_INVALID_VALUE;
 }
 
 WS_BOTH(cudaGraphNodeGetType, cuGraphNodeGetType, (const WsGraphNode *, node), (unsigned *, type)) {
   return WS_GIVE(type, node->work.kind == WS_WORK_CALL ? WS_WORK_KERNEL : node->work.kind);
 }
 
-WS_BOTH(cudaGraphNodeSetEnabled, cuGraphNodeSetEnabled, (WsGraph *, executable), (const WsGraphNode *, original), (unsigned, enabled)) {
+WS_BOTH(cudaGraphNodeSetEnabled, cuGraphNodeSetEnabled, (WsGraph *, executable),
+        (const WsGraphNode *, original), (unsigned, enabled)) {
   WsGraphNode *node = ws_graph_find(executable, original);
   if (node)
     node->disabled = !enabled;
   return node ? WS_CUDA_OK : WS_CUDA_INVALID_VALUE;
 }
 
-WS_BOTH(cudaGraphNodeGetEnabled, cuGraphNodeGetEnabled, (WsGraph *, executable), (const WsGraphNode *, original), (unsigned *, enabled)) {
+WS_BOTH(cudaGraphNodeGetEnabled, cuGraphNodeGetEnabled, (WsGraph *, executable),
+        (const WsGraphNode *, original), (unsigned *, enabled)) {
   const WsGraphNode *node = ws_graph_find(executable, original);
   return node ? WS_GIVE(enabled, !node->disabled) : WS_CUDA_INVALID_VALUE;
 }
@@ -180,15 +194,23 @@ WS_BOTH(cudaGraphDebugDotPrint, cuGraphDebugDotPrint, (const WsGraph *, graph), 
   for (unsigned i = 0; i < graph->nodes->len; i++) {
     const WsGraphNode *node = graph->nodes->pdata[i];
     const WsWork *work = &node->work;
-    g_autofree char *label = g_strescape(work->kind == WS_WORK_KERNEL ? work->kernel.entry->name : work->kind == WS_WORK_CALL ? work->call.name : "", NULL);
-    g_string_append_printf(text, "  n%zu [label=\"%zu %s\"];\n", (size_t)node->serial, (size_t)node->serial, label);
+    g_autofree char *label = g_strescape(work->kind == WS_WORK_KERNEL ? work->kernel.entry->name
+                                         : work->kind == WS_WORK_CALL ? work->call.name
+                                                                      : "",
+                                         NULL);
+    g_string_append_printf(text, "  n%zu [label=\"%zu %s\"];\n", (size_t)node->serial, (size_t)node->serial,
+                           label);
     for (unsigned before = 0; before < node->dependencies->len; before++)
-      g_string_append_printf(text, "  n%zu -> n%zu;\n", (size_t)((WsGraphNode *)node->dependencies->pdata[before])->serial, (size_t)node->serial);
+      g_string_append_printf(text, "  n%zu -> n%zu;\n",
+                             (size_t)((WsGraphNode *)node->dependencies->pdata[before])->serial,
+                             (size_t)node->serial);
   }
-  return g_file_set_contents(path, g_string_append(text, "}\n")->str, -1, NULL) ? WS_CUDA_OK : WS_CUDA_FILE_NOT_FOUND;
+  return g_file_set_contents(path, g_string_append(text, "}\n")->str, -1, NULL) ? WS_CUDA_OK
+                                                                                : WS_CUDA_FILE_NOT_FOUND;
 }
 
-WS_BOTH(cudaUserObjectCreate, cuUserObjectCreate, (WsUserObject **, object), (void *, data), (WsHostFunction, destroy), (unsigned, references)) {
+WS_BOTH(cudaUserObjectCreate, cuUserObjectCreate, (WsUserObject **, object), (void *, data),
+        (WsHostFunction, destroy), (unsigned, references)) {
   return WS_GIVE(object, g_memdup2(&(WsUserObject){destroy, data, references}, sizeof **object));
 }
 
@@ -203,14 +225,16 @@ WS_BOTH(cudaUserObjectRelease, cuUserObjectRelease, (WsUserObject *, object), (u
   return WS_CUDA_OK;
 }
 
-WS_BOTH(cudaGraphRetainUserObject, cuGraphRetainUserObject, (WsGraph *, graph), (WsUserObject *, object), (unsigned, count), (unsigned, moves)) {
+WS_BOTH(cudaGraphRetainUserObject, cuGraphRetainUserObject, (WsGraph *, graph), (WsUserObject *, object),
+        (unsigned, count), (unsigned, moves)) {
   object->references += moves ? 0 : count;
   while (count--)
     g_ptr_array_add(graph->objects, object);
   return WS_CUDA_OK;
 }
 
-WS_BOTH(cudaGraphReleaseUserObject, cuGraphReleaseUserObject, (WsGraph *, graph), (WsUserObject *, object), (unsigned, count)) {
+WS_BOTH(cudaGraphReleaseUserObject, cuGraphReleaseUserObject, (WsGraph *, graph), (WsUserObject *, object),
+        (unsigned, count)) {
   while (count--)
     g_ptr_array_remove(graph->objects, object);
   return WS_CUDA_OK;

@@ -4,7 +4,8 @@
 enum { PITCH_ALIGNMENT = 512, READ_WRITE = 3, LOCATION_DEVICE = 1 };
 
 static int allocate(WsCuda *cuda, uint64_t *address, size_t bytes, WsMemoryKind kind, unsigned flags) {
-  return ws_buffer_allocate(&cuda->context, (WsBuffer){.bytes = bytes, .kind = kind, .flags = flags}, address);
+  return ws_buffer_allocate(&cuda->context, (WsBuffer){.bytes = bytes, .kind = kind, .flags = flags},
+                            address);
 }
 
 WS_BOTH(cudaMalloc, cuMemAlloc_v2, (uint64_t *, address), (size_t, bytes)) {
@@ -23,10 +24,12 @@ WS_BOTH(cudaMallocHost, cuMemAllocHost_v2, (uint64_t *, address), (size_t, bytes
   return allocate(cuda, address, bytes, WS_MEMORY_HOST, 0);
 }
 
-WS_BOTH(cudaMallocPitch, cuMemAllocPitch_v2, (uint64_t *, address), (size_t *, pitch), (size_t, width), (size_t, height)) {
+WS_BOTH(cudaMallocPitch, cuMemAllocPitch_v2, (uint64_t *, address), (size_t *, pitch), (size_t, width),
+        (size_t, height)) {
   *pitch = ws_align(width, PITCH_ALIGNMENT);
   size_t bytes = 0;
-  return allocate(cuda, address, g_size_checked_mul(&bytes, *pitch, height) ? bytes : SIZE_MAX, WS_MEMORY_DEVICE, 0);
+  return allocate(cuda, address, g_size_checked_mul(&bytes, *pitch, height) ? bytes : SIZE_MAX,
+                  WS_MEMORY_DEVICE, 0);
 }
 
 WS_RUNTIME(cudaMalloc3D, (WsPitchedPointer *, volume), (WsExtent, extent)) {
@@ -87,13 +90,15 @@ WS_RUNTIME(cudaPointerGetAttributes, (PointerAttributes *, attributes), (uint64_
   enum { NO_DEVICE = -2 };
   const WsAllocation *allocation = ws_allocation_at(&cuda->context, address);
   int32_t kind = allocation ? (int32_t)allocation->kind : 0;
-  PointerAttributes found = {kind, kind ? 0 : NO_DEVICE, kind ? address : 0, kind == WS_MEMORY_DEVICE ? 0 : address};
+  PointerAttributes found = {kind, kind ? 0 : NO_DEVICE, kind ? address : 0,
+                             kind == WS_MEMORY_DEVICE ? 0 : address};
   return WS_GIVE(attributes, found);
 }
 
 /* Returns whether the address is CUDA's. If not, the value is 0. */
 static bool pointer_attribute(WsCuda *cuda, unsigned attribute, uint64_t address, void *value) {
-  const WsAllocation *found = ws_allocation_at(&cuda->context, address), whole = found ? *found : (WsAllocation){0};
+  const WsAllocation *found = ws_allocation_at(&cuda->context, address),
+                     whole = found ? *found : (WsAllocation){0};
   const WsBuffer *buffer = ws_buffer_at(&cuda->context, address);
   /* By CUpointer_attribute. */
   const struct {
@@ -107,7 +112,7 @@ static bool pointer_attribute(WsCuda *cuda, unsigned attribute, uint64_t address
       [6] = {1, 0}, /* synchronous copies */
       [7] = {8, buffer ? buffer->id : 0},
       [8] = {1, whole.kind == WS_MEMORY_MANAGED},
-      [9] = {4, 0}, /* the device */
+      [9] = {4, 0},  /* the device */
       [10] = {1, 0}, /* it can be shared with other processes */
       [11] = {8, whole.address},
       [12] = {8, whole.bytes},
@@ -131,7 +136,8 @@ WS_DRIVER(cuPointerGetAttribute, (void *, value), (unsigned, attribute), (uint64
   return pointer_attribute(cuda, attribute, address, value) ? WS_CUDA_OK : WS_CUDA_INVALID_VALUE;
 }
 
-WS_DRIVER(cuPointerGetAttributes, (unsigned, count), (const unsigned *, attributes), (void **, values), (uint64_t, address)) {
+WS_DRIVER(cuPointerGetAttributes, (unsigned, count), (const unsigned *, attributes), (void **, values),
+          (uint64_t, address)) {
   for (unsigned i = 0; i < count; i++)
     pointer_attribute(cuda, attributes[i], address, values[i]);
   return WS_CUDA_OK;
@@ -152,13 +158,15 @@ WS_IDLE(cuMemAdvise_v2)
 WS_IDLE(cudaStreamAttachMemAsync)
 WS_IDLE(cuStreamAttachMemAsync)
 
-WS_BOTH(cudaMallocFromPoolAsync, cuMemAllocFromPoolAsync, (uint64_t *, address), (size_t, bytes), (WsMemoryPool *, pool), (void *, handle)) {
+WS_BOTH(cudaMallocFromPoolAsync, cuMemAllocFromPoolAsync, (uint64_t *, address), (size_t, bytes),
+        (WsMemoryPool *, pool), (void *, handle)) {
   const WsCudaStream *stream = ws_cuda_stream(cuda, handle);
   if (!stream)
     return WS_CUDA_INVALID_HANDLE;
   WsBuffer wanted = {.bytes = bytes, .kind = WS_MEMORY_DEVICE, .in_graph = stream->capture, .pool = pool};
   WsStatus status = ws_buffer_allocate(&cuda->context, wanted, address);
-  return status ? status : ws_cuda_submit(cuda, handle, &(WsWork){WS_WORK_ALLOCATE, .memory = {*address, bytes}});
+  return status ? status
+                : ws_cuda_submit(cuda, handle, &(WsWork){WS_WORK_ALLOCATE, .memory = {*address, bytes}});
 }
 
 WS_BOTH(cudaMallocAsync, cuMemAllocAsync, (uint64_t *, address), (size_t, bytes), (void *, stream)) {
@@ -200,7 +208,8 @@ WS_BOTH(cudaMemPoolDestroy, cuMemPoolDestroy, (WsMemoryPool *, pool)) {
 /* cudaMemPoolAttr: three switches, then sizes. */
 enum { RELEASE_THRESHOLD = 4, RESERVED, MOST_RESERVED, USED, MOST_USED };
 
-WS_BOTH(cudaMemPoolSetAttribute, cuMemPoolSetAttribute, (WsMemoryPool *, pool), (unsigned, attribute), (const void *, value)) {
+WS_BOTH(cudaMemPoolSetAttribute, cuMemPoolSetAttribute, (WsMemoryPool *, pool), (unsigned, attribute),
+        (const void *, value)) {
   if (!pool || !attribute || attribute > MOST_USED || attribute == RESERVED || attribute == USED)
     return WS_CUDA_INVALID_VALUE;
   if (attribute > RELEASE_THRESHOLD)
@@ -210,11 +219,13 @@ WS_BOTH(cudaMemPoolSetAttribute, cuMemPoolSetAttribute, (WsMemoryPool *, pool), 
   return WS_CUDA_OK;
 }
 
-WS_BOTH(cudaMemPoolGetAttribute, cuMemPoolGetAttribute, (const WsMemoryPool *, pool), (unsigned, attribute), (void *, value)) {
+WS_BOTH(cudaMemPoolGetAttribute, cuMemPoolGetAttribute, (const WsMemoryPool *, pool), (unsigned, attribute),
+        (void *, value)) {
   if (!pool || !attribute || attribute > MOST_USED)
     return WS_CUDA_INVALID_VALUE;
-  const uint64_t *answer = attribute <= RELEASE_THRESHOLD ? &pool->settings[attribute]
-                           : attribute == RESERVED || attribute == USED ? &pool->used : &pool->most_used;
+  const uint64_t *answer = attribute <= RELEASE_THRESHOLD               ? &pool->settings[attribute]
+                           : attribute == RESERVED || attribute == USED ? &pool->used
+                                                                        : &pool->most_used;
   memcpy(value, answer, attribute < RELEASE_THRESHOLD ? sizeof(int) : sizeof(uint64_t));
   return WS_CUDA_OK;
 }

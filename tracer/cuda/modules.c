@@ -19,7 +19,9 @@ static WsEntry *add(WsCuda *cuda, WsImage *image, const void *address, const cha
 
 /* nvcc hands over a fatbin in a wrapper, whose second word points to it. */
 static const void *unwrap(const void *code) {
-  return strncmp(code, (const char *)&(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t)) ? code : ((const void *const *)code)[1];
+  return strncmp(code, (const char *)&(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t))
+             ? code
+             : ((const void *const *)code)[1];
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the names are NVIDIA's
@@ -30,13 +32,15 @@ WsImage *__cudaRegisterFatBinary(const void *wrapper) {
   return ws_image_new(g_bytes_new_static(fatbin, ws_code_bytes(fatbin)));
 }
 
-WS_RUNTIME(__cudaRegisterFunction, (WsImage *, image), (const void *, address), (const char *, unused), (const char *, name)) {
+WS_RUNTIME(__cudaRegisterFunction, (WsImage *, image), (const void *, address), (const char *, unused),
+           (const char *, name)) {
   add(cuda, image, address, name);
   return WS_CUDA_OK;
 }
 WS_ALSO(__cudaRegisterVar, __cudaRegisterFunction)
 
-WS_RUNTIME(__cudaRegisterManagedVar, (WsImage *, image), (uint64_t *, pointer), (const char *, unused), (const char *, name)) {
+WS_RUNTIME(__cudaRegisterManagedVar, (WsImage *, image), (uint64_t *, pointer), (const char *, unused),
+           (const char *, name)) {
   uint64_t bytes = 0;
   image->has_managed = true;
   if (ws_entry_variable(&cuda->context, add(cuda, image, NULL, name), pointer, &bytes))
@@ -55,7 +59,8 @@ WS_IDLE(__cudaRegisterHostVar)
 WS_IDLE(__cudaRegisterUnifiedTable)
 
 WS_BOTH(cudaGetKernel, cuKernelGetFunction, (WsEntry **, kernel), (const void *, function)) {
-  return ws_cuda_entry(cuda, function) ? WS_GIVE(kernel, ws_cuda_entry(cuda, function)) : WS_CUDA_INVALID_FUNCTION;
+  return ws_cuda_entry(cuda, function) ? WS_GIVE(kernel, ws_cuda_entry(cuda, function))
+                                       : WS_CUDA_INVALID_FUNCTION;
 }
 WS_ALSO(__cudaGetKernel, cudaGetKernel)
 WS_ALSO(cudaGetFuncBySymbol, cudaGetKernel)
@@ -63,11 +68,14 @@ WS_ALSO(cudaGetFuncBySymbol, cudaGetKernel)
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 WS_RUNTIME(cudaGetSymbolAddress, (uint64_t *, address), (const void *, symbol)) {
-  return ws_entry_variable(&cuda->context, ws_cuda_entry(cuda, symbol), address, NULL) ? WS_CUDA_OK : WS_CUDA_INVALID_SYMBOL;
+  return ws_entry_variable(&cuda->context, ws_cuda_entry(cuda, symbol), address, NULL)
+             ? WS_CUDA_OK
+             : WS_CUDA_INVALID_SYMBOL;
 }
 
 WS_RUNTIME(cudaGetSymbolSize, (uint64_t *, bytes), (const void *, symbol)) {
-  return ws_entry_variable(&cuda->context, ws_cuda_entry(cuda, symbol), NULL, bytes) ? WS_CUDA_OK : WS_CUDA_INVALID_SYMBOL;
+  return ws_entry_variable(&cuda->context, ws_cuda_entry(cuda, symbol), NULL, bytes) ? WS_CUDA_OK
+                                                                                     : WS_CUDA_INVALID_SYMBOL;
 }
 
 /* The options of the JIT compiler, of which only the logs matter here. Each is followed by its size. */
@@ -88,8 +96,8 @@ static void write_log(JitOptions options, int key, const char *text) {
     g_strlcpy(log, text, size);
 }
 
-/* Bad code is the program's to handle, and it may have other code to try. Code that is merely not for this GPU
- * ends it, with the remedy. */
+/* Bad code is the program's to handle, and it may have other code to try. Code that is merely not for this
+ * GPU ends it, with the remedy. */
 static WsStatus report(WsCuda *cuda, JitOptions options, const GError *error) {
   write_log(options, JIT_INFO_LOG, "");
   write_log(options, JIT_ERROR_LOG, error ? error->message : "");
@@ -113,13 +121,16 @@ static WsStatus load(WsCuda *cuda, WsImage **image, GBytes *code, JitOptions opt
 static GBytes *read_file(const char *path) {
   char *contents = NULL;
   gsize size = 0;
-  return path && g_file_get_contents(path, &contents, &size, NULL) ? g_bytes_new_take(contents, size + 1) : NULL;
+  return path && g_file_get_contents(path, &contents, &size, NULL) ? g_bytes_new_take(contents, size + 1)
+                                                                   : NULL;
 }
 
-WS_DRIVER(cuModuleLoadDataEx, (WsImage **, image), (const void *, code), (unsigned, count), (const int *, keys), (void **, values)) {
+WS_DRIVER(cuModuleLoadDataEx, (WsImage **, image), (const void *, code), (unsigned, count),
+          (const int *, keys), (void **, values)) {
   if (!image || !code)
     return WS_CUDA_INVALID_VALUE;
-  return load(cuda, image, g_bytes_new(unwrap(code), ws_code_bytes(unwrap(code))), (JitOptions){count, keys, values});
+  return load(cuda, image, g_bytes_new(unwrap(code), ws_code_bytes(unwrap(code))),
+              (JitOptions){count, keys, values});
 }
 
 WS_DRIVER(cuModuleLoadData, (WsImage **, image), (const void *, code)) {
@@ -127,11 +138,13 @@ WS_DRIVER(cuModuleLoadData, (WsImage **, image), (const void *, code)) {
 }
 WS_ALSO(cuModuleLoadFatBinary, cuModuleLoadData)
 
-WS_BOTH(cudaLibraryLoadData, cuLibraryLoadData, (WsImage **, image), (const void *, code), (const int *, keys), (void **, values), (unsigned, count)) {
+WS_BOTH(cudaLibraryLoadData, cuLibraryLoadData, (WsImage **, image), (const void *, code),
+        (const int *, keys), (void **, values), (unsigned, count)) {
   return cuModuleLoadDataEx_body(cuda, image, code, count, keys, values);
 }
 
-WS_BOTH(cudaLibraryLoadFromFile, cuLibraryLoadFromFile, (WsImage **, image), (const char *, path), (const int *, keys), (void **, values), (unsigned, count)) {
+WS_BOTH(cudaLibraryLoadFromFile, cuLibraryLoadFromFile, (WsImage **, image), (const char *, path),
+        (const int *, keys), (void **, values), (unsigned, count)) {
   return load(cuda, image, read_file(path), (JitOptions){count, keys, values});
 }
 
@@ -151,17 +164,22 @@ WS_DRIVER(cuLibraryGetModule, (WsImage **, module), (WsImage *, library)) {
   return WS_GIVE(module, library);
 }
 
-WS_BOTH(cudaLibraryGetKernel, cuLibraryGetKernel, (WsEntry **, kernel), (WsImage *, image), (const char *, name)) {
+WS_BOTH(cudaLibraryGetKernel, cuLibraryGetKernel, (WsEntry **, kernel), (WsImage *, image),
+        (const char *, name)) {
   if (!image || !name)
     return WS_CUDA_INVALID_VALUE;
-  return ws_entry_load(&cuda->context, ws_image_entry(image, name)) ? WS_GIVE(kernel, add(cuda, image, NULL, name)) : WS_CUDA_NOT_FOUND;
+  return ws_entry_load(&cuda->context, ws_image_entry(image, name))
+             ? WS_GIVE(kernel, add(cuda, image, NULL, name))
+             : WS_CUDA_NOT_FOUND;
 }
 WS_ALSO(cuModuleGetFunction, cuLibraryGetKernel)
 
-WS_BOTH(cudaLibraryGetGlobal, cuLibraryGetGlobal, (uint64_t *, address), (uint64_t *, bytes), (WsImage *, image), (const char *, name)) {
+WS_BOTH(cudaLibraryGetGlobal, cuLibraryGetGlobal, (uint64_t *, address), (uint64_t *, bytes),
+        (WsImage *, image), (const char *, name)) {
   if (!image || !name)
     return WS_CUDA_INVALID_VALUE;
-  return ws_entry_variable(&cuda->context, ws_image_entry(image, name), address, bytes) ? WS_CUDA_OK : WS_CUDA_NOT_FOUND;
+  return ws_entry_variable(&cuda->context, ws_image_entry(image, name), address, bytes) ? WS_CUDA_OK
+                                                                                        : WS_CUDA_NOT_FOUND;
 }
 WS_ALSO(cuModuleGetGlobal_v2, cuLibraryGetGlobal)
 WS_ALSO(cuLibraryGetManaged, cuLibraryGetGlobal)
@@ -184,7 +202,8 @@ WS_BOTH(cudaLibraryGetKernelCount, cuLibraryGetKernelCount, (unsigned *, count),
 }
 WS_ALSO(cuModuleGetFunctionCount, cuLibraryGetKernelCount)
 
-WS_BOTH(cudaLibraryEnumerateKernels, cuLibraryEnumerateKernels, (WsEntry **, kernels), (unsigned, room), (WsImage *, image)) {
+WS_BOTH(cudaLibraryEnumerateKernels, cuLibraryEnumerateKernels, (WsEntry **, kernels), (unsigned, room),
+        (WsImage *, image)) {
   list_kernels(cuda, image, kernels, room);
   return WS_CUDA_OK;
 }

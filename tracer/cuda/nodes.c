@@ -36,7 +36,8 @@ static WsStatus work_of(WsCuda *cuda, WsWorkKind kind, void *parameters, WsWork 
   switch (kind) {
   case WS_WORK_KERNEL:
     return ws_kernel_work(cuda, &(WsLaunchConfig){kernel->grid, kernel->block, kernel->shared_bytes},
-                          kernel->function || !cuda->is_driver ? kernel->function : *(const void *const *)(kernel + 1),
+                          kernel->function || !cuda->is_driver ? kernel->function
+                                                               : *(const void *const *)(kernel + 1),
                           kernel->arguments, kernel->extra, work);
   case WS_WORK_COPY: *work = ws_volume_work(cuda, parameters); break;
   case WS_WORK_FILL: *work = ws_fill_work(parameters); break;
@@ -59,7 +60,8 @@ static WsStatus work_of(WsCuda *cuda, WsWorkKind kind, void *parameters, WsWork 
   return WS_CUDA_OK;
 }
 
-static int add_work(WsGraphNode **node, WsGraph *graph, WsGraphNode **dependencies, size_t count, WsWork work) {
+static int add_work(WsGraphNode **node, WsGraph *graph, WsGraphNode **dependencies, size_t count,
+                    WsWork work) {
   g_autoptr(GBytes) data G_GNUC_UNUSED = work.data;
   for (size_t i = 0; i < count; i++)
     if (!dependencies || !dependencies[i] || dependencies[i]->graph != graph)
@@ -107,9 +109,11 @@ static int set_work(WsGraphNode *node, WsWork work) {
   }
 #define BOTH_APIS(name, ...) WS_BOTH(cudaGraph##name, cuGraph##name, __VA_ARGS__)
 #define PLAIN_NODE(name, kind) \
-  NODE(BOTH_APIS, Add##name##Node, name##NodeSetParams, Exec##name##NodeSetParams, work_of(cuda, kind, parameters, &work), (void *, parameters))
+  NODE(BOTH_APIS, Add##name##Node, name##NodeSetParams, Exec##name##NodeSetParams, \
+       work_of(cuda, kind, parameters, &work), (void *, parameters))
 #define EVENT_NODE(name, work_kind) \
-  NODE(BOTH_APIS, Add##name##Node, name##NodeSetEvent, Exec##name##NodeSetEvent, work_of(cuda, work_kind, (void *)&event, &work), (void *, event)) \
+  NODE(BOTH_APIS, Add##name##Node, name##NodeSetEvent, Exec##name##NodeSetEvent, \
+       work_of(cuda, work_kind, (void *)&event, &work), (void *, event)) \
   BOTH_APIS(name##NodeGetEvent, (const WsGraphNode *, node), (WsCudaEvent **, event)) { \
     return node->work.kind == (work_kind) ? WS_GIVE(event, node->work.event) : WS_CUDA_INVALID_VALUE; \
   }
@@ -125,22 +129,29 @@ WS_ALSO(cuGraphKernelNodeSetParams_v2, cuGraphKernelNodeSetParams)
 WS_ALSO(cuGraphExecKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams)
 
 #define COPY_NODE(suffix, make, ...) \
-  NODE(WS_RUNTIME, cudaGraphAddMemcpyNode##suffix, cudaGraphMemcpyNodeSetParams##suffix, cudaGraphExecMemcpyNodeSetParams##suffix, make, __VA_ARGS__)
+  NODE(WS_RUNTIME, cudaGraphAddMemcpyNode##suffix, cudaGraphMemcpyNodeSetParams##suffix, \
+       cudaGraphExecMemcpyNodeSetParams##suffix, make, __VA_ARGS__)
 
-COPY_NODE(1D, (work = ws_copy_work(to, from, bytes, kind), WS_CUDA_OK), (uint64_t, to), (uint64_t, from), (size_t, bytes), (int, kind))
-COPY_NODE(ToSymbol, ws_symbol_work(cuda, symbol, from, bytes, offset, true, &work), (const void *, symbol), (uint64_t, from), (size_t, bytes), (size_t, offset))
-COPY_NODE(FromSymbol, ws_symbol_work(cuda, symbol, to, bytes, offset, false, &work), (uint64_t, to), (const void *, symbol), (size_t, bytes), (size_t, offset))
+COPY_NODE(1D, (work = ws_copy_work(to, from, bytes, kind), WS_CUDA_OK), (uint64_t, to), (uint64_t, from),
+          (size_t, bytes), (int, kind))
+COPY_NODE(ToSymbol, ws_symbol_work(cuda, symbol, from, bytes, offset, true, &work), (const void *, symbol),
+          (uint64_t, from), (size_t, bytes), (size_t, offset))
+COPY_NODE(FromSymbol, ws_symbol_work(cuda, symbol, to, bytes, offset, false, &work), (uint64_t, to),
+          (const void *, symbol), (size_t, bytes), (size_t, offset))
 
 BOTH_APIS(AddEmptyNode, PLACE) {
   return add_work(node, graph, dependencies, count, (WsWork){WS_WORK_NOTHING});
 }
 
 BOTH_APIS(AddChildGraphNode, PLACE, (WsGraph *, child)) {
-  return child ? add_work(node, graph, dependencies, count, (WsWork){WS_WORK_GRAPH, .graph = child}) : WS_CUDA_INVALID_VALUE;
+  return child ? add_work(node, graph, dependencies, count, (WsWork){WS_WORK_GRAPH, .graph = child})
+               : WS_CUDA_INVALID_VALUE;
 }
 
-BOTH_APIS(ExecChildGraphNodeSetParams, (const WsGraph *, executable), (const WsGraphNode *, original), (WsGraph *, child)) {
-  return child ? set_work(ws_graph_find(executable, original), (WsWork){WS_WORK_GRAPH, .graph = child}) : WS_CUDA_INVALID_VALUE;
+BOTH_APIS(ExecChildGraphNodeSetParams, (const WsGraph *, executable), (const WsGraphNode *, original),
+          (WsGraph *, child)) {
+  return child ? set_work(ws_graph_find(executable, original), (WsWork){WS_WORK_GRAPH, .graph = child})
+               : WS_CUDA_INVALID_VALUE;
 }
 
 BOTH_APIS(AddMemAllocNode, PLACE, (void *, parameters)) {
@@ -155,15 +166,19 @@ BOTH_APIS(AddMemFreeNode, PLACE, (uint64_t, address)) {
 
 /* A copy's description follows two words of flags. */
 static WsStatus any_work(WsCuda *cuda, AnyNode *any, WsWork *work) {
-  return work_of(cuda, (WsWorkKind)any->kind, (void *)(any->parameters + (any->kind == WS_WORK_COPY ? 2 : 0)), work);
+  return work_of(cuda, (WsWorkKind)any->kind, (void *)(any->parameters + (any->kind == WS_WORK_COPY ? 2 : 0)),
+                 work);
 }
 
 #define DRIVER_API(name, ...) WS_DRIVER(cuGraph##name, __VA_ARGS__)
 NODE(DRIVER_API, AddNode, NodeSetParams, ExecNodeSetParams, any_work(cuda, any, &work), (AnyNode *, any))
-WS_EXPORTED_PER_THREAD(cudaGraphNodeSetParams, cuGraphNodeSetParams, WS_FROM_RUNTIME, (WsGraphNode *, node), (AnyNode *, any))
-WS_EXPORTED_PER_THREAD(cudaGraphExecNodeSetParams, cuGraphExecNodeSetParams, WS_FROM_RUNTIME, (const WsGraph *, executable), (const WsGraphNode *, original), (AnyNode *, any))
+WS_EXPORTED_PER_THREAD(cudaGraphNodeSetParams, cuGraphNodeSetParams, WS_FROM_RUNTIME, (WsGraphNode *, node),
+                       (AnyNode *, any))
+WS_EXPORTED_PER_THREAD(cudaGraphExecNodeSetParams, cuGraphExecNodeSetParams, WS_FROM_RUNTIME,
+                       (const WsGraph *, executable), (const WsGraphNode *, original), (AnyNode *, any))
 
-WS_BOTH(cudaGraphAddNode, cuGraphAddNode_v2, (WsGraphNode **, node), (WsGraph *, graph), (WsGraphNode **, dependencies), (const uint8_t *, edges), (size_t, count), (AnyNode *, any)) {
+WS_BOTH(cudaGraphAddNode, cuGraphAddNode_v2, (WsGraphNode **, node), (WsGraph *, graph),
+        (WsGraphNode **, dependencies), (const uint8_t *, edges), (size_t, count), (AnyNode *, any)) {
   enum { EDGE_BYTES = 8, IS_PROGRAMMATIC = 2 };
   int status = cuGraphAddNode_body(cuda, node, graph, dependencies, count, any);
   for (size_t i = 0; !status && edges && any->kind == WS_WORK_KERNEL && i < count; i++)
@@ -181,16 +196,22 @@ WS_ALSO(cudaGraphAddNode_v2, cudaGraphAddNode)
 GETTER(ChildGraphNodeGetGraph, WS_WORK_GRAPH, WsGraph *, work->graph)
 GETTER(HostNodeGetParams, WS_WORK_HOST, HostNode, ((HostNode){work->host.function, work->host.data}))
 GETTER(MemFreeNodeGetParams, WS_WORK_FREE, uint64_t, work->memory.address)
-GETTER(MemAllocNodeGetParams, WS_WORK_ALLOCATE, AllocationNode, ((AllocationNode){{1}, work->memory.bytes, work->memory.address}))
-GETTER(MemsetNodeGetParams, WS_WORK_FILL, WsFillParameters, ((WsFillParameters){work->copy.to.address, work->copy.to.pitch, work->copy.value, work->copy.value_bytes, work->copy.width / work->copy.value_bytes, work->copy.height}))
+GETTER(MemAllocNodeGetParams, WS_WORK_ALLOCATE, AllocationNode,
+       ((AllocationNode){{1}, work->memory.bytes, work->memory.address}))
+GETTER(MemsetNodeGetParams, WS_WORK_FILL, WsFillParameters,
+       ((WsFillParameters){work->copy.to.address, work->copy.to.pitch, work->copy.value,
+                           work->copy.value_bytes, work->copy.width / work->copy.value_bytes,
+                           work->copy.height}))
 
 static WsPitchedPointer pointer_of(const WsCopyWork *copy, const WsCopySide *side) {
-  return (WsPitchedPointer){side->address, side->pitch, copy->width, side->slice_pitch ? side->slice_pitch / side->pitch : copy->height};
+  return (WsPitchedPointer){side->address, side->pitch, copy->width,
+                            side->slice_pitch ? side->slice_pitch / side->pitch : copy->height};
 }
 
 static WsDriverVolumeSide driver_side_of(WsPitchedPointer pointer) {
   enum { TYPE_UNIFIED = 4 };
-  return (WsDriverVolumeSide){.memory_type = TYPE_UNIFIED, .device = pointer.address, .pitch = pointer.pitch, .rows = pointer.rows};
+  return (WsDriverVolumeSide){
+      .memory_type = TYPE_UNIFIED, .device = pointer.address, .pitch = pointer.pitch, .rows = pointer.rows};
 }
 
 BOTH_APIS(MemcpyNodeGetParams, (const WsGraphNode *, node), (void *, found)) {
@@ -215,23 +236,30 @@ BOTH_APIS(KernelNodeGetParams, (WsGraphNode *, node), (KernelNode *, found)) {
   const GArray *parameters = kernel->entry->info.parameters;
   node->arguments = g_renew(void *, node->arguments, parameters->len + 1);
   for (unsigned i = 0; i < parameters->len; i++)
-    node->arguments[i] = (char *)g_bytes_get_data(node->work.data, NULL) + g_array_index(parameters, WsParameter, i).offset;
-  KernelNode answer = {cuda->is_driver ? kernel->entry : kernel->handle, kernel->grid, kernel->block, (uint32_t)kernel->shared_bytes, node->arguments};
+    node->arguments[i] =
+        (char *)g_bytes_get_data(node->work.data, NULL) + g_array_index(parameters, WsParameter, i).offset;
+  KernelNode answer = {cuda->is_driver ? kernel->entry : kernel->handle, kernel->grid, kernel->block,
+                       (uint32_t)kernel->shared_bytes, node->arguments};
   return WS_GIVE(found, answer);
 }
 WS_ALSO(cuGraphKernelNodeGetParams_v2, cuGraphKernelNodeGetParams)
 
-BOTH_APIS(KernelNodeSetAttribute, (WsGraphNode *, node), (uint32_t, attribute), (const WsAttributeValue *, value)) {
+BOTH_APIS(KernelNodeSetAttribute, (WsGraphNode *, node), (uint32_t, attribute),
+          (const WsAttributeValue *, value)) {
   if (node->work.kind == WS_WORK_KERNEL)
     ws_kernel_work_set(&node->work.kernel, attribute, value);
-  return node->work.kind == WS_WORK_KERNEL || node->work.kind == WS_WORK_CALL ? WS_CUDA_OK : WS_CUDA_INVALID_VALUE;
+  return node->work.kind == WS_WORK_KERNEL || node->work.kind == WS_WORK_CALL ? WS_CUDA_OK
+                                                                              : WS_CUDA_INVALID_VALUE;
 }
 
-BOTH_APIS(KernelNodeGetAttribute, (const WsGraphNode *, node), (uint32_t, attribute), (WsAttributeValue *, value)) {
+BOTH_APIS(KernelNodeGetAttribute, (const WsGraphNode *, node), (uint32_t, attribute),
+          (WsAttributeValue *, value)) {
   const WsKernelWork *kernel = &node->work.kernel;
   if (node->work.kind != WS_WORK_KERNEL)
     return WS_CUDA_INVALID_VALUE;
-  *value = (WsAttributeValue){{attribute == WS_LAUNCH_PRIORITY ? kernel->priority : attribute == WS_LAUNCH_COOPERATIVE && kernel->cooperative}};
+  *value = (WsAttributeValue){{attribute == WS_LAUNCH_PRIORITY
+                                   ? kernel->priority
+                                   : attribute == WS_LAUNCH_COOPERATIVE && kernel->cooperative}};
   if (attribute == WS_LAUNCH_CLUSTER)
     memcpy(value, &kernel->cluster, sizeof kernel->cluster);
   return WS_CUDA_OK;

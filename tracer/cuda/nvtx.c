@@ -1,5 +1,5 @@
-/* NVTX ranges, through the interface by which NVTX's headers load a tool. Each launch is recorded with the ranges
- * that its thread has open. */
+/* NVTX ranges, through the interface by which NVTX's headers load a tool. Each launch is recorded with the
+ * ranges that its thread has open. */
 #include "tracer/cuda/api.h"
 
 #include <wchar.h>
@@ -41,7 +41,8 @@ static int pop(void) {
   WsCuda *cuda = ws_cuda_enter("nvtxRangePop", WS_FROM_LIBRARY);
   GString *ranges = cuda->thread->ranges;
   const char *last = strrchr(ranges->str, '\n');
-  return ws_cuda_leave(cuda, WS_FROM_LIBRARY, last ? depth_of(g_string_truncate(ranges, (gsize)(last - ranges->str))) : -1);
+  return ws_cuda_leave(cuda, WS_FROM_LIBRARY,
+                       last ? depth_of(g_string_truncate(ranges, (gsize)(last - ranges->str))) : -1);
 }
 
 static int push_wide(const wchar_t *wide) {
@@ -51,12 +52,13 @@ static int push_wide(const wchar_t *wide) {
 
 static int push(const NvtxAttributes *attributes) {
   int type = attributes ? attributes->message_type : 0;
-  return type == MESSAGE_WIDE ? push_wide(attributes->message)
-                              : push_text(type == MESSAGE_ASCII || type == MESSAGE_REGISTERED ? attributes->message : NULL);
+  return type == MESSAGE_WIDE
+             ? push_wide(attributes->message)
+             : push_text(type == MESSAGE_ASCII || type == MESSAGE_REGISTERED ? attributes->message : NULL);
 }
 
-/* A domain's handle is its name. CUB and Thrust put a range around each of their calls, which says nothing that
- * the kernel's name does not. */
+/* A domain's handle is its name. CUB and Thrust put a range around each of their calls, which says nothing
+ * that the kernel's name does not. */
 static bool is_wanted(const char *domain) {
   return g_strcmp0(domain, "CCCL") != 0;
 }

@@ -28,9 +28,11 @@ static bool read_symbols(Elf *elf, HostSymbols *table) {
   for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
     if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
       continue;
-    const Elf_Data *symbols = elf_rawdata(section, NULL), *names = elf_rawdata(elf_getscn(elf, header.sh_link), NULL);
+    const Elf_Data *symbols = elf_rawdata(section, NULL),
+                   *names = elf_rawdata(elf_getscn(elf, header.sh_link), NULL);
     if (symbols && names)
-      *table = (HostSymbols){symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym), names->d_buf, names->d_size, table->base};
+      *table = (HostSymbols){symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym), names->d_buf, names->d_size,
+                             table->base};
   }
   return table->count;
 }
@@ -38,9 +40,11 @@ static bool read_symbols(Elf *elf, HostSymbols *table) {
 /* The name of a function that could be the runtime's, or NULL. */
 static const char *runtime_name(const HostSymbols *table, size_t index) {
   const Elf64_Sym *symbol = &table->symbols[index];
-  if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_shndx || symbol->st_size < JUMP_BYTES || symbol->st_name >= table->name_bytes)
+  if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_shndx || symbol->st_size < JUMP_BYTES ||
+      symbol->st_name >= table->name_bytes)
     return NULL;
-  const char *name = table->names + symbol->st_name, *plain = name + (name[0] == '_' && name[1] == '_' ? 2 : 0);
+  const char *name = table->names + symbol->st_name,
+             *plain = name + (name[0] == '_' && name[1] == '_' ? 2 : 0);
   return !strncmp(plain, "cuda", 4) && plain[4] >= 'A' && plain[4] <= 'Z' ? name : NULL;
 }
 
@@ -56,7 +60,8 @@ static uint8_t *map_near(uint64_t address, size_t bytes) {
   for (uint64_t step = 1 << 20; step < 15U << 27; step += 1 << 20) {
     for (int side = -1; side <= 1; side += 2) {
       uint8_t *hint = ws_device_pointer((address & ~0xffffULL) + (uint64_t)side * step);
-      if (mmap(hint, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == hint)
+      if (mmap(hint, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+               0) == hint)
         return hint;
     }
   }
@@ -97,16 +102,18 @@ static void redirect_all(const HostSymbols *table, const char *path) {
     ws_stop_program("cannot redirect the static CUDA runtime in %s; link it with nvcc -cudart shared", path);
 }
 
-/* The start-up code that every executable and shared library gets from the C library calls this hook, which is
- * meant for gprof, before its constructors register their kernels. That is the one moment at which a library
- * from dlopen() can be redirected. It comes before GLib's own start too, so only libc and libelf are used. */
+/* The start-up code that every executable and shared library gets from the C library calls this hook, which
+ * is meant for gprof, before its constructors register their kernels. That is the one moment at which a
+ * library from dlopen() can be redirected. It comes before GLib's own start too, so only libc and libelf are
+ * used. */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 WS_EXPORT void __gmon_start__(void);
 void __gmon_start__(void) {
   // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
   Dl_info caller, own;
   const struct link_map *map = NULL;
-  if (!getenv(WS_TRACE_FOLDER_VARIABLE) || !dladdr1(__builtin_return_address(0), &caller, (void **)&map, RTLD_DL_LINKMAP) ||
+  if (!getenv(WS_TRACE_FOLDER_VARIABLE) ||
+      !dladdr1(__builtin_return_address(0), &caller, (void **)&map, RTLD_DL_LINKMAP) ||
       !dladdr((void *)redirect_all, &own) || caller.dli_fbase == own.dli_fbase)
     return;
   const char *path = *map->l_name ? map->l_name : "/proc/self/exe";

@@ -9,7 +9,8 @@ enum { NOT_CAPTURING, CAPTURING, CAPTURE_INVALIDATED };
   if (!(stream)) \
   return WS_CUDA_INVALID_HANDLE
 
-WS_BOTH(cudaStreamCreateWithPriority, cuStreamCreateWithPriority, (WsCudaStream **, stream), (unsigned, flags), (int, priority)) {
+WS_BOTH(cudaStreamCreateWithPriority, cuStreamCreateWithPriority, (WsCudaStream **, stream),
+        (unsigned, flags), (int, priority)) {
   return WS_GIVE(stream, ws_stream_new(&cuda->context, flags & NON_BLOCKING, priority));
 }
 
@@ -68,7 +69,8 @@ WS_BOTH(cudaStreamSetAttribute, cuStreamSetAttribute, (void *, handle), (int, id
   return WS_CUDA_OK;
 }
 
-WS_BOTH(cudaStreamGetAttribute, cuStreamGetAttribute, (void *, handle), (int, id), (WsAttributeValue *, value)) {
+WS_BOTH(cudaStreamGetAttribute, cuStreamGetAttribute, (void *, handle), (int, id),
+        (WsAttributeValue *, value)) {
   STREAM_OR_FAIL(stream, handle);
   return WS_GIVE(value, (WsAttributeValue){{id == WS_LAUNCH_PRIORITY ? stream->priority : 0}});
 }
@@ -90,7 +92,8 @@ WS_BOTH(cudaLaunchHostFunc, cuLaunchHostFunc, (void *, stream), (WsHostFunction,
 
 typedef void (*StreamCallback)(void *stream, int status, void *data);
 
-WS_BOTH(cudaStreamAddCallback, cuStreamAddCallback, (void *, handle), (StreamCallback, function), (void *, data)) {
+WS_BOTH(cudaStreamAddCallback, cuStreamAddCallback, (void *, handle), (StreamCallback, function),
+        (void *, data)) {
   STREAM_OR_FAIL(stream, handle);
   if (stream->capture)
     return WS_CUDA_CAPTURE_UNSUPPORTED;
@@ -115,7 +118,8 @@ static bool is_event(const WsCuda *cuda, const WsCudaEvent *event) {
   return g_hash_table_contains(cuda->context.events, event);
 }
 
-WS_BOTH(cudaEventRecordWithFlags, cuEventRecordWithFlags, (WsCudaEvent *, event), (void *, stream), (unsigned, flags)) {
+WS_BOTH(cudaEventRecordWithFlags, cuEventRecordWithFlags, (WsCudaEvent *, event), (void *, stream),
+        (unsigned, flags)) {
   if (!is_event(cuda, event))
     return WS_CUDA_INVALID_HANDLE;
   return flags & EXTERNAL ? ws_cuda_submit(cuda, stream, &(WsWork){WS_WORK_RECORD_EVENT, .event = event})
@@ -141,7 +145,8 @@ WS_BOTH(cudaEventQuery, cuEventQuery, (WsCudaEvent *, event)) {
   return is_event(cuda, event) ? ws_event_synchronise(&cuda->context, event, true) : WS_CUDA_INVALID_HANDLE;
 }
 
-WS_BOTH(cudaEventElapsedTime, cuEventElapsedTime, (float *, milliseconds), (const WsCudaEvent *, start), (const WsCudaEvent *, end)) {
+WS_BOTH(cudaEventElapsedTime, cuEventElapsedTime, (float *, milliseconds), (const WsCudaEvent *, start),
+        (const WsCudaEvent *, end)) {
   if (!is_event(cuda, start) || !is_event(cuda, end) || !start->recorded || !end->recorded ||
       (start->flags | end->flags) & DISABLE_TIMING)
     return WS_CUDA_INVALID_HANDLE;
@@ -156,10 +161,12 @@ WS_BOTH(cudaStreamBeginCapture, cuStreamBeginCapture_v2, (void *, stream)) {
 WS_ALSO(cuStreamBeginCapture, cuStreamBeginCapture_v2)
 
 WS_BOTH(cudaStreamEndCapture, cuStreamEndCapture, (void *, stream), (WsGraph **, graph)) {
-  return ws_stream_end_capture(&cuda->context, ws_cuda_stream(cuda, stream), graph ? graph : &(WsGraph *){NULL});
+  return ws_stream_end_capture(&cuda->context, ws_cuda_stream(cuda, stream),
+                               graph ? graph : &(WsGraph *){NULL});
 }
 
-WS_BOTH(cudaStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v2, (void *, handle), (void **, nodes), (const void *, edges), (size_t, count), (unsigned, flags)) {
+WS_BOTH(cudaStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v2, (void *, handle),
+        (void **, nodes), (const void *, edges), (size_t, count), (unsigned, flags)) {
   STREAM_OR_FAIL(stream, handle);
   if (!stream->capture)
     return WS_CUDA_ILLEGAL_STATE;
@@ -172,16 +179,19 @@ WS_BOTH(cudaStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v
 }
 WS_ALSO(cudaStreamUpdateCaptureDependencies_v2, cudaStreamUpdateCaptureDependencies)
 
-WS_DRIVER(cuStreamUpdateCaptureDependencies, (void *, stream), (void **, nodes), (size_t, count), (unsigned, flags)) {
+WS_DRIVER(cuStreamUpdateCaptureDependencies, (void *, stream), (void **, nodes), (size_t, count),
+          (unsigned, flags)) {
   return cudaStreamUpdateCaptureDependencies_body(cuda, stream, nodes, NULL, count, flags);
 }
 
-WS_BOTH(cudaStreamBeginCaptureToGraph, cuStreamBeginCaptureToGraph, (void *, stream), (WsGraph *, graph), (void **, nodes), (const void *, edges), (size_t, count)) {
+WS_BOTH(cudaStreamBeginCaptureToGraph, cuStreamBeginCaptureToGraph, (void *, stream), (WsGraph *, graph),
+        (void **, nodes), (const void *, edges), (size_t, count)) {
   int status = ws_stream_begin_capture(&cuda->context, ws_cuda_stream(cuda, stream), graph);
   return status ? status : cudaStreamUpdateCaptureDependencies_body(cuda, stream, nodes, edges, count, 0);
 }
 
-WS_BOTH(cudaStreamGetCaptureInfo, cuStreamGetCaptureInfo_v3, (void *, handle), (int *, status), (uint64_t *, id), (WsGraph **, graph), (void ***, nodes), (const void **, edges), (size_t *, count)) {
+WS_BOTH(cudaStreamGetCaptureInfo, cuStreamGetCaptureInfo_v3, (void *, handle), (int *, status),
+        (uint64_t *, id), (WsGraph **, graph), (void ***, nodes), (const void **, edges), (size_t *, count)) {
   STREAM_OR_FAIL(stream, handle);
   if (stream->capture) {
     WS_PUT(id, stream->capture->capture_number);
@@ -194,7 +204,8 @@ WS_BOTH(cudaStreamGetCaptureInfo, cuStreamGetCaptureInfo_v3, (void *, handle), (
 }
 WS_ALSO(cudaStreamGetCaptureInfo_v3, cudaStreamGetCaptureInfo)
 
-WS_BOTH(cudaStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v2, (void *, stream), (int *, status), (uint64_t *, id), (WsGraph **, graph), (void ***, nodes), (size_t *, count)) {
+WS_BOTH(cudaStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v2, (void *, stream), (int *, status),
+        (uint64_t *, id), (WsGraph **, graph), (void ***, nodes), (size_t *, count)) {
   return cudaStreamGetCaptureInfo_body(cuda, stream, status, id, graph, nodes, NULL, count);
 }
 

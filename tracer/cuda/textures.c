@@ -28,8 +28,8 @@ typedef struct {
   DriverFormat format;
 } DriverPlane;
 
-/* The part of cudaResourceDesc, or of CUDA_RESOURCE_DESC, that is used. Linear memory has bytes in `extent.x`,
- * and pitched memory its pitch in `extent.z`. */
+/* The part of cudaResourceDesc, or of CUDA_RESOURCE_DESC, that is used. Linear memory has bytes in
+ * `extent.x`, and pitched memory its pitch in `extent.z`. */
 typedef struct {
   uint32_t type;
   union {
@@ -90,7 +90,9 @@ static WsCudaArray driver_texels_of(DriverFormat format) {
   uint32_t code = format.format;
   if (code != 16 && code != 32 && code - 1 > 2 && code - 8 > 2)
     ws_cuda_unsupported("compressed, planar and packed texture formats");
-  return (WsCudaArray){.kind = code >= 16 ? WS_TEXEL_FLOAT : code >= 8 ? WS_TEXEL_SIGNED : WS_TEXEL_UNSIGNED,
+  return (WsCudaArray){.kind = code >= 16  ? WS_TEXEL_FLOAT
+                               : code >= 8 ? WS_TEXEL_SIGNED
+                                           : WS_TEXEL_UNSIGNED,
                        .channels = format.channels,
                        .channel_bits = code >= 16 ? code : 8U << (code >= 8 ? code - 8 : code - 1)};
 }
@@ -114,7 +116,8 @@ WS_BOTH(cudaFreeArray, cuArrayDestroy, (WsCudaArray *, array)) {
 WS_ALSO(cudaFreeMipmappedArray, cudaFreeArray)
 WS_ALSO(cuMipmappedArrayDestroy, cuArrayDestroy)
 
-static int new_array(WsCuda *cuda, WsCudaArray **made, WsCudaArray texels, WsExtent extent, unsigned levels, unsigned flags) {
+static int new_array(WsCuda *cuda, WsCudaArray **made, WsCudaArray texels, WsExtent extent, unsigned levels,
+                     unsigned flags) {
   enum { LARGEST = 1 << 17 };
   if (!has_valid_texels(&texels))
     return cuda->is_driver ? WS_CUDA_INVALID_VALUE : WS_CUDA_INVALID_CHANNELS;
@@ -124,10 +127,13 @@ static int new_array(WsCuda *cuda, WsCudaArray **made, WsCudaArray texels, WsExt
   WsCudaArray *array = g_new0(WsCudaArray, levels);
   int status = WS_CUDA_OK;
   for (unsigned i = 0; !status && i < levels; i++) {
-    WsExtent size = {halved(extent.x, i), halved(extent.y, i), halved(extent.z, flags & (LAYERED | CUBEMAP) ? 0 : i)};
+    WsExtent size = {halved(extent.x, i), halved(extent.y, i),
+                     halved(extent.z, flags & (LAYERED | CUBEMAP) ? 0 : i)};
     uint64_t pitch = size.x * ws_texel_bytes(&texels), rows = MAX(size.y, 1);
-    array[i] = (WsCudaArray){{0, pitch, pitch, rows}, size, texels.kind, texels.channels, texels.channel_bits, flags, i ? 1 : levels};
-    status = ws_buffer_allocate(&cuda->context, (WsBuffer){.bytes = pitch * rows * MAX(size.z, 1), .kind = WS_MEMORY_DEVICE},
+    array[i] = (WsCudaArray){{0, pitch, pitch, rows}, size,  texels.kind,   texels.channels,
+                             texels.channel_bits,     flags, i ? 1 : levels};
+    status = ws_buffer_allocate(&cuda->context,
+                                (WsBuffer){.bytes = pitch * rows * MAX(size.z, 1), .kind = WS_MEMORY_DEVICE},
                                 &array[i].memory.address);
   }
   if (status)
@@ -136,19 +142,23 @@ static int new_array(WsCuda *cuda, WsCudaArray **made, WsCudaArray texels, WsExt
   return status;
 }
 
-WS_RUNTIME(cudaMallocArray, (WsCudaArray **, array), (const ChannelFormat *, format), (size_t, width), (size_t, height), (unsigned, flags)) {
+WS_RUNTIME(cudaMallocArray, (WsCudaArray **, array), (const ChannelFormat *, format), (size_t, width),
+           (size_t, height), (unsigned, flags)) {
   return new_array(cuda, array, texels_of(format), (WsExtent){width, height}, 1, flags);
 }
 
-WS_RUNTIME(cudaMalloc3DArray, (WsCudaArray **, array), (const ChannelFormat *, format), (WsExtent, extent), (unsigned, flags)) {
+WS_RUNTIME(cudaMalloc3DArray, (WsCudaArray **, array), (const ChannelFormat *, format), (WsExtent, extent),
+           (unsigned, flags)) {
   return new_array(cuda, array, texels_of(format), extent, 1, flags);
 }
 
-WS_RUNTIME(cudaMallocMipmappedArray, (WsCudaArray **, array), (const ChannelFormat *, format), (WsExtent, extent), (unsigned, levels), (unsigned, flags)) {
+WS_RUNTIME(cudaMallocMipmappedArray, (WsCudaArray **, array), (const ChannelFormat *, format),
+           (WsExtent, extent), (unsigned, levels), (unsigned, flags)) {
   return new_array(cuda, array, texels_of(format), extent, levels, flags);
 }
 
-WS_DRIVER(cuMipmappedArrayCreate, (WsCudaArray **, array), (const DriverArray *, wanted), (unsigned, levels)) {
+WS_DRIVER(cuMipmappedArrayCreate, (WsCudaArray **, array), (const DriverArray *, wanted),
+          (unsigned, levels)) {
   return new_array(cuda, array, driver_texels_of(wanted->format), wanted->extent, levels, wanted->flags);
 }
 
@@ -157,14 +167,17 @@ WS_DRIVER(cuArray3DCreate_v2, (WsCudaArray **, array), (const DriverArray *, wan
 }
 
 WS_DRIVER(cuArrayCreate_v2, (WsCudaArray **, array), (const DriverPlane *, wanted)) {
-  return cuMipmappedArrayCreate_body(cuda, array, &(DriverArray){{wanted->width, wanted->height}, wanted->format}, 1);
+  return cuMipmappedArrayCreate_body(cuda, array,
+                                     &(DriverArray){{wanted->width, wanted->height}, wanted->format}, 1);
 }
 
-WS_BOTH(cudaGetMipmappedArrayLevel, cuMipmappedArrayGetLevel, (WsCudaArray **, level), (WsCudaArray *, array), (unsigned, number)) {
+WS_BOTH(cudaGetMipmappedArrayLevel, cuMipmappedArrayGetLevel, (WsCudaArray **, level), (WsCudaArray *, array),
+        (unsigned, number)) {
   return array && number < array->level_count ? WS_GIVE(level, array + number) : WS_CUDA_INVALID_VALUE;
 }
 
-WS_RUNTIME(cudaArrayGetInfo, (ChannelFormat *, format), (WsExtent *, extent), (unsigned *, flags), (const WsCudaArray *, array)) {
+WS_RUNTIME(cudaArrayGetInfo, (ChannelFormat *, format), (WsExtent *, extent), (unsigned *, flags),
+           (const WsCudaArray *, array)) {
   ChannelFormat found = {.kind = (int32_t)array->kind};
   for (unsigned i = 0; i < array->channels; i++)
     found.bits[i] = (int32_t)array->channel_bits;
@@ -180,7 +193,9 @@ WS_RUNTIME(cudaGetChannelDesc, (ChannelFormat *, format), (const WsCudaArray *, 
 
 static DriverFormat driver_format_of(const WsCudaArray *array) {
   uint32_t size = array->channel_bits / 16;
-  return (DriverFormat){array->kind == WS_TEXEL_FLOAT ? array->channel_bits : size + (array->kind == WS_TEXEL_SIGNED ? 8 : 1), array->channels};
+  return (DriverFormat){array->kind == WS_TEXEL_FLOAT ? array->channel_bits
+                                                      : size + (array->kind == WS_TEXEL_SIGNED ? 8 : 1),
+                        array->channels};
 }
 
 WS_DRIVER(cuArray3DGetDescriptor_v2, (DriverArray *, found), (const WsCudaArray *, array)) {
@@ -193,10 +208,12 @@ WS_DRIVER(cuArrayGetDescriptor_v2, (DriverPlane *, found), (const WsCudaArray *,
 
 /* Linear and pitched memory as an array of one level. */
 static WsCudaArray view_of(const WsCuda *cuda, const TextureResource *resource) {
-  WsCudaArray view = cuda->is_driver ? driver_texels_of(resource->driver.format) : texels_of(&resource->runtime.format);
+  WsCudaArray view =
+      cuda->is_driver ? driver_texels_of(resource->driver.format) : texels_of(&resource->runtime.format);
   WsExtent extent = cuda->is_driver ? resource->driver.extent : resource->runtime.extent;
   bool is_linear = resource->type == RESOURCE_LINEAR;
-  view.extent = is_linear ? (WsExtent){extent.x / MAX(ws_texel_bytes(&view), 1)} : (WsExtent){extent.x, extent.y};
+  view.extent =
+      is_linear ? (WsExtent){extent.x / MAX(ws_texel_bytes(&view), 1)} : (WsExtent){extent.x, extent.y};
   view.memory = (WsPitchedPointer){resource->address, is_linear ? extent.x : extent.z};
   view.level_count = 1;
   return view;
@@ -207,16 +224,21 @@ static void set_sampler(WsTexture *texture, const TextureSampler *sampler, bool 
     texture->modes[i] = (WsAddressMode)(sampler->modes[i] & 3);
   texture->filters = sampler->filters;
   bool can_be_normalised = texture->kind != WS_TEXEL_FLOAT && texture->channel_bits < 32;
-  texture->normalised_values = can_be_normalised && (is_driver ? !(sampler->driver.flags & READ_AS_INTEGER) : sampler->runtime.normalised_values);
-  texture->normalised_coordinates = is_driver ? sampler->driver.flags & NORMALISED_COORDINATES : (uint32_t)sampler->runtime.normalised_coordinates;
-  texture->filters_levels = is_driver ? sampler->driver.filters_levels : (uint32_t)sampler->runtime.filters_levels;
+  texture->normalised_values = can_be_normalised && (is_driver ? !(sampler->driver.flags & READ_AS_INTEGER)
+                                                               : sampler->runtime.normalised_values);
+  texture->normalised_coordinates = is_driver ? sampler->driver.flags & NORMALISED_COORDINATES
+                                              : (uint32_t)sampler->runtime.normalised_coordinates;
+  texture->filters_levels =
+      is_driver ? sampler->driver.filters_levels : (uint32_t)sampler->runtime.filters_levels;
   texture->level_bias = is_driver ? sampler->driver.level_bias : sampler->runtime.level_bias;
   texture->min_level = is_driver ? sampler->driver.min_level : sampler->runtime.min_level;
   texture->max_level = is_driver ? sampler->driver.max_level : sampler->runtime.max_level;
-  memcpy(texture->border, is_driver ? sampler->driver.border : sampler->runtime.border, sizeof texture->border);
+  memcpy(texture->border, is_driver ? sampler->driver.border : sampler->runtime.border,
+         sizeof texture->border);
 }
 
-WS_BOTH(cudaCreateTextureObject, cuTexObjectCreate, (uint64_t *, handle), (const TextureResource *, resource), (const TextureSampler *, sampler), (const void *, view)) {
+WS_BOTH(cudaCreateTextureObject, cuTexObjectCreate, (uint64_t *, handle), (const TextureResource *, resource),
+        (const TextureSampler *, sampler), (const void *, view)) {
   if (!handle || !resource || resource->type > RESOURCE_PITCHED || !resource->address)
     return WS_CUDA_INVALID_VALUE;
   if (view)
@@ -227,9 +249,14 @@ WS_BOTH(cudaCreateTextureObject, cuTexObjectCreate, (uint64_t *, handle), (const
     return WS_CUDA_INVALID_CHANNELS;
   bool has_layers = memory.flags & (LAYERED | CUBEMAP);
   uint32_t depth = (uint32_t)MAX(memory.extent.z, 1);
-  WsTexture texture = {{(uint32_t)MAX(memory.extent.x, 1), (uint32_t)MAX(memory.extent.y, 1), has_layers ? 1 : depth},
-                       has_layers ? depth : 0, is_array, memory.kind, memory.channels, memory.channel_bits,
-                       .level_count = resource->type == RESOURCE_MIPMAP ? memory.level_count : 1};
+  WsTexture texture = {
+      {(uint32_t)MAX(memory.extent.x, 1), (uint32_t)MAX(memory.extent.y, 1), has_layers ? 1 : depth},
+      has_layers ? depth : 0,
+      is_array,
+      memory.kind,
+      memory.channels,
+      memory.channel_bits,
+      .level_count = resource->type == RESOURCE_MIPMAP ? memory.level_count : 1};
   for (unsigned i = 0; i < texture.level_count; i++) {
     const WsCudaArray *level = i ? &resource->array[i] : &memory;
     texture.levels[i] = (WsMipLevel){level->memory.address, level->memory.pitch};
@@ -244,7 +271,8 @@ WS_BOTH(cudaCreateTextureObject, cuTexObjectCreate, (uint64_t *, handle), (const
   return *handle ? WS_CUDA_OK : WS_CUDA_OUT_OF_MEMORY;
 }
 
-WS_BOTH(cudaCreateSurfaceObject, cuSurfObjectCreate, (uint64_t *, handle), (const TextureResource *, resource)) {
+WS_BOTH(cudaCreateSurfaceObject, cuSurfObjectCreate, (uint64_t *, handle),
+        (const TextureResource *, resource)) {
   return cudaCreateTextureObject_body(cuda, handle, resource, NULL, NULL);
 }
 
@@ -255,14 +283,16 @@ WS_BOTH(cudaDestroyTextureObject, cuTexObjectDestroy, (uint64_t, handle)) {
 WS_ALSO(cudaDestroySurfaceObject, cudaDestroyTextureObject)
 WS_ALSO(cuSurfObjectDestroy, cuTexObjectDestroy)
 
-WS_BOTH(cudaGetTextureObjectResourceDesc, cuTexObjectGetResourceDesc, (TextureResource *, resource), (void *, handle)) {
+WS_BOTH(cudaGetTextureObjectResourceDesc, cuTexObjectGetResourceDesc, (TextureResource *, resource),
+        (void *, handle)) {
   const TextureDescriptions *kept = g_hash_table_lookup(cuda->textures, handle);
   return kept ? WS_GIVE(resource, kept->resource) : WS_CUDA_INVALID_VALUE;
 }
 WS_ALSO(cudaGetSurfaceObjectResourceDesc, cudaGetTextureObjectResourceDesc)
 WS_ALSO(cuSurfObjectGetResourceDesc, cuTexObjectGetResourceDesc)
 
-WS_BOTH(cudaGetTextureObjectTextureDesc, cuTexObjectGetTextureDesc, (TextureSampler *, sampler), (void *, handle)) {
+WS_BOTH(cudaGetTextureObjectTextureDesc, cuTexObjectGetTextureDesc, (TextureSampler *, sampler),
+        (void *, handle)) {
   const TextureDescriptions *kept = g_hash_table_lookup(cuda->textures, handle);
   return kept ? WS_GIVE(sampler, kept->sampler) : WS_CUDA_INVALID_VALUE;
 }

@@ -61,7 +61,8 @@ static GBytes *run_to_file(GPtrArray *arguments, GBytes *input, GError **error) 
   g_ptr_array_add(arguments, "-o");
   g_ptr_array_add(arguments, path);
   g_ptr_array_add(arguments, NULL);
-  g_autofree char *printed = ws_cuda_tool_run((const char **)arguments->pdata, input ? input : nothing, error);
+  g_autofree char *printed =
+      ws_cuda_tool_run((const char **)arguments->pdata, input ? input : nothing, error);
   char *contents = NULL;
   gsize size = 0;
   bool done = printed && g_file_get_contents(path, &contents, &size, error);
@@ -81,7 +82,8 @@ static char *cache_path(const char *ptxas, const char *arch, bool relocatable, G
 static GBytes *compile(GBytes *code, const WsGpu *gpu, bool relocatable, GError **error) {
   const char *text = g_bytes_get_data(code, NULL);
   g_autoptr(GBytes) ptx = g_bytes_new_static(text, strnlen(text, g_bytes_get_size(code)));
-  g_autoptr(GRegex) target = g_regex_new("^\\s*\\.target\\s+sm_\\d+([af]?)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+  g_autoptr(GRegex) target =
+      g_regex_new("^\\s*\\.target\\s+sm_\\d+([af]?)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
   g_autoptr(GMatchInfo) match = NULL;
   if (!g_regex_match_full(target, text, (gssize)g_bytes_get_size(ptx), 0, 0, &match, NULL)) {
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "the code is no cubin, fatbin or PTX");
@@ -93,7 +95,8 @@ static GBytes *compile(GBytes *code, const WsGpu *gpu, bool relocatable, GError 
   if (!ptxas) {
     g_set_error(error, WS_ERROR, WS_ERROR_UNSUPPORTED,
                 "it has only PTX for %s, and ptxas was not found. Put the CUDA Toolkit's on PATH, or rebuild "
-                "with nvcc %s", gpu->name, arch);
+                "with nvcc %s",
+                gpu->name, arch);
     return NULL;
   }
   g_autofree char *path = cache_path(ptxas, strchr(arch, '=') + 1, relocatable, ptx);
@@ -102,7 +105,8 @@ static GBytes *compile(GBytes *code, const WsGpu *gpu, bool relocatable, GError 
   if (g_file_get_contents(path, &cached, &size, NULL))
     return g_bytes_new_take(cached, size);
   g_autoptr(GPtrArray) arguments = g_ptr_array_new();
-  for (char *const *word = (char *[]){"ptxas", arch, "/dev/stdin", relocatable ? "-c" : NULL, NULL}; *word; word++)
+  for (char *const *word = (char *[]){"ptxas", arch, "/dev/stdin", relocatable ? "-c" : NULL, NULL}; *word;
+       word++)
     g_ptr_array_add(arguments, *word);
   GBytes *cubin = run_to_file(arguments, ptx, error);
   g_autofree char *folder = g_path_get_dirname(path);
@@ -139,8 +143,9 @@ static GBytes *unpack(const FatbinEntry *entry, const char *payload, GError **er
     return g_bytes_new(payload, entry->payload_bytes);
   size_t size = entry->unpacked_bytes, packed = MIN(entry->packed_bytes, entry->payload_bytes);
   g_autofree char *data = size <= INT32_MAX ? g_try_malloc(size) : NULL;
-  if (data && (entry->flags & FLAG_ZSTD ? ZSTD_decompress(data, size, payload, packed)
-                                        : (size_t)LZ4_decompress_safe(payload, data, (int)packed, (int)size)) == size)
+  if (data &&
+      (entry->flags & FLAG_ZSTD ? ZSTD_decompress(data, size, payload, packed)
+                                : (size_t)LZ4_decompress_safe(payload, data, (int)packed, (int)size)) == size)
     return g_bytes_new_take(g_steal_pointer(&data), size);
   g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "its compressed code for sm_%u is damaged", entry->arch);
   return NULL;
@@ -151,28 +156,33 @@ enum { UNFIT, FIT_NEAREST, FIT_PTX, FIT_CUBIN };
 static unsigned fit_of(const FatbinEntry *entry, uint32_t arch) {
   bool runs = entry->flags & FLAG_ARCH_SPECIFIC ? entry->arch == arch : ws_arch_runs(arch, entry->arch);
   if (entry->kind == KIND_PTX)
-    return runs || (!(entry->flags & (FLAG_ARCH_SPECIFIC | FLAG_FAMILY)) && entry->arch <= arch) ? FIT_PTX : UNFIT;
+    return runs || (!(entry->flags & (FLAG_ARCH_SPECIFIC | FLAG_FAMILY)) && entry->arch <= arch) ? FIT_PTX
+                                                                                                 : UNFIT;
   if (entry->kind != KIND_CUBIN)
     return UNFIT;
   /* Thor has the instructions of sm_100, and was sm_101 before CUDA 13. */
   return runs ? FIT_CUBIN : arch == THOR && entry->arch / 10 == 10 ? FIT_NEAREST : UNFIT;
 }
 
-static GBytes *choose(GBytes *code, const WsGpu *gpu, bool relocatable, WsWarnings *warnings, GError **error) {
+static GBytes *choose(GBytes *code, const WsGpu *gpu, bool relocatable, WsWarnings *warnings,
+                      GError **error) {
   gsize size = 0;
   const char *fatbin = g_bytes_get_data(code, &size), *payload = NULL;
   g_autoptr(GString) found = g_string_new(NULL);
   uint32_t arch = gpu->gpu.arch, best_score = 0;
   FatbinEntry entry, best = {0};
-  for (size_t at = FATBIN_HEADER_BYTES; at + sizeof entry <= size; at += entry.header_bytes + entry.payload_bytes) {
+  for (size_t at = FATBIN_HEADER_BYTES; at + sizeof entry <= size;
+       at += entry.header_bytes + entry.payload_bytes) {
     memcpy(&entry, fatbin + at, sizeof entry);
-    if (!entry.header_bytes || entry.header_bytes > size - at || entry.payload_bytes > size - at - entry.header_bytes)
+    if (!entry.header_bytes || entry.header_bytes > size - at ||
+        entry.payload_bytes > size - at - entry.header_bytes)
       break;
     bool specific = entry.flags & FLAG_ARCH_SPECIFIC;
-    g_string_append_printf(found, "%s%s_%u%s", found->len ? ", " : "", entry.kind == KIND_PTX ? "compute" : "sm",
-                           entry.arch, specific ? "a" : "");
+    g_string_append_printf(found, "%s%s_%u%s", found->len ? ", " : "",
+                           entry.kind == KIND_PTX ? "compute" : "sm", entry.arch, specific ? "a" : "");
     /* Code for one architecture alone is preferred there, and avoided as a substitute. */
-    uint32_t fit = fit_of(&entry, arch), score = fit << 16 | (fit == FIT_NEAREST && !specific) << 15 | entry.arch << 1 | specific;
+    uint32_t fit = fit_of(&entry, arch),
+             score = fit << 16 | (fit == FIT_NEAREST && !specific) << 15 | entry.arch << 1 | specific;
     if (fit && score > best_score) {
       best = entry;
       best_score = score;
@@ -187,13 +197,16 @@ static GBytes *choose(GBytes *code, const WsGpu *gpu, bool relocatable, WsWarnin
     return NULL;
   }
   if (best.kind == KIND_CUBIN && best.arch != arch && (arch == ORIN || arch == THOR))
-    ws_warn(warnings, "The program has no code for sm_%u, so that of the nearest architecture, sm_%u, was run.",
-            arch, best.arch);
+    ws_warn(warnings,
+            "The program has no code for sm_%u, so that of the nearest architecture, sm_%u, was run.", arch,
+            best.arch);
   g_autoptr(GBytes) chosen = unpack(&best, payload, error);
-  return chosen && best.kind == KIND_PTX ? compile(chosen, gpu, relocatable, error) : g_steal_pointer(&chosen);
+  return chosen && best.kind == KIND_PTX ? compile(chosen, gpu, relocatable, error)
+                                         : g_steal_pointer(&chosen);
 }
 
-GBytes *ws_code_for_gpu(GBytes *code, const WsGpu *gpu, bool relocatable, WsWarnings *warnings, GError **error) {
+GBytes *ws_code_for_gpu(GBytes *code, const WsGpu *gpu, bool relocatable, WsWarnings *warnings,
+                        GError **error) {
   const void *start = g_bytes_get_size(code) >= SELFMAG ? g_bytes_get_data(code, NULL) : NULL;
   if (!start) {
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "the code is empty");
@@ -208,7 +221,7 @@ GBytes *ws_code_for_gpu(GBytes *code, const WsGpu *gpu, bool relocatable, WsWarn
     return g_bytes_ref(code);
   if (cubin)
     g_set_error(error, WS_ERROR, WS_ERROR_UNSUPPORTED,
-                "a cubin was built for sm_%u, but %s is sm_%u. Rebuild it, or choose another --gpu", cubin->arch,
-                gpu->name, gpu->gpu.arch);
+                "a cubin was built for sm_%u, but %s is sm_%u. Rebuild it, or choose another --gpu",
+                cubin->arch, gpu->name, gpu->gpu.arch);
   return NULL;
 }

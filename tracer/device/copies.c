@@ -60,7 +60,8 @@ static void move(const WsContext *context, uint64_t to, uint64_t from, uint64_t 
 
 bool ws_copy_has_null(const WsWork *work) {
   const WsCopyWork *copy = &work->copy;
-  return copy->width && copy->height && copy->depth && (!copy->to.address || (work->kind == WS_WORK_COPY && !copy->from.address));
+  return copy->width && copy->height && copy->depth &&
+         (!copy->to.address || (work->kind == WS_WORK_COPY && !copy->from.address));
 }
 
 void ws_run_copy(WsContext *context, WsCudaStream *stream, const WsWork *work) {
@@ -68,7 +69,8 @@ void ws_run_copy(WsContext *context, WsCudaStream *stream, const WsWork *work) {
   if (!copy->width || !copy->height || !copy->depth)
     return;
   bool fills = work->kind == WS_WORK_FILL;
-  WsMemoryKind target = locate(context, copy, &copy->to), source = fills ? 0 : locate(context, copy, &copy->from);
+  WsMemoryKind target = locate(context, copy, &copy->to),
+               source = fills ? 0 : locate(context, copy, &copy->from);
   bool to_device = target > WS_MEMORY_HOST, from_device = source > WS_MEMORY_HOST;
   WsDeviceMemory *memory = context->device.memory;
   for (uint64_t row = 0; row < copy->height * copy->depth; row++) {
@@ -84,12 +86,16 @@ void ws_run_copy(WsContext *context, WsCudaStream *stream, const WsWork *work) {
                       ws_device_is_written(memory, from, copy->width)))
       ws_device_mark_written(memory, to, copy->width);
   }
-  WsCopyKind kind = fills ? WS_COPY_FILL : !to_device ? WS_COPY_TO_HOST : from_device ? WS_COPY_ON_DEVICE : WS_COPY_FROM_HOST;
+  WsCopyKind kind = fills         ? WS_COPY_FILL
+                    : !to_device  ? WS_COPY_TO_HOST
+                    : from_device ? WS_COPY_ON_DEVICE
+                                  : WS_COPY_FROM_HOST;
   const WsCopySide *side = to_device ? &copy->to : &copy->from;
   if (context->profiling && (to_device || from_device))
     ws_stream_record(context, stream,
                      (WsCommand){to_device ? WS_COMMAND_COPY : WS_COMMAND_READ_BACK, NULL, side->address,
-                                 span_of(copy, side), .copy = kind, .pageable = !fills && (!target || !source)});
+                                 span_of(copy, side), .copy = kind,
+                                 .pageable = !fills && (!target || !source)});
   /* A copy to pageable memory returns only when it is complete. */
   if (from_device && !target)
     ws_stream_synchronise(context, stream, false);

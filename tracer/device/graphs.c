@@ -51,7 +51,8 @@ void ws_graph_free(WsGraph *graph) {
   g_free(graph);
 }
 
-WsGraphNode *ws_graph_add(WsGraph *graph, WsGraphNode *const *dependencies, size_t count, const WsWork *work) {
+WsGraphNode *ws_graph_add(WsGraph *graph, WsGraphNode *const *dependencies, size_t count,
+                          const WsWork *work) {
   WsGraphNode *node = g_new(WsGraphNode, 1);
   *node = (WsGraphNode){graph, graph->node_count++, {WS_WORK_NOTHING}, g_ptr_array_new()};
   ws_graph_node_set(node, work);
@@ -77,7 +78,8 @@ static bool copy_in_order(WsGraph *copy, GHashTable *copies, WsGraphNode *root) 
     WsGraphNode *node = path->pdata[path->len - 1], *missing = NULL;
     g_hash_table_insert(copies, node, NULL);
     for (unsigned i = 0; !missing && i < node->dependencies->len; i++)
-      missing = g_hash_table_lookup(copies, node->dependencies->pdata[i]) ? NULL : node->dependencies->pdata[i];
+      missing =
+          g_hash_table_lookup(copies, node->dependencies->pdata[i]) ? NULL : node->dependencies->pdata[i];
     if (missing && g_hash_table_contains(copies, missing))
       return false;
     if (missing) {
@@ -98,7 +100,8 @@ WsGraph *ws_graph_copy(const WsGraph *graph) {
   WsGraph *copy = ws_graph_new();
   g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
   for (unsigned i = 0; copy && i < graph->nodes->len; i++)
-    if (!g_hash_table_contains(copies, graph->nodes->pdata[i]) && !copy_in_order(copy, copies, graph->nodes->pdata[i]))
+    if (!g_hash_table_contains(copies, graph->nodes->pdata[i]) &&
+        !copy_in_order(copy, copies, graph->nodes->pdata[i]))
       g_clear_pointer(&copy, ws_graph_free);
   for (unsigned i = 0; copy && i < graph->objects->len; i++) {
     ((WsUserObject *)graph->objects->pdata[i])->references++;
@@ -174,7 +177,8 @@ void ws_graph_run(WsContext *context, WsCudaStream *stream, const WsGraph *graph
     chosen = chosen == &own ? stream : chosen;
     ws_stream_clock_join(context, chosen->clock, start);
     for (unsigned before = 0; before < node->dependencies->len; before++)
-      ws_stream_clock_join(context, chosen->clock, g_hash_table_lookup(clocks, node->dependencies->pdata[before]));
+      ws_stream_clock_join(context, chosen->clock,
+                           g_hash_table_lookup(clocks, node->dependencies->pdata[before]));
     WsWork work = node->work;
     if (work.kind == WS_WORK_KERNEL)
       work.kernel.has_priority = graph->flags & USE_NODE_PRIORITY;

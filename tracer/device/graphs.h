@@ -1,4 +1,5 @@
-/* CUDA graphs. An executable graph is a copy of its template, with the nodes in an order in which they can run. */
+/* CUDA graphs. An executable graph is a copy of its template, with the nodes in an order in which they can
+ * run. */
 #pragma once
 
 #include "tracer/device/streams.h"
@@ -20,8 +21,8 @@ typedef struct {
 } WsUserObject;
 
 struct WsGraph {
-  GPtrArray *nodes;   /* WsGraphNode */
-  GPtrArray *objects; /* WsUserObject, once for each reference */
+  GPtrArray *nodes;    /* WsGraphNode */
+  GPtrArray *objects;  /* WsUserObject, once for each reference */
   uint64_t node_count; /* so far */
   uint64_t flags;      /* of its instantiation */
   /* Of its last capture. */

@@ -27,7 +27,7 @@ typedef struct {
   uint64_t skip;
 
   /* Written by the program. */
-  _Atomic int process;               /* the one that uses the GPU; 0 until there is one */
+  _Atomic int process;                /* the one that uses the GPU; 0 until there is one */
   _Atomic uint32_t launches, matched; /* those that have a number, and those of them that were chosen */
   _Atomic uint64_t all_launches, warp_instructions;
   _Atomic bool stopped; /* by `stop` */

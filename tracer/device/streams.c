@@ -159,7 +159,8 @@ WsStatus ws_stream_submit(WsContext *context, WsCudaStream *stream, const WsWork
   if (!stream)
     return WS_CUDA_INVALID_HANDLE;
   if ((work->kind == WS_WORK_COPY || work->kind == WS_WORK_FILL) && ws_copy_has_null(work)) {
-    ws_warn(context->device.warnings, "A copy or memset was given a null pointer, and failed as it does on a GPU.");
+    ws_warn(context->device.warnings,
+            "A copy or memset was given a null pointer, and failed as it does on a GPU.");
     return WS_CUDA_INVALID_VALUE;
   }
   if (stream->capture) {
@@ -262,7 +263,9 @@ void ws_context_synchronise(WsContext *context) {
 
 WsStatus ws_stream_begin_capture(WsContext *context, WsCudaStream *stream, WsGraph *graph) {
   if (!stream || !stream->number || stream->capture)
-    return !stream ? WS_CUDA_INVALID_HANDLE : stream->capture ? WS_CUDA_ILLEGAL_STATE : WS_CUDA_CAPTURE_UNSUPPORTED;
+    return !stream           ? WS_CUDA_INVALID_HANDLE
+           : stream->capture ? WS_CUDA_ILLEGAL_STATE
+                             : WS_CUDA_CAPTURE_UNSUPPORTED;
   graph = graph ? graph : ws_graph_new();
   graph->capture_number = ++context->capture_count;
   graph->origin = stream;

@@ -39,7 +39,8 @@ WsStatus ws_stream_submit(WsContext *context, WsCudaStream *stream, const WsWork
 WsStatus ws_stream_record_event(WsContext *context, WsCudaStream *stream, WsCudaEvent *event);
 WsStatus ws_stream_wait_event(WsContext *context, WsCudaStream *stream, WsCudaEvent *event);
 
-/* The host waits. A query first answers "not ready", and waits if it is asked again, as a polling loop does. */
+/* The host waits. A query first answers "not ready", and waits if it is asked again, as a polling loop does.
+ */
 WsStatus ws_stream_synchronise(WsContext *context, WsCudaStream *stream, bool is_query);
 WsStatus ws_event_synchronise(WsContext *context, WsCudaEvent *event, bool is_query);
 void ws_context_synchronise(WsContext *context);

@@ -24,7 +24,7 @@ typedef enum {
 
 typedef struct {
   WsEntry *entry;
-  const void *handle; /* by which the program named it */
+  const void *handle;          /* by which the program named it */
   WsDim3 grid, block, cluster; /* a cluster of (0,0,0) is none */
   uint64_t shared_bytes;
   int32_t carveout_percent; /* -1 for the kernel's own */
