@@ -30,7 +30,9 @@ unit_tests = [
   'sim/test_tcgen05_rates',
   'released/test_stored',
   'isa/test_decode',
+  'tracer/test_execution',
   'tracer/test_formats',
+  'tracer/test_instructions',
   'traces/test_storage',
   'traces/test_text',
   'traces/test_written',
@@ -53,6 +55,7 @@ command_tests = [
   'cli/test_outputs',
   'cli/test_pictures',
   'cli/test_sweep',
+  'tracer/test_programs',
   'tracer/test_tracer',
   'cli/test_traces',
   'cli/test_user_reports',
@@ -73,6 +76,7 @@ foreach name : command_tests
     # its results are the same under a sanitizer.
     suite: {
       'cli/test_limits': 'native',
+      'tracer/test_programs': 'native',
       'tracer/test_tracer': 'native',
       'validation/test_correlate': 'accuracy',
     }.get(name, []),
@@ -113,3 +117,6 @@ benchmark(
 )
 benchmark('sweep_speed', python, args: [files('../validation/benchmarks/sweep_speed.py'), warpsim], timeout: 1800)
 benchmark('sampling', python, args: [files('../validation/benchmarks/sampling.py'), warpsim], timeout: 1800)
+benchmark('emulator', python, args: [files('../validation/benchmarks/emulator.py'), warpsim, 'emulator'], timeout: 1800)
+
+executable('instruction_coverage', '../validation/coverage.c', dependencies: core_dep, build_by_default: false)

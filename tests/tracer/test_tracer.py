@@ -188,7 +188,7 @@ class Tracing(unittest.TestCase):
         )
         self.refuse(r"block of \(2048,1,1\)", self.program, "block")
         self.refuse("cannot make progress.*LDG.*stuck", self.program, "stuck")
-        self.refuse(r"does not support.*at 0x\w+: TLD.*texture_read", self.program, "texture")
+        self.refuse(r"no texture or surface object.*at 0x\w+: TLD.*texture_read", self.program, "texture")
         self.refuse("does not support cudaGraphConditionalHandleCreate", self.program, "graph")
         self.refuse("status 3", self.program, "fail")
         self.refuse("8 bytes at offset 12 of the variable small, which has 16", self.program, "variable")

@@ -7,12 +7,13 @@ uint8_t *ws_find_global_range(WsEmuWarp *warp, uint64_t address, uint64_t bytes,
     *ws_recent_allocation(warp) = *nearest;
     return ws_device_pointer(address);
   }
-  if (use == WS_READ && ws_device_in_padding(run->device->memory, address, bytes)) {
+  if (ws_device_in_padding(run->device->memory, address, bytes, use != WS_READ)) {
     if (run->checks)
       ws_hazard(warp, WS_NO_TARGET,
-                "out-of-bounds read, in the padding next to an allocation. Fix the kernel's indexing");
+                "out-of-bounds access, in the padding next to an allocation. Fix the kernel's indexing");
     else
-      ws_notice(warp, WS_READ_PADDING, "reads outside an allocation, in its padding, which a GPU tolerates");
+      ws_notice(warp, WS_READ_PADDING,
+                "reaches outside an allocation, in its padding, which a GPU tolerates");
     return ws_device_pointer(address);
   }
   g_autofree char *where =
@@ -76,6 +77,10 @@ static uint8_t *locate_lane(WsEmuWarp *warp, unsigned lane, WsSpace *space, uint
 }
 
 bool ws_locate_lanes(WsEmuWarp *warp, WsSpace space, WsUse use, WsEmuAccess *access) {
+  if (space == WS_SPACE_GLOBAL &&
+      (!ws_global_range(warp, access->addresses[__builtin_ctz(access->lanes)], access->bytes, use) ||
+       ws_locate_quickly(warp, space, access)))
+    return !warp->run->error;
   uint32_t lanes_in[WS_SPACE_GENERIC] = {0};
   WS_EACH_BIT(lane, access->lanes) {
     WsSpace found = space;
@@ -106,11 +111,23 @@ bool ws_locate_lanes(WsEmuWarp *warp, WsSpace space, WsUse use, WsEmuAccess *acc
   return true;
 }
 
-void ws_add_irregular_access(WsEmuWarp *warp, WsEmuAccess *access) {
-  WS_EACH_BIT(lane, warp->mask & ~access->lanes)
-    access->addresses[lane] = access->addresses[__builtin_ctz(access->lanes)];
+void ws_add_new_access(WsEmuWarp *warp, WsEmuAccess *access, WsAccessShape *shape) {
+  uint64_t first = access->addresses[__builtin_ctz(access->lanes)];
+  WS_EACH_BIT(lane, ~access->lanes)
+    access->addresses[lane] = first;
   WsEmuRun *run = warp->run;
   uint32_t *words = ws_payload_room(run, WS_MAX_ACCESS_WORDS);
   run->payload_words +=
       ws_recorder_encode_access(run->recorder, access->space, warp->mask, access->addresses, words);
+  const WsAccess *encoded = (const WsAccess *)words;
+  if (ws_access_form(encoded) > WS_FORM_PATTERN)
+    return;
+  *shape = (WsAccessShape){.recorder = run->recorder,
+                           .to_base = ws_address_get(encoded->base) - first,
+                           .mask = warp->mask,
+                           .lanes = access->lanes,
+                           .form = ws_access_form(encoded),
+                           .parameter = encoded->parameter};
+  WS_EACH_LANE(lane)
+    shape->offsets[lane] = access->addresses[lane] - first;
 }

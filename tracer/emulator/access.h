@@ -94,25 +94,29 @@ WS_INLINE bool ws_emu_access(WsEmuWarp *warp, const WsEmuOperand *operand, WsSpa
   return ws_locate(warp, space, use, access);
 }
 
-/* ws_add_access() for any addresses. */
-void ws_add_irregular_access(WsEmuWarp *warp, WsEmuAccess *access);
+/* ws_add_access() for lanes that lie otherwise than the last time. Updates `shape`. */
+void ws_add_new_access(WsEmuWarp *warp, WsEmuAccess *access, WsAccessShape *shape);
 
 /* Appends the [access] to the record. Lanes outside `access->lanes` repeat a lane within. */
 WS_INLINE void ws_add_access(WsEmuWarp *warp, WsEmuAccess *access) {
   if (!warp->recorder)
     return;
-  const uint64_t *addresses = access->addresses;
-  uint64_t base = addresses[0], differs = access->lanes ^ WS_ALL_LANES;
-  int32_t stride = (int32_t)(addresses[1] - base);
-  for (int lane = 0; lane < WS_LANES; lane++)
-    differs |= addresses[lane] ^ (base + (uint64_t)((int64_t)stride * lane));
-  if (differs || warp->mask != WS_ALL_LANES)
-    ws_add_irregular_access(warp, access);
+  WsEmuRun *run = warp->run;
+  WsAccessShape *shape =
+      &run->shapes[(warp->next * 2 + (access->space == WS_SPACE_SHARED)) % WS_ACCESS_SHAPES];
+  uint32_t mask = warp->mask;
+  uint64_t first = access->addresses[__builtin_ctz(access->lanes)], differs = 0;
+  uint32_t lanes = access->lanes;
+  WS_EACH_LANE(lane)
+    differs |= ((access->addresses[lane] - first) & (uint64_t)(int64_t) - (int32_t)ws_in(lanes, lane)) ^
+               shape->offsets[lane];
+  if (differs || shape->mask != mask || shape->lanes != lanes || shape->recorder != run->recorder)
+    ws_add_new_access(warp, access, shape);
   else
-    ws_add_payload(
-        warp,
-        &(WsAccess){WS_FORM_STRIDE | (uint32_t)access->space << 8, (uint32_t)stride, ws_address_of(base)},
-        sizeof(WsAccess));
+    ws_add_payload(warp,
+                   &(WsAccess){shape->form | (uint32_t)access->space << 8, shape->parameter,
+                               ws_address_of(first + shape->to_base)},
+                   sizeof(WsAccess));
 }
 
 /* The bytes a lane that the modifiers of a load, store or atomic ask for. */

@@ -1,4 +1,4 @@
-/* The queues of asynchronous work, and cp.async with the groups that it shares with TMA stores. */
+/* The queues of asynchronous work, and the groups that cp.async shares with TMA stores. */
 #include "tracer/emulator/async.h"
 
 #include "tracer/emulator/polling.h"
@@ -73,59 +73,6 @@ bool ws_async_advance(WsEmuRun *run, WsEmuCluster *cluster, bool idle) {
   }
 }
 
-typedef struct {
-  uint32_t bytes;
-  uint32_t offsets[WS_LANES]; /* in shared memory */
-  uint32_t undefined;         /* lanes */
-  uint8_t data[WS_LANES][16];
-} LaneCopy;
-
-static void land_copy(WsEmuWarp *warp, const WsEmuOp *op G_GNUC_UNUSED, const WsPending *pending) {
-  const LaneCopy *copy = (const void *)pending->data;
-  WS_EACH_BIT(lane, warp->mask) {
-    if (copy->bytes == 16)
-      memcpy(warp->cta->shared + copy->offsets[lane], copy->data[lane], 16);
-    else
-      memcpy(warp->cta->shared + copy->offsets[lane], copy->data[lane], copy->bytes);
-    ws_observe_shared_write(warp, ws_in_rank(copy->offsets[lane], warp->cta->rank), copy->bytes,
-                            ws_in(copy->undefined, lane));
-  }
-}
-
-/* Lanes whose condition is false write zeros. With .ZFILL, an address's low bits count the bytes not to read.
- */
-static void run_copy(WsEmuWarp *warp, const WsEmuOp *op) {
-  unsigned bytes = ws_operation_bytes(op), skipped = WS_HAS(op, ZFILL) ? bytes - 1 : 0;
-  WsEmuAccess to, from;
-  if (!ws_emu_access(warp, &op->sources[0], WS_SPACE_SHARED, bytes, WS_WRITE, &to))
-    return;
-  from.lanes = ws_taking_part(warp, op);
-  from.space = WS_SPACE_GLOBAL;
-  ws_addresses(warp, &op->sources[1], WS_SPACE_GLOBAL, from.addresses);
-  LaneCopy *copy = ws_async_issue(warp, WS_COPY_ENGINE, land_copy, sizeof *copy);
-  copy->bytes = bytes;
-  copy->undefined = 0;
-  WS_EACH_BIT(lane, warp->mask) {
-    unsigned length = ws_in(from.lanes, lane) ? bytes - (from.addresses[lane] & skipped) : 0;
-    from.addresses[lane] &= ~(uint64_t)skipped;
-    const uint8_t *source = length ? ws_global_range(warp, from.addresses[lane], length, WS_READ) : NULL;
-    copy->offsets[lane] = (uint32_t)to.addresses[lane];
-    if (source && length == 16) {
-      memcpy(copy->data[lane], source, 16);
-    } else {
-      memset(copy->data[lane], 0, 16);
-      if (source)
-        memcpy(copy->data[lane], source, length);
-    }
-    if (source)
-      copy->undefined |= (uint32_t)ws_observe_global_read(warp, from.addresses[lane], length) << lane;
-  }
-  if (from.lanes) {
-    ws_add_access(warp, &from);
-    ws_add_access(warp, &to);
-  }
-}
-
 static void run_commit(WsEmuWarp *warp, const WsEmuOp *op) {
   WsControl control = ws_instruction_of(warp, op)->control;
   warp->copy_counter = control.write_counter != WS_NO_COUNTER ? control.write_counter : control.read_counter;
@@ -143,8 +90,7 @@ static void run_wait(WsEmuWarp *warp, const WsEmuOp *op) {
   ws_races_await(warp, WS_COPY_ENGINE, ended);
 }
 
-const WsOpcodeSemantics ws_async_copy_semantics[] = {
-    {"LDGSTS", run_copy, WS_STORES, WS_CACHE_HINTS "32 64 128 BYPASS ZFILL"},
+const WsOpcodeSemantics ws_copy_group_semantics[] = {
     {"LDGDEPBAR", run_commit},
     {"UTMACMDFLUSH", run_commit},
     {"DEPBAR", run_wait, WS_NO_RESULT, "LE"},

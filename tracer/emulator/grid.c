@@ -160,6 +160,7 @@ static void free_state(WsEmuRun *run) {
   g_ptr_array_unref(run->spare);
   g_clear_pointer(&run->releases, g_hash_table_unref);
   g_free(run->patience);
+  g_free(run->shapes);
   g_free(run->reported);
   g_free(run->matrices);
   g_free(run->payload);
@@ -170,12 +171,13 @@ static void run_batches(WsEmuGrid *grid, bool is_helper) {
   run.running = g_ptr_array_new();
   run.spare = g_ptr_array_new();
   run.patience = g_new(uint32_t, run.program->count);
+  run.shapes = run.recorder ? g_new0(WsAccessShape, WS_ACCESS_SHAPES) : NULL;
   if (run.program->polls_global_memory)
     run.releases = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
   g_mutex_lock(&grid->lock);
   /* A helper that mostly waits for its turn leaves. */
   for (uint64_t executed = 0;
-       (!is_helper || run.order_waits < WINDOW + executed / WAIT_COST) && start_batch(grid, &run);
+       (!is_helper || run.order_waits < 4 + executed / WAIT_COST) && start_batch(grid, &run);
        executed += run.executed) {
     g_mutex_unlock(&grid->lock);
     memset(run.patience, 0, run.program->count * sizeof *run.patience);

@@ -52,6 +52,7 @@ static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t fi
         !(atomic || strong || (shared && small && !address_moves(program->instructions, first, last, i))))
       continue;
     op->loop = last;
+    op->contends = WS_HAS(op, CAS) || WS_HAS(op, CAST);
     op->spins = small && !atomic;
     program->polls_global_memory |= !shared;
     program->waits_for_flags |= !shared && !atomic;

@@ -154,6 +154,16 @@ typedef struct {
   uint64_t batch;
 } WsNotice;
 
+/* How an operation's lanes lay when it was last recorded as a stride or a pattern, and that record. */
+typedef struct {
+  WsWideLanes offsets; /* from the first lane */
+  const WsRecorder *recorder;
+  uint64_t to_base;
+  uint32_t mask, lanes, form, parameter;
+} WsAccessShape;
+
+#define WS_ACCESS_SHAPES 512
+
 /* One host thread's share of a launch. */
 struct WsEmuRun {
   /* The same in every thread. */
@@ -185,7 +195,8 @@ struct WsEmuRun {
   WsAllocation recent[64];    /* the last that an operation accessed, by its index */
   uint32_t approximations;    /* a bit for each WsApproximation */
   WsNotice notices[WS_NOTICE_KINDS];
-  uint8_t *reported; /* by operation: it has been named in a hazard */
+  uint8_t *reported;     /* by operation: it has been named in a hazard */
+  WsAccessShape *shapes; /* WS_ACCESS_SHAPES, by operation; NULL if nothing is recorded */
   uint64_t order_waits;
   WsMatrices *matrices; /* scratch space for tensor-core products; NULL until it is used */
   uint32_t *payload;    /* of the operation that is running */

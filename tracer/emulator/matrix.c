@@ -14,9 +14,14 @@ void ws_read_a_fragment(WsEmuRun *run, const WsLanes *registers, WsFormat format
                         float *a) {
   size_t chunks = k * ws_slot_bits(format) / 128, groups = rows / 8;
   uint32_t *packed = run->matrices->packed;
-  for (size_t row = 0; row < rows; row++)
-    for (size_t chunk = 0; chunk < chunks; chunk++)
-      memcpy(&packed[4 * (row * chunks + chunk)], &registers[chunk * groups + row / 8][row % 8 * 4], 16);
+  for (size_t chunk = 0; chunk < chunks; chunk++) {
+    for (size_t group = 0; group < groups; group++) {
+      const uint32_t *from = registers[chunk * groups + group];
+      uint32_t *to = packed + 4 * (8 * group * chunks + chunk);
+      for (size_t row = 0; row < 8; row++)
+        memcpy(to + 4 * row * chunks, from + 4 * row, 16);
+    }
+  }
   run->program->vectors->unpack(format, packed, rows * k, a);
 }
 

@@ -97,10 +97,14 @@ static WsAllocation padded(const WsDeviceMemory *memory, WsAllocation allocation
   return (WsAllocation){start, MIN(end, memory->end) - start, allocation.kind};
 }
 
-bool ws_device_in_padding(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes) {
+bool ws_device_in_padding(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes, bool writes) {
   unsigned next = count_up_to(memory, address);
   for (unsigned i = MAX(next, 1) - 1; i <= next && i < memory->allocations->len; i++) {
     WsAllocation whole = padded(memory, *allocation_at(memory, i));
+    if (writes) {
+      whole = *allocation_at(memory, i);
+      whole.bytes += alignment_of(whole.bytes) == LARGE_PAGE && whole.bytes % LARGE_PAGE ? GRANULE : 0;
+    }
     if (in_arena(memory, allocation_at(memory, i)->address) && ws_allocation_holds(&whole, address, bytes))
       return true;
   }
@@ -199,7 +203,7 @@ bool ws_device_release(WsDeviceMemory *memory, uint64_t address) {
   g_array_remove_index(memory->allocations, count - 1);
   if (!in_arena(memory, address))
     return true;
-  zero(address, address + bytes);
+  zero(address, MIN(address + bytes + GRANULE, memory->end));
   ws_device_mark_written(memory, address, bytes);
   memory->used -= counted ? bytes : 0;
   /* A loop that allocates and frees gets the same addresses again, as it does from the driver. */

@@ -34,8 +34,9 @@ const WsAllocation *ws_device_nearest(const WsDeviceMemory *memory, uint64_t add
 
 /* Whether the range lies in one allocation, or in several with no gap between them. */
 bool ws_device_holds(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes);
-/* Whether the range ends in the padding next to an allocation, which a GPU reads without a fault. */
-bool ws_device_in_padding(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes);
+/* Whether the range ends in the padding next to an allocation, which a GPU reaches without a fault. It may
+ * be written only just after a large allocation, since on a GPU small ones lie next to each other. */
+bool ws_device_in_padding(const WsDeviceMemory *memory, uint64_t address, uint64_t bytes, bool writes);
 
 /* Starts to remember which bytes of later device allocations were given a value. Before that, and in all
  * other memory, every byte counts as written. Threads may mark and ask at once. */

@@ -39,6 +39,7 @@ core_sources += files(
 # The files of vector/ are compiled once for each of the host's vector instruction sets: see vector/sets.h.
 core_sources += files('vector/sets.c')
 vector_sources = files(
+  'vector/async_copy.c',
   'vector/bits.c',
   'vector/collectives.c',
   'vector/conversions.c',
@@ -51,7 +52,7 @@ vector_sources = files(
 )
 vector_sets = {'plain': ['-fno-tree-vectorize']}
 if host_machine.cpu_family() == 'x86_64'
-  avx2 = ['-mavx2', '-mfma', '-mbmi', '-mbmi2']
+  avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi', '-mbmi2']
   avx512 = ['-mavx512f', '-mavx512vl', '-mavx512bw', '-mavx512dq', '-mprefer-vector-width=512']
   vector_sets += {'avx2': avx2, 'avx512': avx2 + avx512}
 elif host_machine.cpu_family() == 'aarch64'

@@ -7,7 +7,7 @@
 /* Beside those of the vector set. */
 static const WsOpcodeSemantics *const FAMILIES[] = {ws_special_semantics,  ws_control_semantics,
                                                     ws_barrier_semantics,  ws_atomic_semantics,
-                                                    ws_mbarrier_semantics, ws_async_copy_semantics,
+                                                    ws_mbarrier_semantics, ws_copy_group_semantics,
                                                     ws_tma_semantics,      ws_tma_tensor_semantics,
                                                     ws_mma_semantics,      ws_wgmma_semantics,
                                                     ws_tcgen05_semantics,  ws_tmem_semantics,
@@ -264,7 +264,7 @@ uint32_t ws_operation_decode(WsEmuOp *op, const char *text, uint64_t encoding, c
   op->run = row->run;
   if (row->prepare && !row->prepare(op, &line))
     op->run = ws_run_unsupported;
-  op->computes = op->run == ws_run_nothing ||
-                 (row == vector_row && !(row->traits & WS_ACCESSES) && op->run != ws_run_unsupported);
+  op->computes |= op->run == ws_run_nothing ||
+                  (row == vector_row && !(row->traits & WS_ACCESSES) && op->run != ws_run_unsupported);
   return row->traits;
 }

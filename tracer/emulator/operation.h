@@ -92,6 +92,7 @@ struct WsEmuOp {
   uint32_t variant;    /* the table's or the prepare function's, for the semantic function alone */
   uint32_t loop;       /* not 0: it may be polling, in the loop that ends at this index */
   bool awaits;         /* a strong load in or just before such a loop */
+  bool contends;       /* a compare-and-swap in such a loop */
   bool spins;          /* a load in a loop that does nothing else */
   bool ordered;        /* other CTAs could tell when it ran, so it waits for those before its own */
   uint32_t pc, target; /* `target` is the index of a label's instruction */
@@ -127,7 +128,7 @@ typedef struct {
 
 /* Each family's table ends with an empty row. */
 extern const WsOpcodeSemantics ws_special_semantics[], ws_control_semantics[], ws_barrier_semantics[],
-    ws_atomic_semantics[], ws_mbarrier_semantics[], ws_async_copy_semantics[], ws_tma_semantics[],
+    ws_atomic_semantics[], ws_mbarrier_semantics[], ws_copy_group_semantics[], ws_tma_semantics[],
     ws_tma_tensor_semantics[], ws_mma_semantics[], ws_wgmma_semantics[], ws_tcgen05_semantics[],
     ws_tmem_semantics[], ws_sampling_semantics[];
 

@@ -47,8 +47,12 @@ static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
   for (unsigned left = WARP_TURN; left; left--) {
     if (!warp->active && !ws_resume_lanes(warp))
       return;
-    uint32_t index = warp->next++;
+    uint32_t index = warp->next;
     const WsEmuOp *op = &operations[index];
+    /* The other warps get a turn between a load and its compare-and-swap, as they would on a GPU. */
+    if (G_UNLIKELY(op->contends) && left < WARP_TURN)
+      return;
+    warp->next++;
     uint32_t mask = warp->mask =
         warp->active & (warp->predicates[op->guard.number] ^ -(uint32_t)op->guard.invert);
     run->executed++;

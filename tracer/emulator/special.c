@@ -20,7 +20,7 @@ static bool prepare_special(WsEmuOp *op, const WsSassLine *line) {
   static const char *const names[] = {SPECIAL_REGISTERS(SPECIAL_NAME)};
   for (op->variant = 0; op->variant < SPECIAL_COUNT && line->operand_count == 2; op->variant++)
     if (ws_sass_is(line->operands[1].name, names[op->variant]))
-      return true;
+      return op->computes = true;
   return false;
 }
 

@@ -5,7 +5,8 @@
 WS_INLINE void load_words(WsEmuWarp *warp, const WsEmuOperand *destination, const WsEmuAccess *access,
                           size_t offset, unsigned count) {
   uint32_t words[WS_LANES * 4];
-  WS_EACH_LANE(lane)
+#pragma GCC unroll 32
+  for (unsigned lane = 0; lane < WS_LANES; lane++)
     memcpy(&words[(size_t)lane * count], access->pointers[lane] + offset, 4 * (size_t)count);
   WsLanes rows[4];
   WS_EACH_LANE(lane)
@@ -22,15 +23,15 @@ WS_INLINE void store_words(const WsEmuWarp *warp, unsigned first, const WsEmuAcc
   WS_EACH_LANE(lane)
     for (unsigned i = 0; i < count; i++)
       words[lane * count + i] = rows[i][lane];
+  uint8_t *const *pointers = access->pointers;
   WS_EACH_BIT(lane, access->lanes)
-    memcpy(access->pointers[lane] + offset, &words[(size_t)lane * count], 4 * (size_t)count);
+    memcpy(pointers[lane] + offset, &words[(size_t)lane * count], 4 * (size_t)count);
 }
 
-/* Whether the lanes' words are neighbours in memory. */
-WS_INLINE bool is_contiguous(const WsEmuAccess *access) {
+WS_INLINE bool has_stride(const WsEmuAccess *access, uintptr_t stride) {
   uintptr_t differs = 0, first = (uintptr_t)access->pointers[0];
   WS_EACH_LANE(lane)
-    differs |= (uintptr_t)access->pointers[lane] ^ (first + 4 * (uintptr_t)lane);
+    differs |= (uintptr_t)access->pointers[lane] ^ (first + stride * lane);
   return !differs;
 }
 
@@ -50,7 +51,11 @@ static void load_narrow(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *a
 
 /* A 256-bit load names two runs of four registers, the upper one first. */
 WS_INLINE void fill_registers(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access) {
-  if (access->bytes == 4 && is_contiguous(access)) {
+  if (access->bytes == 4 && has_stride(access, 0)) {
+    uint32_t value;
+    memcpy(&value, access->pointers[0], sizeof value);
+    WS_COMPUTE(value);
+  } else if (access->bytes == 4 && has_stride(access, 4)) {
     WsLanes values;
     memcpy(values, access->pointers[0], sizeof values);
     ws_write(warp, op, values);
@@ -88,7 +93,7 @@ static void run_load(WsEmuWarp *warp, const WsEmuOp *op) {
 
 WS_INLINE void store_registers(const WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access) {
   unsigned first = op->sources[1].number;
-  if (access->bytes == 4 && access->lanes == WS_ALL_LANES && is_contiguous(access))
+  if (access->bytes == 4 && access->lanes == WS_ALL_LANES && has_stride(access, 4))
     memcpy(access->pointers[0], warp->registers[first], sizeof(WsLanes));
   else if (access->bytes == 4)
     store_words(warp, first, access, 0, 1);
@@ -166,6 +171,29 @@ static void run_load_constant(WsEmuWarp *warp, const WsEmuOp *op) {
     words[0][lane] = ((words[0][lane] & ones) ^ sign) - sign;
   for (unsigned i = 0; i < count; i++)
     ws_write_at(warp, &op->destination, i, words[i]);
+}
+
+static void run_load_fixed_constant(WsEmuWarp *warp, const WsEmuOp *op) {
+  WsEmuOperand word = op->sources[0];
+  for (unsigned i = 0; i < op->n; i++, word.value += 4) {
+    uint32_t value = (uint32_t)ws_read_uniform(warp, &word, 4);
+    WsLanes values;
+    if (op->destination.kind == WS_OPERAND_UNIFORM && op->destination.number + i < WS_SASS_ZERO) {
+      warp->uniforms[op->destination.number + i] = value;
+      continue;
+    }
+    WS_EACH_LANE(lane)
+      values[lane] = value;
+    ws_write_at(warp, &op->destination, i, values);
+  }
+}
+
+/* Leaves the number of words in `n`. */
+static bool prepare_constant(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
+  op->n = ws_operation_bytes(op) / 4;
+  op->computes = op->n && op->sources[0].number == WS_SASS_ZERO && op->sources[0].uniform == WS_SASS_ZERO;
+  op->run = op->computes ? run_load_fixed_constant : run_load_constant;
+  return true;
 }
 
 /* How a matrix's rows of 16 bytes are spread over the lanes. Eight rows fill one register of every lane. */
@@ -283,8 +311,8 @@ const WsOpcodeSemantics WS_IN_SET(ws_load_store_semantics)[] = {
     {"STS", run_store, STORES, SIZES, WS_SPACE_SHARED},
     {"STL", run_store, STORES, WS_CACHE_HINTS SIZES, WS_SPACE_LOCAL},
     {"USTGR", run_uniform_store, STORES, WS_CACHE_HINTS "U8 S8 U16 S16 32 64"},
-    {"LDC", run_load_constant, FILLS | WS_ALSO_UNIFORM, SIZES},
-    {"LDCU", run_load_constant, FILLS, SIZES},
+    {"LDC", run_load_constant, FILLS | WS_ALSO_UNIFORM, SIZES, 0, prepare_constant},
+    {"LDCU", run_load_constant, FILLS, SIZES, 0, prepare_constant},
     {"LDSM.16", run_load_matrix, FILLS, "M88 MT88 2 4", 0, prepare_matrix},
     {"LDSM.8", run_load_matrix, FILLS, "MT1616 2", 0, prepare_matrix},
     {"LDSM.U4x16P64TO8", run_load_matrix, FILLS, "M816 MT1616 2 4", 4, prepare_matrix},

@@ -24,6 +24,13 @@ static void unpack(WsFormat format, const void *packed, unsigned count, float *r
   const uint8_t *restrict bytes = packed;
   const PackedHalf *restrict halves = packed;
   const uint32_t *restrict words = packed;
+#ifdef __F16C__
+  if (format == WS_F16) {
+    for (size_t i = 0; i < count; i += 8)
+      _mm256_storeu_ps(values + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(halves + i))));
+    return;
+  }
+#endif
   switch (format) {
     UNPACK(WS_F16, ws_half(halves[i]));
     UNPACK(WS_BF16, ws_float((uint32_t)halves[i] << 16));
@@ -165,7 +172,8 @@ const WsVectorSet WS_IN_SET(ws_vector_set) = {
     G_STRINGIFY(WS_VECTOR_SET),
     {WS_IN_SET(ws_integer_semantics), WS_IN_SET(ws_bit_semantics), WS_IN_SET(ws_float_semantics),
      WS_IN_SET(ws_transcendental_semantics), WS_IN_SET(ws_half_semantics), WS_IN_SET(ws_conversion_semantics),
-     WS_IN_SET(ws_collective_semantics), WS_IN_SET(ws_load_store_semantics)},
+     WS_IN_SET(ws_collective_semantics), WS_IN_SET(ws_load_store_semantics),
+     WS_IN_SET(ws_async_copy_semantics)},
     unpack,
     multiply,
     transpose,

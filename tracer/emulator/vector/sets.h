@@ -6,8 +6,9 @@
 
 struct WsVectorSet {
   const char *name;
-  const WsOpcodeSemantics *families[9]; /* ends with NULL */
-  /* Expands `count` packed elements of 1, 4, 8, 16 or 32 bits; 6-bit ones have a byte each. */
+  const WsOpcodeSemantics *families[10]; /* ends with NULL */
+  /* Expands `count` packed elements of 1, 4, 8, 16 or 32 bits; 6-bit ones have a byte each. `count` is a
+   * multiple of 8. */
   void (*unpack)(WsFormat format, const void *packed, unsigned count, float *values);
   /* product[m][n] = a[m][k] * b[k][n]; m and n are multiples of 8. */
   void (*multiply)(unsigned m, unsigned n, unsigned k, const float *a, const float *b, float *product);
@@ -32,5 +33,5 @@ const WsVectorSet *ws_vector_set_chosen(void);
 extern const WsOpcodeSemantics WS_IN_SET(ws_integer_semantics)[], WS_IN_SET(ws_bit_semantics)[],
     WS_IN_SET(ws_float_semantics)[], WS_IN_SET(ws_transcendental_semantics)[], WS_IN_SET(ws_half_semantics)[],
     WS_IN_SET(ws_conversion_semantics)[], WS_IN_SET(ws_collective_semantics)[],
-    WS_IN_SET(ws_load_store_semantics)[];
+    WS_IN_SET(ws_load_store_semantics)[], WS_IN_SET(ws_async_copy_semantics)[];
 #endif
