@@ -58,7 +58,7 @@ static void spill(WsSpool *spool) {
   }
   bool first = !spool->file_bytes;
   spool->file_bytes += spool->tail->len;
-  /* From now on a smaller buffer will do. */
+  /* The data is in a file from here on, so the buffer can shrink. */
   if (first)
     g_free(g_byte_array_steal(spool->tail, NULL));
   g_byte_array_set_size(spool->tail, 0);

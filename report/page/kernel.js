@@ -94,14 +94,14 @@ function overTime(kernel) {
   const { end_cycle: ends, ...units } = kernel.detail.activity;
   const shown = distinct([...ranked(kernel.utilisation).slice(0, 4).map(([name]) => name), "l2", "dram"]).filter((name) => largest(units[name]) > 0);
   // Work is counted when it is booked, so single samples overshoot; a few together do not.
-  const group = Math.ceil(ends.length / 50), stretches = [];
-  for (let i = 0; i < ends.length; i += group) stretches.push([i, Math.min(i + group, ends.length)]);
+  const group = Math.ceil(ends.length / 50), slices = [];
+  for (let i = 0; i < ends.length; i += group) slices.push([i, Math.min(i + group, ends.length)]);
   const start = (i) => ends[i - 1] ?? 0;
   const mean = (values, [from, to]) => sum(values.slice(from, to).map((value, i) => value * (ends[from + i] - start(from + i)))) / (start(to) - start(from)) / 10;
-  const peak = largest(shown.flatMap((name) => stretches.map((stretch) => mean(units[name], stretch))));
+  const peak = largest(shown.flatMap((name) => slices.map((slice) => mean(units[name], slice))));
   return card("Utilisation over time", `All SMs together.${sampleNote(kernel)}`,
     plot(1120, 210, linearAxis("cycle", 0, ends.at(-1)), linearAxis("% busy", 0, [1, 5, 20].find((top) => peak <= top) ?? 100), (x, y) => shown.map((name, i) =>
-      curve(stretches.map((stretch) => [x((start(stretch[0]) + start(stretch[1])) / 2), y(Math.min(mean(units[name], stretch), 100))]), PALETTE[i], { "data-tip": DATA.units[name] })),
+      curve(slices.map((slice) => [x((start(slice[0]) + start(slice[1])) / 2), y(Math.min(mean(units[name], slice), 100))]), PALETTE[i], { "data-tip": DATA.units[name] })),
     shown.map((name, i) => [DATA.units[name], PALETTE[i]])), true);
 }
 

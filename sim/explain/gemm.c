@@ -5,7 +5,7 @@
 /* A unit this busy during the main loop is what holds it up. */
 #define SATURATED 0.72
 #define NEGLIGIBLE_LOSS 0.97
-/* A second kernel that is longer than so many launches is long for its work. */
+/* A second kernel that takes longer than this many launch costs is limited by its work, not its launch. */
 #define MOST_LAUNCHES 4
 
 #define UNIT_HELP(name, scope, help) help,

@@ -9,7 +9,7 @@
 #include <glib/gstdio.h>
 #include <inttypes.h>
 
-/* The format needs one, and a hand-written kernel has none. */
+/* The format needs this value, which a hand-written kernel lacks. */
 #define ARCH_IF_UNKNOWN 80
 
 /* Accel-Sim wants the shared window below the local one. */

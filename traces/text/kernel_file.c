@@ -98,7 +98,7 @@ static gboolean read_header(KernelFile *file, uint32_t number, const WsTextOptio
   return TRUE;
 }
 
-/* `alone` is the parser's, before and after. */
+/* `*alone` says whether to parse on one thread, and is set if the kernel turns out to need that. */
 static WsKernel *read_body(KernelFile *file, const WsTextOptions *options, bool *alone, GError **error) {
   g_auto(WsTextParser) parser = {0};
   if (!ws_text_parser_init(&parser, &file->header, error))

@@ -9,7 +9,8 @@
 enum { BLOCK_BYTES = 1 << 16, LEAST_READ_BYTES = 16 };
 /* Files that start alike and then differ cost a reading each for nothing, so only a few are tried. */
 enum { MOST_MISSES = 2 };
-/* Of memory. A kernel's streams take a few bytes an instruction, until they move to a file. */
+/* The memory that remembered kernels may take. A kernel's streams take a few bytes an instruction, until they
+ * move to a file. */
 enum {
   BUDGET_BYTES = 256 << 20,
   KERNEL_BYTES = 1 << 17,

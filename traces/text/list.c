@@ -25,7 +25,7 @@ typedef struct {
   uint64_t wanted;
 } TextWorkload;
 
-/* `path` is out of `paths`. */
+/* `path` points into `paths`. */
 static void add_kernel(TextWorkload *text, const char *path) {
   Item item = {{WS_COMMAND_KERNEL}, path};
   g_array_append_val(text->items, item);

@@ -6,7 +6,7 @@
 #include "traces/text/containers.h"
 #include "traces/text/grouped.h"
 
-/* So many keep up with the decompression of a file. */
+/* This many parsers keep up with the decompression of a file. */
 #define PARSERS 4
 
 /* A turn ends with the first block that takes it to this many lines. Fuzzers' inputs are short. */

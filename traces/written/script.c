@@ -273,7 +273,7 @@ static gboolean finish_launch(ScriptParser *parser, GError **error) {
   return TRUE;
 }
 
-/* Such a name is most likely a guess at one of the launch's. */
+/* An unused name is most likely a misspelt parameter of the launch. */
 static void warn_of_unused(const ScriptParser *parser) {
   g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(parser->unused), (GCompareFunc)strcmp);
   for (const GList *name = names; name; name = name->next)
