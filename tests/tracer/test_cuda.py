@@ -1,4 +1,4 @@
-"""CUDA's APIs and libraries under the stand-ins. PyTorch's tests need `./dev pytorch` and WS_TEST_PYTORCH=1."""
+"""CUDA and its libraries under the stand-ins. PyTorch needs `./dev pytorch` and WS_TEST_PYTORCH=1."""
 
 import json
 import os
@@ -85,7 +85,9 @@ class Api(Case):
         flags = ["--profile-from-start", "off"]
         self.assertEqual(self.record(*flags, "--", self.program, "profiled").stdout, "sum 2\n")
         self.assertEqual([kernel["name"] for kernel in self.kernels(self.trace)], ["spin"])
-        self.assertEqual(self.record(*flags, "--skip-values", "--", self.program, "profiled").stdout, "sum 0\n")
+        self.assertEqual(
+            self.record(*flags, "--skip-values", "--", self.program, "profiled").stdout, "sum 0\n"
+        )
         self.refuse("between cudaProfilerStart", *flags, "--", self.program, "forks")
 
     def test_host_memory_is_further_away(self):
@@ -95,7 +97,9 @@ class Api(Case):
     def test_a_sample_holds_some_ctas_and_launches(self):
         said = self.record("--sample", "--skip-values", "--", self.program, "waves", gpu="orin-nano").stderr
         self.assertIn("sample of their CTAs: 3, as repeats of earlier ones: 3", said)
-        counts = [kernel["warp_instructions"] for kernel in self.kernels("--sample", self.trace, gpu="orin-nano")]
+        counts = [
+            kernel["warp_instructions"] for kernel in self.kernels("--sample", self.trace, gpu="orin-nano")
+        ]
         self.assertEqual(len(set(counts[:5])), 1)
         self.assertGreater(counts[5], counts[0])
 
@@ -111,7 +115,9 @@ class Api(Case):
         self.refuse("NonPortableClusterSizeAllowed", "--", self.program, "large_cluster")
 
     def test_stop_ends_the_program(self):
-        self.assertIn("1 kernel,", self.record("--launches=1", "--stop", "--", self.program, "endless").stderr)
+        self.assertIn(
+            "1 kernel,", self.record("--launches=1", "--stop", "--", self.program, "endless").stderr
+        )
         self.refuse("--stop needs --launches", "--stop", "--", self.program, "endless")
 
     def test_signals_end_the_program_and_leave_no_folder(self):
@@ -119,9 +125,21 @@ class Api(Case):
         scratch.mkdir()
         for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGINT):
             self.trace.unlink(missing_ok=True)
-            command = [os.environ["WS_PROGRAM"], "trace", "--gpu=h100", "-o", self.trace, "--", self.program, "endless"]
+            command = [
+                os.environ["WS_PROGRAM"],
+                "trace",
+                "--gpu=h100",
+                "-o",
+                self.trace,
+                "--",
+                self.program,
+                "endless",
+            ]
             with subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env={**os.environ, "TMPDIR": str(scratch)}
+                command,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, "TMPDIR": str(scratch)},
             ) as tracer:
                 tracer.stdout.readline()
                 tracer.send_signal(number)
@@ -135,7 +153,9 @@ class Api(Case):
 
     def test_a_shared_library_with_the_static_runtime(self):
         source = self.folder / "library.cu"
-        source.write_text('__global__ void k() {}\nextern "C" int go() { k<<<1, 1>>>(); return cudaGetLastError(); }')
+        source.write_text(
+            '__global__ void k() {}\nextern "C" int go() { k<<<1, 1>>>(); return cudaGetLastError(); }'
+        )
         library = self.build(source, "library.so", "-shared", "-Xcompiler=-fPIC")
         script = f"import ctypes; raise SystemExit(ctypes.CDLL({str(library)!r}).go())"
         self.assertIn("1 kernel,", self.record("--", "python3", "-c", script).stderr)
@@ -151,7 +171,8 @@ class Libraries(Case):
 
 
 @unittest.skipUnless(
-    PYTHON.exists() and os.environ.get("WS_TEST_PYTORCH"), "PyTorch: run ./dev pytorch, and set WS_TEST_PYTORCH=1"
+    PYTHON.exists() and os.environ.get("WS_TEST_PYTORCH"),
+    "PyTorch: run ./dev pytorch, and set WS_TEST_PYTORCH=1",
 )
 class PyTorch(Case):
     def agree(self, *names, gpu="h100"):

@@ -32,7 +32,7 @@ typedef struct {
 } WsConvolutionArguments;
 
 bool ws_convolution_is_valid(const WsConvolutionArguments *convolution);
-WsWork ws_convolution_work(const char *name, const WsConvolutionArguments *convolution);
+WsWork ws_convolution_work(const char *name, const WsConvolutionArguments *given);
 
 /* Where a gradient is computed, `dy` has an address. */
 typedef struct {

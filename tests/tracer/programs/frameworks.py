@@ -33,7 +33,11 @@ def linear():
 
 def convolution():
     for layout in (torch.contiguous_format, torch.channels_last):
-        layers = nn.Conv2d(4, 8, 3, 2, 1, bias=False), nn.BatchNorm2d(8), nn.Conv2d(8, 6, 2, dilation=2, groups=2)
+        layers = (
+            nn.Conv2d(4, 8, 3, 2, 1, bias=False),
+            nn.BatchNorm2d(8),
+            nn.Conv2d(8, 6, 2, dilation=2, groups=2),
+        )
         train(nn.Sequential(*layers).to(memory_format=layout), torch.randn(2, 4, 9, 9))
     train(nn.ConvTranspose1d(3, 4, 3, 2), torch.randn(2, 3, 7))
     train(nn.Conv3d(2, 4, 2), torch.randn(1, 2, 4, 4, 4), torch.bfloat16, 0.05)
