@@ -56,6 +56,13 @@ static void print_kernel(const Info *info, const WsKernel *kernel, const uint64_
           ws_format_dim3(launch->cluster).text, launch->registers, launch->shared_bytes,
           ws_format_count(total).text, has_control_bits(kernel) ? "yes" : "no",
           ws_format_name(launch->name).text);
+  if (kernel->call)
+    fprintf(info->out, "%6s a library call, whose kernels are chosen when it is simulated\n", "");
+  if (kernel->repeat_of)
+    fprintf(info->out, "%6s held as a repeat of launch %u\n", "", kernel->repeat_of);
+  if (kernel->recorded_ranges)
+    fprintf(info->out, "%6s held as a sample of %s of its %s CTAs\n", "",
+            ws_format_count(kernel->cta_count).text, ws_format_count(ws_dim3_volume(launch->grid)).text);
   for (uint32_t i = 0; info->options->code && i < kernel->instruction_count; i++) {
     fprintf(info->out, "%14s  %04x  ", ws_format_count(executions[i]).text, kernel->instructions[i].pc);
     ws_print_line(info->out, kernel->instructions[i].text);
@@ -67,6 +74,8 @@ static void write_kernel(Info *info, const WsKernel *kernel, const uint64_t *exe
   ws_json_begin_object(json, NULL);
   ws_json_launch(json, &kernel->launch);
   ws_json_count(json, "ctas", kernel->cta_count);
+  if (kernel->call || kernel->repeat_of || kernel->recorded_ranges)
+    ws_json_string(json, "held_as", kernel->call ? "call" : kernel->repeat_of ? "repeat" : "sample");
   ws_json_count(json, "warp_instructions", total);
   ws_json_count(json, "static_instructions", kernel->instruction_count);
   ws_json_bool(json, "control_bits", has_control_bits(kernel));

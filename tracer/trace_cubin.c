@@ -35,6 +35,7 @@ static gboolean make_buffer(CubinSession *session, const char *text, uint64_t *a
   *address = ws_device_allocate(session->device.memory, bytes, WS_MEMORY_DEVICE);
   if (!*address)
     return ws_fail(error, WS_ERROR_INPUT, "'%s' does not fit in dram.capacity", text);
+  ws_device_mark_written(session->device.memory, *address, bytes);
   if (contents)
     memcpy(ws_device_pointer(*address), contents, bytes);
   if (saves)
@@ -130,6 +131,8 @@ gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *laun
   g_autoptr(WsWstWriter) writer = memory ? ws_wst_writer_new(output, error) : NULL;
   if (!writer)
     return FALSE;
+  if (request->options.emulator.check)
+    ws_device_track_writes(memory);
   g_autoptr(GArray) saved = g_array_new(FALSE, FALSE, sizeof(SavedBuffer));
   g_autoptr(GBytes) image = g_mapped_file_get_bytes(file);
   g_autoptr(WsWarnings) warnings = ws_warnings_new();
@@ -145,6 +148,7 @@ gboolean ws_trace_cubin(const WsTraceRequest *request, const WsCubinLaunch *laun
   const WsCubin *cubin = ws_module_cubin(module);
   WsEmulation emulation = {module, launch->launch};
   emulation.launch.id = 1;
+  emulation.sample = request->options.sample;
   emulation.launch.name = choose_kernel(cubin, &request->chosen, error);
   WsKernelInfo info;
   if (!emulation.launch.name)

@@ -97,6 +97,9 @@ class Api(Case):
     def test_a_sample_holds_some_ctas_and_launches(self):
         said = self.record("--sample", "--skip-values", "--", self.program, "waves", gpu="orin-nano").stderr
         self.assertIn("sample of their CTAs: 3, as repeats of earlier ones: 3", said)
+        self.assertRegex(
+            self.succeed("info", self.trace).stdout, "(?s)of its 400,000 CTAs.*repeat of launch 2"
+        )
         counts = [
             kernel["warp_instructions"] for kernel in self.kernels("--sample", self.trace, gpu="orin-nano")
         ]
