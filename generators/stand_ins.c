@@ -53,6 +53,20 @@ void ws_stand_in_pass(WsStandIns *stand_ins, const WsStreamingPass *pass) {
   g_queue_push_tail(&stand_ins->kernels, ws_streaming_kernel(stand_ins->gpu, pass));
 }
 
+/* As NVIDIA's libraries were seen to choose on an H100: without tensor cores they load single elements, and
+ * their convolutions have no small tiles, and split only the filter's gradient. */
+static WsGemmRequest library_request(const WsGemmProblem *problem) {
+  WsGemmRequest request = {*problem};
+  if (problem->simt) {
+    request.least_tile = (WsGemmShape){64, 64};
+    request.design.alignment = 1;
+  } else if (problem->gather.channels) {
+    request.least_tile = (WsGemmShape){128, 64};
+  }
+  request.design.split_k = problem->gather.channels && !problem->gather.of_b;
+  return request;
+}
+
 gboolean ws_stand_in_gemm(WsStandIns *stand_ins, const WsGemmProblem *problem, GError **error) {
   uint64_t shape = ws_gemm_shape_hash(problem);
   const ChosenDesign *known = g_hash_table_lookup(stand_ins->designs, &shape);
@@ -60,7 +74,8 @@ gboolean ws_stand_in_gemm(WsStandIns *stand_ins, const WsGemmProblem *problem, G
   if (known && !ws_gemm_plan(stand_ins->gpu, problem, &known->design, &plan, error))
     return FALSE;
   if (!known) {
-    g_autoptr(GArray) plans = ws_gemm_candidates(stand_ins->gpu, &(WsGemmRequest){*problem}, 1, error);
+    WsGemmRequest request = library_request(problem);
+    g_autoptr(GArray) plans = ws_gemm_candidates(stand_ins->gpu, &request, 1, error);
     if (!plans)
       return FALSE;
     plan = g_array_index(plans, WsGemmPlan, 0);

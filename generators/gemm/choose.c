@@ -129,12 +129,14 @@ static void try_tiles(Search *search) {
   const uint32_t *sides = !graded                               ? plain_sides
                           : design.family == WS_FAMILY_MMA_SYNC ? warp_level_sides
                                                                 : asynchronous_sides;
+  WsGemmShape least = search->request->least_tile;
   const uint32_t given_m[] = {design.tile.m, 0}, given_n[] = {design.tile.n, 0};
   for (const uint32_t *m = *given_m ? given_m : sides; *m; m++) {
     for (const uint32_t *n = *given_n ? given_n : sides; *n; n++) {
       design.tile.m = *m;
       design.tile.n = *n;
-      if (*given_m || *given_n || is_usual(design.family, *m, *n))
+      bool large = MAX(*m, *n) >= MAX(least.m, least.n) && MIN(*m, *n) >= MIN(least.m, least.n);
+      if (*given_m || *given_n || (large && is_usual(design.family, *m, *n)))
         try_depths(search, design);
     }
   }

@@ -14,6 +14,7 @@ typedef struct {
   bool pin_clock;         /* run at sm.clock_mhz whatever the power */
   double effort;          /* about how many seconds of host time a sampled run may take; 0 for the default */
   uint32_t full_sm_count; /* before a power mode switched some off; 0 for sm.count */
+  WsGemmShape least_tile; /* the choice leaves out tiles that cover this in neither orientation */
 } WsGemmRequest;
 
 /* A name is matched without its leading dashes, in any letter case, with "-" or "_". */

@@ -205,6 +205,14 @@ static gboolean export_commands(WsWorkload *workload, const char *folder, WsWarn
                              command.bytes);
     if (!kernel)
       continue;
+    if (kernel->repeat_of || kernel->recorded_ranges)
+      return ws_fail(error, WS_ERROR_UNSUPPORTED,
+                     "launch %u is only a sample, which the text format cannot say; trace without --sample",
+                     kernel->launch.id);
+    if (kernel->call) {
+      ws_warn(warnings, "Library calls were left out: they have no instructions until a GPU is chosen.");
+      continue;
+    }
     g_autofree char *name = g_strdup_printf("kernel-%u.traceg", ++kernels);
     g_string_append_printf(list, "%s\n", name);
     WsOutputFile *file = hold_file(held, folder, name, error);
