@@ -24,6 +24,7 @@ add_project_arguments(
   '-DWS_INSTALLED_CONFIGS="@0@"'.format(get_option('prefix') / get_option('datadir') / 'warpsim/configs'),
   '-DWS_INSTALLED_RUNTIME="@0@"'.format(get_option('prefix') / get_option('libdir') / 'warpsim'),
   '-DWS_LIBDIR="@0@"'.format(get_option('libdir')),
+  '-DWS_BUILT_IN',
   '-D_FILE_OFFSET_BITS=64',
   language: 'c',
 )

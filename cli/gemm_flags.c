@@ -99,12 +99,14 @@ static gboolean set_power_limit(WsGpu *gpu, const char *watts, GError **error) {
   return TRUE;
 }
 
-gboolean ws_gemm_flags_load_gpu(const WsGemmFlags *flags, const WsRunFlags *run, WsGpu *gpu,
-                                WsGemmRequest *request, GError **error) {
+gboolean ws_gemm_flags_load_gpu(const WsGemmFlags *flags, WsRunFlags *run, WsGpu *gpu, WsGemmRequest *request,
+                                GError **error) {
+  WsGpu clocked;
+  if (!ws_run_flags_load_gpu(run, &clocked, error))
+    return FALSE;
   WsRunFlags unclocked = *run;
   unclocked.clock = NULL;
-  WsGpu clocked;
-  if (!ws_run_flags_load_gpu(run, &clocked, error) || !ws_run_flags_load_gpu(&unclocked, gpu, error))
+  if (!ws_run_flags_load_gpu(&unclocked, gpu, error))
     return FALSE;
   /* The advertised rate is that of the GPU as it is sold. */
   gpu->power.rated_clock_mhz = ws_gpu_rated_clock_mhz(gpu);

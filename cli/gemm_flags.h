@@ -19,8 +19,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsGemmFlags, ws_gemm_flags_clear)
 gboolean ws_gemm_flags_parse(WsGemmFlags *flags, GOptionContext *context, int *argc, char ***argv,
                              GError **error);
 /* In place of ws_run_flags_load_gpu(). Also sets the request's `pin_clock` and `full_sm_count`. */
-gboolean ws_gemm_flags_load_gpu(const WsGemmFlags *flags, const WsRunFlags *run, WsGpu *gpu,
-                                WsGemmRequest *request, GError **error);
+gboolean ws_gemm_flags_load_gpu(const WsGemmFlags *flags, WsRunFlags *run, WsGpu *gpu, WsGemmRequest *request,
+                                GError **error);
 /* Applies the flags to `request`, which must then have its sizes. `warnings` may be NULL. */
 gboolean ws_gemm_flags_apply(const WsGemmFlags *flags, WsGemmRequest *request, WsWarnings *warnings,
                              GError **error);

@@ -23,9 +23,13 @@ typedef struct {
   WsTraceRequest tracing;
   WsProgressBar bar;
   GError *cut; /* why the trace ended early; else NULL */
+  char *scratch; /* a trace of the program, where it is needed more than once */
 } Run;
 
 static void run_clear(Run *run) {
+  if (run->scratch)
+    (void)unlink(run->scratch);
+  g_free(run->scratch);
   ws_journal_free(run->journal);
   g_clear_error(&run->cut);
   g_clear_pointer(&run->result, ws_result_free);
@@ -93,6 +97,26 @@ static gboolean next_of_whole_part(WsWorkload *workload, WsCommand *command, GEr
   return TRUE;
 }
 
+/* A program runs only once, so the trials play a trace of it. */
+static gboolean sustain(Run *run, WsJob *job, GError **error) {
+  if (run->program) {
+    int descriptor = g_file_open_tmp("warpsim-XXXXXX.wst", &run->scratch, error);
+    if (descriptor < 0)
+      return FALSE;
+    close(descriptor);
+    if (!ws_trace_program(&run->tracing, g_steal_pointer(&run->program), run->scratch, error))
+      return FALSE;
+    job->trace = run->scratch;
+    job->selection = (WsOpenOptions){0};
+  }
+  job->options.on_progress = on_progress;
+  job->options.data = run;
+  if (!ws_job_sustain(job, error))
+    return FALSE;
+  run->result->gpu = job->gpu;
+  return TRUE;
+}
+
 static gboolean simulate(Run *run, WsJob job, GError **error) {
   job.selection.skip = ws_launches_done(run->result);
   if (run->log)
@@ -119,6 +143,7 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
     ws_result_count_kernel(run->result, kernels[i]);
     g_ptr_array_add(run->result->kernels, kernels[i]);
   }
+  run->result->gpu = attempt->gpu;
   run->result->sampled |= attempt->sampled;
   run->result->to_gpu = attempt->to_gpu;
   run->result->to_host = attempt->to_host;
@@ -134,9 +159,11 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   g_auto(WsProgramFlags) program_flags = {0};
   g_auto(WsPictures) pictures = {0};
   g_autofree char *results = NULL;
-  gboolean sample = FALSE, resume = FALSE, accelsim = FALSE;
+  gboolean sample = FALSE, resume = FALSE, accelsim = FALSE, sustained = FALSE;
   const GOptionEntry entries[] = {{"sample", 0, 0, G_OPTION_ARG_NONE, &sample,
                                    "Skip waves, rounds of long loops and repeated launches", NULL},
+                                  {"sustained", 0, 0, G_OPTION_ARG_NONE, &sustained,
+                                   "At the clock that the power limit would allow in a loop", NULL},
                                   {"results", 0, 0, G_OPTION_ARG_FILENAME, &results,
                                    "Add a tab-separated row for each kernel as it ends", "FILE"},
                                   {"resume", 0, 0, G_OPTION_ARG_NONE, &resume,
@@ -160,6 +187,9 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   if (resume && !results)
     return ws_fail(error, WS_ERROR_USAGE,
                    "--resume needs the --results FILE of the run that was interrupted");
+  if (resume && sustained && program)
+    return ws_fail(error, WS_ERROR_USAGE,
+                   "--resume with --sustained needs a trace; `warpsim trace` makes one");
   if (accelsim && flags.json)
     return ws_fail(error, WS_ERROR_USAGE, "choose one of --accelsim-stats and --json");
   WsJob job = ws_job_new(path);
@@ -178,6 +208,7 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
       &job.gpu, {.emulator.threads = job.options.threads, .sample = sample}, job.selection, flags.json};
   if (!(program ? ws_program_flags_apply(&program_flags, &run.tracing, &run.bar, error)
                 : ws_program_flags_refuse(&program_flags, error)) ||
+      (sustained && !sustain(&run, &job, error)) ||
       (results && !open_results(&run, &job, &flags, results, resume, error)) || !simulate(&run, job, error) ||
       !ws_pictures_save(&pictures, run.result, NULL, error))
     return ws_program_flags_report(&program_flags, FALSE, error);

@@ -8,6 +8,8 @@ void ws_run_flags_clear(WsRunFlags *flags) {
   g_free(flags->clock);
   g_free(flags->cache);
   g_strfreev(flags->settings);
+  g_strfreev(flags->plugins);
+  ws_registry_free(flags->registry);
 }
 
 void ws_run_flags_add(WsRunFlags *flags, GOptionContext *context) {
@@ -18,6 +20,8 @@ void ws_run_flags_add(WsRunFlags *flags, GOptionContext *context) {
        "GPU"},
       {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->settings, "Change a config key (repeatable)",
        "KEY=VALUE"},
+      {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->plugins,
+       "Load mechanisms from a shared object (repeatable)", "FILE"},
       {"clock", 0, 0, G_OPTION_ARG_FILENAME, &flags->clock, "The SM clock", "MHZ"},
       {"cache", 0, 0, G_OPTION_ARG_FILENAME, &flags->cache,
        "keep (a real program), cold (as under a profiler) or warm (a timing loop)", "MODE"},
@@ -37,10 +41,13 @@ static gboolean set_clock(WsGpu *gpu, const char *megahertz, GError **error) {
   return ws_gpu_set(gpu, assignment, error);
 }
 
-gboolean ws_run_flags_load_gpu(const WsRunFlags *flags, WsGpu *gpu, GError **error) {
+gboolean ws_run_flags_load_gpu(WsRunFlags *flags, WsGpu *gpu, GError **error) {
   if (!flags->gpu)
     return ws_fail(error, WS_ERROR_USAGE, "name a GPU, as in --gpu h100; `warpsim gpus` lists them");
-  return ws_gpu_load(gpu, flags->gpu, error) && ws_gpu_set_each(gpu, flags->settings, error) &&
+  if (flags->plugins && !flags->registry && !(flags->registry = ws_registry_new(flags->plugins, error)))
+    return FALSE;
+  return ws_gpu_load_with(gpu, flags->registry, flags->gpu, NULL, error) &&
+         ws_gpu_set_each(gpu, flags->settings, error) &&
          (!flags->clock || set_clock(gpu, flags->clock, error)) && ws_gpu_check(gpu, error);
 }
 

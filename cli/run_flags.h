@@ -1,4 +1,5 @@
-/* The flags that every simulating subcommand shares: --gpu, --set, --clock, --threads, --exact, --cache and
+/* The flags that every simulating subcommand shares: --gpu, --plugin, --set, --clock, --threads, --exact,
+ * --cache and
  * --json. */
 #pragma once
 
@@ -7,7 +8,8 @@
 /* Start from zero; a `gpu` set beforehand must be allocated. */
 typedef struct {
   char *gpu, *clock, *cache;
-  char **settings;
+  char **settings, **plugins;
+  WsRegistry *registry; /* made with the first GPU */
   int threads;
   gboolean exact, json;
 } WsRunFlags;
@@ -17,7 +19,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsRunFlags, ws_run_flags_clear)
 
 void ws_run_flags_add(WsRunFlags *flags, GOptionContext *context);
 /* After parsing: loads the GPU, applies --set and --clock, and checks the outcome. */
-gboolean ws_run_flags_load_gpu(const WsRunFlags *flags, WsGpu *gpu, GError **error);
+gboolean ws_run_flags_load_gpu(WsRunFlags *flags, WsGpu *gpu, GError **error);
 /* After parsing: changes the job's options as --threads, --exact and --cache ask. */
 gboolean ws_run_flags_apply(const WsRunFlags *flags, WsJob *job, GError **error);
 

@@ -3,8 +3,11 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "hardware/catalog.h"
+#include "report/format.h"
 #include "report/page.h"
 #include "sweep/cache.h"
+#include "sweep/flat.h"
+#include "sweep/search.h"
 #include "sweep/slurm.h"
 #include "sweep/table.h"
 
@@ -24,6 +27,8 @@ typedef struct {
   WsSweep *sweep;
   GPtrArray *additions; /* flags and their values in turns, as their order matters */
   char *cache_dir, *output, *format, *columns, *html;
+  char **plugins;
+  char *found; /* by a search */
   gboolean no_cache, slurm, collect, interrupted;
   int jobs, task, points_per_task;
   WsSlurmOptions cluster;
@@ -39,6 +44,8 @@ static void command_clear(SweepCommand *command) {
   g_free(command->format);
   g_free(command->columns);
   g_free(command->html);
+  g_strfreev(command->plugins);
+  g_free(command->found);
   g_strfreev(command->cluster.command);
   g_strfreev(command->cluster.sbatch_options);
 }
@@ -63,6 +70,14 @@ static gboolean parse(SweepCommand *command, int *argc, char ***argv, GError **e
       ORDERED("with", "Values that move together with the last --vary", "KEY=VALUES"),
       ORDERED("set", "The same at every point", "KEY=VALUE"),
       ORDERED("cache", "keep, cold or warm, as for run and gemm", "MODE"),
+      {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->plugins,
+       "Load mechanisms from a shared object (repeatable)", "FILE"},
+      {"search", 0, 0, G_OPTION_ARG_INT, &sweep->search,
+       "Look for the fastest design, in at most N points of the grid", "N"},
+      {"max-area", 0, 0, G_OPTION_ARG_DOUBLE, &sweep->max_area, "For --search: the most area_mm2", "MM2"},
+      {"max-power", 0, 0, G_OPTION_ARG_DOUBLE, &sweep->max_power,
+       "For --search: the most power_w on any workload", "W"},
+      SWITCH("sustained", sweep->sustained, "Run traces at the clock that the power limit allows in a loop"),
       SWITCH("sensitivity", sweep->sensitivity, "Double each resource in turn, and rank them"),
       SWITCH("tune", sweep->tune, "Tune each GEMM again at each point"),
       SWITCH("thorough", sweep->thorough, "Sample GEMMs as `gemm` does, not as `gemm --quick`"),
@@ -72,7 +87,7 @@ static gboolean parse(SweepCommand *command, int *argc, char ***argv, GError **e
       {"format", 0, 0, G_OPTION_ARG_FILENAME, &command->format,
        "csv, jsonl or text; by default, as FILE ends", "FORMAT"},
       {"columns", 0, 0, G_OPTION_ARG_FILENAME, &command->columns,
-       "Only these, as aligned text unless a file or format is named", "A,B"},
+       "Only these, which may be any counters; as aligned text unless a file or format is named", "A,B"},
       {"html", 0, 0, G_OPTION_ARG_FILENAME, &command->html, "Also write a page of curves and heat maps",
        "FILE"},
       {"jobs", 'j', 0, G_OPTION_ARG_INT, &command->jobs, "Points at once; by default one for each core", "N"},
@@ -112,6 +127,9 @@ static gboolean add_flag(WsSweep *sweep, const char *flag, const char *value, GE
 }
 
 static gboolean describe_sweep(SweepCommand *command, int argc, char **argv, GError **error) {
+  for (char **path = command->plugins; path && *path; path++)
+    if (!ws_sweep_add_plugin(command->sweep, *path, error))
+      return FALSE;
   for (int i = 1; i < argc; i++) {
     if (g_str_equal(argv[i], "--"))
       continue;
@@ -123,6 +141,10 @@ static gboolean describe_sweep(SweepCommand *command, int argc, char **argv, GEr
   for (unsigned i = 0; i < command->additions->len; i += 2)
     if (!add_flag(command->sweep, command->additions->pdata[i], command->additions->pdata[i + 1], error))
       return FALSE;
+  /* A name that is no counter's is another column's, or is refused with the table. */
+  g_auto(GStrv) columns = g_strsplit(command->columns ? command->columns : "", ",", -1);
+  for (char **name = columns; *name; name++)
+    ws_sweep_add_counter(command->sweep, g_strstrip(*name));
   return ws_sweep_finish(command->sweep, error);
 }
 
@@ -136,6 +158,10 @@ static gboolean check_flags(SweepCommand *command, GError **error) {
   if (command->no_cache && (command->slurm || command->collect))
     return ws_fail(error, WS_ERROR_USAGE,
                    "--slurm and --collect get their results from the cache; drop --no-cache");
+  if (command->sweep->search && (command->slurm || command->collect || command->cluster.dry_run))
+    return ws_fail(
+        error, WS_ERROR_USAGE,
+        "--search chooses its points as it goes, so it cannot be used with --slurm, --collect or --dry-run");
   if (!command->slurm &&
       (command->cluster.sbatch_options || command->cluster.detach || command->points_per_task))
     return ws_fail(error, WS_ERROR_USAGE, "--sbatch, --points-per-task and --detach go with --slurm");
@@ -168,9 +194,13 @@ static gboolean fill_rows(SweepCommand *command, WsSweepRun *run, GError **error
     return TRUE;
   }
   guint handler = g_unix_signal_add(SIGINT, on_signal, command);
-  gboolean done = command->slurm && command->task < 0
-                      ? ws_sweep_run_on_slurm(run, &command->cluster, watcher, stdout, stderr, error)
-                      : ws_sweep_run_simulate(run, (unsigned)command->jobs, watcher, error);
+  gboolean done = FALSE;
+  if (command->sweep->search)
+    done = (command->found = ws_sweep_search(run, (unsigned)command->jobs, watcher, error)) != NULL;
+  else if (command->slurm && command->task < 0)
+    done = ws_sweep_run_on_slurm(run, &command->cluster, watcher, stdout, stderr, error);
+  else
+    done = ws_sweep_run_simulate(run, (unsigned)command->jobs, watcher, error);
   g_source_remove(handler);
   ws_progress_bar_clear(&command->bar);
   return done;
@@ -214,14 +244,21 @@ static gboolean run_and_write(SweepCommand *command, WsSweepRun *run, GError **e
   g_autoptr(WsOutputFile) page = file && command->html ? ws_output_file_new(command->html, error) : NULL;
   if (!file || (command->html && !page) || !fill_rows(command, run, error))
     return FALSE;
+  g_autoptr(WsWarnings) flat = ws_warnings_new();
+  ws_note_flat_axes(run, flat);
   g_autoptr(GPtrArray) table = ws_sweep_table(run);
   if (page)
     ws_page_of_table(ws_output_file_stream(page), table);
   if (command->columns && !ws_table_select(table, command->columns, error))
     return FALSE;
   write_table(command, ws_output_file_stream(file), table);
-  return ws_output_file_commit(file, error) && (!page || ws_output_file_commit(page, error)) &&
-         summarise(run, error);
+  if (!ws_output_file_commit(file, error) || (page && !ws_output_file_commit(page, error)) ||
+      !summarise(run, error))
+    return FALSE;
+  ws_print_warnings(stderr, flat);
+  if (command->found)
+    ws_print_line(stderr, command->found);
+  return TRUE;
 }
 
 static gboolean protect_inputs(const SweepCommand *command, const WsGrid *grid, int argc, char **argv,
@@ -229,6 +266,7 @@ static gboolean protect_inputs(const SweepCommand *command, const WsGrid *grid, 
   g_autoptr(GPtrArray) inputs = g_ptr_array_new();
   g_ptr_array_extend(inputs, grid->files, NULL, NULL);
   g_ptr_array_extend(inputs, command->sweep->gpus, NULL, NULL);
+  g_ptr_array_extend(inputs, command->sweep->plugins, NULL, NULL);
   for (int i = 1; i < argc; i++)
     g_ptr_array_add(inputs, argv[i]);
   return ws_check_outputs((const char *[]){command->output, command->html}, 2, inputs, error);
@@ -259,7 +297,8 @@ gboolean ws_sweep_main(int argc, char **argv, GError **error) {
     return FALSE;
   bool is_task = command.task >= 0;
   unsigned share = is_task ? command.cluster.points_per_task : grid->count;
-  g_autoptr(WsSweepRun) run = ws_sweep_run_new(grid, is_task ? (unsigned)command.task * share : 0, share);
+  g_autoptr(WsSweepRun) run =
+      ws_sweep_run_new(grid, is_task ? (unsigned)command.task * share : 0, command.sweep->search ? 0 : share);
   if (command.cluster.dry_run || (command.cluster.detach && !is_task))
     fprintf(stderr, "%u points to simulate, %u in the cache\n", run->open->len, run->cached);
   if (command.cluster.dry_run && !command.slurm)

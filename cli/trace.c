@@ -132,8 +132,7 @@ static void summarise(const char *path) {
   g_printerr("\n");
 }
 
-static gboolean trace_program(const WsTraceRequest *request, char **command, const char *output,
-                              GError **error) {
+gboolean ws_trace_program(const WsTraceRequest *request, char **command, const char *output, GError **error) {
   /* The output is opened first, so that a bad path does not start the program. */
   g_autoptr(WsWstWriter) writer = ws_wst_writer_new(output, error);
   g_autoptr(WsWorkload) workload = writer ? ws_program_open(request, command, error) : NULL;
@@ -197,7 +196,7 @@ gboolean ws_trace_main(int argc, char **argv, GError **error) {
                   read_shape("--grid", grid, &bare.launch.grid, error) &&
                   read_shape("--block", block, &bare.launch.block, error) &&
                   read_shape("--cluster", cluster, &bare.launch.cluster, error) &&
-                  (command ? trace_program(&request, command, output, error)
+                  (command ? ws_trace_program(&request, command, output, error)
                            : ws_trace_cubin(&request, &bare, output, error));
   ws_progress_bar_clear(&bar);
   if (done)

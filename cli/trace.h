@@ -7,6 +7,8 @@
 /* Takes what follows "--" off the arguments, and returns it; NULL if there is nothing. */
 char **ws_split_program(int *argc, char **argv);
 
+gboolean ws_trace_program(const WsTraceRequest *request, char **command, const char *output, GError **error);
+
 /* The flags that say what is done with a program's launches. Start from zero. */
 typedef struct {
   gboolean stop, skip_values, skip_tensor_math, check;

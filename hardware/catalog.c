@@ -17,8 +17,9 @@
 #define LEVELS_ABOVE_EXECUTABLE 3
 
 const WsGpuAlias ws_gpu_aliases[] = {
-    {"sm_70", "v100"},  {"sm_80", "a100"},  {"sm_86", "rtx3070"},  {"sm_87", "orin-agx"}, {"sm_90", "h100"},
-    {"sm_100", "b200"}, {"sm_110", "thor"}, {"sm_120", "rtx5090"}, {"sm_121", "gb10"},    {NULL, NULL},
+    {"sm_70", "v100"},     {"sm_80", "a100"},  {"sm_86", "rtx3070"}, {"sm_87", "orin-agx"},
+    {"sm_89", "rtx4090"},  {"sm_90", "h100"},  {"sm_100", "b200"},   {"sm_110", "thor"},
+    {"sm_120", "rtx5090"}, {"sm_121", "gb10"}, {NULL, NULL},
 };
 
 char *ws_executable_path(void) {

@@ -54,7 +54,21 @@
   X(dram_bank, CHANNEL, "DRAM banks' row cycles") \
   X(texture, SM, "texture unit") \
   X(host_read, GPU, "link from the host") \
-  X(host_write, GPU, "link to the host")
+  X(host_write, GPU, "link to the host") \
+  X(dram_bank_group, CHANNEL, "DRAM bank groups") \
+  X(mma_issue, SUB_CORE, "tensor cores, held for mma.min_interval by small shapes") \
+  X(mio_bus, SUB_CORE, "sub-cores' buses to the load/store unit") \
+  X(barrier, SM, "barrier unit") \
+  X(constant, SM, "constant cache") \
+  X(tma_start, SM, "TMA unit's rate of starting transfers") \
+  X(warp_launch, SM, "setting up of warps") \
+  X(dispatch, GPU, "work distributor") \
+  /* These are busy while they are full and keep a request waiting. */ \
+  X(l1_misses, SM, "L1's MSHRs (l1.misses)") \
+  X(l1_writes, SM, "writes in flight from an SM (l1.writes)") \
+  X(tma_lines, SM, "requests in flight from a TMA unit (tma.lines_in_flight)") \
+  X(l2_misses, SLICE, "L2's MSHRs (l2.misses)")
+#define WS_FIRST_QUEUE_UNIT WS_UNIT_l1_misses
 
 /* A sector is 32 bytes. */
 #define WS_COUNTERS(X) \
@@ -99,6 +113,12 @@
   X(l1_merged_writes, "written sectors that merged with an earlier store's in the write buffer") \
   X(host_read_sectors, "sectors that kernels read from the host's memory") \
   X(host_write_sectors, "sectors that kernels wrote to the host's memory") \
+  X(l1_prefetched_sectors, "sectors that L1's prefetcher asked for") \
+  X(l1_prefetch_hits, "those that a load then read") \
+  X(l2_prefetched_sectors, "sectors that L2's prefetcher brought in") \
+  X(l1_miss_cycles, "cycles that L1's MSHRs were in use, summed over them") \
+  X(l2_miss_cycles, "the same for L2's") \
+  X(tensor_fma_bits, "tensor-core multiply-adds times the width of their inputs, halved for sparse ones") \
   X(instruction_misses, "lines that missed an SM's instruction cache") \
   X(constant_misses, "lines that missed an SM's constant cache")
 // clang-format on
@@ -111,17 +131,36 @@ typedef enum { WS_UNITS(WS_UNIT_ENUM) WS_UNIT_COUNT } WsUnit;
 
 #define WS_MAX_MECHANISM_COUNTERS 16
 
+/* Latencies are counted in four bins for each doubling from 16 cycles up; the first and the last are open. */
+#define WS_LATENCY_BINS 48
+
+static inline unsigned ws_latency_bin(uint64_t cycles) {
+  cycles = cycles < 16 ? 16 : cycles > UINT16_MAX ? UINT16_MAX : cycles;
+  unsigned doublings = 59 - (unsigned)__builtin_clzll(cycles);
+  return 4 * doublings + (unsigned)(cycles >> (doublings + 2) & 3);
+}
+
+static inline uint64_t ws_latency_bin_start(unsigned bin) {
+  return (4ULL + bin % 4) << (bin / 4 + 2);
+}
+
 #define WS_COUNTER_FIELD(name, help) uint64_t name;
 
 /* Nothing but uint64_t, so that sets of counters can be added as arrays. */
 typedef struct {
   WS_COUNTERS(WS_COUNTER_FIELD)
-  uint64_t busy_ticks[WS_UNIT_COUNT];   /* summed over the unit's instances */
-  uint64_t warp_stalls[WS_STALL_COUNT]; /* warp-cycles in each state; they add up to `warp_cycles` */
-  uint64_t slot_stalls[WS_STALL_COUNT]; /* issue slots, by what held up the warp that issued next */
-  uint64_t l2_dirtied_sectors;          /* clean ones that were written; for sampling, and not reported */
+  uint64_t busy_ticks[WS_UNIT_COUNT];       /* summed over the unit's instances */
+  uint64_t warp_stalls[WS_STALL_COUNT];     /* warp-cycles in each state; they add up to `warp_cycles` */
+  uint64_t slot_stalls[WS_STALL_COUNT];     /* issue slots, by what held up the warp that issued next */
+  uint64_t l2_dirtied_sectors;              /* clean ones that were written; for sampling, and not reported */
+  uint64_t load_latencies[WS_LATENCY_BINS]; /* of loads from global or local memory, from their issue */
   uint64_t mechanisms[WS_MAX_MECHANISM_COUNTERS]; /* see ws_mechanism_counter_names() */
 } WsCounters;
+
+/* An instruction counts for one unit, and those that count for mma_issue hold the tensor cores too. */
+static inline uint64_t ws_unit_ticks(const uint64_t busy_ticks[WS_UNIT_COUNT], WsUnit unit) {
+  return busy_ticks[unit] + (unit == WS_UNIT_tensor ? busy_ticks[WS_UNIT_mma_issue] : 0);
+}
 
 typedef struct {
   uint64_t warp_stalls[WS_STALL_COUNT]; /* before this instruction; `selected` counts its executions */

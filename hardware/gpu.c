@@ -64,7 +64,8 @@ static void set_mechanism_defaults(WsGpu *gpu, Loading *loading) {
   }
 }
 
-gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins, GError **error) {
+gboolean ws_gpu_load_with(WsGpu *gpu, const WsRegistry *registry, const char *name, GArray **origins,
+                          GError **error) {
   g_autofree char *folder = ws_catalog_folder(error);
   g_autofree char *path = folder ? ws_catalog_resolve(folder, name, error) : NULL;
   if (!path)
@@ -73,7 +74,7 @@ gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins
   g_array_set_clear_func(found, clear_origin);
 
   memset(gpu, 0, sizeof *gpu);
-  gpu->registry = ws_built_in_registry();
+  gpu->registry = registry ? registry : ws_built_in_registry();
   const WsConfigSchema *schema = ws_gpu_keys(gpu);
   Loading loading = {schema, g_array_set_size(found, schema->count)};
   set_mechanism_defaults(gpu, &loading);
@@ -98,7 +99,7 @@ gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins
 }
 
 gboolean ws_gpu_load(WsGpu *gpu, const char *name, GError **error) {
-  return ws_gpu_load_with_origins(gpu, name, NULL, error);
+  return ws_gpu_load_with(gpu, NULL, name, NULL, error);
 }
 
 gboolean ws_gpu_set(WsGpu *gpu, const char *assignment, GError **error) {

@@ -33,17 +33,24 @@ typedef struct {
 /* Every key of the GPU, its mechanisms' included, for getting and setting fields by name with
  * base/config_schema.h. With NULL, those that every GPU has. */
 const WsConfigSchema *ws_gpu_keys(const WsGpu *gpu);
-#define ws_gpu_schema (*ws_gpu_keys(NULL))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `key`
+#define WS_FOR_EACH_KEY(key, gpu) \
+  for (const WsConfigKey *key = ws_gpu_keys(gpu)->keys; \
+       key < ws_gpu_keys(gpu)->keys + ws_gpu_keys(gpu)->count; key++)
 
 /* `name` is a shipped GPU, an alias such as sm_90, or a config file's path. */
 gboolean ws_gpu_load(WsGpu *gpu, const char *name, GError **error);
-/* The same, and `origins` (if not NULL) gets the WsKeyOrigin of each key, by its index in the schema. */
+
 typedef struct {
   char *path;
-  unsigned line;
+  unsigned line; /* 0 for a mechanism's default */
   char *comment;
 } WsKeyOrigin;
-gboolean ws_gpu_load_with_origins(WsGpu *gpu, const char *name, GArray **origins, GError **error);
+
+/* With the mechanisms of `registry` (NULL for the built-in ones). `origins`, if not NULL, gets the
+ * WsKeyOrigin of each key, by its index in the schema. */
+gboolean ws_gpu_load_with(WsGpu *gpu, const WsRegistry *registry, const char *name, GArray **origins,
+                          GError **error);
 /* Applies "KEY=VALUE". Call ws_gpu_check() after the last change. */
 gboolean ws_gpu_set(WsGpu *gpu, const char *assignment, GError **error);
 /* The same for each of `assignments`, which ends with NULL or is NULL. */

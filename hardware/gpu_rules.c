@@ -54,8 +54,7 @@ static gboolean check_memory(const WsGpu *gpu, GError **error) {
          power_of_two("dram.page_size", gpu->dram.page_size, error) &&
          power_of_two("gpc.constant_fill", gpu->gpc.constant_fill, error) &&
          power_of_two("l2.fill", gpu->l2.fill, error) &&
-         one_of("l2.insertion", gpu->l2.insertion, "mru, lru, bimodal", error) &&
-         one_of("l2.bypass", gpu->l2.bypass, "none, reads, writes, streaming", error);
+         one_of("l2.insertion", gpu->l2.insertion, "mru, lru, bimodal", error);
 }
 
 static gboolean check_power(const WsGpu *gpu, GError **error) {

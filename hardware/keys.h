@@ -100,6 +100,8 @@
   K(l1, size, BYTES, 1024, 1 << 26, "bytes", "L1 and shared memory together") \
   K(l1, ways, COUNT, 1, 64, "", "Associativity") \
   K(l1, replacement, TEXT, 0, 0, "", "Replacement policy: a mechanism") \
+  K(l1, bypass, TEXT, 0, 0, "", "Misses that are not kept: a mechanism") \
+  K(l1, prefetcher, TEXT, 0, 0, "", "Prefetcher: a mechanism") \
   K(l1, latency, COUNT, 2, 1000, "cycles", "A load that hits") \
   K(l1, tags_per_cycle, COUNT, 1, 32, "lines", "128-byte lines looked up in a cycle") \
   K(l1, misses, COUNT, 1, 16384, "lines", "Line reads that an SM can have in flight") \
@@ -135,7 +137,8 @@
   K(l2, hash, TEXT, 0, 0, "", "Address map, from address to slice: a mechanism") \
   K(l2, replacement, TEXT, 0, 0, "", "Replacement policy: a mechanism") \
   K(l2, insertion, TEXT, 0, 0, "", "Where a new line enters: mru, lru or bimodal") \
-  K(l2, bypass, TEXT, 0, 0, "", "Misses that are not kept: none, reads, writes or streaming (evict-first loads)") \
+  K(l2, bypass, TEXT, 0, 0, "", "Misses that are not kept: a mechanism") \
+  K(l2, prefetcher, TEXT, 0, 0, "", "Prefetcher: a mechanism") \
   K(l2, slice_bytes, REAL, 1, 1024, "bytes/L2 cycle", "Data that one slice reads, and that it writes") \
   K(l2, latency, COUNT, 1, 10000, "L2 cycles", "A hit, within the slice") \
   K(l2, latency_spread, COUNT, 0, 10000, "L2 cycles", "From the nearest slice of a partition to the farthest; l2.latency is the mean") \
@@ -202,6 +205,7 @@
   K(mma, mxfp8_rate, REAL, 0, 1e6, "FMA/cycle", "Block-scaled fp8") \
   K(mma, fp4_rate, REAL, 0, 1e6, "FMA/cycle", "Block-scaled fp4") \
   K(mma, sparse_speedup, REAL, 0, 4, "", "Rate with 2:4 sparsity over the dense rate; 0 where it is missing") \
+  K(mma, same_cores, FLAG, 0, 1, "", "wgmma and tcgen05, if switched on, run each type in the ratio to f16 that these rates have") \
   K(mma, min_interval, REAL, 1, 1000, "cycles", "Least time that an instruction holds a tensor core, however small its shape") \
   K(mma, latency, COUNT, 1, 1000, "cycles", "From the end of that time to a dependent instruction")
 
@@ -234,9 +238,19 @@
   K(tma, line_interval, REAL, 0.1, 100, "cycles", "Between two requests of up to 128 bytes") \
   K(tma, lines_in_flight, COUNT, 1, 16384, "lines", "Requests that it can have unanswered")
 
+#define WS_AREA_KEYS(K) \
+  K(area, process, REAL, 0.01, 100, "", "Area of logic and SRAM in this GPU's process over that in TSMC's 4N") \
+  K(area, sram, REAL, 0, 1000, "mm2/MiB", "Caches, registers and TMEM with their tags and wiring, in 4N") \
+  K(area, fp32_lane, REAL, 0, 100, "mm2", "An FP32 lane with its share of the integer, special and texture units, in 4N") \
+  K(area, fp64_lane, REAL, 0, 100, "mm2", "An FP64 lane, in 4N") \
+  K(area, tensor_fma, REAL, 0, 100, "mm2", "A 16-bit multiply-add a cycle of a tensor core, in 4N") \
+  K(area, sub_core, REAL, 0, 100, "mm2", "A sub-core's fetch and scheduling, in 4N") \
+  K(area, dram_pin, REAL, 0, 100, "mm2", "A data pin's share of the memory controllers and their interface") \
+  K(area, uncore, REAL, 0, 10000, "mm2", "Host interface, links to other GPUs, video and display")
+
 #define WS_KEY_GROUPS(G) \
   G(gpu, WS_GPU_KEYS) G(gpc, WS_GPC_KEYS) G(launch, WS_LAUNCH_KEYS) G(sm, WS_SM_KEYS) G(fetch, WS_FETCH_KEYS) \
   G(shared, WS_SHARED_KEYS) G(l1, WS_L1_KEYS) G(tlb, WS_TLB_KEYS) G(noc, WS_NOC_KEYS) G(l2, WS_L2_KEYS) G(dram, WS_DRAM_KEYS) \
   G(mma, WS_MMA_KEYS) G(wgmma, WS_WGMMA_KEYS) G(tcgen05, WS_TCGEN05_KEYS) G(tmem, WS_TMEM_KEYS) G(tma, WS_TMA_KEYS) \
-  G(host_link, WS_HOST_LINK_KEYS) G(power, WS_POWER_KEYS)
+  G(host_link, WS_HOST_LINK_KEYS) G(power, WS_POWER_KEYS) G(area, WS_AREA_KEYS)
 // clang-format on

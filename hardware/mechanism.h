@@ -21,6 +21,8 @@ typedef enum {
   WS_KIND_PAGE_POLICY,
   WS_KIND_TOPOLOGY,
   WS_KIND_PLACEMENT,
+  WS_KIND_PREFETCHER,
+  WS_KIND_BYPASS,
   WS_KIND_COUNT,
 } WsMechanismKind;
 
@@ -61,5 +63,22 @@ typedef struct {
 } WsMechanism;
 
 /* WS_MECHANISM(NAME, .kind = ..., .name = ...) defines one. Built in, NAME is that of its file. */
+#ifdef WS_BUILT_IN
 #define WS_MECHANISM(id, ...) \
   const WsMechanism ws_mechanism_##id = {.version = WS_MECHANISM_VERSION, __VA_ARGS__}
+#else
+/* In a plug-in, the linker gathers them into one list, which this function returns. */
+#define WS_MECHANISM(id, ...) \
+  static const WsMechanism ws_mechanism_##id = {.version = WS_MECHANISM_VERSION, __VA_ARGS__}; \
+  static const WsMechanism *const ws_entry_##id __attribute__((used, section("warpsim_list"))) = \
+      &ws_mechanism_##id
+
+extern const WsMechanism *const __start_warpsim_list[] __attribute__((weak, visibility("hidden")));
+extern const WsMechanism *const __stop_warpsim_list[] __attribute__((weak, visibility("hidden")));
+
+__attribute__((weak, visibility("default"))) const WsMechanism *const *warpsim_mechanisms(size_t *count);
+const WsMechanism *const *warpsim_mechanisms(size_t *count) {
+  *count = (size_t)(__stop_warpsim_list - __start_warpsim_list);
+  return __start_warpsim_list;
+}
+#endif

@@ -2,17 +2,22 @@
 
 const char *const ws_family_names[] = {"auto", "mma.sync", "wgmma", "tcgen05", NULL};
 
-static double asynchronous_rate(double f16_rate, WsType type, bool block_scaled) {
-  bool missing = type == WS_TYPE_F64 || type == WS_TYPE_S4 || type == WS_TYPE_B1 ||
-                 (!block_scaled && (type == WS_TYPE_MXFP8 || type == WS_TYPE_FP4));
-  return missing ? 0 : f16_rate * 16 / ws_type_bits(type);
+double ws_asynchronous_rate(const WsGpu *gpu, WsFamily family, WsType type) {
+  double f16_rate = family == WS_FAMILY_WGMMA ? gpu->wgmma.f16_rate : gpu->tcgen05.f16_rate;
+  double own = gpu->mma.same_cores && gpu->mma.f16_rate > 0 ? ws_gpu_mma_rate(gpu, type, false) : 0;
+  return f16_rate * (own > 0 ? own / gpu->mma.f16_rate : 16.0 / ws_type_bits(type));
+}
+
+static bool has_type(WsFamily family, WsType type) {
+  return type != WS_TYPE_F64 && type != WS_TYPE_S4 && type != WS_TYPE_B1 &&
+         (family == WS_FAMILY_TCGEN05 || (type != WS_TYPE_MXFP8 && type != WS_TYPE_FP4));
 }
 
 static double one_family_rate(const WsGpu *gpu, WsFamily family, WsType type, bool half_accumulator) {
   if (family == WS_FAMILY_WGMMA)
-    return gpu->wgmma.enabled ? asynchronous_rate(gpu->wgmma.f16_rate, type, false) : 0;
+    return gpu->wgmma.enabled && has_type(family, type) ? ws_asynchronous_rate(gpu, family, type) : 0;
   if (family == WS_FAMILY_TCGEN05)
-    return gpu->tcgen05.enabled ? asynchronous_rate(gpu->tcgen05.f16_rate, type, true) : 0;
+    return gpu->tcgen05.enabled && has_type(family, type) ? ws_asynchronous_rate(gpu, family, type) : 0;
   /* bf16 came with sm_80, and shares its rate's key with f16. */
   return type == WS_TYPE_BF16 && gpu->gpu.arch < 80 ? 0 : ws_gpu_mma_rate(gpu, type, half_accumulator);
 }

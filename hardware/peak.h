@@ -17,6 +17,8 @@ extern const char *const ws_family_names[];
 /* Dense multiply-adds a cycle in one SM; 0 if the GPU lacks the family or the family lacks the type. With
  * WS_FAMILY_ANY, the best family's. */
 double ws_family_rate(const WsGpu *gpu, WsFamily family, WsType type, bool half_accumulator);
+/* The same for wgmma or tcgen05, whether or not the GPU has it or it has the type. */
+double ws_asynchronous_rate(const WsGpu *gpu, WsFamily family, WsType type);
 /* The rate with 2:4 sparsity over the dense one; 0 where it is missing. */
 double ws_family_sparse_speedup(const WsGpu *gpu, WsFamily family);
 /* The fastest family for the type; WS_FAMILY_ANY if there is none. */

@@ -20,8 +20,7 @@ static double volts_at(const WsGpu *gpu, double clock_mhz) {
   return (millivolts[upper - 1] + along * (millivolts[upper] - millivolts[upper - 1])) / 1000;
 }
 
-WsEnergy ws_energy(const WsGpu *gpu, const WsCounters *counters, double tensor_bits, double clock_mhz,
-                   double seconds) {
+WsEnergy ws_energy(const WsGpu *gpu, const WsCounters *counters, double clock_mhz, double seconds) {
   double volts = volts_at(gpu, clock_mhz), core = PICO * volts * volts;
   uint64_t sm_sectors = counters->l1_read_sectors + counters->l1_write_sectors + counters->tma_read_sectors +
                         counters->tma_write_sectors + counters->multicast_sectors + counters->cluster_sectors;
@@ -31,7 +30,7 @@ WsEnergy ws_energy(const WsGpu *gpu, const WsCounters *counters, double tensor_b
                         counters->l2_fabric_sectors;
   uint64_t dram_bytes = (counters->dram_read_sectors + counters->dram_write_sectors) * SECTOR_BYTES;
   WsEnergy energy = {
-      .tensor = core * gpu->power.fma_pj * tensor_bits / 16 * (double)counters->tensor_fmas,
+      .tensor = core * gpu->power.fma_pj * (double)counters->tensor_fma_bits / 16,
       .sm = core * (gpu->power.sm_cycle_pj * (double)counters->sm_active_cycles +
                     gpu->power.instruction_pj * (double)counters->warp_instructions),
       .shared = core * gpu->power.shared_pj * (double)wavefronts,

@@ -1,8 +1,10 @@
+/* The mechanisms that exist, built in or from plug-ins, and their keys. */
 #include "hardware/registry.h"
 
 #include "base/error.h"
 #include "mechanism_list.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #define DECLARE(id) extern const WsMechanism ws_mechanism_##id;
@@ -12,16 +14,9 @@ WS_BUILT_IN_MECHANISMS(DECLARE)
 #define KEY_ENTRY(group, name, type, minimum, maximum, unit, help) \
   {#group "." #name, WS_CONFIG_##type, offsetof(WsGpu, group.name), (minimum), (double)(maximum), unit, help},
 #define GROUP_ENTRIES(group, KEYS) KEYS(KEY_ENTRY)
-#define ROLE_ENTRY(role, key, kind) {#key, offsetof(WsGpu, key), WS_KIND_##kind},
 // NOLINTEND(bugprone-macro-parentheses)
 
 static const WsConfigKey fixed_keys[] = {WS_KEY_GROUPS(GROUP_ENTRIES)};
-
-static const struct {
-  const char *key;
-  size_t offset;
-  WsMechanismKind kind;
-} roles[] = {WS_ROLES(ROLE_ENTRY)};
 
 /* After the last key of its group, or else at the end. */
 static unsigned place_for(const GArray *keys, const char *name) {
@@ -32,7 +27,25 @@ static unsigned place_for(const GArray *keys, const char *name) {
   return keys->len;
 }
 
-static void add_key(WsRegistry *registry, const WsMechanismKey *declared) {
+static gboolean add_key(WsRegistry *registry, const WsMechanismKey *declared, GError **error) {
+  if (!g_regex_match_simple("^[a-z][a-z0-9_]*\\.[a-z][a-z0-9_]*$", declared->name,
+                            G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+    return ws_fail(error, WS_ERROR_INPUT, "its key '%.60s' must look like group.key, in lower case",
+                   declared->name);
+  for (size_t i = 0; i < registry->schema.count; i++)
+    if (g_str_equal(registry->schema.keys[i].name, declared->name))
+      return ws_fail(error, WS_ERROR_INPUT, "its key %s exists already; give it another name",
+                     declared->name);
+  bool is_count = declared->minimum >= 0 && declared->maximum <= UINT32_MAX;
+  if (!(declared->value >= declared->minimum && declared->value <= declared->maximum) ||
+      (!declared->fractional && !is_count))
+    return ws_fail(
+        error, WS_ERROR_INPUT,
+        "its key %s needs a default within its range, which for whole numbers lies within 0 to 2^32 - 1",
+        declared->name);
+  if (registry->declared->len == WS_MAX_MECHANISM_KEYS)
+    return ws_fail(error, WS_ERROR_INPUT, "all mechanisms together can have at most %d keys",
+                   WS_MAX_MECHANISM_KEYS);
   WsConfigKey key = {declared->name,
                      declared->fractional ? WS_CONFIG_REAL : WS_CONFIG_COUNT,
                      offsetof(WsGpu, mechanism_keys) + registry->declared->len * sizeof(WsMechanismValue),
@@ -43,23 +56,113 @@ static void add_key(WsRegistry *registry, const WsMechanismKey *declared) {
   g_ptr_array_add(registry->declared, (gpointer)declared);
   g_array_insert_val(registry->keys, place_for(registry->keys, key.name), key);
   registry->schema = (WsConfigSchema){(const WsConfigKey *)registry->keys->data, registry->keys->len};
+  return TRUE;
+}
+
+/* The functions that a kind cannot do without come first in its struct. */
+static bool has_functions(const WsMechanism *mechanism) {
+  static const unsigned required[WS_KIND_COUNT] = {[WS_KIND_SCHEDULER] = 1,
+                                                   [WS_KIND_REPLACEMENT] = 2,
+                                                   [WS_KIND_ADDRESS_MAP] = 1,
+                                                   [WS_KIND_DRAM_SCHEDULER] = 1,
+                                                   [WS_KIND_TOPOLOGY] = 1};
+  void (*functions[2])(void) = {NULL};
+  if (!mechanism->ops)
+    return false;
+  unsigned count = required[mechanism->kind];
+  memcpy((void *)functions, mechanism->ops, count * sizeof *functions);
+  return (count < 1 || functions[0]) && (count < 2 || functions[1]);
+}
+
+static gboolean add_mechanism(WsRegistry *registry, const WsMechanism *mechanism, GError **error) {
+  enum { MAX_STATE_BYTES = 1 << 24 };
+  if (mechanism->version != WS_MECHANISM_VERSION)
+    return ws_fail(
+        error, WS_ERROR_INPUT,
+        "it was built for version %u of the interface, and this warpsim has version %d; build it again",
+        mechanism->version, WS_MECHANISM_VERSION);
+  if (!mechanism->name || mechanism->kind >= WS_KIND_COUNT || !has_functions(mechanism))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "a mechanism needs a name, a kind, and the functions that its kind requires");
+  if (mechanism->state_bytes > (mechanism->kind == WS_KIND_ADDRESS_MAP ? 0 : MAX_STATE_BYTES))
+    return ws_fail(error, WS_ERROR_INPUT,
+                   "%.60s has too much state: the limit is 16 MiB, and none for an address map",
+                   mechanism->name);
+  for (unsigned i = 0; mechanism->keys && mechanism->keys[i].name; i++) {
+    if (i == WS_MAX_KEYS_OF_MECHANISM)
+      return ws_fail(error, WS_ERROR_INPUT, "%.60s has more than %u keys; does its list end with {0}?",
+                     mechanism->name, i);
+    if (!add_key(registry, &mechanism->keys[i], error))
+      return FALSE;
+  }
+  g_ptr_array_add(registry->mechanisms, (gpointer)mechanism);
+  return TRUE;
+}
+
+static gboolean add_plugin(WsRegistry *registry, const char *path, GChecksum *digest, GError **error) {
+  g_autoptr(GMappedFile) file =
+      g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+  if (!file)
+    return ws_fail(error, WS_ERROR_IO, "cannot read it; name the shared object that `cc -shared -fPIC` made");
+  g_checksum_update(digest, (const guchar *)g_mapped_file_get_contents(file),
+                    (gssize)g_mapped_file_get_length(file));
+  g_autofree char *full_path = g_canonicalize_filename(path, NULL);
+  void *handle = dlopen(full_path, RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    return ws_fail(error, WS_ERROR_INPUT, "%s; a plug-in is made by `cc -shared -fPIC`", dlerror());
+  bool is_loaded = g_ptr_array_find(registry->plugins, handle, NULL);
+  g_ptr_array_add(registry->plugins, handle);
+  const WsMechanism *const *(*list)(size_t * count) = dlsym(handle, "warpsim_mechanisms");
+  size_t count = 0;
+  const WsMechanism *const *mechanisms = list ? list(&count) : NULL;
+  for (size_t i = 0; i < count && !is_loaded; i++)
+    if (!add_mechanism(registry, mechanisms[i], error))
+      return FALSE;
+  return count || ws_fail(error, WS_ERROR_INPUT, "it has no WS_MECHANISM; see docs/mechanisms.md");
+}
+
+static void unload(gpointer handle) {
+  dlclose(handle);
+}
+
+WsRegistry *ws_registry_new(char *const *plugins, GError **error) {
+#define ADDRESS(id) &ws_mechanism_##id,
+  static const WsMechanism *const built_in[] = {WS_BUILT_IN_MECHANISMS(ADDRESS)};
+  g_autoptr(WsRegistry) registry = g_new(WsRegistry, 1);
+  *registry = (WsRegistry){.mechanisms = g_ptr_array_new(),
+                           .schema = {fixed_keys, G_N_ELEMENTS(fixed_keys)},
+                           .keys = g_array_new(FALSE, FALSE, sizeof(WsConfigKey)),
+                           .declared = g_ptr_array_new(),
+                           .plugins = g_ptr_array_new_with_free_func(unload)};
+  g_array_append_vals(registry->keys, fixed_keys, G_N_ELEMENTS(fixed_keys));
+  g_autoptr(GError) fault = NULL;
+  for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++)
+    if (!add_mechanism(registry, built_in[i], &fault))
+      g_error("%s: %s", built_in[i]->name, fault->message);
+  g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+  for (char *const *path = plugins; path && *path; path++) {
+    if (!add_plugin(registry, *path, digest, error)) {
+      g_prefix_error(error, "plug-in %s: ", *path);
+      return NULL;
+    }
+  }
+  registry->digest = registry->plugins->len ? g_strdup(g_checksum_get_string(digest)) : NULL;
+  return g_steal_pointer(&registry);
+}
+
+void ws_registry_free(WsRegistry *registry) {
+  if (!registry)
+    return;
+  g_ptr_array_unref(registry->mechanisms);
+  g_array_unref(registry->keys);
+  g_ptr_array_unref(registry->declared);
+  g_ptr_array_unref(registry->plugins);
+  g_free(registry->digest);
+  g_free(registry);
 }
 
 static gpointer make_built_in_registry(gpointer unused G_GNUC_UNUSED) {
-#define ADDRESS(id) &ws_mechanism_##id,
-  static const WsMechanism *const built_in[] = {WS_BUILT_IN_MECHANISMS(ADDRESS)};
-  WsRegistry *registry = g_new(WsRegistry, 1);
-  *registry = (WsRegistry){.mechanisms = g_ptr_array_new(),
-                           .keys = g_array_new(FALSE, FALSE, sizeof(WsConfigKey)),
-                           .declared = g_ptr_array_new()};
-  g_array_append_vals(registry->keys, fixed_keys, G_N_ELEMENTS(fixed_keys));
-  for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++) {
-    g_ptr_array_add(registry->mechanisms, (gpointer)built_in[i]);
-    for (const WsMechanismKey *key = built_in[i]->keys; key && key->name; key++)
-      add_key(registry, key);
-  }
-  g_assert(registry->declared->len <= WS_MAX_MECHANISM_KEYS);
-  return registry;
+  return ws_registry_new(NULL, NULL);
 }
 
 const WsRegistry *ws_built_in_registry(void) {
@@ -70,78 +173,4 @@ const WsRegistry *ws_built_in_registry(void) {
 const WsMechanismKey *ws_registry_declaration(const WsRegistry *registry, const WsConfigKey *key) {
   size_t index = (key->offset - offsetof(WsGpu, mechanism_keys)) / sizeof(WsMechanismValue);
   return index < registry->declared->len ? registry->declared->pdata[index] : NULL;
-}
-
-static const char *name_in(const WsGpu *gpu, WsRole role) {
-  return (const char *)gpu + roles[role].offset;
-}
-
-/* Appends the names of the role's kind to `names`, unless that is NULL. */
-static const WsMechanism *find(const WsGpu *gpu, const WsPolicies *extra, WsRole role, GString *names) {
-  const GPtrArray *known = gpu->registry->mechanisms;
-  const WsMechanism *found = NULL;
-  for (size_t i = 0; i < known->len + (extra ? extra->count : 0); i++) {
-    const WsMechanism *mechanism = i < known->len ? known->pdata[i] : &extra->mechanisms[i - known->len];
-    if (mechanism->kind != roles[role].kind)
-      continue;
-    if (g_ascii_strcasecmp(mechanism->name, name_in(gpu, role)) == 0)
-      found = mechanism;
-    if (names)
-      g_string_append_printf(names, "%s%s", names->len ? ", " : "", mechanism->name);
-  }
-  return found;
-}
-
-static unsigned counter_count(const WsMechanism *mechanism) {
-  unsigned count = 0;
-  while (mechanism && mechanism->counters && mechanism->counters[count].name)
-    count++;
-  return count;
-}
-
-static gboolean choose(const WsGpu *gpu, const WsPolicies *extra, WsRole role, WsChoice *choice,
-                       GError **error) {
-  g_autoptr(GString) names = g_string_new(NULL);
-  const WsMechanism *mechanism = choice->mechanism = find(gpu, extra, role, names);
-  if (!mechanism)
-    return ws_fail(error, WS_ERROR_INPUT, "%s is \"%s\"; choose one of %s", roles[role].key,
-                   name_in(gpu, role), names->str);
-  for (unsigned i = 0; mechanism->keys && mechanism->keys[i].name; i++)
-    choice->keys[i] =
-        ws_config_get_number(ws_config_find(ws_gpu_keys(gpu), mechanism->keys[i].name, NULL), gpu);
-  const char *refusal = mechanism->check ? mechanism->check(choice->keys) : NULL;
-  return !refusal || ws_fail(error, WS_ERROR_INPUT, "%s is \"%s\", for which %s", roles[role].key,
-                             mechanism->name, refusal);
-}
-
-gboolean ws_choose_mechanisms(const WsGpu *gpu, const WsPolicies *extra, WsChoices *choices, GError **error) {
-  unsigned counters = 0;
-  for (WsRole role = 0; role < WS_ROLE_COUNT; role++) {
-    choices->roles[role] = (WsChoice){.first_counter = counters};
-    if (!choose(gpu, extra, role, &choices->roles[role], error))
-      return FALSE;
-    /* By the registry alone, so that the config is enough to name them. */
-    counters += counter_count(find(gpu, NULL, role, NULL));
-  }
-  return counters <= WS_MAX_MECHANISM_COUNTERS ||
-         ws_fail(error, WS_ERROR_UNSUPPORTED, "the chosen mechanisms have %u counters, and the limit is %d",
-                 counters, WS_MAX_MECHANISM_COUNTERS);
-}
-
-GStrv ws_mechanism_counter_names(const WsGpu *gpu) {
-  GPtrArray *names = g_ptr_array_new();
-  for (WsRole role = 0; role < WS_ROLE_COUNT; role++) {
-    const WsMechanism *mechanism = find(gpu, NULL, role, NULL);
-    for (unsigned i = 0; i < counter_count(mechanism) && names->len < WS_MAX_MECHANISM_COUNTERS; i++)
-      g_ptr_array_add(names, g_strconcat(roles[role].key, ".", mechanism->counters[i].name, NULL));
-  }
-  g_ptr_array_add(names, NULL);
-  return (GStrv)g_ptr_array_free(names, FALSE);
-}
-
-void ws_bind(WsBinding *binding, WsArena *arena, const WsChoice *choice) {
-  const WsMechanism *mechanism = choice->mechanism;
-  void *state = mechanism->state_bytes ? ws_arena_allocate(arena, mechanism->state_bytes) : NULL;
-  *binding =
-      (WsBinding){{state, choice->keys, NULL, mechanism->context}, mechanism->ops, choice->first_counter};
 }

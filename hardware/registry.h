@@ -12,6 +12,10 @@
   X(SCHEDULER, sm.scheduler, SCHEDULER) \
   X(DISPATCHER, launch.dispatcher, DISPATCHER) \
   X(L1_REPLACEMENT, l1.replacement, REPLACEMENT) \
+  X(L1_PREFETCHER, l1.prefetcher, PREFETCHER) \
+  X(L1_BYPASS, l1.bypass, BYPASS) \
+  X(L2_PREFETCHER, l2.prefetcher, PREFETCHER) \
+  X(L2_BYPASS, l2.bypass, BYPASS) \
   X(L2_REPLACEMENT, l2.replacement, REPLACEMENT) \
   X(L2_HASH, l2.hash, ADDRESS_MAP) \
   X(TOPOLOGY, noc.topology, TOPOLOGY) \
@@ -29,10 +33,24 @@ struct WsRegistry {
   WsConfigSchema schema; /* the keys of keys.h, each group followed by its mechanisms' */
   GArray *keys;          /* what `schema` points to */
   GPtrArray *declared;   /* const WsMechanismKey, by index in WsGpu.mechanism_keys */
+  GPtrArray *plugins;    /* their handles */
+  char *digest;          /* of their files' contents; NULL without any */
 };
 
 /* Of the mechanisms that are built in. Made on first use, and never changed. */
 const WsRegistry *ws_built_in_registry(void);
+
+/* The built-in mechanisms and those of `plugins`, a list of paths that ends with NULL, or is NULL. It must
+ * outlive the GPUs that are loaded with it, and their results. */
+WsRegistry *ws_registry_new(char *const *plugins, GError **error);
+void ws_registry_free(WsRegistry *registry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsRegistry, ws_registry_free)
+
+/* The mechanism that declares the key, if none of the GPU's roles has it; else NULL. */
+const WsMechanism *ws_unselected_owner(const WsGpu *gpu, const WsConfigKey *key);
+/* The key that selects the role's mechanism. */
+const char *ws_role_key(WsRole role);
+WsMechanismKind ws_role_kind(WsRole role);
 
 /* The declaration of a key of the registry's schema; NULL if it is not a mechanism's. */
 const WsMechanismKey *ws_registry_declaration(const WsRegistry *registry, const WsConfigKey *key);
@@ -58,6 +76,9 @@ gboolean ws_choose_mechanisms(const WsGpu *gpu, const WsPolicies *extra, WsChoic
 
 /* The names of WsCounters.mechanisms on this GPU, such as "sm.scheduler.held_loads". */
 GStrv ws_mechanism_counter_names(const WsGpu *gpu);
+
+/* Whether any mechanism in any role has a counter of that name. */
+bool ws_registry_has_counter(const WsRegistry *registry, const char *name);
 
 /* An instance with what it takes to call it. */
 typedef struct {

@@ -15,9 +15,26 @@ warpsim_dep = declare_dependency(link_with: libwarpsim, include_directories: inc
 meson.override_dependency('warpsim', warpsim_dep)
 
 install_headers('warpsim/warpsim.h', subdir: 'warpsim')
+# What a plug-in is built against.
+foreach header : [
+  'hardware/mechanism.h',
+  'mem/cache/bypass/bypass.h',
+  'mem/cache/prefetch/prefetcher.h',
+  'mem/cache/replacement/replacement.h',
+  'mem/dram/controller.h',
+  'mem/dram/placement/placement.h',
+  'mem/maps/address_map.h',
+  'mem/requester.h',
+  'mem/noc/topologies/topology.h',
+  'sim/dispatch/dispatcher.h',
+  'sm_models/schedulers/scheduler.h',
+]
+  install_headers('..' / header, subdir: 'warpsim' / import('fs').parent(header))
+endforeach
 # Named by hand, so that a user needs none of the development files of our own dependencies.
 import('pkgconfig').generate(
   name: 'warpsim',
   description: 'A cycle-level simulator of NVIDIA GPUs',
+  subdirs: ['.', 'warpsim'],
   libraries: ['-L${libdir}', '-lwarpsim'],
 )

@@ -39,7 +39,7 @@ void warpsim_gpu_free(WarpsimGpu *gpu) {
 
 static const WsConfigKey *find_key(const char *name, WarpsimError **error) {
   GError *fault = NULL;
-  const WsConfigKey *key = ws_config_find(&ws_gpu_schema, name, &fault);
+  const WsConfigKey *key = ws_config_find(ws_gpu_keys(NULL), name, &fault);
   ws_library_report(fault, error);
   return key;
 }
@@ -68,5 +68,5 @@ char *warpsim_gpu_get_text(const WarpsimGpu *gpu, const char *key, WarpsimError 
 }
 
 const char *warpsim_gpu_key(size_t index) {
-  return index < ws_gpu_schema.count ? ws_gpu_schema.keys[index].name : NULL;
+  return index < ws_gpu_keys(NULL)->count ? ws_gpu_keys(NULL)->keys[index].name : NULL;
 }

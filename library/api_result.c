@@ -1,4 +1,5 @@
 #include "base/nearest.h"
+#include "hardware/area.h"
 #include "library/private.h"
 #include "report/gemm.h"
 #include "report/json.h"
@@ -24,7 +25,7 @@ static void add(GArray *counters, const char *name, double value) {
   g_array_append_val(counters, counter);
 }
 
-static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel) {
+static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel, double copy_time_us) {
   GArray *counters = g_array_new(FALSE, FALSE, sizeof(Counter));
   add(counters, "cycles", (double)kernel->cycles);
   add(counters, "time_us", (double)kernel->cycles / gpu->sm.clock_mhz);
@@ -43,20 +44,21 @@ static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel) {
       ws_unit_utilisation(gpu, kernel->counters.busy_ticks, kernel->cycles, WS_UNIT_##name));
   WS_UNITS(ADD_UNIT)
   add(counters, "sampling_error_pct", 100 * ws_sampling_error(kernel));
+  add(counters, "copy_time_us", copy_time_us);
+  add(counters, "area_mm2", ws_area(gpu).total);
+  add(counters, "energy_j", ws_kernel_energy(gpu, kernel).total);
+  add(counters, "power_w", ws_kernel_watts(gpu, kernel));
   return counters;
 }
 
 WarpsimResult *ws_library_result(WsJobResult *done) {
   WsResult *run = done->result;
   const WsGemmResult *gemm = ws_job_gemm(done);
-  GArray *totals = counters_of(&run->gpu, &run->total);
-  add(totals, "copy_time_us", run->to_gpu.time_us + run->to_host.time_us);
+  GArray *totals = counters_of(&run->gpu, &run->total, run->to_gpu.time_us + run->to_host.time_us);
   if (gemm) {
     add(totals, "tflops", gemm->tflops);
     add(totals, "peak_tflops", gemm->peak_tflops);
     add(totals, "advertised_tflops", gemm->advertised_tflops);
-    add(totals, "energy_j", gemm->energy.total);
-    add(totals, "power_w", gemm->watts);
   }
   return g_memdup2(&(WarpsimResult){run, done, totals}, sizeof(WarpsimResult));
 }
@@ -102,7 +104,7 @@ bool warpsim_result_kernel_get(const WarpsimResult *result, size_t kernel, const
   if (kernel >= kernels->len)
     return ws_library_fail(error, "there is no kernel %zu; the result has %u, counted from 0", kernel,
                            kernels->len);
-  g_autoptr(GArray) counters = counters_of(&result->result->gpu, kernels->pdata[kernel]);
+  g_autoptr(GArray) counters = counters_of(&result->result->gpu, kernels->pdata[kernel], 0);
   return look_up(counters, counter, value, error);
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "generators/stand_ins.h"
+#include "sim/explain/changes.h"
+#include "sim/sustained.h"
 #include "traces/text/list.h"
 #include "traces/written/open.h"
 #include "traces/wst/reader.h"
@@ -63,6 +65,50 @@ static WsResult *run_trace(const WsJob *job, GError **error) {
   return kernels ? ws_simulate(&job->gpu, kernels, &job->options, error) : NULL;
 }
 
+gboolean ws_job_sustain(WsJob *job, GError **error) {
+  enum { ROUNDS = 2 };
+  job->sustained = true;
+  if (!job->trace || !job->gpu.power.limit_w)
+    return TRUE;
+  if (g_file_test(job->trace, G_FILE_TEST_EXISTS) &&
+      !g_file_test(job->trace, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+    return ws_fail(error, WS_ERROR_USAGE, "--sustained reads the trace more than once, so %s must be a file",
+                   job->trace);
+  WsJob trial = *job;
+  trial.options = (WsRunOptions){.cache = job->options.cache,
+                                 .threads = job->options.threads,
+                                 .sample = true,
+                                 .on_progress = job->options.on_progress,
+                                 .data = job->options.data,
+                                 .discard_kernels = true};
+  for (unsigned round = 0; round < ROUNDS; round++) {
+    g_autoptr(WsResult) result = ws_gpu_check(&trial.gpu, error) ? run_trace(&trial, error) : NULL;
+    if (!result)
+      return FALSE;
+    WsActivity activity = ws_activity_of(result);
+    trial.gpu.sm.clock_mhz = ws_sustained_clock(&job->gpu, &activity, job->gpu.power.limit_w);
+    if (trial.gpu.sm.clock_mhz == activity.clock_mhz)
+      break;
+  }
+  job->gpu.sm.clock_mhz = trial.gpu.sm.clock_mhz;
+  return TRUE;
+}
+
+static void note_power(const WsJob *job, WsResult *result) {
+  const WsGpu *gpu = &result->gpu;
+  double watts = ws_kernel_watts(gpu, &result->total), limit = gpu->power.limit_w;
+  if (job->sustained && !limit)
+    ws_warn(result->warnings, "%s has no power limit (power.limit_w), so --sustained changes nothing",
+            gpu->name);
+  else if (job->sustained && !gpu->power.calibrated)
+    ws_warn(result->warnings, "the power model of %s is an estimate, and so is the sustained clock",
+            gpu->name);
+  if (limit && watts > WS_POWER_TOLERANCE * limit)
+    ws_warn(result->warnings, "this draws %.0f W, and the limit is %.0f W%s", watts, limit,
+            job->sustained ? "; the clock that was found is too high for it"
+                           : ": in a loop the clock would fall; --sustained finds how far");
+}
+
 WsJobResult *ws_job_run(const WsJob *job, GError **error) {
   WsJobResult done = {0};
   if (!ws_gpu_check(&job->gpu, error))
@@ -75,7 +121,13 @@ WsJobResult *ws_job_run(const WsJob *job, GError **error) {
   if (!done.result)
     return NULL;
   ws_warnings_merge(done.result->warnings, job->warnings);
-  return g_memdup2(&done, sizeof done);
+  if (job->trace)
+    note_power(job, done.result);
+  ws_explain_changes(done.result);
+  g_autoptr(WsJobResult) result = g_memdup2(&done, sizeof done);
+  return job->trace || ws_gemm_note_cold_time(ws_job_gemm(result), &job->options, error)
+             ? g_steal_pointer(&result)
+             : NULL;
 }
 
 void ws_job_result_free(WsJobResult *result) {

@@ -12,7 +12,8 @@ typedef struct {
   WsOpenOptions selection; /* of the trace's kernels */
   WsWorkload *workload;    /* the trace, if the caller has opened it; else NULL */
   WsGemmRequest gemm;
-  bool tune; /* simulate and rank the GEMM's likeliest kernels */
+  bool tune;      /* simulate and rank the GEMM's likeliest kernels */
+  bool sustained; /* the clock is from ws_job_sustain() */
   WsRunOptions options;
   const WsWarnings *warnings; /* from describing the job, for its result; may be NULL */
 } WsJob;
@@ -32,6 +33,9 @@ WsWorkload *ws_job_open_trace(const WsJob *job, GError **error);
 /* Adds the paths of the files that the workload is read from. */
 gboolean ws_job_list_files(const WsJob *job, GPtrArray *paths, GError **error);
 
+/* Lowers the clock of a trace's job to what the power limit allows if it runs in a loop. That takes one or
+ * two sampled runs. A GEMM finds its clock as it runs. */
+gboolean ws_job_sustain(WsJob *job, GError **error);
 WsJobResult *ws_job_run(const WsJob *job, GError **error);
 void ws_job_result_free(WsJobResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsJobResult, ws_job_result_free)

@@ -56,14 +56,14 @@ static GHashTable *chosen_keys(const WsGpu *gpu, const WsGpuChoice *choice, cons
                                GError **error) {
   WsGpu loaded;
   g_autoptr(GArray) origins = NULL;
-  if (!ws_gpu_load_with_origins(&loaded, choice->name, &origins, error))
+  if (!ws_gpu_load_with(&loaded, gpu->registry, choice->name, &origins, error))
     return NULL;
   GHashTable *chosen = g_hash_table_new(g_str_hash, g_str_equal);
   g_autofree char *shipped = g_strconcat(catalog, G_DIR_SEPARATOR_S, NULL);
   for (guint i = 0; i < origins->len; i++) {
-    const char *path = g_array_index(origins, WsKeyOrigin, i).path;
-    if (path && !g_str_has_prefix(path, shipped))
-      g_hash_table_add(chosen, (char *)ws_gpu_keys(&loaded)->keys[i].name);
+    const WsKeyOrigin *origin = &g_array_index(origins, WsKeyOrigin, i);
+    if (origin->line && !g_str_has_prefix(origin->path, shipped))
+      g_hash_table_add(chosen, (char *)ws_gpu_keys(gpu)->keys[i].name);
   }
   for (char *const *setting = choice->settings; setting && *setting; setting++) {
     g_autofree char *name = g_strstrip(g_strndup(*setting, strcspn(*setting, "=")));
@@ -77,10 +77,10 @@ static GHashTable *chosen_keys(const WsGpu *gpu, const WsGpuChoice *choice, cons
 /* Sums, so that the order of the keys does not matter. */
 static WsJournalTitle title_of(const WsJob *job, GHashTable *chosen, const char *program) {
   const WsGpu *gpu = &job->gpu;
-  uint64_t facts[] = {hash_text(0, gpu->name), gpu->gpu.arch, gpu->sm.count, 0},
+  uint64_t facts[] = {hash_text(0, gpu->name), gpu->gpu.arch, gpu->sm.count,
+                      gpu->registry->digest ? hash_text(0, gpu->registry->digest) : 0},
            model = hash_text(0, program);
-  const WsConfigSchema *schema = ws_gpu_keys(gpu);
-  for (const WsConfigKey *key = schema->keys; key < schema->keys + schema->count; key++) {
+  WS_FOR_EACH_KEY(key, gpu) {
     facts[3] += g_hash_table_contains(chosen, key->name) ? hash_value(key, gpu) : 0;
     model += hash_value(key, gpu);
   }

@@ -121,7 +121,7 @@ static unsigned call_victim(WsInstance *self, const WsSetAccess *set) {
 void warpsim_simulator_add_replacement(WarpsimSimulator *simulator, const char *name,
                                        WarpsimLineInserted *inserted, WarpsimLineHit *hit,
                                        WarpsimPickVictim *victim, void *data) {
-  static const WsReplacementOps ops = {call_inserted, call_hit, call_victim};
+  static const WsReplacementOps ops = {call_inserted, call_victim, call_hit};
   Callbacks *callbacks = add_callbacks(simulator, name, data);
   callbacks->inserted = inserted;
   callbacks->hit = hit;

@@ -9,7 +9,6 @@ core_sources += files(
   'l2/layout.c',
   'l2/lines.c',
   'l2/misses.c',
-  'l2/policy.c',
   'l2/releases.c',
   'noc/code_cache.c',
   'noc/gpc_port.c',
@@ -20,9 +19,18 @@ core_sources += files(
 )
 
 mechanism_sources += files(
+  'cache/bypass/no_bypass.c',
+  'cache/bypass/no_reuse.c',
+  'cache/bypass/reads.c',
+  'cache/bypass/streaming.c',
+  'cache/bypass/writes.c',
+  'cache/prefetch/next_line.c',
+  'cache/prefetch/no_prefetch.c',
+  'cache/prefetch/stride.c',
   'cache/replacement/fifo.c',
   'cache/replacement/lru.c',
   'cache/replacement/random.c',
+  'cache/replacement/ship.c',
   'cache/replacement/srrip.c',
   'dram/page_policies/adaptive.c',
   'dram/page_policies/closed.c',

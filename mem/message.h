@@ -25,6 +25,9 @@ typedef enum {
   WS_MESSAGE_AWAIT,  /* `address`: a sector; `value`: releases to wait for */
   WS_MESSAGE_CODE,   /* instructions or constants, through the GPC's cache for them */
 
+  /* From a GPC's port to L2, with no answer. */
+  WS_MESSAGE_PREFETCH_LINE,
+
   /* To L2, untimed: a copy leaves the line there. `value`: a WsLeftBy. */
   WS_MESSAGE_COPY,
 
@@ -67,10 +70,11 @@ typedef enum {
   WS_MESSAGE_PREFETCH = 1 << 5, /* the data stops in L2 */
   WS_MESSAGE_CONSTANT = 1 << 6,
   WS_MESSAGE_ANSWER = 1 << 7,
-  WS_MESSAGE_MULTICAST = 1 << 8, /* its answer already has several receivers, and takes on no more */
-  WS_MESSAGE_PARTIAL = 1 << 9,   /* it writes only part of some sector, and so carries a byte mask */
-  WS_MESSAGE_FLOAT = 1 << 10,    /* an atomic on floating-point numbers */
-  WS_MESSAGE_DOUBLE = 1 << 11,   /* those have 64 bits */
+  WS_MESSAGE_MULTICAST = 1 << 8,    /* its answer already has several receivers, and takes on no more */
+  WS_MESSAGE_PARTIAL = 1 << 9,      /* it writes only part of some sector, and so carries a byte mask */
+  WS_MESSAGE_FLOAT = 1 << 10,       /* an atomic on floating-point numbers */
+  WS_MESSAGE_DOUBLE = 1 << 11,      /* those have 64 bits */
+  WS_MESSAGE_SPECULATIVE = 1 << 12, /* a read by L1's prefetcher */
 } WsMessageFlag;
 
 #define WS_DETAIL_BITS 20
@@ -95,7 +99,7 @@ static inline WsRequester ws_requester_of(const WsEvent *request) {
                        .warp = request->source,
                        .writes = request->kind == WS_MESSAGE_WRITE || request->kind == WS_MESSAGE_ATOMIC,
                        .streaming = request->flags & WS_MESSAGE_EVICT_FIRST,
-                       .prefetch = request->flags & WS_MESSAGE_PREFETCH};
+                       .prefetch = request->flags & (WS_MESSAGE_PREFETCH | WS_MESSAGE_SPECULATIVE)};
 }
 
 static inline unsigned ws_sector_count(unsigned mask) {
@@ -114,4 +118,9 @@ static inline void ws_post(WsQueue *mailbox, const WsEvent *message) {
 /* The sectors of data that a write or an atomic carries to L2. */
 static inline unsigned ws_carried_sectors(const WsEvent *request) {
   return request->kind == WS_MESSAGE_ATOMIC ? ws_request_detail(request) : ws_sector_count(request->mask);
+}
+
+/* The line of any address that a prefetcher names. A tag has no room for the top bit. */
+static inline uint64_t ws_prefetched_line(uint64_t address) {
+  return address & (UINT64_MAX >> 1) & ~(WS_LINE_BYTES - 1ULL);
 }

@@ -1,4 +1,4 @@
-/* Who asks for a line, as mechanisms see it. */
+/* Who asks for a line and what comes of it, as mechanisms see it. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,3 +12,13 @@ typedef struct {
   bool streaming;       /* with an evict-first hint */
   bool prefetch;
 } WsRequester;
+
+typedef enum { WS_CACHE_HIT, WS_CACHE_MISS, WS_CACHE_EVICTION } WsCacheOutcome;
+
+/* What a cache did with one line. */
+typedef struct {
+  uint64_t address; /* of the line, a multiple of 128 */
+  uint64_t cycle;
+  WsRequester requester; /* of an eviction: the one whose miss caused it */
+  WsCacheOutcome outcome;
+} WsCacheEvent;

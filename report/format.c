@@ -96,8 +96,7 @@ void ws_json_launch(WsJson *json, const WsLaunch *launch) {
 }
 
 void ws_json_config(WsJson *json, const WsGpu *gpu) {
-  const WsConfigSchema *schema = ws_gpu_keys(gpu);
-  for (const WsConfigKey *key = schema->keys; key < schema->keys + schema->count; key++) {
+  WS_FOR_EACH_KEY(key, gpu) {
     double number = ws_config_get_number(key, gpu);
     g_autofree char *text = ws_config_get(key, gpu);
     switch (key->type) {

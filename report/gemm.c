@@ -172,17 +172,7 @@ void ws_report_gemm_members(WsJson *json, const WsGemmResult *gemm) {
   ws_json_real(json, "tflops", gemm->tflops);
   ws_json_real(json, "peak_tflops", gemm->peak_tflops);
   ws_json_real(json, "advertised_tflops", gemm->advertised_tflops);
-  ws_json_real(json, "energy_j", gemm->energy.total);
-  ws_json_real(json, "power_w", gemm->watts);
   ws_json_bool(json, "power_limited", gemm->limit_watts > 0);
-  ws_json_begin_object(json, "energy_parts_j");
-  ws_json_real(json, "tensor", gemm->energy.tensor);
-  ws_json_real(json, "sm", gemm->energy.sm);
-  ws_json_real(json, "shared", gemm->energy.shared);
-  ws_json_real(json, "l2", gemm->energy.l2);
-  ws_json_real(json, "dram", gemm->energy.dram);
-  ws_json_real(json, "background", gemm->energy.background);
-  ws_json_end_object(json);
   write_explanation(json, gemm);
 }
 

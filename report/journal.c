@@ -35,6 +35,15 @@ typedef struct {
   COLUMN("warp_cycles_" #name, counters.warp_stalls[WS_STALL_##name]) \
   COLUMN("issue_slots_" #name, counters.slot_stalls[WS_STALL_##name])
 
+#define ITEM_COLUMN(array, i) COLUMN(#array "_" #i, counters.array[0##i])
+#define EIGHT_COLUMNS(array, i) \
+  ITEM_COLUMN(array, i##0) \
+  ITEM_COLUMN(array, i##1) \
+  ITEM_COLUMN(array, i##2) \
+  ITEM_COLUMN(array, i##3) \
+  ITEM_COLUMN(array, i##4) ITEM_COLUMN(array, i##5) ITEM_COLUMN(array, i##6) ITEM_COLUMN(array, i##7)
+G_STATIC_ASSERT(WS_LATENCY_BINS == 48 && WS_MAX_MECHANISM_COUNTERS == 16);
+
 // clang-format off
 static const Column columns[] = {
   COLUMN("launch", launch.id) COLUMN("start_cycle", start_cycle) COLUMN("cycles", cycles)
@@ -47,6 +56,10 @@ static const Column columns[] = {
   COLUMN("carveout_bytes", occupancy.carveout_bytes)
   WS_COUNTERS(COUNTER_COLUMN) WS_UNITS(UNIT_COLUMN) WS_STALLS(STALL_COLUMNS)
   COLUMN("sampling_error_cycles", error_cycles)
+  /* Their items are numbered in octal. */
+  EIGHT_COLUMNS(load_latencies, 0) EIGHT_COLUMNS(load_latencies, 1) EIGHT_COLUMNS(load_latencies, 2)
+  EIGHT_COLUMNS(load_latencies, 3) EIGHT_COLUMNS(load_latencies, 4) EIGHT_COLUMNS(load_latencies, 5)
+  EIGHT_COLUMNS(mechanisms, 0) EIGHT_COLUMNS(mechanisms, 1)
   {"range", offsetof(WsKernelResult, launch.range)}, {"stands_for", offsetof(WsKernelResult, launch.stands_for)},
 };
 // clang-format on

@@ -1,5 +1,6 @@
 #include "report/json.h"
 
+#include "hardware/area.h"
 #include "hardware/registry.h"
 #include "report/breakdown.h"
 #include "report/detail.h"
@@ -23,6 +24,37 @@ static void write_breakdowns(WsJson *json, const WsGpu *gpu, const WsKernelResul
   g_auto(GStrv) names = ws_mechanism_counter_names(gpu);
   for (unsigned i = 0; names[i]; i++)
     ws_json_count(json, names[i], counters->mechanisms[i]);
+  ws_json_end_object(json);
+}
+
+#define WRITE_PART(parts, name) ws_json_real(json, #name, (parts).name)
+
+static void write_energy(WsJson *json, const WsGpu *gpu, const WsKernelResult *kernel) {
+  WsEnergy energy = ws_kernel_energy(gpu, kernel);
+  ws_json_real(json, "energy_j", energy.total);
+  ws_json_real(json, "power_w", ws_kernel_watts(gpu, kernel));
+  ws_json_begin_object(json, "energy_parts_j");
+  WRITE_PART(energy, tensor);
+  WRITE_PART(energy, sm);
+  WRITE_PART(energy, shared);
+  WRITE_PART(energy, l2);
+  WRITE_PART(energy, dram);
+  WRITE_PART(energy, background);
+  ws_json_end_object(json);
+}
+
+static void write_area(WsJson *json, const WsGpu *gpu) {
+  WsArea area = ws_area(gpu);
+  ws_json_real(json, "area_mm2", area.total);
+  ws_json_bool(json, "area_is_estimate", true);
+  ws_json_begin_object(json, "area_parts_mm2");
+  WRITE_PART(area, lanes);
+  WRITE_PART(area, tensor);
+  WRITE_PART(area, sm_storage);
+  WRITE_PART(area, sm_control);
+  WRITE_PART(area, l2);
+  WRITE_PART(area, dram_interface);
+  WRITE_PART(area, uncore);
   ws_json_end_object(json);
 }
 
@@ -50,6 +82,8 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
     else
       ws_json_real(json, metric.name, metric.value);
   }
+  write_energy(json, gpu, kernel);
+  ws_json_string(json, "busiest", ws_unit_names[ws_busiest_unit(gpu, kernel)]);
   write_breakdowns(json, gpu, kernel);
   if (kernel->detail && kernel->detail->timeline)
     ws_report_detail_json(json, kernel->detail);
@@ -66,6 +100,8 @@ void ws_report_json_members(WsJson *json, const WsResult *result) {
   ws_json_bool(json, "sampled", result->sampled);
   if (result->sampled)
     ws_json_real(json, "sampling_error_pct", 100 * ws_sampling_error(&result->total));
+  write_energy(json, &result->gpu, &result->total);
+  write_area(json, &result->gpu);
   ws_json_warnings(json, result->warnings);
   ws_json_breakdown(json, result);
   ws_json_begin_array(json, "kernels");

@@ -25,10 +25,14 @@ static int compare_shares(const void *a, const void *b) {
   return order ? order : strcmp(first->name, second->name);
 }
 
+/* The one that limits the kernel comes first. */
 static void rank_units(const WsGpu *gpu, const WsKernelResult *kernel, Share ranked[WS_UNIT_COUNT]) {
   const Share units[] = {WS_UNITS(UNIT_SHARE)};
   memcpy(ranked, units, sizeof units);
-  qsort(ranked, WS_UNIT_COUNT, sizeof *ranked, compare_shares);
+  WsUnit busiest = ws_busiest_unit(gpu, kernel);
+  ranked[busiest] = units[0];
+  ranked[0] = units[busiest];
+  qsort(ranked + 1, WS_UNIT_COUNT - 1, sizeof *ranked, compare_shares);
 }
 
 static void print_shares(FILE *out, const char *title, const Share *shares) {
@@ -94,6 +98,10 @@ static void print_totals(FILE *out, const WsResult *result, const Share *busiest
   if (counters->shared_bank_conflicts)
     fprintf(out, "  %-19s %.1f%% of shared memory cycles\n", "Bank conflicts",
             100 * ws_ratio(counters->shared_bank_conflicts, counters->shared_wavefronts));
+  fprintf(out, "  %-19s %.4g mJ at %.0f W%s\n", "Energy",
+          1000 * ws_kernel_energy(&result->gpu, &result->total).total,
+          ws_kernel_watts(&result->gpu, &result->total),
+          result->gpu.power.calibrated ? "" : " (an estimate)");
   fprintf(out, "  %-19s %s, %.1f%%\n", "Busiest unit", busiest->help, 100 * busiest->share);
 }
 

@@ -13,6 +13,7 @@ void ws_note_kernel_caveats(WsResult *result, const WsProgram *program) {
     ws_warnings_merge(result->warnings, kernel->warnings);
   else if (ws_warnings_count(kernel->warnings))
     ws_warn(result->warnings, "further kernels have warnings that are not shown; `warpsim info` lists them");
+  result->scoreboarded |= !program->has_control_bits || !result->gpu.sm.control_bits;
   if (!program->has_control_bits && kernel->instruction_count &&
       kernel->instructions[0].flags & WS_FLAG_LISTED)
     ws_warn(result->warnings,
@@ -33,10 +34,4 @@ void ws_note_run_caveats(WsResult *result, const WsWorkload *workload) {
   if (error > WS_WANTED_ERROR)
     ws_warn(result->warnings, "the sample is too small for this work: an exact run may differ by %.0f%%",
             ceil(100 * error));
-  const char *validation = result->gpu.gpu.validation;
-  if (g_ascii_strcasecmp(validation, "published") == 0)
-    ws_warn(result->warnings, "%s was checked only against timings that others have published",
-            result->gpu.name);
-  else if (g_ascii_strcasecmp(validation, "measured") != 0)
-    ws_warn(result->warnings, "%s has not been validated against hardware", result->gpu.name);
 }

@@ -276,7 +276,7 @@ static gboolean build_parts(WsMachine *machine, const WsPolicies *policies, GErr
   for (unsigned i = 0; i < machine->gpc_count; i++) {
     WsGpc *gpc = &machine->gpcs[i];
     gpc->port = ws_gpc_new(machine->arena, gpu, i, gpc->first_sm, gpc->sms, machine->links + gpc->first_sm,
-                           &machine->map, machine->l2);
+                           &machine->map, machine->l2, choices);
   }
   return TRUE;
 }

@@ -3,6 +3,7 @@ core_sources += files(
   'caveats.c',
   'dispatch/distributor.c',
   'dispatch/streams.c',
+  'explain/changes.c',
   'explain/gemm.c',
   'gemm/gemm.c',
   'gemm/launches.c',
@@ -18,8 +19,11 @@ core_sources += files(
   'sampling/warming.c',
   'sampling/work.c',
   'simulate.c',
+  'sustained.c',
 )
 
 mechanism_sources += files(
   'dispatch/by_gpc.c',
+  'dispatch/contiguous.c',
+  'dispatch/round_robin.c',
 )

@@ -75,9 +75,14 @@ void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double wei
 
 typedef enum { SUB_CORE, SM, GPC, SLICE, CHANNEL, GPU } Scope;
 
-static uint64_t instances_of(const WsGpu *gpu, WsUnit unit) {
 #define UNIT_SCOPE(name, scope, help) scope,
-  static const Scope scopes[] = {WS_UNITS(UNIT_SCOPE)};
+static const Scope scopes[] = {WS_UNITS(UNIT_SCOPE)};
+
+bool ws_unit_is_in_sm(WsUnit unit) {
+  return scopes[unit] <= SM;
+}
+
+static uint64_t instances_of(const WsGpu *gpu, WsUnit unit) {
   switch (scopes[unit]) {
   case SUB_CORE: return (uint64_t)gpu->sm.count * gpu->sm.schedulers;
   case SM: return gpu->sm.count;
@@ -93,7 +98,44 @@ static uint64_t instances_of(const WsGpu *gpu, WsUnit unit) {
 double ws_unit_utilisation(const WsGpu *gpu, const uint64_t busy_ticks[WS_UNIT_COUNT], uint64_t cycles,
                            WsUnit unit) {
   double capacity = (double)instances_of(gpu, unit) * (double)cycles * WS_TICKS_PER_CYCLE;
-  return cycles ? (double)busy_ticks[unit] / capacity : 0;
+  return cycles ? (double)ws_unit_ticks(busy_ticks, unit) / capacity : 0;
+}
+
+WsUnit ws_busiest_unit(const WsGpu *gpu, const WsKernelResult *kernel) {
+  const uint64_t *ticks = kernel->counters.busy_ticks;
+  uint64_t cycles = MAX(kernel->cycles - MIN(kernel->launch_cycles, kernel->cycles), 1);
+  WsUnit busiest = 0;
+  double most = 0;
+  /* Queues fill up behind a saturated unit, and are then not the cause. */
+  for (WsUnit unit = 0; unit < WS_UNIT_COUNT && (unit != WS_FIRST_QUEUE_UNIT || most < WS_SATURATED);
+       unit++) {
+    double share = ws_unit_utilisation(gpu, ticks, cycles, unit);
+    busiest = share > most ? unit : busiest;
+    most = MAX(most, share);
+  }
+  return busiest == WS_UNIT_tensor && ticks[WS_UNIT_mma_issue] > ticks[busiest] ? WS_UNIT_mma_issue : busiest;
+}
+
+double ws_load_latency_percentile(const WsCounters *counters, double percent) {
+  double rest = 0;
+  for (unsigned bin = 0; bin < WS_LATENCY_BINS; bin++)
+    rest += (double)counters->load_latencies[bin] * percent / 100;
+  for (unsigned bin = 0; bin < WS_LATENCY_BINS && rest > 0; bin++) {
+    double loads = (double)counters->load_latencies[bin], start = (double)ws_latency_bin_start(bin);
+    if (rest <= loads)
+      return start + rest / loads * ((double)ws_latency_bin_start(bin + 1) - start);
+    rest -= loads;
+  }
+  return 0;
+}
+
+WsEnergy ws_kernel_energy(const WsGpu *gpu, const WsKernelResult *kernel) {
+  return ws_energy(gpu, &kernel->counters, gpu->sm.clock_mhz,
+                   (double)kernel->cycles / gpu->sm.clock_mhz / 1e6);
+}
+
+double ws_kernel_watts(const WsGpu *gpu, const WsKernelResult *kernel) {
+  return ws_kernel_energy(gpu, kernel).total * gpu->sm.clock_mhz * 1e6 / (double)MAX(kernel->cycles, 1);
 }
 
 static WsMetric count(const char *name, uint64_t value) {
@@ -109,7 +151,7 @@ gboolean ws_kernel_metric(const WsGpu *gpu, const WsKernelResult *kernel, unsign
   static const char *const stall_names[] = {WS_STALLS(STALL_NAME)};
   const WsCounters *counters = &kernel->counters;
   double tensor_cycles =
-      (double)counters->busy_ticks[WS_UNIT_tensor] / WS_TICKS_PER_CYCLE / gpu->sm.schedulers;
+      (double)ws_unit_ticks(counters->busy_ticks, WS_UNIT_tensor) / WS_TICKS_PER_CYCLE / gpu->sm.schedulers;
   const WsMetric metrics[] = {
       count("warp_instructions", counters->warp_instructions),
       count("l1_sectors", counters->l1_read_sectors + counters->l1_write_sectors),
@@ -124,6 +166,13 @@ gboolean ws_kernel_metric(const WsGpu *gpu, const WsKernelResult *kernel, unsign
       ratio("tensor_active_pct", 100 * tensor_cycles / gpu->sm.count, kernel->cycles),
       ratio("occupancy_pct", 100.0 * (double)counters->warp_cycles / gpu->sm.max_warps,
             counters->sm_active_cycles),
+      ratio("load_latency_p50", ws_load_latency_percentile(counters, 50), 1),
+      ratio("load_latency_p90", ws_load_latency_percentile(counters, 90), 1),
+      ratio("load_latency_p99", ws_load_latency_percentile(counters, 99), 1),
+      ratio("l1_misses_in_flight", (double)counters->l1_miss_cycles / gpu->sm.count, kernel->cycles),
+      ratio("l2_misses_in_flight", (double)counters->l2_miss_cycles / gpu->l2.slices, kernel->cycles),
+      ratio("dram_reads_queued", (double)counters->dram_read_queue_cycles / gpu->dram.channels,
+            kernel->cycles),
       count("registers", kernel->launch.registers),
       count("shared_carveout_bytes", kernel->occupancy.carveout_bytes),
   };

@@ -3,6 +3,7 @@
 
 #include "hardware/counters.h"
 #include "hardware/occupancy.h"
+#include "hardware/power.h"
 #include "sm_models/timeline.h"
 #include "traces/workload.h"
 
@@ -48,6 +49,7 @@ typedef struct {
   WsCopyTally to_gpu, to_host; /* over the link to the host; their time is no part of `cycles` */
   WsWarnings *warnings;
   bool sampled;
+  bool scoreboarded; /* some kernel issued without control bits */
 } WsResult;
 
 WsResult *ws_result_new(const WsGpu *gpu);
@@ -70,7 +72,17 @@ void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double wei
 double ws_unit_utilisation(const WsGpu *gpu, const uint64_t busy_ticks[WS_UNIT_COUNT], uint64_t cycles,
                            WsUnit unit);
 
-/* The columns of Nsight Compute that the JSON output carries, from `warp_instructions` to the stall ratios.
+bool ws_unit_is_in_sm(WsUnit unit);
+/* A unit that is busy for this share of the time has no more to give. */
+#define WS_SATURATED 0.8
+WsUnit ws_busiest_unit(const WsGpu *gpu, const WsKernelResult *kernel);
+/* In cycles; 0 without loads. */
+double ws_load_latency_percentile(const WsCounters *counters, double percent);
+/* With the whole board's background power while it runs, which kernels that overlap each count. */
+WsEnergy ws_kernel_energy(const WsGpu *gpu, const WsKernelResult *kernel);
+double ws_kernel_watts(const WsGpu *gpu, const WsKernelResult *kernel);
+
+/* Figures derived from the counters, named as Nsight Compute's columns where it has them.
  * Returns FALSE past the last. */
 typedef struct {
   const char *name;

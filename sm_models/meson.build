@@ -31,6 +31,7 @@ core_sources += files(
 )
 
 mechanism_sources += files(
+  'schedulers/ccws.c',
   'schedulers/greedy_youngest.c',
   'schedulers/gto.c',
   'schedulers/lrr.c',

@@ -72,6 +72,7 @@ WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsUnitTa
   init_tags(arena, &sm->code, gpu->fetch.l1_size / WS_LINE_BYTES);
   init_tags(arena, &sm->constants, gpu->fetch.constant_size / WS_CONSTANT_LINE_BYTES);
   ws_bind(&sm->scheduler, arena, &choices->roles[WS_ROLE_SCHEDULER]);
+  sm->holds_loads = ((const WsSchedulerOps *)sm->scheduler.ops)->hold_load;
   ws_l1_init(&sm->l1, arena, gpu, choices);
   ws_wheel_init(&sm->link.inbox);
   return sm;

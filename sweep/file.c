@@ -2,7 +2,7 @@
 #include "base/config_tree.h"
 #include "base/error.h"
 #include "base/text_file.h"
-#include "sweep/spec.h"
+#include "sweep/measure.h"
 
 #define FORMAT_VERSION 1
 
@@ -53,6 +53,18 @@ static gboolean read_gpu(SweepReader *reader, const config_setting_t *item, GErr
   bool is_path = strchr(name, '/') || g_str_has_suffix(name, ".cfg");
   g_ptr_array_add(reader->sweep->gpus, is_path ? resolve(reader, name) : g_strdup(name));
   return TRUE;
+}
+
+static gboolean read_plugin(SweepReader *reader, const config_setting_t *item, GError **error) {
+  g_autofree char *name = ws_setting_text(item), *path = resolve(reader, name);
+  return ws_sweep_add_plugin(reader->sweep, path, error);
+}
+
+static gboolean read_counter(SweepReader *reader, const config_setting_t *item, GError **error) {
+  g_autofree char *name = ws_setting_text(item);
+  return ws_sweep_add_counter(reader->sweep, name) ||
+         ws_fail(error, WS_ERROR_INPUT, "there is no counter '%.60s'; `warpsim run --json` shows their names",
+                 name);
 }
 
 static gboolean read_workload(SweepReader *reader, const config_setting_t *item, GError **error) {
@@ -115,16 +127,15 @@ static gboolean read_setting(SweepReader *reader, const config_setting_t *settin
   static const struct {
     const char *name;
     ItemReader *read;
-  } lists[] = {{"gpus", read_gpu}, {"workloads", read_workload}, {"set", read_set}, {"vary", read_axis}};
+  } lists[] = {{"gpus", read_gpu},  {"workloads", read_workload}, {"set", read_set},
+               {"vary", read_axis}, {"plugins", read_plugin},     {"counters", read_counter}};
   WsSweep *sweep = reader->sweep;
   const struct {
     const char *name;
     gboolean *value;
-  } switches[] = {{"tune", &sweep->tune},
-                  {"exact", &sweep->exact},
-                  {"sample", &sweep->sample},
-                  {"thorough", &sweep->thorough},
-                  {"sensitivity", &sweep->sensitivity}};
+  } switches[] = {{"tune", &sweep->tune},           {"exact", &sweep->exact},
+                  {"sample", &sweep->sample},       {"thorough", &sweep->thorough},
+                  {"sustained", &sweep->sustained}, {"sensitivity", &sweep->sensitivity}};
   g_autofree char *name = g_ascii_strdown(config_setting_name(setting), -1);
   reader->line = config_setting_source_line(setting);
   for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -145,8 +156,8 @@ static gboolean read_setting(SweepReader *reader, const config_setting_t *settin
            ws_fail(error, WS_ERROR_INPUT, "this warpsim reads version %d of sweep files, not %.20s",
                    FORMAT_VERSION, text);
   return ws_fail(error, WS_ERROR_INPUT,
-                 "unknown setting '%.60s'; a sweep has gpus, workloads, set, vary, cache, tune, exact, "
-                 "sample, thorough and sensitivity",
+                 "unknown setting '%.60s'; a sweep has gpus, workloads, set, vary, plugins, counters, cache, "
+                 "tune, exact, sample, thorough, sustained and sensitivity",
                  name);
 }
 
@@ -160,9 +171,12 @@ gboolean ws_sweep_read(WsSweep *sweep, const char *path, GError **error) {
     return FALSE;
   SweepReader reader = {sweep, folder};
   const config_setting_t *root = config_root_setting(&tree);
-  for (int i = 0; i < config_setting_length(root); i++) {
+  /* Plug-ins come first wherever they stand, as the rest may name their keys. */
+  for (int count = config_setting_length(root), i = 0; i < 2 * count; i++) {
+    const config_setting_t *setting = config_setting_get_elem(root, i % count);
+    bool is_plugins = g_ascii_strcasecmp(config_setting_name(setting), "plugins") == 0;
     g_autoptr(GError) fault = NULL;
-    if (!read_setting(&reader, config_setting_get_elem(root, i), &fault))
+    if (is_plugins == (i < count) && !read_setting(&reader, setting, &fault))
       return ws_fail(error, WS_ERROR_INPUT, "%s:%u: %s", path, reader.line, fault->message);
   }
   return TRUE;

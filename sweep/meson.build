@@ -1,9 +1,11 @@
 core_sources += files(
   'cache.c',
   'file.c',
+  'flat.c',
   'measure.c',
   'point.c',
   'runner.c',
+  'search.c',
   'sensitivity.c',
   'slurm.c',
   'spec.c',

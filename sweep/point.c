@@ -53,7 +53,7 @@ WsGrid *ws_grid_new(const WsSweep *sweep, const char *cache, GError **error) {
                    g_ptr_array_new_with_free_func(g_free),
                    g_new0(unsigned, sweep->workloads->len + 1)};
   for (unsigned i = 0; i < sweep->gpus->len; i++)
-    if (!ws_gpu_load(&grid->gpus[i], sweep->gpus->pdata[i], error))
+    if (!ws_gpu_load_with(&grid->gpus[i], ws_sweep_registry(sweep), sweep->gpus->pdata[i], NULL, error))
       return NULL;
   g_autofree char *program = cache ? ws_program_digest(error) : NULL;
   if (cache && !program)
@@ -62,6 +62,7 @@ WsGrid *ws_grid_new(const WsSweep *sweep, const char *cache, GError **error) {
     const WsSweepWorkload *workload = &g_array_index(sweep->workloads, WsSweepWorkload, i);
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
     ws_digest_text(digest, program);
+    ws_digest_text(digest, ws_sweep_registry(sweep)->digest);
     g_autoptr(GError) fault = NULL;
     if (workload->trace)
       add_trace(grid, workload, digest, &fault);
@@ -141,7 +142,7 @@ static void digest_config(GChecksum *digest, const WsGpu *gpu) {
                                  [WS_CONFIG_REAL] = sizeof(WsConfigREAL),
                                  [WS_CONFIG_FLAG] = sizeof(WsConfigFLAG)};
   ws_digest_text(digest, gpu->name);
-  for (const WsConfigKey *key = ws_gpu_schema.keys; key < ws_gpu_schema.keys + ws_gpu_schema.count; key++) {
+  WS_FOR_EACH_KEY(key, gpu) {
     const void *value = (const char *)gpu + key->offset;
     if (key->type == WS_CONFIG_TEXT)
       ws_digest_text(digest, value);
@@ -154,9 +155,9 @@ static void digest_config(GChecksum *digest, const WsGpu *gpu) {
 
 static void name_point(WsPoint *point, const char *workload_digest, const GArray *options) {
   g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
-  g_autofree char *manner = g_strdup_printf("%s %d %d %d %d %g", workload_digest, point->job.options.cache,
-                                            point->job.options.sample, point->job.tune,
-                                            point->job.gemm.pin_clock, point->job.gemm.effort);
+  g_autofree char *manner = g_strdup_printf(
+      "%s %d %d %d %d %d %g", workload_digest, point->job.sustained, point->job.options.cache,
+      point->job.options.sample, point->job.tune, point->job.gemm.pin_clock, point->job.gemm.effort);
   ws_digest_text(digest, manner);
   digest_config(digest, &point->job.gpu);
   for (unsigned i = 0; i < options->len; i++) {
@@ -175,6 +176,7 @@ static WsPoint plain_point(const WsGrid *grid, WsGridPlace place) {
   job->gpu = grid->gpus[place.gpu];
   job->warnings = point.warnings;
   job->tune = !job->trace && sweep->tune;
+  job->sustained = sweep->sustained;
   job->gemm.effort = sweep->thorough ? WS_GEMM_DEFAULT_EFFORT : WS_GEMM_QUICK_EFFORT;
   job->gemm.pin_clock = sweep->sensitivity;
   job->options.cache = sweep->has_cache_mode ? sweep->cache_mode : job->options.cache;

@@ -35,8 +35,8 @@ char **ws_pack_row(GStrv cells) {
   return row;
 }
 
-static char **error_row(const char *message) {
-  return ws_pack_row(ws_error_cells(message));
+static char **row_of(const WsGrid *grid, GStrv cells) {
+  return cells ? ws_pack_row(ws_choose_counters(grid->sweep, cells)) : NULL;
 }
 
 WsSweepRun *ws_sweep_run_new(const WsGrid *grid, unsigned first, unsigned count) {
@@ -58,7 +58,7 @@ void ws_sweep_run_free(WsSweepRun *run) {
 }
 
 static char **load(const WsGrid *grid, const WsPoint *point) {
-  return grid->cache ? ws_pack_row(ws_cache_load(grid->cache, point->key, WS_CELL_COUNT)) : NULL;
+  return grid->cache ? row_of(grid, ws_cache_load(grid->cache, point->key, WS_CELL_COUNT + 1)) : NULL;
 }
 
 void ws_sweep_run_collect(WsSweepRun *run) {
@@ -67,8 +67,9 @@ void ws_sweep_run_collect(WsSweepRun *run) {
     unsigned index = g_array_index(run->open, unsigned, i);
     g_autoptr(GError) fault = NULL;
     g_auto(WsPoint) point = {0};
-    run->rows[index] =
-        ws_grid_point(run->grid, index, &point, &fault) ? load(run->grid, &point) : error_row(fault->message);
+    run->rows[index] = ws_grid_point(run->grid, index, &point, &fault)
+                           ? load(run->grid, &point)
+                           : row_of(run->grid, ws_error_cells(fault->message));
     run->cached += run->rows[index] && !fault;
     if (!run->rows[index])
       g_array_index(run->open, unsigned, kept++) = index;
@@ -78,7 +79,7 @@ void ws_sweep_run_collect(WsSweepRun *run) {
 
 void ws_sweep_run_give_up(WsSweepRun *run, const char *reason) {
   for (unsigned i = 0; i < run->open->len; i++)
-    run->rows[g_array_index(run->open, unsigned, i)] = error_row(reason);
+    run->rows[g_array_index(run->open, unsigned, i)] = row_of(run->grid, ws_error_cells(reason));
   g_array_set_size(run->open, 0);
 }
 
@@ -104,12 +105,13 @@ static gboolean settle_point(Pool *pool, unsigned index, GError **error) {
   point.job.options.on_progress = keep_going;
   point.job.options.data = pool;
   g_autoptr(GError) fault = NULL;
-  if (!(*row = ws_pack_row(ws_measure_point(&point, &fault))))
-    *row = error_row(fault->message);
+  g_auto(GStrv) cells = ws_measure_point(&point, &fault);
+  cells = cells ? cells : ws_error_cells(fault->message);
+  *row = row_of(grid, g_strdupv(cells));
   if (!ws_grid_check_files(grid, index, error))
     return FALSE;
   return !grid->cache || (fault && (!is_lasting(&point, fault) || g_atomic_int_get(&pool->stopping))) ||
-         ws_cache_store(grid->cache, point.key, *row, error);
+         ws_cache_store(grid->cache, point.key, cells, error);
 }
 
 static void work(void *index, void *data) {

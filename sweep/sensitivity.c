@@ -39,13 +39,13 @@ const char *ws_resource_name(unsigned resource) {
 
 bool ws_resource_exists(unsigned resource, const WsGpu *gpu) {
   const char *needs = resources[resource].needs;
-  return !needs || ws_config_get_number(ws_config_find(&ws_gpu_schema, needs, NULL), gpu) != 0;
+  return !needs || ws_config_get_number(ws_config_find(ws_gpu_keys(gpu), needs, NULL), gpu) != 0;
 }
 
 static gboolean scale(WsGpu *gpu, const char *names, bool halve, GError **error) {
   g_auto(GStrv) split = g_strsplit(names ? names : "", " ", -1);
   for (char **name = split; *name; name++) {
-    const WsConfigKey *key = ws_config_find(&ws_gpu_schema, *name, error);
+    const WsConfigKey *key = ws_config_find(ws_gpu_keys(gpu), *name, error);
     if (key && halve && ws_config_get_number(key, gpu) / 2 < key->minimum)
       continue;
     if (!key || !ws_set_value(key, gpu, halve ? "0.5x" : "2x", error))

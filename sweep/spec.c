@@ -28,6 +28,9 @@ WsSweep *ws_sweep_new(void) {
   sweep->workloads = g_array_new(FALSE, FALSE, sizeof(WsSweepWorkload));
   sweep->gpus = g_ptr_array_new_with_free_func(g_free);
   sweep->knobs = g_array_new(FALSE, FALSE, sizeof(WsKnob));
+  sweep->plugins = g_ptr_array_new_with_free_func(g_free);
+  sweep->registries = g_ptr_array_new_with_free_func((GDestroyNotify)ws_registry_free);
+  sweep->counters = g_ptr_array_new_with_free_func(g_free);
   g_array_set_clear_func(sweep->workloads, clear_workload);
   g_array_set_clear_func(sweep->knobs, clear_knob);
   return sweep;
@@ -37,6 +40,9 @@ void ws_sweep_free(WsSweep *sweep) {
   g_array_unref(sweep->workloads);
   g_ptr_array_unref(sweep->gpus);
   g_array_unref(sweep->knobs);
+  g_ptr_array_unref(sweep->plugins);
+  g_ptr_array_unref(sweep->registries);
+  g_ptr_array_unref(sweep->counters);
   g_free(sweep);
 }
 
@@ -86,12 +92,27 @@ WsSweepWorkload *ws_sweep_add_gemm(WsSweep *sweep, const char *flags, GError **e
                       (WsSweepWorkload){.name = g_strdup(name->str), .gemm = g_strv_builder_end(options)});
 }
 
+gboolean ws_sweep_add_plugin(WsSweep *sweep, const char *path, GError **error) {
+  g_ptr_array_add(sweep->plugins, g_strdup(path));
+  g_ptr_array_add(sweep->plugins, NULL);
+  WsRegistry *registry = ws_registry_new((char **)sweep->plugins->pdata, error);
+  g_ptr_array_remove_index(sweep->plugins, sweep->plugins->len - 1);
+  if (registry)
+    g_ptr_array_add(sweep->registries, registry);
+  return registry != NULL;
+}
+
+const WsRegistry *ws_sweep_registry(const WsSweep *sweep) {
+  return sweep->registries->len ? sweep->registries->pdata[sweep->registries->len - 1]
+                                : ws_built_in_registry();
+}
+
 gboolean ws_sweep_set_cache_mode(WsSweep *sweep, const char *name, GError **error) {
   sweep->has_cache_mode = TRUE;
   return ws_cache_mode_parse(name, &sweep->cache_mode, error);
 }
 
-static gboolean identify_knob(WsKnob *knob, GError **error) {
+static gboolean identify_knob(const WsSweep *sweep, WsKnob *knob, GError **error) {
   knob->kind = WS_KNOB_CONFIG;
   if (g_str_equal(knob->name, "power_mode"))
     knob->kind = WS_KNOB_POWER_MODE;
@@ -101,8 +122,8 @@ static gboolean identify_knob(WsKnob *knob, GError **error) {
     knob->kind = WS_KNOB_GEMM;
   if (knob->kind == WS_KNOB_GEMM || knob->kind == WS_KNOB_POWER_MODE)
     return TRUE;
-  knob->key =
-      ws_config_find(&ws_gpu_schema, knob->kind == WS_KNOB_CLOCK ? "sm.clock_mhz" : knob->name, error);
+  knob->key = ws_config_find(&ws_sweep_registry(sweep)->schema,
+                             knob->kind == WS_KNOB_CLOCK ? "sm.clock_mhz" : knob->name, error);
   return knob->key != NULL;
 }
 
@@ -139,7 +160,7 @@ gboolean ws_sweep_add_knobs(WsSweep *sweep, WsSweepVerb verb, const char *assign
                    .values = g_strdupv(values),
                    .count = g_strv_length(values),
                    .axis = verb == WS_SWEEP_SET ? 0 : sweep->axes};
-    if (!identify_knob(&knob, error) || !check_knob(sweep, &knob, error)) {
+    if (!identify_knob(sweep, &knob, error) || !check_knob(sweep, &knob, error)) {
       clear_knob(&knob);
       return FALSE;
     }
@@ -163,6 +184,18 @@ double ws_sweep_size(const WsSweep *sweep) {
   return points;
 }
 
+static gboolean check_search(const WsSweep *sweep, GError **error) {
+  if (!(sweep->max_area >= 0 && sweep->max_power >= 0) ||
+      (!sweep->search && (sweep->max_area || sweep->max_power)))
+    return ws_fail(error, WS_ERROR_USAGE,
+                   "--max-area and --max-power take positive numbers, and go with --search N");
+  if (sweep->search && (sweep->search < (int)sweep->workloads->len || sweep->search > WS_SWEEP_MAX_POINTS))
+    return ws_fail(error, WS_ERROR_USAGE, "--search takes %u (a point for each workload) to %d",
+                   sweep->workloads->len, WS_SWEEP_MAX_POINTS);
+  return !sweep->search || !sweep->sensitivity ||
+         ws_fail(error, WS_ERROR_USAGE, "choose one of --search and --sensitivity");
+}
+
 gboolean ws_sweep_finish(WsSweep *sweep, GError **error) {
   const char *gemm_knob = NULL;
   for (unsigned i = 0; i < sweep->knobs->len; i++)
@@ -180,7 +213,9 @@ gboolean ws_sweep_finish(WsSweep *sweep, GError **error) {
                    gemm_knob);
   if (!sweep->gpus->len)
     return ws_fail(error, WS_ERROR_USAGE, "name the GPUs, as in --gpu h100,b200; `warpsim gpus` lists them");
-  return ws_sweep_size(sweep) <= WS_SWEEP_MAX_POINTS ||
-         ws_fail(error, WS_ERROR_INPUT, "the sweep has %.6g points, and the limit is %d; split it up",
-                 ws_sweep_size(sweep), WS_SWEEP_MAX_POINTS);
+  int most = sweep->search ? WS_SEARCH_MAX_GRID : WS_SWEEP_MAX_POINTS;
+  if (ws_sweep_size(sweep) > most)
+    return ws_fail(error, WS_ERROR_INPUT, "the sweep has %.6g points, and the limit is %d; split it up%s",
+                   ws_sweep_size(sweep), most, sweep->search ? "" : ", or use --search N");
+  return check_search(sweep, error);
 }

@@ -4,6 +4,7 @@
 #include "sim/simulate.h"
 
 #define WS_SWEEP_MAX_POINTS 200000
+#define WS_SEARCH_MAX_GRID 20000000
 
 typedef struct {
   char *name;
@@ -30,7 +31,12 @@ typedef struct {
   unsigned axes;
   gboolean has_cache_mode;
   WsCacheMode cache_mode;
-  gboolean tune, exact, sample, thorough, sensitivity;
+  gboolean tune, exact, sample, thorough, sensitivity, sustained;
+  GPtrArray *plugins;         /* paths */
+  GPtrArray *registries;      /* WsRegistry, one more with each plug-in, as the knobs point into them */
+  GPtrArray *counters;        /* the names of those that get a column */
+  int search;                 /* points to spend on looking for the best; 0 to simulate all */
+  double max_area, max_power; /* of what a search may choose; 0 for no limit */
 } WsSweep;
 
 WsSweep *ws_sweep_new(void);
@@ -41,6 +47,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsSweep, ws_sweep_free)
 WsSweepWorkload *ws_sweep_add_trace(WsSweep *sweep, const char *path);
 /* "-m 512 -n 512 -k 64 --type s8", or the same as "512x512x64 type=s8". */
 WsSweepWorkload *ws_sweep_add_gemm(WsSweep *sweep, const char *flags, GError **error);
+/* Before the knobs that name its keys. */
+gboolean ws_sweep_add_plugin(WsSweep *sweep, const char *path, GError **error);
+const WsRegistry *ws_sweep_registry(const WsSweep *sweep);
 gboolean ws_sweep_set_cache_mode(WsSweep *sweep, const char *name, GError **error);
 
 typedef enum { WS_SWEEP_SET, WS_SWEEP_VARY, WS_SWEEP_WITH } WsSweepVerb;

@@ -48,6 +48,8 @@ static char **make_row(const WsSweepRun *run, const RankedPoint *entry) {
   }
   for (unsigned i = 0; i < WS_CELL_COUNT; i++)
     g_strv_builder_add(row, entry ? run->rows[entry->index][i] : ws_cell_names[i]);
+  for (unsigned i = 0; i < sweep->counters->len; i++)
+    g_strv_builder_add(row, entry ? run->rows[entry->index][WS_CELL_COUNT + i] : sweep->counters->pdata[i]);
   return ws_pack_row(g_strv_builder_end(row));
 }
 
@@ -164,7 +166,10 @@ static void print_speedup(FILE *out, const char *resource, const char *speedup, 
 
 void ws_write_table_ranking(FILE *out, const GPtrArray *table) {
   char **names = table->pdata[0];
-  unsigned results = g_strv_length(names) - WS_CELL_COUNT, speedup = results - 1, doubled = results - 2;
+  unsigned results = 0;
+  while (!g_str_equal(names[results], ws_cell_names[0]))
+    results++;
+  unsigned speedup = results - 1, doubled = results - 2;
   for (unsigned i = 1; i < table->len; i++) {
     char **row = table->pdata[i], **cells = row + results;
     if (g_str_equal(row[doubled], ws_resource_name(0))) {

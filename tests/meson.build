@@ -47,10 +47,12 @@ endforeach
 command_tests = [
   'test_layers',
   'cli/test_accelsim',
+  'cli/test_design_space',
   'cli/test_gemm',
   'cli/test_labs',
   'cli/test_limits',
   'cli/test_manual',
+  'cli/test_mechanisms',
   'cli/test_nothing_lost',
   'cli/test_outputs',
   'cli/test_pictures',

@@ -3,6 +3,7 @@
 #include "generators/gemm/resources.h"
 #include "generators/gemm/tiles.h"
 #include "hardware/gpu.h"
+#include "hardware/power.h"
 
 #include <math.h>
 
@@ -214,13 +215,14 @@ static WsCounters count_activity(const WsGpu *gpu, const WsGemmPlan *plan, doubl
   double instructions = plan->design.family == WS_FAMILY_MMA_SYNC
                             ? 2 * fmas / (16.0 * 8 * plan->instruction.k)
                             : steps * INSTRUCTIONS_PER_WARP_STEP * (plan->consumer_warps + 1);
-  return (WsCounters){.tensor_fmas = (uint64_t)fmas,
-                      .warp_instructions = (uint64_t)instructions,
-                      .sm_active_cycles = (uint64_t)(cycles * MIN(ctas, gpu->sm.count)),
-                      .shared_wavefronts = (uint64_t)(steps * operand_wavefronts(plan)),
-                      .tma_read_sectors = (uint64_t)(steps * plan->stage_bytes / WS_SECTOR_BYTES),
-                      .l2_read_sectors = (uint64_t)(steps * l2_bytes(gpu, plan) / WS_SECTOR_BYTES),
-                      .dram_read_sectors = (uint64_t)(dram_bytes / WS_SECTOR_BYTES)};
+  return (WsCounters){
+      .tensor_fma_bits = (uint64_t)(fmas * ws_type_bits(plan->problem.type) / (plan->problem.sparse ? 2 : 1)),
+      .warp_instructions = (uint64_t)instructions,
+      .sm_active_cycles = (uint64_t)(cycles * MIN(ctas, gpu->sm.count)),
+      .shared_wavefronts = (uint64_t)(steps * operand_wavefronts(plan)),
+      .tma_read_sectors = (uint64_t)(steps * plan->stage_bytes / WS_SECTOR_BYTES),
+      .l2_read_sectors = (uint64_t)(steps * l2_bytes(gpu, plan) / WS_SECTOR_BYTES),
+      .dram_read_sectors = (uint64_t)(dram_bytes / WS_SECTOR_BYTES)};
 }
 
 WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm) {
@@ -245,6 +247,6 @@ WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool w
   if (plan->design.split_k > 1)
     cycles += launch + CYCLES_PER_SPLIT * plan->design.split_k +
               written / (REDUCED_BYTES_PER_CYCLE * gpu->sm.count);
-  return (WsGemmEstimate){cycles, MIN(pow(dram_cycles / cycles, 2), WS_GEMM_MOST_MEMORY_SHARE),
+  return (WsGemmEstimate){cycles, MIN(pow(dram_cycles / cycles, 2), WS_MOST_MEMORY_SHARE),
                           count_activity(gpu, plan, cycles, dram_bytes)};
 }

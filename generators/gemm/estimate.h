@@ -5,9 +5,6 @@
 #include "generators/gemm/plan.h"
 #include "hardware/counters.h"
 
-/* Some of a kernel's time always follows the SM clock. */
-#define WS_GEMM_MOST_MEMORY_SHARE 0.9
-
 typedef struct {
   double cycles;
   double memory_share; /* of the cycles, those that pass at the pace of DRAM */

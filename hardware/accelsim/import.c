@@ -46,9 +46,9 @@ static gboolean fill(WsAccelsimOptions *options, WsAccelsimImport *import, GErro
   static const char *const labels[][2] = {{"gpu.description", "Imported from Accel-Sim"},
                                           {"gpu.validation", "unvalidated"}};
   for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
-    const WsConfigKey *key = ws_config_find(&ws_gpu_schema, labels[i][0], NULL);
+    const WsConfigKey *key = ws_config_find(ws_gpu_keys(NULL), labels[i][0], NULL);
     ws_config_set(key, &import->gpu, labels[i][1], NULL);
-    import->sources[key - ws_gpu_schema.keys] = g_strdup("the import");
+    import->sources[key - ws_gpu_keys(NULL)->keys] = g_strdup("the import");
   }
   list_the_rest(options, import);
   if (ws_gpu_check(&import->gpu, error))
@@ -63,7 +63,7 @@ WsAccelsimImport *ws_accelsim_import_onto(WsAccelsimOptions *options, const char
   import->gpu = *gpu;
   import->stated_arch = ws_accelsim_arch(options);
   import->base = g_strdup(base);
-  import->sources = g_new0(char *, ws_gpu_schema.count);
+  import->sources = g_new0(char *, ws_gpu_keys(NULL)->count);
   import->unmapped = g_ptr_array_new_with_free_func(g_free);
   import->ignored = g_ptr_array_new_with_free_func(g_free);
   return fill(options, import, error) ? g_steal_pointer(&import) : NULL;
@@ -76,7 +76,7 @@ WsAccelsimImport *ws_accelsim_import(WsAccelsimOptions *options, const char *bas
 }
 
 void ws_accelsim_import_free(WsAccelsimImport *import) {
-  for (size_t i = 0; i < ws_gpu_schema.count; i++)
+  for (size_t i = 0; i < ws_gpu_keys(NULL)->count; i++)
     g_free(import->sources[i]);
   g_free((void *)import->sources);
   g_free(import->base);
@@ -99,8 +99,8 @@ void ws_accelsim_import_write(FILE *out, const WsAccelsimImport *import) {
           "\"%s\";\n",
           base);
   const char *group = NULL;
-  for (size_t i = 0; i < ws_gpu_schema.count; i++) {
-    const WsConfigKey *key = &ws_gpu_schema.keys[i];
+  for (size_t i = 0; i < ws_gpu_keys(NULL)->count; i++) {
+    const WsConfigKey *key = &ws_gpu_keys(NULL)->keys[i];
     if (!import->sources[i])
       continue;
     size_t length = strcspn(key->name, ".");

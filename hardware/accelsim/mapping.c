@@ -69,7 +69,7 @@ static void set_text(Mapper *mapper, const char *name, const char *text) {
   mapper->source_count = 0;
   if (!text || !count || mapper->fault)
     return;
-  const WsConfigKey *key = ws_config_find(&ws_gpu_schema, name, NULL);
+  const WsConfigKey *key = ws_config_find(ws_gpu_keys(NULL), name, NULL);
   g_autoptr(GString) names = g_string_new(NULL);
   for (unsigned i = 0; i < count; i++) {
     mapper->sources[i]->used = true;
@@ -77,14 +77,14 @@ static void set_text(Mapper *mapper, const char *name, const char *text) {
   }
   if (!ws_config_set(key, &mapper->import->gpu, text, &mapper->fault))
     g_prefix_error(&mapper->fault, "%s: from %s: ", mapper->sources[0]->place, names->str);
-  char **source = &mapper->import->sources[key - ws_gpu_schema.keys];
+  char **source = &mapper->import->sources[key - ws_gpu_keys(NULL)->keys];
   g_free(*source);
   *source = g_strdup(names->str);
 }
 
 static void set(Mapper *mapper, const char *name, double value) {
   char text[G_ASCII_DTOSTR_BUF_SIZE];
-  bool real = ws_config_find(&ws_gpu_schema, name, NULL)->type == WS_CONFIG_REAL;
+  bool real = ws_config_find(ws_gpu_keys(NULL), name, NULL)->type == WS_CONFIG_REAL;
   set_text(mapper, name,
            isnan(value)
                ? NULL

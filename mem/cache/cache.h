@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hardware/registry.h"
+#include "mem/cache/bypass/bypass.h"
 #include "mem/cache/replacement/replacement.h"
 #include "mem/message.h"
 
@@ -56,6 +57,14 @@ static inline WsLine *ws_cache_lines(const WsCache *cache, WsSet *set) {
 
 static inline bool ws_cache_holds(const WsSet *set, unsigned way) {
   return set->fingerprints[way / 8] >> (way % 8 * 8 + 7) & 1;
+}
+
+/* Tells a cache's bypass policy of a look-up, and returns whether a line that missed is to stay out. */
+static inline bool ws_bypasses(WsBinding *policy, WsCacheRequest request, bool hit, uint64_t cycle) {
+  const WsBypassOps *ops = policy->ops;
+  return G_UNLIKELY(ops->bypasses) && ops->bypasses(ws_instance_for(policy, request.counters),
+                                                    &(WsCacheEvent){request.address, cycle, request.requester,
+                                                                    hit ? WS_CACHE_HIT : WS_CACHE_MISS});
 }
 
 static inline unsigned ws_tag_valid(uint64_t tag) {

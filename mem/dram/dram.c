@@ -157,6 +157,7 @@ static void serve(WsDramChannel *channel, const WsDramTiming *timing, uint64_t n
   else
     open_row(channel, timing, &view, &request, counters);
   counters->busy_ticks[WS_UNIT_dram] += duration;
+  counters->busy_ticks[WS_UNIT_dram_bank_group] += request.sectors * timing->group_burst / timing->groups;
   channel->bus_free = start + duration;
   /* Its bursts are spaced out by its bank group, and another group's fill the gaps. */
   channel->group_free[request.group] = start + request.sectors * timing->group_burst;

@@ -22,6 +22,9 @@ static void cross(WsL2Visit *visit, unsigned from, unsigned to, unsigned sectors
   WsL2Group *group = visit->group;
   const WsAddressMap *map = group->map;
   uint64_t duration = sectors * (partial ? group->fabric_partial_ticks : group->fabric_sector_ticks);
+  /* As on an SM's link, a write takes as long as two sectors at least. */
+  if (visit->request.kind == WS_MESSAGE_WRITE)
+    duration = ws_later(duration, 2 * group->fabric_sector_ticks);
   for (unsigned next; from != to; from = next) {
     next = map->next_side[from][to];
     visit->counters->l2_fabric_sectors += sectors;
@@ -66,10 +69,8 @@ static WsL2Lookup look_up(WsL2Visit *visit, unsigned side, unsigned sectors) {
 }
 
 static void keep_fetched(WsL2Visit *visit, WsL2Lookup *lookup) {
-  WsBypass bypass = visit->group->policy.bypass;
   if (!lookup->at.line) {
-    if (bypass == WS_BYPASS_READS ||
-        (bypass == WS_BYPASS_STREAMING && visit->request.flags & WS_MESSAGE_EVICT_FIRST))
+    if (lookup->at.bypassed && visit->request.kind != WS_MESSAGE_ATOMIC)
       return;
     ws_l2_allocate(visit, &lookup->at);
   }
@@ -130,7 +131,7 @@ static void write_line(WsL2Visit *visit, unsigned sectors) {
   WsL2Line at = ws_l2_find(visit, visit->home);
   visit->counters->l2_write_sectors += ws_sector_count(sectors);
   visit->counters->l2_write_sector_hits += at.line ? ws_sector_count(sectors) : 0;
-  if (!at.line && visit->group->policy.bypass != WS_BYPASS_WRITES)
+  if (!at.line && !at.bypassed)
     ws_l2_allocate(visit, &at);
   if (at.line)
     ws_l2_make_dirty(visit, &at, sectors, detail);
@@ -202,6 +203,11 @@ void ws_l2_access(WsL2Visit *visit) {
   case WS_MESSAGE_READ:
     visit->counters->l2_read_sectors += ws_sector_count(sectors);
     visit->counters->l2_read_sector_hits += ws_sector_count(read_line(visit, sectors));
+    break;
+  case WS_MESSAGE_PREFETCH_LINE:
+    /* Nothing holds a prefetcher back, so it gets only the MSHRs that are free. */
+    if (ws_l2_slice(visit, visit->home)->free_mshrs)
+      visit->counters->l2_prefetched_sectors += ws_sector_count(sectors & ~read_line(visit, sectors));
     break;
   default:
     visit->counters->l2_code_sectors += ws_sector_count(sectors);

@@ -6,6 +6,8 @@
 
 /* A request is begun this many places ahead of its turn, to give the host time to fetch its tags. */
 enum { AHEAD = 4 };
+/* Bimodal insertion (Qureshi et al., ISCA 2007) lets one line in this many stay. */
+enum { BIMODAL_PERIOD = 32 };
 
 static void answer(WsL2Group *group, const WsEvent *request, uint64_t tick) {
   WsEvent *message = ws_queue_push(&group->mailboxes[group->gpc_of_sm[request->node]].answers, WsEvent);
@@ -75,7 +77,7 @@ static void access_memory(WsL2Visit *visit) {
   const WsAddressMap *map = visit->group->map;
   if (G_LIKELY(!map->host_ranges->len) || !ws_is_host_memory(map, visit->request.address))
     ws_l2_access(visit);
-  else if (visit->request.kind != WS_MESSAGE_COPY)
+  else if (visit->request.kind != WS_MESSAGE_COPY && visit->request.kind != WS_MESSAGE_PREFETCH_LINE)
     ws_host_link_access(visit);
 }
 
@@ -91,6 +93,8 @@ static void serve(WsL2Group *group, WsL2Visit *visit, WsTally *tallies) {
     return;
   }
   access_memory(visit);
+  if (request->kind == WS_MESSAGE_PREFETCH_LINE)
+    return;
   /* Slices lie at different distances from each GPC. */
   uint64_t route = (uint64_t)(visit->place.column * group->map->groups + visit->place.group) << 16 |
                    group->gpc_of_sm[request->node];
@@ -174,6 +178,7 @@ static void build_slices(WsL2Group *group, WsArena *arena, const WsGpu *gpu, con
   for (unsigned i = 0; i < group->slice_count; i++) {
     ws_cache_init(&group->slices[i].cache, arena, group->slice_bytes, gpu->l2.ways,
                   &choices->roles[WS_ROLE_L2_REPLACEMENT]);
+    ws_bind(&group->slices[i].bypass, arena, &choices->roles[WS_ROLE_L2_BYPASS]);
     group->slices[i].free_mshrs = gpu->l2.misses;
   }
 }
@@ -207,7 +212,8 @@ WsL2Group *ws_l2_new(WsArena *arena, const WsGpu *gpu, const WsAddressMap *map, 
       .dirty_ways = gpu->l2.write_through ? 0 : (unsigned)(gpu->l2.dirty_share * gpu->l2.ways + 0.5),
       .partial_ways = (unsigned)(gpu->l2.partial_share * gpu->l2.ways + 0.5),
       .remote_copies = gpu->l2.remote_copies,
-      .policy = ws_l2_policy(gpu),
+      .insertion_period =
+          g_str_equal(gpu->l2.insertion, "bimodal") ? BIMODAL_PERIOD : g_str_equal(gpu->l2.insertion, "mru"),
       .releases = ws_releases_new(),
   };
   ws_wheel_init(&group->inbox);

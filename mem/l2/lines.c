@@ -47,8 +47,9 @@ static void write_back(WsL2Visit *visit, unsigned side, uint64_t tag) {
 
 void ws_l2_allocate(WsL2Visit *visit, WsL2Line *at) {
   WsL2Slice *slice = ws_l2_slice(visit, at->side);
+  uint32_t period = visit->group->insertion_period;
   bool distant = visit->request.flags & WS_MESSAGE_EVICT_FIRST ||
-                 ws_l2_inserts_distant(visit->group->policy, &slice->insertions);
+                 (period != 1 && (!period || ++slice->insertions % period));
   WsLine evicted;
   at->line = ws_cache_insert(&slice->cache, at->set, ws_l2_cache_request(visit), distant, &evicted.tag);
   visit->counters->l2_allocations++;

@@ -16,7 +16,8 @@
 typedef struct {
   unsigned side;
   WsSet *set;
-  WsLine *line; /* NULL if it is absent */
+  WsLine *line;  /* NULL if it is absent... */
+  bool bypassed; /* ...and is to stay so */
 } WsL2Line;
 
 static inline WsCacheRequest ws_l2_cache_request(const WsL2Visit *visit) {
@@ -26,7 +27,12 @@ static inline WsCacheRequest ws_l2_cache_request(const WsL2Visit *visit) {
 static inline WsL2Line ws_l2_find(const WsL2Visit *visit, unsigned side) {
   WsCache *cache = &ws_l2_slice(visit, side)->cache;
   WsSet *set = ws_cache_set(cache, visit->line_index);
-  return (WsL2Line){side, set, ws_cache_find(cache, set, ws_l2_cache_request(visit))};
+  WsCacheRequest request = ws_l2_cache_request(visit);
+  WsLine *line = ws_cache_find(cache, set, request);
+  bool by_sm = visit->request.kind != WS_MESSAGE_COPY;
+  return (WsL2Line){
+      side, set, line,
+      by_sm && ws_bypasses(&ws_l2_slice(visit, side)->bypass, request, line, ws_cycle_of(visit->tick))};
 }
 
 /* Takes the visit's line in, and writes back the one that it replaces. */

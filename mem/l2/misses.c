@@ -16,8 +16,9 @@ static WsL2Miss locate(const WsL2Visit *visit, unsigned side, uint64_t address, 
                     .owner = visit->request.owner};
 }
 
-static void send(WsL2Group *group, const WsL2Miss *miss, bool write, uint32_t token, uint64_t tick) {
+static void send(WsL2Group *group, WsL2Miss *miss, bool write, uint32_t token, uint64_t tick) {
   WsDramChannel *channel = &group->channels[miss->channel];
+  miss->start = tick;
   ws_dram_add(channel, &group->dram, write, miss->offset,
               (WsDramRequest){.arrival = tick,
                               .requester = miss->requester,
@@ -41,6 +42,7 @@ uint32_t ws_l2_read_dram(const WsL2Visit *visit, unsigned side, uint64_t address
     send(group, miss, false, index, visit->tick);
   } else {
     visit->counters->l2_misses_held++;
+    slice->held_since = ws_queue_length(&slice->held_misses) ? slice->held_since : visit->tick;
     *ws_queue_push(&slice->held_misses, uint32_t) = index;
   }
   return index;
@@ -79,7 +81,11 @@ uint32_t ws_l2_fill(WsL2Group *group, uint32_t index, uint64_t *tick, WsTally *t
   if (!miss.sectors)
     return miss.first_waiter;
   WsL2Slice *slice = &group->slices[miss.slice];
+  WsCounters *counters = &tallies[miss.owner].counters;
+  counters->l2_miss_cycles += ws_cycle_of(*tick - miss.start);
   if (ws_queue_length(&slice->held_misses)) {
+    counters->busy_ticks[WS_UNIT_l2_misses] += *tick - slice->held_since;
+    slice->held_since = *tick;
     uint32_t next = *ws_queue_front(&slice->held_misses, uint32_t);
     slice->held_misses.head++;
     send(group, ws_l2_miss_at(group, next), false, next, *tick);
@@ -87,7 +93,7 @@ uint32_t ws_l2_fill(WsL2Group *group, uint32_t index, uint64_t *tick, WsTally *t
     slice->free_mshrs++;
   }
   uint64_t duration = ws_l2_port_ticks(group, miss.sectors);
-  tallies[miss.owner].counters.busy_ticks[WS_UNIT_l2_write] += duration;
+  counters->busy_ticks[WS_UNIT_l2_write] += duration;
   *tick = ws_port_reserve(&slice->writes, *tick, duration);
   return miss.first_waiter;
 }

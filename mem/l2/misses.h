@@ -8,6 +8,7 @@ typedef struct {
   uint32_t first_waiter, last_waiter; /* WS_NONE without any */
   uint64_t address;                   /* WS_NEVER once it is over */
   uint64_t offset;                    /* in its channel */
+  uint64_t start;                     /* the tick at which it got its MSHR */
   WsRequester requester;
   uint16_t slice, channel;
   uint8_t sectors; /* none for a write that waits for room in its channel */

@@ -4,16 +4,17 @@
 #include "mem/cache/cache.h"
 #include "mem/dram/dram.h"
 #include "mem/l2/l2.h"
-#include "mem/l2/policy.h"
 #include "mem/l2/releases.h"
 
 typedef struct {
   WsCache cache;                /* see lines.h for what its lines and sets hold */
   WsPort reads, writes, atomic; /* fills count as writes */
   uint64_t last_atomic;         /* its line | its sectors */
+  WsBinding bypass;
   uint32_t insertions;
   uint32_t free_mshrs;
   WsQueue held_misses; /* indices of those that wait for an MSHR */
+  uint64_t held_since; /* tick: while there are any, they are counted up to it */
 } WsL2Slice;
 
 /* Apart, so that two threads never write one cache line. */
@@ -48,7 +49,7 @@ struct WsL2Group {
   uint64_t slice_bytes;
   unsigned fill_sectors, dirty_ways, partial_ways;
   bool remote_copies;
-  WsL2Policy policy;
+  uint32_t insertion_period; /* one new line in so many is not made to leave first; 0 for none */
   WsHostLink host;
   WsPool misses, waiters; /* see misses.h */
   WsReleases *releases;

@@ -99,7 +99,8 @@ WsQueue *ws_gpc_first_touches(WsGpcPort *port) {
 }
 
 WsGpcPort *ws_gpc_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms,
-                      WsLink *const *links, const WsAddressMap *map, WsL2Group *const *l2) {
+                      WsLink *const *links, const WsAddressMap *map, WsL2Group *const *l2,
+                      const WsChoices *choices) {
   WsGpcPort *port = ws_arena_array(arena, WsGpcPort, 1);
   *port = (WsGpcPort){.gpu = gpu,
                       .map = map,
@@ -122,8 +123,11 @@ WsGpcPort *ws_gpc_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned f
   port->code.line_count = (uint32_t)(gpu->gpc.code_cache_size / WS_LINE_BYTES);
   port->code.preloads = ws_arena_array(arena, WsPreload, 2 * (size_t)gpu->launch.max_kernels);
   port->code.lines = ws_arena_array(arena, WsCodeCacheLine, port->code.line_count);
-  for (unsigned i = 0; i < sms; i++)
+  for (unsigned i = 0; i < sms; i++) {
     port->sm_ports[i] = (WsSmPort){.link = links[i], .tma.credits = gpu->tma.lines_in_flight};
+    ws_bind(&port->sm_ports[i].prefetcher, arena, &choices->roles[WS_ROLE_L2_PREFETCHER]);
+    port->prefetches = ((const WsPrefetcherOps *)port->sm_ports[i].prefetcher.ops)->hear;
+  }
   for (unsigned group = 0; group < map->groups; group++) {
     port->to_l2[group] = ws_l2_requests(l2[group], gpc);
     port->from_l2[group] = ws_l2_answers(l2[group], gpc);

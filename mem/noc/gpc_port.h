@@ -10,7 +10,8 @@ typedef struct WsGpcPort WsGpcPort;
 
 /* `links` belong to the SMs numbered from `first_sm`. All arguments must outlive the port. */
 WsGpcPort *ws_gpc_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned first_sm, unsigned sms,
-                      WsLink *const *links, const WsAddressMap *map, WsL2Group *const *l2);
+                      WsLink *const *links, const WsAddressMap *map, WsL2Group *const *l2,
+                      const WsChoices *choices);
 void ws_gpc_free(WsGpcPort *port);
 
 /* Passes on what was sent before `end`. Returns a time before which nothing that it holds or has sent is due.

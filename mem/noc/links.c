@@ -25,6 +25,23 @@ void ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
   port->next_due = MIN(port->next_due, message->time);
 }
 
+static void prefetch(WsGpcPort *port, const WsEvent *read, WsCounters *counters) {
+  WsBinding *prefetcher = &ws_sm_port(port, read->node)->prefetcher;
+  uint64_t addresses[WS_MAX_PREFETCHES];
+  WsCacheEvent event = {read->address, read->time, ws_requester_of(read), WS_CACHE_MISS};
+  unsigned count = ((const WsPrefetcherOps *)prefetcher->ops)
+                       ->hear(ws_instance_for(prefetcher, counters), &event, addresses);
+  WsEvent request = *read;
+  request.kind = WS_MESSAGE_PREFETCH_LINE;
+  request.flags = WS_MESSAGE_PREFETCH;
+  for (unsigned i = 0; i < MIN(count, WS_MAX_PREFETCHES); i++) {
+    request.address = ws_prefetched_line(addresses[i]);
+    ws_gpc_send_to_l2(port, &request,
+                      ws_use_link(&port->out, &counters->busy_ticks[WS_UNIT_gpc_write], ws_ticks(read->time),
+                                  port->gpc_write_ticks));
+  }
+}
+
 /* A request without data takes a link for as long as one sector does, and one with data at least twice that.
  * Links in series are reserved for the same moment: the slower one decides. */
 uint64_t ws_gpc_request(WsGpcPort *port, const WsEvent *request) {
@@ -46,5 +63,8 @@ uint64_t ws_gpc_request(WsGpcPort *port, const WsEvent *request) {
   uint64_t sent =
       ws_use_link(&port->out, &counters->busy_ticks[WS_UNIT_gpc_write], tick, flits * port->gpc_write_ticks);
   ws_gpc_send_to_l2(port, &onward, ws_later(ws_later(left, sent), ws_tlb_translate(port, request)));
+  if (G_UNLIKELY(port->prefetches) && request->kind == WS_MESSAGE_READ && request->mask &&
+      !(request->flags & WS_MESSAGE_PREFETCH))
+    prefetch(port, request, counters);
   return left;
 }

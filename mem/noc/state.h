@@ -1,6 +1,7 @@
 /* The inside of a GPC's port, for the files that make it up. */
 #pragma once
 
+#include "mem/cache/prefetch/prefetcher.h"
 #include "mem/noc/gpc_port.h"
 
 /* A read on its way to L2, or one that has joined it. */
@@ -47,6 +48,7 @@ typedef struct {
   uint32_t row, offset; /* the next request's place in `box` */
   WsPort pace, starts;
   uint32_t credits;
+  uint64_t blocked_since; /* when it ran out of them with work left; 0 if it has not */
   bool begun, step_due;
 } WsTmaEngine;
 
@@ -59,6 +61,7 @@ typedef struct {
   WsLink *link;
   WsPort in, out;
   WsTmaEngine tma;
+  WsBinding prefetcher; /* L2's */
 } WsSmPort;
 
 struct WsGpcPort {
@@ -72,6 +75,7 @@ struct WsGpcPort {
   uint64_t sm_read_ticks, sm_write_ticks, gpc_read_ticks, gpc_write_ticks; /* for a sector */
   uint64_t sm_partial_ticks, tma_line_ticks;
   uint64_t next_due; /* the earliest message sent in this run */
+  bool prefetches;
   WsTally *tallies;
   WsMerger merger;
   WsCodeCache code;

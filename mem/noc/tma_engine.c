@@ -87,7 +87,7 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
   WsEvent request = {.time = ws_cycle_of(engine->pace.free_tick),
                      .address = address - offset,
                      .token = index,
-                     .value = ws_sector_count(sectors),
+                     .value = ws_request_value(0, ws_sector_count(sectors)),
                      .node = sm,
                      .owner = job->transfer.kernel,
                      .kind = kinds[job->transfer.kind],
@@ -97,7 +97,7 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
                               (job->transfer.kind == WS_TMA_PREFETCH ? WS_MESSAGE_PREFETCH : 0)};
   WsCounters *counters = ws_gpc_counters(port, request.owner);
   *(request.kind == WS_MESSAGE_READ ? &counters->tma_read_sectors : &counters->tma_write_sectors) +=
-      request.value;
+      ws_sector_count(sectors);
   counters->busy_ticks[WS_UNIT_tma] += port->tma_line_ticks;
   job->unanswered++;
   job->moved_bytes += bytes;
@@ -128,12 +128,16 @@ static void advance(WsGpcPort *port, unsigned sm, uint64_t now) {
     uint32_t index = *ws_queue_front(&engine->jobs, uint32_t);
     if (!engine->begun) {
       engine->begun = true;
+      ws_gpc_counters(port, job_at(port, index)->transfer.kernel)->busy_ticks[WS_UNIT_tma_start] +=
+          ws_ticks(port->gpu->tma.interval);
       engine->pace.free_tick =
           ws_port_reserve(&engine->starts, engine->pace.free_tick, ws_ticks(port->gpu->tma.interval));
     }
     if (!find_row(sm_port, job_at(port, index))) {
       finish_requests(port, sm, index, now);
     } else if (!engine->credits) {
+      engine->blocked_since =
+          engine->blocked_since ? engine->blocked_since : ws_cycle_of(engine->pace.free_tick);
       return;
     } else if (ws_cycle_of(engine->pace.free_tick) > now + lookahead(port, job_at(port, index))) {
       engine->step_due = true;
@@ -178,6 +182,10 @@ void ws_tma_answered(WsGpcPort *port, const WsEvent *request, uint64_t now, uint
   }
   count_answer(port, request->node, request->token, now, arrival);
   WsTmaEngine *engine = &ws_sm_port(port, request->node)->tma;
+  if (engine->blocked_since)
+    ws_gpc_counters(port, request->owner)->busy_ticks[WS_UNIT_tma_lines] +=
+        ws_ticks(ws_later(now, engine->blocked_since) - engine->blocked_since);
+  engine->blocked_since = 0;
   if (engine->credits++ == 0 && !engine->step_due)
     advance(port, request->node, ws_later(now, ws_cycle_of(arrival)));
 }

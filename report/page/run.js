@@ -55,12 +55,12 @@ function runPage(run) {
     ...(run.time_by_operator?.length ? [{ name: "operator", value: (kernel) => kernel.operator }] : []),
     { name: "µs", value: (kernel) => kernel.time_us },
     { name: "instructions", value: (kernel) => kernel.warp_instructions },
-    { name: "busiest", value: (kernel) => ranked(kernel.utilisation)[0][0] },
+    { name: "busiest", value: (kernel) => kernel.busiest ?? ranked(kernel.utilisation)[0][0] },
   ], run.kernels), true));
   return [heading(runTitle(run), run.flags ?? "", verdict(run), [
     [duration(run.time_us), run.sampled ? `time (sampled${run.sampling_error_pct ? `, ±${run.sampling_error_pct.toFixed(1)}%` : ""})` : "time"],
     run.copy_time_us > 0 && [duration(run.copy_time_us), "copies, beside that time"], [number(run.cycles), "cycles"], [`${number(run.clock_mhz)} MHz`, run.power_limited ? "clock (power-limited)" : "clock"],
-    run.problem && [number(run.tflops), rateUnit(run)], run.problem && [`${number(run.power_w)} W`, "power"], [number(run.warp_instructions), "warp instructions"],
+    run.problem && [number(run.tflops), rateUnit(run)], run.power_w && [`${number(run.power_w)} W`, "power"], [number(run.warp_instructions), "warp instructions"],
     run.kernels.length === 1 && [number(main.ctas_per_sm), `CTAs on an SM (limit: ${main.occupancy_limit})`],
   ]), kernels, body, cards(warningsCard(run.warnings))];
 }

@@ -67,6 +67,39 @@ function explorer(rows, varied, metrics) {
   return body;
 }
 
+// The rows that no other beats in both; `signs` is 1 where less is better and -1 where more is.
+function paretoFront(rows, names, signs) {
+  const cost = (row, i) => signs[i] * row[names[i]], front = [];
+  for (const row of [...rows].sort((a, b) => cost(a, 0) - cost(b, 0) || cost(a, 1) - cost(b, 1))) {
+    if (!front.length || cost(row, 1) < cost(front.at(-1), 1)) front.push(row);
+  }
+  return front;
+}
+
+function tradeOff(rows, parameters, metrics) {
+  const body = html("div"), workloads = levelsOf(rows, "workload");
+  const moves = (name) => metrics.includes(name) && levelsOf(rows, name).length > 1;
+  const state = { x: ["area_mm2", "energy_j"].find(moves) ?? metrics.at(-1), y: "time_us", workload: workloads[0] };
+  const draw = () => {
+    const names = [state.x, state.y], signs = names.map((name) => (/tflops|speedup|ipc|hit|clock/.test(name) ? -1 : 1));
+    const shown = rows.filter((row) => row.workload === state.workload && names.every((name) => typeof row[name] === "number"));
+    const front = paretoFront(shown, names, signs), onFront = new Set(front);
+    const axis = (name) => linearAxis(name, 0, 1.08 * largest(shown.map((row) => row[name])) || 1);
+    const pick = (name, options, key) => choice(name, options, state[key], (value) => {
+      state[key] = value;
+      draw();
+    });
+    body.replaceChildren(html("div", { class: "controls" }, pick("Pareto front of", metrics, "y"), pick("and", metrics, "x"), workloads.length > 1 && pick("for", workloads, "workload")),
+      cards(card(`Pareto front of ${state.y} and ${state.x}`,
+        `No point has ${names.map((name, i) => `${signs[i] > 0 ? "less" : "more"} ${name}`).join(" and ")} than one of the ${front.length} on the line. Area and energy are estimates.`,
+        plot(540, 310, axis(state.x), axis(state.y), (x, y) => [curve(front.map((row) => [x(row[state.x]), y(row[state.y])]), PALETTE[1]),
+          shown.map((row) => svg("circle", { cx: x(row[state.x]), cy: y(row[state.y]), r: onFront.has(row) ? 4.5 : 3, fill: onFront.has(row) ? PALETTE[1] : SOFT,
+            "data-tip": `${describePoint(row, parameters)}\n${names.map((name) => `${name} ${number(row[name])}`).join("\n")}` }))], []))));
+  };
+  draw();
+  return body;
+}
+
 function rankings(rows, parameters) {
   const groups = new Map();
   for (const row of rows.filter((other) => other.doubled !== "nothing" && other.speedup)) {
@@ -96,6 +129,7 @@ function sweepPage(rows) {
     best ? `${metrics[0]} ranges from ${range(metrics[0])}; the best point is ${describePoint(best, shown) || "the only one"}.` : "Every point failed.",
     [...shown.map((name) => [number(levelsOf(rows, name).length), `values of ${name}`]), good.length < rows.length && [number(rows.length - good.length), "failed"]]),
   best && ranks ? rankings(good, parameters) : !!best && varied.length > 0 && explorer(good, varied, metrics),
+  !ranks && good.length > 1 && metrics.length > 1 && tradeOff(good, shown, metrics),
   cards(card("All points", "Click a column to sort by it.", table(columns.map((name) => ({ name, value: (row) => row[name], show: (row) => setting(name, row[name]) })), rows), true),
     warningsCard(distinct(rows.flatMap((row) => String(row.warnings ?? "").split(" | "))).filter(Boolean).slice(0, 20)))];
 }

@@ -27,13 +27,14 @@ struct WsDistributor {
 WsDistributor *ws_distributor_new(WsMachine *machine) {
   unsigned count = machine->gpu->sm.count;
   WsDistributor *distributor = g_new(WsDistributor, 1);
-  *distributor = (WsDistributor){.machine = machine,
-                                 .loads = g_new0(Load, count),
-                                 .order = g_new(uint16_t, count),
-                                 .batch = g_new(uint16_t, count),
-                                 .open = g_new0(uint64_t, (count + 63) / 64),
-                                 .words = (count + 63) / 64,
-                                 .view = {count, machine->gpc_count, machine->gpc_of_sm}};
+  *distributor =
+      (WsDistributor){.machine = machine,
+                      .loads = g_new0(Load, count),
+                      .order = g_new(uint16_t, count),
+                      .batch = g_new(uint16_t, count),
+                      .open = g_new0(uint64_t, (count + 63) / 64),
+                      .words = (count + 63) / 64,
+                      .view = {count, machine->gpc_count, machine->gpc_of_sm, machine->gpu->l2.partitions}};
   ws_bind(&distributor->dispatcher, machine->arena, &machine->choices.roles[WS_ROLE_DISPATCHER]);
   for (unsigned round = 0, turn = 0; turn < count; round++) {
     for (unsigned i = 0; i < machine->gpc_count; i++) {
@@ -122,6 +123,14 @@ static WsInstance *dispatcher_for(WsDistributor *distributor, const WsProgram *p
   return ws_instance_for(&distributor->dispatcher, ws_machine_front_counters(distributor->machine, program));
 }
 
+static bool takes_cta(WsDistributor *distributor, const WsProgram *program, unsigned sm) {
+  const WsDispatcherOps *ops = distributor->dispatcher.ops;
+  const Load *load = &distributor->loads[sm];
+  return has_room(distributor->machine->gpu, load, &program->occupancy) &&
+         (!ops->limit || !load->current_ctas ||
+          load->current_ctas < ops->limit(dispatcher_for(distributor, program), &distributor->view, sm));
+}
+
 /* Chooses an SM for each of the next CTAs, none twice. As measured on an H100, they are spread as evenly as
  * can be. */
 static void plan_batch(WsDistributor *distributor, const WsProgram *program, uint64_t ctas) {
@@ -132,13 +141,13 @@ static void plan_batch(WsDistributor *distributor, const WsProgram *program, uin
   for (uint32_t turn; size < ctas && (turn = next_open(distributor)) != WS_NONE;) {
     distributor->open[turn / 64] &= ~(1ULL << turn % 64);
     distributor->next_turn = (turn + 1) % count;
-    if (has_room(machine->gpu, &distributor->loads[distributor->order[turn]], needs))
+    if (takes_cta(distributor, program, distributor->order[turn]))
       distributor->batch[size++] = distributor->order[turn];
   }
   for (unsigned i = 0; i < size; i++) {
     Load *load = &distributor->loads[distributor->batch[i]];
     take(load, needs);
-    if (has_room(machine->gpu, load, needs))
+    if (takes_cta(distributor, program, distributor->batch[i]))
       open_sm(distributor, load);
   }
   const WsDispatcherOps *ops = distributor->dispatcher.ops;
@@ -205,6 +214,9 @@ bool ws_distributor_place(WsDistributor *distributor, const WsProgram *program, 
   WsMachine *machine = distributor->machine;
   uint16_t sms[WS_MAX_CLUSTER];
   distributor->current_serial = program->serial;
+  distributor->view.kernel = program->owner;
+  distributor->view.ctas = program->kernel->cta_count;
+  distributor->view.fitting = program->occupancy.ctas;
   const WsDispatcherOps *ops = distributor->dispatcher.ops;
   if (distributor->was_idle && ops->reset)
     ops->reset(dispatcher_for(distributor, program));
@@ -214,6 +226,10 @@ bool ws_distributor_place(WsDistributor *distributor, const WsProgram *program, 
     return false;
   uint64_t duration = program->cluster_size * ws_ticks_of(machine->gpu->launch.cta_interval);
   time = ws_cycle_of(ws_port_reserve(&distributor->pace, ws_ticks(ws_later(time, machine->now)), duration));
+  ws_machine_front_counters(machine, program)->busy_ticks[WS_UNIT_dispatch] += duration;
+  if (ops->choose && program->cluster_size == 1)
+    first_cta = ops->choose(dispatcher_for(distributor, program), &distributor->view, sms[0], first_cta) %
+                distributor->view.ctas;
   for (unsigned rank = 0; rank < program->cluster_size; rank++)
     ws_machine_assign_cta(machine, sms[rank], program, first_cta + rank, sms, time);
   return true;

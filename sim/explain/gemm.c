@@ -101,17 +101,25 @@ static void explain_instruction(Explainer *explainer, double peak_rate) {
     return;
   const WsGpu *gpu = explainer->gpu;
   const WsCounters *counters = &explainer->kernel->counters;
-  double busy_cycles = (double)counters->busy_ticks[WS_UNIT_tensor] / WS_TICKS_PER_CYCLE / gpu->sm.schedulers;
+  double busy_cycles =
+      (double)ws_unit_ticks(counters->busy_ticks, WS_UNIT_tensor) / WS_TICKS_PER_CYCLE / gpu->sm.schedulers;
   double rate = (double)counters->tensor_fmas / busy_cycles, factor = rate / peak_rate;
   WsFamily family = plan->design.family, best = ws_best_family(gpu, plan->problem.type);
   bool wide_sums =
       !plan->problem.half_accumulator && ws_family_rate(gpu, family, plan->problem.type, true) >
                                              ws_family_rate(gpu, family, plan->problem.type, false);
   add_step(explainer, "instruction", factor,
-           "the %s instruction shape %ux%ux%u%s does %.0f of an SM's %.0f multiply-adds a cycle",
+           "the %s instruction shape %ux%ux%u%s does %.0f of an SM's %.0f multiply-adds a cycle%s",
            ws_family_names[family], plan->instruction.m, plan->instruction.n, plan->instruction.k,
-           wide_sums ? " with f32 accumulators" : "", rate, peak_rate);
-  if (family != best)
+           wide_sums ? " with f32 accumulators" : "", rate, peak_rate,
+           counters->busy_ticks[WS_UNIT_mma_issue] ? ", held by mma.min_interval" : "");
+  if (ws_busiest_unit(gpu, explainer->kernel) == WS_UNIT_mma_issue &&
+      plan->instruction.k == ws_gemm_instruction_depth(&plan->problem))
+    offer_remedy(
+        explainer, factor,
+        "Lower mma.min_interval: it holds each instruction for %g cycles, longer than the rate needs.",
+        gpu->mma.min_interval);
+  else if (family != best)
     offer_remedy(explainer, factor, "Use %s (--family %s), which needs rows aligned to 16 bytes.",
                  ws_family_names[best], ws_family_names[best]);
   else if (wide_sums)
@@ -201,6 +209,9 @@ static double explain_overheads(Explainer *explainer, const double *loop_stalls,
 
 static const char *remedy_for(const WsGemmPlan *plan, WsUnit unit) {
   bool alone = plan->design.family == WS_FAMILY_TCGEN05 && plan->design.cta_group == 1;
+  if (unit == WS_UNIT_dram_activate || unit == WS_UNIT_dram_bank || unit == WS_UNIT_dram_bank_group)
+    return "Read longer runs of each row of the matrices, with deeper tiles: DRAM opens rows as fast as it "
+           "can (dram.activate_interval_ns, dram.row_cycle_ns).";
   if (unit == WS_UNIT_dram)
     return "Move fewer bytes from DRAM: a narrower type, a larger m and n, or larger tiles in wider bands "
            "(--swizzle).";
@@ -229,15 +240,32 @@ static WsStall longest_stall(const double *loop_stalls) {
 
 /* A unit's load during the main loop, on the SMs that have a tile. Stores count too, so it is capped. */
 static double loop_load(const Explainer *explainer, WsUnit unit, double filled, double loop_share) {
-  bool shared_by_sms = unit >= WS_UNIT_gpc_read;
-  return MIN(busy(explainer, unit) / (shared_by_sms ? 1 : filled) / loop_share, 1);
+  return MIN(busy(explainer, unit) / (ws_unit_is_in_sm(unit) ? filled : 1) / loop_share, 1);
 }
 
 static void explain_main_loop(Explainer *explainer, const double *loop_stalls, double filled,
                               double loop_share) {
-  static const WsUnit suspects[] = {WS_UNIT_dram,     WS_UNIT_l2,      WS_UNIT_l2_write, WS_UNIT_fabric,
-                                    WS_UNIT_gpc_read, WS_UNIT_sm_read, WS_UNIT_shared,   WS_UNIT_lsu,
-                                    WS_UNIT_tma,      WS_UNIT_issue};
+  static const WsUnit suspects[] = {WS_UNIT_dram,
+                                    WS_UNIT_l2,
+                                    WS_UNIT_l2_write,
+                                    WS_UNIT_fabric,
+                                    WS_UNIT_gpc_read,
+                                    WS_UNIT_sm_read,
+                                    WS_UNIT_shared,
+                                    WS_UNIT_lsu,
+                                    WS_UNIT_tma,
+                                    WS_UNIT_issue,
+                                    WS_UNIT_dram_activate,
+                                    WS_UNIT_dram_bank,
+                                    WS_UNIT_dram_bank_group,
+                                    WS_UNIT_l2_atomic,
+                                    WS_UNIT_tags,
+                                    WS_UNIT_tmem,
+                                    WS_UNIT_mio_bus,
+                                    WS_UNIT_tma_start,
+                                    WS_UNIT_sm_write,
+                                    WS_UNIT_gpc_write,
+                                    WS_UNIT_barrier};
   const WsGemmPlan *plan = explainer->plan;
   double loads[WS_UNIT_COUNT], factor = explainer->gemm->tflops / explainer->tflops;
   for (WsUnit unit = 0; unit < WS_UNIT_COUNT; unit++)
@@ -247,6 +275,8 @@ static void explain_main_loop(Explainer *explainer, const double *loop_stalls, d
     limit = loads[suspects[i]] > loads[limit] ? suspects[i] : limit;
   if (busy(explainer, WS_UNIT_dram) >= SATURATED)
     limit = WS_UNIT_dram;
+  for (WsUnit queue = WS_FIRST_QUEUE_UNIT; queue < WS_UNIT_COUNT; queue++)
+    limit = loads[limit] < SATURATED && loads[queue] > loads[limit] ? queue : limit;
   bool saturated = loads[limit] >= SATURATED;
   g_autofree char *cause =
       factor > NEGLIGIBLE_LOSS

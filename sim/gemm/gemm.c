@@ -5,6 +5,7 @@
 #include "sim/explain/gemm.h"
 #include "sim/gemm/launches.h"
 #include "sim/sampling/sampler.h"
+#include "sim/sustained.h"
 
 #include <math.h>
 
@@ -12,7 +13,6 @@
 /* A change of clock that would move the cycle count by less than this needs no new simulation.
  * For a sample it is WS_WANTED_ERROR, and adds to the stated error. */
 #define CYCLE_TOLERANCE 0.01
-#define POWER_TOLERANCE 1.02
 /* A sample whose error is too large is taken again with more effort, and one far too large with much more.
  * That is not worth it where the whole would take longer than OUT_OF_REACH_SECONDS. */
 #define MORE_EFFORT 4
@@ -20,70 +20,6 @@
 #define FAR_TOO_LARGE_ERROR 0.06
 #define OUT_OF_REACH_SECONDS 100
 #define NOTICEABLE_DRAM_TIME 0.7
-
-/* A run at one clock, from which its time at a nearby one is predicted. */
-typedef struct {
-  const WsCounters *counters;
-  double clock_mhz, cycles, launch_cycles;
-  double memory_share; /* of the cycles after the launch, those that pass at the memory's pace */
-} Activity;
-
-static double tensor_bits(const WsGemmProblem *problem) {
-  return ws_type_bits(problem->type) / (problem->sparse ? 2.0 : 1.0);
-}
-
-static double cycles_at(const Activity *activity, double clock_mhz) {
-  double fixed =
-      activity->launch_cycles + activity->memory_share * (activity->cycles - activity->launch_cycles);
-  return activity->cycles + fixed * (clock_mhz / activity->clock_mhz - 1);
-}
-
-static double watts_at(const WsGpu *gpu, const WsGemmPlan *plan, const Activity *activity, double clock_mhz) {
-  double seconds = cycles_at(activity, clock_mhz) / clock_mhz / 1e6;
-  return ws_energy(gpu, activity->counters, tensor_bits(&plan->problem), clock_mhz, seconds).total / seconds;
-}
-
-/* The highest clock, in whole MHz, that keeps within `limit` watts; never below the curve's first point. */
-static double sustained_clock(const WsGpu *gpu, const WsGemmPlan *plan, const Activity *activity,
-                              double limit) {
-  double high = gpu->sm.clock_mhz, low = MIN(gpu->power.curve_mhz.items[0], high);
-  if (limit == 0 || watts_at(gpu, plan, activity, high) <= limit)
-    return high;
-  while (high - low > 1) {
-    double middle = ceil((low + floor(high)) / 2);
-    if (middle >= high)
-      break;
-    *(watts_at(gpu, plan, activity, middle) <= limit ? &low : &high) = middle;
-  }
-  return low;
-}
-
-static double busy(const WsResult *result, WsUnit unit) {
-  const WsKernelResult *total = &result->total;
-  return ws_unit_utilisation(&result->gpu, total->counters.busy_ticks,
-                             MAX(total->cycles - total->launch_cycles, 1), unit);
-}
-
-/* Of the busiest unit beyond the SMs. */
-static double memory_load(const WsResult *result) {
-  static const WsUnit units[] = {WS_UNIT_dram, WS_UNIT_l2, WS_UNIT_l2_write, WS_UNIT_fabric,
-                                 WS_UNIT_gpc_read};
-  double busiest = 0;
-  for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-    busiest = MAX(busiest, busy(result, units[i]));
-  return busiest;
-}
-
-static Activity activity_of(const WsResult *result) {
-  const WsKernelResult *total = &result->total;
-  double busiest = memory_load(result),
-         tensor =
-             MAX(busy(result, WS_UNIT_tensor), MAX(busy(result, WS_UNIT_fp32), busy(result, WS_UNIT_fp64)));
-  /* Only the cycles in which the tensor cores wait can be the memory's. */
-  return (Activity){&total->counters, result->gpu.sm.clock_mhz, (double)total->cycles,
-                    (double)total->launch_cycles,
-                    CLAMP(MIN(busiest * busiest, 2 * (1 - tensor)), 0, WS_GEMM_MOST_MEMORY_SHARE)};
-}
 
 static WsResult *run_at_clock(WsGpu gpu, const WsGemmRun *run, double clock_mhz, double effort,
                               double *loop_stalls, GError **error) {
@@ -108,15 +44,15 @@ static WsResult *run_within_limit(const WsGpu *gpu, const WsGemmRun *run, double
                                   double *loop_stalls, GError **error) {
   WsGemmEstimate estimate =
       ws_gemm_estimate(gpu, run->plan, run->options->cache == WS_CACHE_WARM && run->operand_sets == 1);
-  Activity guess = {&estimate.counters, gpu->sm.clock_mhz, estimate.cycles, 0, estimate.memory_share};
-  double clock = sustained_clock(gpu, run->plan, &guess, limit);
+  WsActivity guess = {&estimate.counters, gpu->sm.clock_mhz, estimate.cycles, 0, estimate.memory_share};
+  double clock = ws_sustained_clock(gpu, &guess, limit);
   for (unsigned round = 1;; round++) {
     WsResult *result = run_at_clock(*gpu, run, clock, round == 1 ? effort : effort / 2, loop_stalls, error);
     if (!result)
       return NULL;
-    Activity activity = activity_of(result);
-    clock = sustained_clock(gpu, run->plan, &activity, limit);
-    double drift = fabs(cycles_at(&activity, clock) / activity.cycles - 1);
+    WsActivity activity = ws_activity_of(result);
+    clock = ws_sustained_clock(gpu, &activity, limit);
+    double drift = fabs(ws_cycles_at(&activity, clock) / activity.cycles - 1);
     double tolerance = result->total.error_cycles ? WS_WANTED_ERROR : CYCLE_TOLERANCE;
     if (round == MAX_CLOCK_ROUNDS && drift >= tolerance)
       ws_warn(
@@ -143,7 +79,7 @@ static void add_caveats(const WsGemmResult *gemm, double limit) {
     ws_warn(result->warnings,
             "the power model of %s is an estimate, and so is the sustained clock; --clock pins it",
             result->gpu.name);
-  if (limit > 0 && gemm->watts > POWER_TOLERANCE * limit &&
+  if (limit > 0 && gemm->watts > WS_POWER_TOLERANCE * limit &&
       result->gpu.sm.clock_mhz <= result->gpu.power.curve_mhz.items[0])
     ws_warn(result->warnings, "even the lowest clock (power.curve_mhz) draws more than the limit of %.0f W",
             limit);
@@ -163,14 +99,13 @@ static WsGemmResult *simulate_plan(const WsGpu *gpu, const WsGemmRequest *reques
     return NULL;
   double clock = result->gpu.sm.clock_mhz, time_us = (double)result->cycles / clock;
   WsGemmResult *gemm = g_new(WsGemmResult, 1);
-  *gemm = (WsGemmResult){
-      .result = result,
-      .plan = *plan,
-      .flags = ws_gemm_design_flags(plan),
-      .time_us = time_us,
-      .tflops = 2e-6 * ws_gemm_fmas(&plan->problem) / time_us,
-      .energy = ws_energy(gpu, &result->total.counters, tensor_bits(&plan->problem), clock, time_us / 1e6),
-      .limit_watts = clock < gpu->sm.clock_mhz ? limit : 0};
+  *gemm = (WsGemmResult){.result = result,
+                         .plan = *plan,
+                         .flags = ws_gemm_design_flags(plan),
+                         .time_us = time_us,
+                         .tflops = 2e-6 * ws_gemm_fmas(&plan->problem) / time_us,
+                         .energy = ws_energy(gpu, &result->total.counters, clock, time_us / 1e6),
+                         .limit_watts = clock < gpu->sm.clock_mhz ? limit : 0};
   gemm->watts = gemm->energy.total / time_us * 1e6;
   add_caveats(gemm, limit);
   ws_gemm_explain(gemm, request, loop_stalls);
@@ -198,6 +133,27 @@ static void compare_with_cold(const WsGpu *gpu, const WsGemmRequest *request, Ws
       "the operands stay in L2 from one launch to the next; read from DRAM, as a model's weights would be, "
       "this takes %.1f us (--cache keep)",
       cold->time_us);
+}
+
+gboolean ws_gemm_note_cold_time(const WsGemmResult *gemm, const WsRunOptions *options, GError **error) {
+  WsResult *warm = gemm->result;
+  const WsGemmPlan *plan = &gemm->plan;
+  double bytes = (double)(plan->inputs[0].slab_bytes + plan->inputs[1].slab_bytes) * plan->problem.batch;
+  double read = (double)warm->total.counters.dram_read_sectors * WS_SECTOR_BYTES;
+  double saved_us = (bytes - read) / ws_gpu_dram_bytes_per_second(&warm->gpu) * 1e6;
+  if (options->cache != WS_CACHE_WARM || read > bytes / 2 || saved_us < gemm->time_us / 2)
+    return TRUE;
+  WsRunOptions cold_options = *options;
+  cold_options.cache = WS_CACHE_COLD;
+  double loop_stalls[WS_STALL_COUNT];
+  g_autoptr(WsResult) cold =
+      ws_gemm_run(&warm->gpu, &(WsGemmRun){plan, &cold_options, 1}, WS_GEMM_QUICK_EFFORT, loop_stalls, error);
+  if (cold)
+    ws_warn(warm->warnings,
+            "in this timing loop A and B (%.3g MB) stay in L2, as a model's weights would not; from DRAM it "
+            "takes %.1f us (--cache cold)",
+            bytes / 1e6, (double)cold->cycles / cold->gpu.sm.clock_mhz);
+  return cold != NULL;
 }
 
 static int compare_times(gconstpointer a, gconstpointer b) {

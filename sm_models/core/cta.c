@@ -58,6 +58,8 @@ static void start_warp(WsSm *sm, WsCta *cta, uint32_t number) {
                    .registers = program->occupancy.registers / cta->warp_count / WS_LANES,
                    .started = start,
                    .groups = warp->groups};
+  ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_warp_launch] += interval;
+  ws_announce_warp(sm, warp, true);
 }
 
 static void reset(WsCta *cta) {

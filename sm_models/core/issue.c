@@ -67,13 +67,34 @@ static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsCounte
   counters->thread_instructions += warp->lanes;
 }
 
+/* Returns whether the scheduler keeps the warp's load waiting. It stays a candidate, for a later cycle. */
+static G_GNUC_NO_INLINE bool hold_load(WsSm *sm, WsWarp *warp, WsCounters *counters) {
+  if (warp->step->pipe != WS_PIPE_GLOBAL ||
+      (warp->step->op != WS_OP_LOAD && warp->step->op != WS_OP_ASYNC_COPY))
+    return false;
+  WsPendingLoad load = {(uint8_t)warp->index, sm->now};
+  for (unsigned i = 0; i < sm->sub_core_count; i++)
+    load.issued += sm->sub_cores[i].issued;
+  unsigned cycles = ((const WsSchedulerOps *)sm->scheduler.ops)
+                        ->hold_load(ws_instance_for(&sm->scheduler, counters), &load);
+  if (!cycles)
+    return false;
+  ws_hold(sm, counters, warp, sm->now + cycles, WS_STALL_not_selected);
+  warp->sub_core->ready_at[warp->position] = warp->accounted;
+  ws_find_next_issue(warp->sub_core, sm->now);
+  return true;
+}
+
 static inline void issue(WsSm *sm, WsSubCore *sub_core) {
   uint64_t now = sm->now;
   unsigned position = pick(sm, sub_core);
   WsWarp *warp = &sub_core->warps[position];
   const WsStep *step = warp->step;
   WsCounters *counters = ws_counters_of(sm, warp);
+  if (G_UNLIKELY(sm->holds_loads) && hold_load(sm, warp, counters))
+    return;
   account(sm, sub_core, warp, counters);
+  sub_core->issued++;
   warp->last_stall = WS_STALL_wait;
   ws_charge(sm, counters, warp, now + step->stall, WS_STALL_wait);
 
@@ -90,6 +111,7 @@ static inline void issue(WsSm *sm, WsSubCore *sub_core) {
       occupy(sub_core, step->linked_pipe, now, step->linked_interval);
     counters->busy_ticks[step->unit] += step->interval;
     ((uint64_t *)counters)[step->work_counter] += (uint64_t)step->work * warp->lanes;
+    counters->tensor_fma_bits += step->fma_bits;
     ws_set_slots(warp, step->uses + step->waits, step->results + step->sources, now, step->result_stall);
     if (G_UNLIKELY(warp->observed) && step->pipe == WS_PIPE_TENSOR)
       ws_warp_mark(sm, warp, WS_SPAN_TENSOR, now, sub_core->pipe_free[WS_PIPE_TENSOR]);

@@ -43,3 +43,9 @@ void ws_observe_stall(WsSm *sm, const WsWarp *warp, uint64_t until, WsStall stal
                       .kind = stall == WS_STALL_selected ? WS_SPAN_ISSUE : WS_SPAN_STALL,
                       .stall = stall});
 }
+
+void ws_announce_warp(WsSm *sm, const WsWarp *warp, bool running) {
+  const WsSchedulerOps *ops = sm->scheduler.ops;
+  if (ops->hear_warp)
+    ops->hear_warp(ws_instance_for(&sm->scheduler, ws_counters_of(sm, warp)), (uint8_t)warp->index, running);
+}

@@ -1,4 +1,4 @@
-/* What an SM tells the user: errors, stall counts and spans of the timeline. */
+/* What an SM tells those who watch it: errors, stall counts, spans of the timeline, and its warps. */
 #pragma once
 
 #include "sm_models/core/state.h"
@@ -8,6 +8,8 @@ void ws_sm_fail(WsSm *sm, const WsWarp *warp, const char *format, ...) G_GNUC_PR
 void ws_sm_mark(const WsSm *sm, const WsProgram *program, WsSpan span);
 /* For an operation of the issuing instruction that took from `start` to `end`. */
 void ws_warp_mark(const WsSm *sm, const WsWarp *warp, WsSpanKind kind, uint64_t start, uint64_t end);
+/* Tells the scheduler, if it wants to know, that the warp starts or exits. */
+void ws_announce_warp(WsSm *sm, const WsWarp *warp, bool running);
 /* Counts a stall against the warp's instruction too. */
 void ws_observe_stall(WsSm *sm, const WsWarp *warp, uint64_t until, WsStall stall);
 

@@ -40,6 +40,8 @@ void ws_operation_answer(WsSm *sm, uint32_t index, uint64_t cycle) {
   ws_pool_give(&sm->operations, WsOperation, index);
   if (G_UNLIKELY(operation.program->timeline))
     mark_operation(sm, &operation);
+  if (operation.step->op == WS_OP_LOAD || operation.step->op == WS_OP_ASYNC_COPY)
+    ws_counters_of(sm, operation.warp)->load_latencies[ws_latency_bin(operation.done - operation.start)]++;
   switch ((WsPurpose)operation.purpose) {
   case WS_FOR_RESULT:
     ws_settle_results(sm, operation.warp, operation.step,

@@ -51,7 +51,7 @@ typedef struct {
   bool spins;             /* ATOMS.CAST.SPIN, which tries one lane of each bank and fails the others */
   bool filters;           /* a texture read that does more than fetch a texel */
   uint32_t interval, linked_interval; /* ticks */
-  uint32_t work;
+  uint32_t work, fma_bits;
   uint32_t line;                                /* within the kernel's code */
   uint32_t constant_line;                       /* plus one; 0 if it reads no constant */
   uint8_t bank_reads[2][WS_MAX_REGISTER_BANKS]; /* [1]: when the same warp issued the instruction before */

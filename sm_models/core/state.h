@@ -90,6 +90,7 @@ struct WsSubCore {
   uint64_t next_slot;  /* no issue before this */
   uint64_t accounted;  /* issue slots are counted up to this cycle */
   uint64_t active_since;
+  uint64_t issued;
   uint32_t last;
   bool last_yielded;
   uint8_t index;
@@ -170,6 +171,9 @@ typedef struct {
   WsQueue requests;
   WsPool misses, waiters;
   uint32_t read_credits, write_credits;
+  uint64_t blocked_since; /* when the first request found no credit; 0 if it has not */
+  bool has_listeners;     /* any of these, or the scheduler, wants to hear of accesses */
+  WsBinding prefetcher, bypass;
   WsWriteBuffer writes;
   WsPort tags, texture;
   uint64_t tag_ticks, data_ticks;
@@ -195,6 +199,7 @@ struct WsSm {
   const WsGpu *gpu;
   const WsUnitTable *units;
   WsBinding scheduler;
+  bool holds_loads; /* the scheduler may */
   WsWarp *issuing;
   struct WsAccessMemo *memo;
   unsigned index;

@@ -3,11 +3,12 @@
 #include "sm_models/core/cta.h"
 #include "sm_models/core/observe.h"
 
-WsTensorWork ws_tensor_math(uint32_t rows, uint32_t n, uint32_t k, WsType type, bool sparse,
-                            double f16_rate) {
-  double rate = f16_rate * 16 / ws_type_bits(type) * (sparse ? 2 : 1);
+WsTensorWork ws_tensor_math(const WsGpu *gpu, WsFamily family, uint32_t rows, uint32_t n, uint32_t k,
+                            WsType type, bool sparse) {
+  double rate = ws_asynchronous_rate(gpu, family, type) * (sparse ? 2 : 1);
   uint64_t fmas = (uint64_t)rows * n * k;
-  return (WsTensorWork){.math_ticks = ws_ticks_of((double)fmas / rate), .fmas = fmas};
+  return (WsTensorWork){
+      .math_ticks = ws_ticks_of((double)fmas / rate), .fmas = fmas, .bits = ws_type_bits(type) >> sparse};
 }
 
 static uint64_t read_ticks(const WsSm *sm, uint32_t bytes) {
@@ -28,6 +29,7 @@ uint64_t ws_tensor_run(WsSm *sm, const WsWarp *warp, const WsTensorWork *work) {
   uint64_t end = ws_cycle_of(ws_later(start + work->math_ticks, first_read + operand_ticks));
   count(sm, warp->owner, work->math_ticks, operand_ticks);
   ws_counters_of(sm, warp)->tensor_fmas += work->fmas;
+  ws_counters_of(sm, warp)->tensor_fma_bits += work->fmas * work->bits;
   ws_warp_mark(sm, warp, WS_SPAN_TENSOR, ws_cycle_of(start), end);
   return end;
 }
@@ -39,6 +41,7 @@ void ws_tensor_share(WsSm *sm, const WsWarp *warp, const WsTensorWork *work) {
   message.address = work->math_ticks;
   message.value = (uint32_t)read_ticks(sm, work->a_bytes + work->b_bytes);
   ws_counters_of(sm, warp)->tensor_fmas += work->fmas;
+  ws_counters_of(sm, warp)->tensor_fma_bits += work->fmas * work->bits;
   ws_sm_send(sm, &message);
 }
 

@@ -65,6 +65,7 @@ static void end_stream(WsSm *sm, WsWarp *warp) {
   ws_warp_hold(sm, warp, warp->accounted + sm->gpu->launch.exit_latency, WS_STALL_branch_resolving);
   warp->block = WS_BLOCK_DRAIN;
   warp->cta->live_warps--;
+  ws_announce_warp(sm, warp, false);
   warp->outstanding++; /* so that what follows cannot finish it */
   for (unsigned i = 0; sm->units->warp_exited[i]; i++)
     sm->units->warp_exited[i](sm, warp);

@@ -37,8 +37,10 @@ static void arrive(WsSm *sm, WsWarp *warp) {
   cta->barriers[id].expected = barrier ? barrier->threads / WS_LANES + (barrier->threads % WS_LANES != 0) : 0;
   cta->barriers[id].arrived++;
   /* The SM's barrier unit counts one warp at a time. */
-  cta->barriers[id].last_arrival = ws_cycle_of(
-      ws_port_reserve(&sm->barrier_unit, ws_ticks(sm->now), ws_ticks_of(sm->gpu->sm.barrier_interval)));
+  uint64_t interval = ws_ticks_of(sm->gpu->sm.barrier_interval);
+  ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_barrier] += interval;
+  cta->barriers[id].last_arrival =
+      ws_cycle_of(ws_port_reserve(&sm->barrier_unit, ws_ticks(sm->now), interval));
   if (!(ws_instruction_of(warp)->flags & WS_FLAG_ARRIVE_ONLY)) {
     warp->block = WS_BLOCK_BARRIER;
     warp->awaited = id;

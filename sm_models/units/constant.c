@@ -29,6 +29,7 @@ static void load_constant(WsSm *sm, WsWarp *warp) {
     uint64_t interval = ws_ticks_of(sm->gpu->fetch.constant_interval);
     uint64_t last_pass =
         ws_port_reserve(&sm->constant_port, ws_ticks(sm->now), passes * interval) + (passes - 1) * interval;
+    ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_constant] += passes * interval;
     ws_results_ready(warp, ws_cycle_of(last_pass) + sm->gpu->fetch.constant_latency,
                      WS_STALL_short_scoreboard);
     return;

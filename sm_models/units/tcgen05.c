@@ -36,7 +36,7 @@ static void multiply(WsSm *sm, WsWarp *warp) {
   /* Alone, a short tile leaves lanes of the array idle. A pair folds it, half of N over the other lanes. */
   uint32_t lanes = MAX(rows, sm->gpu->tmem.lanes / ctas);
   WsTensorWork work =
-      ws_tensor_math(lanes, shape->n, shape->k, shape->type, sparse, sm->gpu->tcgen05.f16_rate);
+      ws_tensor_math(sm->gpu, WS_FAMILY_TCGEN05, lanes, shape->n, shape->k, shape->type, sparse);
   work.fmas = (uint64_t)rows * shape->n * shape->k;
   uint32_t row_bytes = shape->k * ws_type_bits(shape->type) / 8;
   work.a_bytes = flags & WS_FLAG_A_NOT_SHARED ? 0 : rows * (row_bytes >> sparse);

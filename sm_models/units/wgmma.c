@@ -36,7 +36,7 @@ static uint64_t end_time(const WsWarpgroup *group, uint32_t instruction) {
 static WsTensorWork work_of(const WsSm *sm, const WsInstruction *instruction) {
   WsMmaShape shape = instruction->shape;
   bool sparse = instruction->flags & WS_FLAG_SPARSE;
-  WsTensorWork work = ws_tensor_math(shape.m, shape.n, shape.k, shape.type, sparse, sm->gpu->wgmma.f16_rate);
+  WsTensorWork work = ws_tensor_math(sm->gpu, WS_FAMILY_WGMMA, shape.m, shape.n, shape.k, shape.type, sparse);
   uint32_t row_bytes = shape.k * ws_type_bits(shape.type) / 8;
   work.a_bytes = instruction->flags & WS_FLAG_A_NOT_SHARED ? 0 : shape.m * (row_bytes >> sparse);
   work.b_bytes = shape.n * row_bytes;

@@ -76,6 +76,16 @@ void ws_write_buffer_add(WsSm *sm, const WsEvent *store, WsByteMask bytes, bool 
   set_timer(sm);
 }
 
+void ws_write_buffer_order(WsSm *sm, const WsEvent *load) {
+  WsWriteBuffer *buffer = &sm->l1.writes;
+  for (WsBufferedWrite *line = buffer->lines; line < buffer->lines + buffer->count; line++) {
+    if (line->message.address == load->address) {
+      evict(sm, line, ws_earlier(load->time, deadline(sm, line)));
+      return;
+    }
+  }
+}
+
 void ws_write_buffer_flush(WsSm *sm, uint64_t cycle) {
   while (sm->l1.writes.count)
     evict(sm, sm->l1.writes.lines, ws_earlier(cycle, deadline(sm, sm->l1.writes.lines)));

@@ -4,7 +4,7 @@
 #include "tests/fuzz/libconfig_leaks.h"
 
 static void check_values_read_back(const WsGpu *gpu, const WsGpu *before) {
-  for (const WsConfigKey *key = ws_gpu_schema.keys; key < ws_gpu_schema.keys + ws_gpu_schema.count; key++) {
+  WS_FOR_EACH_KEY(key, NULL) {
     if (ws_config_get_number(key, gpu) == ws_config_get_number(key, before))
       continue;
     WsGpu copy = *before;
@@ -29,7 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   WsGpu gpu = *before;
   g_autofree char *path = fuzz_file(data, size), *text = g_strndup(size ? (const char *)data : "", size);
   g_autoptr(GError) error = NULL;
-  gboolean valid = ws_config_read(&(WsConfigReader){&ws_gpu_schema, WS_SOURCE_CONFIGS}, path, &gpu, &error);
+  gboolean valid =
+      ws_config_read(&(WsConfigReader){ws_gpu_keys(NULL), WS_SOURCE_CONFIGS}, path, &gpu, &error);
   unlink(path);
   for (char *rest = text, *line = NULL; valid && (line = strsep(&rest, "\n"));)
     valid = !g_str_has_prefix(line, "#!") || ws_gpu_set(&gpu, line + 2, &error);

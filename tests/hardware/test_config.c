@@ -35,7 +35,7 @@ static void test_every_value_has_a_source(void) {
     WsGpu gpu;
     g_autoptr(GArray) origins = NULL;
     g_autoptr(GError) error = NULL;
-    ws_gpu_load_with_origins(&gpu, *name, &origins, &error);
+    ws_gpu_load_with(&gpu, NULL, *name, &origins, &error);
     g_assert_no_error(error);
     for (unsigned i = 0; i < origins->len; i++) {
       const WsKeyOrigin *origin = &g_array_index(origins, WsKeyOrigin, i);
@@ -47,8 +47,8 @@ static void test_every_value_has_a_source(void) {
 
 static void test_values_read_back(void) {
   WsGpu gpu = load("SM90a"), copy = load("h200");
-  for (size_t i = 0; i < ws_gpu_schema.count; i++) {
-    const WsConfigKey *key = &ws_gpu_schema.keys[i];
+  for (size_t i = 0; i < ws_gpu_keys(NULL)->count; i++) {
+    const WsConfigKey *key = &ws_gpu_keys(NULL)->keys[i];
     g_autofree char *text = ws_config_get(key, &gpu);
     g_assert_true(ws_config_set(key, &copy, text, NULL));
     g_autofree char *again = ws_config_get(key, &copy);

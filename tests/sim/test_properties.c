@@ -17,7 +17,8 @@ static const char *any_of(GRand *random, const char *const *choices, size_t coun
 /* Makes any one number of the config up to eight times larger or smaller, if that leaves a GPU for our
  * kernels. */
 static void scale_any_key(WsGpu *gpu, GRand *random) {
-  const WsConfigKey *key = &ws_gpu_schema.keys[g_rand_int_range(random, 0, (gint32)ws_gpu_schema.count)];
+  const WsConfigKey *key =
+      &ws_gpu_keys(NULL)->keys[g_rand_int_range(random, 0, (gint32)ws_gpu_keys(NULL)->count)];
   double value = ldexp(ws_config_get_number(key, gpu), g_rand_int_range(random, -3, 4));
   if (key->type == WS_CONFIG_FLAG || isnan(value))
     return;

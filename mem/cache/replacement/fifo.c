@@ -2,4 +2,4 @@
 #include "mem/cache/replacement/replacement.h"
 
 WS_MECHANISM(fifo, .kind = WS_KIND_REPLACEMENT, .name = "fifo", .help = "Evicts the line that came in first",
-             .ops = &(const WsReplacementOps){ws_stamp_insertion, NULL, ws_oldest_stamp});
+             .ops = &(const WsReplacementOps){ws_stamp_insertion, ws_oldest_stamp, NULL});

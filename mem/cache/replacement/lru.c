@@ -8,4 +8,4 @@ static void hit(WsInstance *self, const WsSetAccess *set, unsigned way) {
 
 WS_MECHANISM(lru, .kind = WS_KIND_REPLACEMENT, .name = "lru",
              .help = "Evicts the line that was used longest ago",
-             .ops = &(const WsReplacementOps){ws_stamp_insertion, hit, ws_oldest_stamp});
+             .ops = &(const WsReplacementOps){ws_stamp_insertion, ws_oldest_stamp, hit});

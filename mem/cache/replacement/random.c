@@ -21,4 +21,4 @@ static unsigned victim(WsInstance *self, const WsSetAccess *set) {
 }
 
 WS_MECHANISM(random, .kind = WS_KIND_REPLACEMENT, .name = "random", .help = "Evicts any line",
-             .ops = &(const WsReplacementOps){insert, hit, victim});
+             .ops = &(const WsReplacementOps){insert, victim, hit});

@@ -17,9 +17,9 @@ typedef struct {
 
 typedef struct {
   void (*insert)(WsInstance *self, const WsSetAccess *set, unsigned way);
-  void (*hit)(WsInstance *self, const WsSetAccess *set, unsigned way); /* may be NULL */
   /* An answer that is too large counts as the last way. */
   unsigned (*victim)(WsInstance *self, const WsSetAccess *set);
+  void (*hit)(WsInstance *self, const WsSetAccess *set, unsigned way); /* may be NULL */
 } WsReplacementOps;
 
 /* For policies whose word is a time. A distant line is dated before the cache began, the later the further,
@@ -37,4 +37,19 @@ static inline unsigned ws_oldest_stamp(WsInstance *self, const WsSetAccess *set)
     best = age_and_way > best ? age_and_way : best;
   }
   return best & 0xff;
+}
+
+/* For policies whose word has a re-reference prediction in its low two bits (Jaleel et al., ISCA 2010). */
+#define WS_FARTHEST 3U
+
+static inline unsigned ws_rrip_victim(WsInstance *self, const WsSetAccess *set) {
+  (void)self;
+  unsigned farthest = 0;
+  for (unsigned way = 1; way < set->ways; way++)
+    if ((set->words[way] & WS_FARTHEST) > (set->words[farthest] & WS_FARTHEST))
+      farthest = way;
+  uint32_t ageing = WS_FARTHEST - (set->words[farthest] & WS_FARTHEST);
+  for (unsigned way = 0; way < set->ways; way++)
+    set->words[way] += ageing;
+  return farthest;
 }
