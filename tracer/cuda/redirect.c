@@ -102,18 +102,10 @@ static void redirect_all(const HostSymbols *table, const char *path) {
     ws_stop_program("cannot redirect the static CUDA runtime in %s; link it with nvcc -cudart shared", path);
 }
 
-/* The start-up code that every executable and shared library gets from the C library calls this hook, which
- * is meant for gprof, before its constructors register their kernels. That is the one moment at which a
- * library from dlopen() can be redirected. It comes before GLib's own start too, so only libc and libelf are
- * used. */
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-WS_EXPORT void __gmon_start__(void);
-void __gmon_start__(void) {
-  // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+static void redirect_file_at(const void *address) {
   Dl_info caller, own;
   const struct link_map *map = NULL;
-  if (!getenv(WS_TRACE_FOLDER_VARIABLE) ||
-      !dladdr1(__builtin_return_address(0), &caller, (void **)&map, RTLD_DL_LINKMAP) ||
+  if (!getenv(WS_TRACE_FOLDER_VARIABLE) || !dladdr1(address, &caller, (void **)&map, RTLD_DL_LINKMAP) ||
       !dladdr((void *)redirect_all, &own) || caller.dli_fbase == own.dli_fbase)
     return;
   const char *path = *map->l_name ? map->l_name : "/proc/self/exe";
@@ -128,5 +120,20 @@ void __gmon_start__(void) {
   elf_end(elf);
   close(descriptor);
 }
+
+/* The start-up code that every executable and shared library gets from the C library calls this hook, which
+ * is meant for gprof, before its constructors register their kernels. That is the one moment at which a
+ * library from dlopen() can be redirected. It comes before GLib's own start too, so only libc and libelf are
+ * used. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void __asan_init(void);
+WS_EXPORT void __gmon_start__(void);
+__attribute__((no_sanitize_address)) void __gmon_start__(void) {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_init(); /* which no constructor has called yet either */
+#endif
+  redirect_file_at(__builtin_return_address(0));
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 #endif
