@@ -34,8 +34,8 @@ static WsResult *run_at_clock(WsGpu gpu, const WsGemmRun *run, double clock_mhz,
     return result;
   ws_result_free(result);
   effort *= stated > FAR_TOO_LARGE_ERROR ? MUCH_MORE_EFFORT : MORE_EFFORT;
-  /* Half of the effort goes to the launch itself, and a sample of most of that would save little. */
-  return ws_gemm_run(&gpu, run, effort >= whole ? MAX(effort, 2.1 * whole) : effort, loop_stalls, error);
+  /* Half of the effort goes to the launch itself. A sample of over a quarter of that would save little. */
+  return ws_gemm_run(&gpu, run, 2 * effort >= whole ? MAX(effort, 2.1 * whole) : effort, loop_stalls, error);
 }
 
 /* Starts from the clock that the rule of thumb suggests, and corrects it by what the simulation counts. A
