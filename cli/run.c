@@ -22,7 +22,7 @@ typedef struct {
   char **program; /* NULL for a trace */
   WsTraceRequest tracing;
   WsProgressBar bar;
-  GError *cut; /* why the trace ended early; else NULL */
+  GError *cut;   /* why the trace ended early; else NULL */
   char *scratch; /* a trace of the program, where it is needed more than once */
 } Run;
 

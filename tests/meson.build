@@ -57,6 +57,7 @@ command_tests = [
   'cli/test_outputs',
   'cli/test_pictures',
   'cli/test_sweep',
+  'tracer/test_cuda',
   'tracer/test_programs',
   'tracer/test_tracer',
   'cli/test_traces',
@@ -78,6 +79,7 @@ foreach name : command_tests
     # its results are the same under a sanitizer.
     suite: {
       'cli/test_limits': 'native',
+      'tracer/test_cuda': 'native',
       'tracer/test_programs': 'native',
       'tracer/test_tracer': 'native',
       'validation/test_correlate': 'accuracy',

@@ -257,15 +257,16 @@ uint32_t ws_recorder_encode_access(WsRecorder *recorder, WsSpace space, uint32_t
   int first = __builtin_ctz(mask), second = mask & (mask - 1) ? __builtin_ctz(mask & (mask - 1)) : first;
   uint64_t base = addresses[first];
   int64_t stride = second > first ? (int64_t)(addresses[second] - base) / (second - first) : 0;
-  bool strided = fits_word(stride), near = true;
+  uint64_t unstrided = !fits_word(stride), far = 0, step = (uint64_t)stride;
   WsLanePattern pattern = {0};
   for (uint32_t rest = mask; rest; rest &= rest - 1) {
     int lane = __builtin_ctz(rest);
     int64_t offset = (int64_t)(addresses[lane] - base);
-    strided = strided && offset == stride * (lane - first);
-    near &= fits_word(offset);
+    unstrided |= (uint64_t)offset ^ step * (uint64_t)(lane - first);
+    far |= ((uint64_t)offset + 0x80000000U) >> 32;
     pattern.offsets[lane] = (int32_t)offset;
   }
+  bool strided = !unstrided, near = !far;
   WsAccess *access = (WsAccess *)words;
   uint32_t *list = (uint32_t *)(access + 1);
   uint32_t found = strided || !near ? 0 : find_pattern(recorder, &pattern);

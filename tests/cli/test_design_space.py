@@ -13,9 +13,14 @@ NO_EFFECT = r"(has no effect|limits nothing|is capped by)"
 
 class Cost(MechanismCase):
     def test_energy_is_the_sum_of_its_events(self):
-        run = self.run_json(self.write("math.wsk", MATH), "--set", "power.curve_mhz=300", "--set", "power.curve_mv=1000")
+        run = self.run_json(
+            self.write("math.wsk", MATH), "--set", "power.curve_mhz=300", "--set", "power.curve_mv=1000"
+        )
         config, kernel = run["config"], run["kernels"][0]
-        picojoules = config["power.instruction_pj"] * kernel["warp_instructions"] + config["power.sm_cycle_pj"] * kernel["counters"]["sm_active_cycles"]
+        picojoules = (
+            config["power.instruction_pj"] * kernel["warp_instructions"]
+            + config["power.sm_cycle_pj"] * kernel["counters"]["sm_active_cycles"]
+        )
         self.assertAlmostEqual(kernel["energy_parts_j"]["sm"] * 1e12 / picojoules, 1, places=6)
         self.assertAlmostEqual(sum(run["energy_parts_j"].values()) / run["energy_j"], 1, places=6)
         self.assertAlmostEqual(run["power_w"] * run["time_us"] / 1e6 / run["energy_j"], 1, places=6)
@@ -34,7 +39,16 @@ class Cost(MechanismCase):
     def test_area_of_dies_that_it_was_not_fitted_to(self):
         # GB202, GB203 and GB205, from NVIDIA's RTX Blackwell whitepaper.
         for sms, mib, channels, published in ((192, 128, 64, 750), (84, 64, 32, 378), (50, 48, 24, 263)):
-            sets = ("--set", f"sm.count={sms}", "--set", f"l2.size={mib}MiB", "--set", "l2.slices=64", "--set", f"dram.channels={channels}")
+            sets = (
+                "--set",
+                f"sm.count={sms}",
+                "--set",
+                f"l2.size={mib}MiB",
+                "--set",
+                "l2.slices=64",
+                "--set",
+                f"dram.channels={channels}",
+            )
             run = self.run_json(WALK, *sets, gpu="rtx5090")
             self.assertAlmostEqual(run["area_mm2"] / published, 1, delta=0.1)
             self.assertAlmostEqual(sum(run["area_parts_mm2"].values()), run["area_mm2"], places=3)
@@ -45,10 +59,22 @@ class Cost(MechanismCase):
         self.assertEqual(row["l1_read_sectors"], "800")
         self.assertAlmostEqual(float(row["load_latency_p50"]) / (int(row["cycles"]) / 200), 1, delta=0.25)
         self.assertAlmostEqual(float(row["l1_misses_in_flight"]) * 132, 0.95, delta=0.1)
-        self.refuse(2, "no column 'l1_reed'", "sweep", "--no-cache", "--gpu", "h100", WALK, "--columns", "l1_reed")
+        self.refuse(
+            2, "no column 'l1_reed'", "sweep", "--no-cache", "--gpu", "h100", WALK, "--columns", "l1_reed"
+        )
 
     def test_search(self):
-        grid = ("--gpu", "toy", self.write("math.wsk", MATH.replace("200", "20")), "--vary", "sm.count=1:12", "--vary", "sm.fp32_lanes=4:64:x2", "--vary", "l2.size=1x,2x,4x")
+        grid = (
+            "--gpu",
+            "toy",
+            self.write("math.wsk", MATH.replace("200", "20")),
+            "--vary",
+            "sm.count=1:12",
+            "--vary",
+            "sm.fp32_lanes=4:64:x2",
+            "--vary",
+            "l2.size=1x,2x,4x",
+        )
         whole = self.table(*grid)
         limit = sorted(float(row["area_mm2"]) for row in whole)[len(whole) // 2] + 0.05
         best = min(int(row["cycles"]) for row in whole if float(row["area_mm2"]) <= limit)
@@ -68,7 +94,9 @@ class Honesty(MechanismCase):
         return " | ".join(self.run_json(*arguments, gpu=gpu)["warnings"])
 
     def gemm(self, gpu, m, n, k, *flags):
-        return json.loads(self.succeed("gemm", "--gpu", gpu, "-m", m, "-n", n, "-k", k, "--json", "--quick", *flags))
+        return json.loads(
+            self.succeed("gemm", "--gpu", gpu, "-m", m, "-n", n, "-k", k, "--json", "--quick", *flags)
+        )
 
     def test_a_changed_config_is_not_validated(self):
         self.assertEqual(self.warnings(WALK, "--clock", 1500, "--set", "l2.size=50MiB"), "")
@@ -76,13 +104,17 @@ class Honesty(MechanismCase):
         self.assertEqual(self.warnings(WALK, gpu=self.write("copy.cfg", copy)), "")
         edited = self.write("edited.cfg", copy.replace("count = 132;", "count = 120;"))
         for run in (self.run_json(WALK, gpu=edited), self.run_json(WALK, "--set", "sm.count=120")):
-            self.assertRegex(run["warnings"][0], "changed from h100's in sm.count, so this result is not validated")
+            self.assertRegex(
+                run["warnings"][0], "changed from h100's in sm.count, so this result is not validated"
+            )
             self.assertEqual(run["config"]["gpu.validation"], "unvalidated")
 
     def test_a_capped_key_names_its_limit(self):
         triad = f"{PAPERS}/triad.wsk:ctas=2048"
         flags = (triad, "--set", "dram.activate_interval_ns=40", "--set", "dram.clock_mhz=5000")
-        self.assertRegex(self.warnings(*flags), r"dram.clock_mhz is capped by .*\(dram.activate_interval_ns\)")
+        self.assertRegex(
+            self.warnings(*flags), r"dram.clock_mhz is capped by .*\(dram.activate_interval_ns\)"
+        )
         self.assertEqual(self.run_json(*flags)["kernels"][0]["busiest"], "dram_activate")
         fast = self.gemm("a100", 2048, 2048, 2048, "--set", "mma.f16_rate=8192")
         self.assertRegex(" ".join(fast["explanation"]), "mma.min_interval")
@@ -94,7 +126,21 @@ class Honesty(MechanismCase):
             self.assertNotIn("noc.latency has no effect", row["warnings"])
 
     def test_tmem_keeps_the_tensor_rate_of_sm_120(self):
-        plain, what_if = (self.gemm("rtx5090", 4096, 4096, 4096, "--type", "bf16", "--clock", 2400, "--set", f"tcgen05.enabled={flag}") for flag in ("false", "true"))
+        plain, what_if = (
+            self.gemm(
+                "rtx5090",
+                4096,
+                4096,
+                4096,
+                "--type",
+                "bf16",
+                "--clock",
+                2400,
+                "--set",
+                f"tcgen05.enabled={flag}",
+            )
+            for flag in ("false", "true")
+        )
         self.assertIn("tcgen05", what_if["flags"])
         self.assertEqual(what_if["peak_tflops"], plain["peak_tflops"])
 
@@ -105,23 +151,44 @@ class Honesty(MechanismCase):
         self.assertNotIn("stay in L2", " ".join(cold["warnings"]))
 
     def test_every_key_has_an_effect_or_a_warning(self):
-        base = ("sm.count=4", "gpc.sizes=2", "gpc.singletons=0", "l2.size=256KiB", "l2.slices=8", "dram.channels=4", "tlb.reach=64KiB", "tlb.entries=8", "l1.size=96KiB", "shared.carveouts=8,64")
+        base = (
+            "sm.count=4",
+            "gpc.sizes=2",
+            "gpc.singletons=0",
+            "l2.size=256KiB",
+            "l2.slices=8",
+            "dram.channels=4",
+            "tlb.reach=64KiB",
+            "tlb.entries=8",
+            "l1.size=96KiB",
+            "shared.carveouts=8,64",
+        )
         sets = [word for setting in base for word in ("--set", setting)]
         small = self.write("small.cfg", self.succeed("gpus", "show", "h100", *sets))
-        workloads = [("run", SOURCE / "tests/fixtures/everything.wsk", "--cache", "cold"), ("run", SAMPLE), ("gemm", "-m", 256, "-n", 256, "-k", 512, "--cluster", "2x1")]
+        workloads = [
+            ("run", SOURCE / "tests/fixtures/everything.wsk", "--cache", "cold"),
+            ("run", SAMPLE),
+            ("gemm", "-m", 256, "-n", 256, "-k", 512, "--cluster", "2x1"),
+        ]
 
         def outcome(workload, *flags):
             done = warpsim(*workload, "--gpu", small, "--json", *flags)
             if done.returncode:
                 return None, ""
             run = json.loads(done.stdout)
-            return {key: value for key, value in run.items() if key not in ("config", "warnings")}, " | ".join(run["warnings"])
+            return {
+                key: value for key, value in run.items() if key not in ("config", "warnings")
+            }, " | ".join(run["warnings"])
 
         def others(value):
             if isinstance(value, bool):
                 return [str(not value).lower()]
             if isinstance(value, str):
-                return NAMES if not value[:1].isdigit() else [re.sub(r"\d+", lambda n: str(2 * int(n[0])), value)]
+                return (
+                    NAMES
+                    if not value[:1].isdigit()
+                    else [re.sub(r"\d+", lambda n: str(2 * int(n[0])), value)]
+                )
             return [value * 2 or 1, type(value)(value / 2), type(value)(value / 8), value * 64, 1]
 
         plain = [outcome(workload)[0] for workload in workloads]
@@ -130,7 +197,9 @@ class Honesty(MechanismCase):
             for other in others(value):
                 for workload, before in zip(workloads, plain):
                     after, warnings = outcome(workload, "--set", f"{key}={other}")
-                    if after is not None and (after != before or re.search(f"{re.escape(key)} {NO_EFFECT}", warnings)):
+                    if after is not None and (
+                        after != before or re.search(f"{re.escape(key)} {NO_EFFECT}", warnings)
+                    ):
                         return True
             return False
 
@@ -139,7 +208,20 @@ class Honesty(MechanismCase):
         self.assertEqual([key for key, value in keys.items() if not is_felt(key, value)], [])
 
 
-NAMES = ["lrr", "fifo", "reads", "next-line", "modulo", "mix", "bimodal", "fcfs", "closed", "first-touch", "contiguous", "ring"]
+NAMES = [
+    "lrr",
+    "fifo",
+    "reads",
+    "next-line",
+    "modulo",
+    "mix",
+    "bimodal",
+    "fcfs",
+    "closed",
+    "first-touch",
+    "contiguous",
+    "ring",
+]
 
 if __name__ == "__main__":
     unittest.main()

@@ -68,7 +68,14 @@ class Caches(MechanismCase):
 
 
 class Schedulers(MechanismCase):
-    SMALL = ("sm.count=2", "gpc.sizes=1", "gpc.singletons=0", "l1.size=32KiB", "shared.carveouts=0", "shared.reserved=0")
+    SMALL = (
+        "sm.count=2",
+        "gpc.sizes=1",
+        "gpc.singletons=0",
+        "l1.size=32KiB",
+        "shared.carveouts=0",
+        "shared.reserved=0",
+    )
 
     def test_fewer_warps_stop_thrashing(self):
         rows = f"{PAPERS}/rows.wsk:ctas=8"
@@ -92,7 +99,17 @@ class Dies(MechanismCase):
         walk = f"{WALK}:n=2000:step=32"
 
         def hops(topology):
-            slow, fast = (self.kernel(walk, *self.DIES, f"noc.topology={topology}", f"l2.fabric_latency={latency}", "l2.clock_mhz=1980", "dram.refresh_ns=0")["cycles"] for latency in (1100, 100))
+            slow, fast = (
+                self.kernel(
+                    walk,
+                    *self.DIES,
+                    f"noc.topology={topology}",
+                    f"l2.fabric_latency={latency}",
+                    "l2.clock_mhz=1980",
+                    "dram.refresh_ns=0",
+                )["cycles"]
+                for latency in (1100, 100)
+            )
             return (slow - fast) / 1000 / 2000
 
         self.assertAlmostEqual(hops("crossbar"), 7 / 8, delta=0.05)
@@ -102,15 +119,35 @@ class Dies(MechanismCase):
     def test_first_touch_needs_contiguous_ctas(self):
         triad = f"{PAPERS}/triad.wsk:ctas=1024"
         spread, scattered, local = (
-            self.kernel(triad, *self.DIES, "sm.count=128", "gpc.sizes=16", f"dram.placement={placement}", f"launch.dispatcher={dispatcher}")["l2_fabric_sectors"]
-            for placement, dispatcher in (("interleaved", "contiguous"), ("first-touch", "round-robin"), ("first-touch", "contiguous"))
+            self.kernel(
+                triad,
+                *self.DIES,
+                "sm.count=128",
+                "gpc.sizes=16",
+                f"dram.placement={placement}",
+                f"launch.dispatcher={dispatcher}",
+            )["l2_fabric_sectors"]
+            for placement, dispatcher in (
+                ("interleaved", "contiguous"),
+                ("first-touch", "round-robin"),
+                ("first-touch", "contiguous"),
+            )
         )
         self.assertLess(10 * local, min(spread, scattered))
 
 
 class Plugins(MechanismCase):
     def build(self, source=PLUGIN, name="mine.so"):
-        command = ["cc", "-shared", "-fPIC", "-I", SOURCE, self.write("mine.c", source), "-o", self.folder / name]
+        command = [
+            "cc",
+            "-shared",
+            "-fPIC",
+            "-I",
+            SOURCE,
+            self.write("mine.c", source),
+            "-o",
+            self.folder / name,
+        ]
         subprocess.run(command, check=True, timeout=120)
         return self.folder / name
 
@@ -118,7 +155,21 @@ class Plugins(MechanismCase):
         flags = ("--plugin", self.build())
         counters = self.kernel(WALK, "l1.prefetcher=on-miss", flags=flags)["counters"]
         self.assertEqual((counters["l1.prefetcher.misses"], counters["l1_read_hits"]), (100, 400))
-        gemm = self.succeed("gemm", "--gpu", "h100", "-m", 128, "-n", 128, "-k", 128, "--json", *flags, "--set", "l2.prefetcher=on-miss")
+        gemm = self.succeed(
+            "gemm",
+            "--gpu",
+            "h100",
+            "-m",
+            128,
+            "-n",
+            128,
+            "-k",
+            128,
+            "--json",
+            *flags,
+            "--set",
+            "l2.prefetcher=on-miss",
+        )
         self.assertGreater(json.loads(gemm)["kernels"][0]["counters"]["l2.prefetcher.misses"], 0)
         self.assertIn("distance = 1;", self.succeed("gpus", "show", "h100", *flags))
         self.refuse(1, "choose one of", "run", "--gpu", "h100", WALK, "--set", "l1.prefetcher=on-miss")
@@ -140,7 +191,9 @@ class Plugins(MechanismCase):
             "has no WS_MECHANISM": self.build("int nothing;", "empty.so"),
             "l2.size exists already": self.build(PLUGIN.replace("on_miss.distance", "l2.size"), "clash.so"),
             "within its range": self.build(PLUGIN.replace("1, 1, 4096", "0, 1, 4096"), "range.so"),
-            "functions that its kind requires": self.build(PLUGIN.replace("&(const WsPrefetcherOps){hear}", "0"), "bare.so"),
+            "functions that its kind requires": self.build(
+                PLUGIN.replace("&(const WsPrefetcherOps){hear}", "0"), "bare.so"
+            ),
         }.items():
             with self.subTest(message):
                 self.refuse(1, f"{path.name}: .*{message}", "run", "--gpu", "h100", WALK, "--plugin", path)

@@ -103,7 +103,8 @@ WS_INLINE void ws_add_access(WsEmuWarp *warp, WsEmuAccess *access) {
     return;
   WsEmuRun *run = warp->run;
   WsAccessShape *shape =
-      &run->shapes[(warp->next * 2 + (access->space == WS_SPACE_SHARED)) % WS_ACCESS_SHAPES];
+      &run->shapes[(warp->next + (access->space == WS_SPACE_SHARED) * WS_ACCESS_SHAPES / 2) %
+                   WS_ACCESS_SHAPES];
   uint32_t mask = warp->mask;
   uint64_t first = access->addresses[__builtin_ctz(access->lanes)], differs = 0;
   uint32_t lanes = access->lanes;

@@ -71,9 +71,7 @@ static bool update(const WsEmuWarp *warp, const WsEmuOp *op, unsigned lane, uint
       !WS_HAS(op, CAST)) {
     uint32_t before, after;
     memcpy(&before, memory, 4);
-    after = WS_HAS(op, POPC)
-                ? before + 1
-                : (uint32_t)combine(op, op->formats[1], before, warp->registers[op->sources[1].number][lane]);
+    after = (uint32_t)combine(op, op->formats[1], before, warp->registers[op->sources[1].number][lane]);
     memcpy(memory, &after, 4);
     memcpy(old, &before, 4);
     return before != after;
@@ -96,9 +94,7 @@ static bool update_atomically(const WsEmuWarp *warp, const WsEmuOp *op, unsigned
   uint64_t operand = 0, old = 0;
   uint32_t word = 0;
   ws_store_lane(warp, op->sources[1].number, lane, &operand, op->k);
-  if (op->k == 4 && WS_HAS(op, ADD))
-    __atomic_fetch_add((uint32_t *)memory, (uint32_t)operand, __ATOMIC_RELAXED);
-  else if (op->k == 4)
+  if (op->k == 4)
     while (!__atomic_compare_exchange_n((uint32_t *)memory, &word,
                                         (uint32_t)combine(op, op->formats[1], word, operand), true,
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
@@ -110,6 +106,25 @@ static bool update_atomically(const WsEmuWarp *warp, const WsEmuOp *op, unsigned
   return true;
 }
 
+/* The usual atomic: an addition of 32-bit integers. Returns whether memory changed. */
+static bool add_words(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access, bool unordered) {
+  const uint32_t *operands = warp->registers[op->sources[1].number];
+  uint32_t any = 0, one = WS_HAS(op, POPC);
+  WsLanes old = {0};
+  WS_EACH_BIT(lane, warp->mask) {
+    uint32_t *word = (uint32_t *)(void *)access->pointers[lane], added = one ? 1 : operands[lane];
+    any |= added;
+    if (unordered) {
+      __atomic_fetch_add(word, added, __ATOMIC_RELAXED);
+    } else {
+      old[lane] = *word;
+      *word += added;
+    }
+  }
+  ws_write(warp, op, old);
+  return any != 0;
+}
+
 static void run_atomic(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   if (!ws_emu_access(warp, &op->sources[0], op->variant, op->k, WS_UPDATE, &access) ||
@@ -118,7 +133,12 @@ static void run_atomic(WsEmuWarp *warp, const WsEmuOp *op) {
   ws_observe_lanes(warp, &access, WS_UPDATE);
   bool changed = false, unordered = !op->ordered && access.space == WS_SPACE_GLOBAL;
   uint32_t succeeded = 0, banks = 0;
-  WS_EACH_BIT(lane, warp->mask) {
+  bool counts = op->k == 4 && !ws_format_is_float(op->formats[1]) && (WS_HAS(op, ADD) || WS_HAS(op, POPC));
+  if (counts) {
+    changed = add_words(warp, op, &access, unordered);
+    succeeded = warp->mask;
+  }
+  WS_EACH_BIT(lane, counts ? 0 : warp->mask) {
     uint8_t old[16] = {0};
     /* Measured on an H100: compare-and-store tries one lane of each bank, and fails the others. */
     uint32_t bank =

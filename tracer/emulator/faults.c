@@ -32,10 +32,13 @@ void ws_fault(WsEmuWarp *warp, WsErrorCode code, const char *format, ...) {
 void ws_hazard(WsEmuWarp *warp, uint32_t other, const char *message) {
   WsEmuRun *run = warp->run;
   if (!run->reported)
-    run->reported = g_malloc0(run->program->count + 1);
-  if (run->reported[warp->next - 1] || !run->device->hazards)
+    run->reported = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+  uint64_t kind = (uint64_t)g_str_hash(message) << 32, keys[2] = {kind | (warp->next - 1), kind | other};
+  if (!run->device->hazards || g_hash_table_contains(run->reported, &keys[0]) ||
+      g_hash_table_contains(run->reported, &keys[1]))
     return;
-  run->reported[warp->next - 1] = true;
+  for (unsigned i = 0; i < (other == WS_NO_TARGET ? 1U : 2U); i++)
+    g_hash_table_add(run->reported, g_memdup2(&keys[i], sizeof *keys));
   g_autofree char *place = ws_describe_operation(run, warp->next - 1);
   g_autofree char *second = other == WS_NO_TARGET ? NULL : ws_describe_operation(run, other);
   ws_warn(run->device->hazards, "%s\n  at %s%s%s\n  in kernel %.300s", message, place,

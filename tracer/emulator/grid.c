@@ -161,7 +161,7 @@ static void free_state(WsEmuRun *run) {
   g_clear_pointer(&run->releases, g_hash_table_unref);
   g_free(run->patience);
   g_free(run->shapes);
-  g_free(run->reported);
+  g_clear_pointer(&run->reported, g_hash_table_unref);
   g_free(run->matrices);
   g_free(run->payload);
 }

@@ -31,6 +31,17 @@ static bool address_moves(const WsInstruction *code, uint32_t first, uint32_t la
   }
 }
 
+/* The compiler may peel off the first pass, whose load can be the only one that is executed. */
+static void mark_shared_waits(WsEmuProgram *program, uint32_t first, WsEmuOp *load) {
+  const WsEmuOperand *address = &load->sources[0];
+  load->awaits = true;
+  for (WsEmuOp *op = &program->operations[first - MIN(first, PEELED_PASS)]; op < &program->operations[first];
+       op++)
+    op->awaits |= op->run == load->run && op->variant == load->variant &&
+                  op->sources[0].number == address->number && op->sources[0].uniform == address->uniform &&
+                  op->sources[0].value == address->value;
+}
+
 /* Marks what could be polling in the loop from `first` to `last`. Nothing tells a volatile load of shared
  * memory from a plain one, so those count only in a loop that does little else. */
 static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t first, uint32_t last) {
@@ -53,7 +64,8 @@ static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t fi
       continue;
     op->loop = last;
     op->contends = WS_HAS(op, CAS) || WS_HAS(op, CAST);
-    op->spins = small && !atomic;
+    if (shared && !atomic)
+      mark_shared_waits(program, first, op);
     program->polls_global_memory |= !shared;
     program->waits_for_flags |= !shared && !atomic;
     program->polls_shared_memory |= program->instructions[i].space != WS_SPACE_GLOBAL;

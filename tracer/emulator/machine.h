@@ -162,7 +162,7 @@ typedef struct {
   uint32_t mask, lanes, form, parameter;
 } WsAccessShape;
 
-#define WS_ACCESS_SHAPES 512
+#define WS_ACCESS_SHAPES 256
 
 /* One host thread's share of a launch. */
 struct WsEmuRun {
@@ -195,7 +195,7 @@ struct WsEmuRun {
   WsAllocation recent[64];    /* the last that an operation accessed, by its index */
   uint32_t approximations;    /* a bit for each WsApproximation */
   WsNotice notices[WS_NOTICE_KINDS];
-  uint8_t *reported;     /* by operation: it has been named in a hazard */
+  GHashTable *reported;  /* the kinds of hazard that each operation has been named in */
   WsAccessShape *shapes; /* WS_ACCESS_SHAPES, by operation; NULL if nothing is recorded */
   uint64_t order_waits;
   WsMatrices *matrices; /* scratch space for tensor-core products; NULL until it is used */

@@ -91,9 +91,8 @@ struct WsEmuOp {
   uint16_t m, n, k;    /* a shape, for those that have one */
   uint32_t variant;    /* the table's or the prepare function's, for the semantic function alone */
   uint32_t loop;       /* not 0: it may be polling, in the loop that ends at this index */
-  bool awaits;         /* a strong load in or just before such a loop */
+  bool awaits;         /* a load in or just before such a loop, strong or of shared memory */
   bool contends;       /* a compare-and-swap in such a loop */
-  bool spins;          /* a load in a loop that does nothing else */
   bool ordered;        /* other CTAs could tell when it ran, so it waits for those before its own */
   uint32_t pc, target; /* `target` is the index of a label's instruction */
   uint64_t modifiers[(WS_MODIFIER_COUNT + 63) / 64];

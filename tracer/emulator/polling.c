@@ -107,6 +107,8 @@ bool ws_polling_read(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *acce
   if (repeated)
     return false;
   *patience_of(warp, op) += warp->timed_out && *patience_of(warp, op) < MAX_PATIENCE_DOUBLINGS;
+  /* What it read may have changed before the lanes were parked. */
+  polling->waited |= same_loop && polling->repeats;
   write_held(warp);
   polling->first = op;
   polling->read_hash = hash;
@@ -161,7 +163,7 @@ void ws_polling_await(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *acc
   bool waited = op->loop && warp->polling.waited;
   warp->polling.waited &= !op->loop;
   /* A compare-and-swap that succeeds at once has waited for nothing. */
-  if (op->loop && access->space != WS_SPACE_GLOBAL && (waited || op->spins))
+  if (access->space != WS_SPACE_GLOBAL && (waited || op->awaits))
     await_shared(warp, access, waited);
   if (!run->releases || access->space != WS_SPACE_GLOBAL || !(op->awaits || waited))
     return;

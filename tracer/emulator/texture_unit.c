@@ -187,8 +187,9 @@ static void sample(Lookup *lookup, const WsEmuOp *op, float *coordinates, uint32
 /* `gradients` has those of each coordinate along x and y. */
 static float level_of(const WsTexture *texture, unsigned axes, const uint32_t *gradients) {
   float lengths[2] = {0};
-  for (unsigned i = 0; i < 2 * axes; i++)
-    lengths[i % 2] = hypotf(lengths[i % 2], ws_float(gradients[i]) * (float)texture->size[i / 2]);
+  for (unsigned axis = 0; axis < axes; axis++)
+    for (unsigned i = 0; i < 2; i++)
+      lengths[i] = hypotf(lengths[i], ws_float(gradients[2 * axis + i]) * (float)texture->size[axis]);
   return log2f(MAX(lengths[0], lengths[1]));
 }
 

@@ -71,13 +71,13 @@ WS_INLINE void fill_registers(WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAcc
   }
 }
 
-static void run_load(WsEmuWarp *warp, const WsEmuOp *op) {
+WS_INLINE void load(WsEmuWarp *warp, const WsEmuOp *op, WsSpace space) {
   WsEmuAccess access;
   access.lanes = ws_taking_part(warp, op);
-  access.bytes = ws_operation_bytes(op);
-  ws_addresses(warp, &op->sources[access.bytes == 32], op->variant, access.addresses);
+  access.bytes = op->n;
+  ws_addresses(warp, &op->sources[access.bytes == 32], space, access.addresses);
   if (access.lanes &&
-      (!ws_locate(warp, op->variant, WS_READ, &access) || (op->loop && ws_polling_read(warp, op, &access))))
+      (!ws_locate(warp, space, WS_READ, &access) || (op->loop && ws_polling_read(warp, op, &access))))
     return;
   WS_EACH_BIT(lane, warp->mask & ~access.lanes)
     ws_load_lane(warp, op->destination.number, lane, (uint32_t[4]){0}, CLAMP(access.bytes, 4, 16));
@@ -89,6 +89,21 @@ static void run_load(WsEmuWarp *warp, const WsEmuOp *op) {
   ws_add_access(warp, &access);
   if (op->loop || op->awaits)
     ws_polling_await(warp, op, &access);
+}
+
+/* Compiled apart, as most loads are of shared memory. */
+static void run_load_shared(WsEmuWarp *warp, const WsEmuOp *op) {
+  load(warp, op, WS_SPACE_SHARED);
+}
+
+static void run_load(WsEmuWarp *warp, const WsEmuOp *op) {
+  load(warp, op, op->variant);
+}
+
+/* Leaves the bytes a lane in `n`. */
+static bool prepare_size(WsEmuOp *op, const WsSassLine *line G_GNUC_UNUSED) {
+  op->n = ws_operation_bytes(op);
+  return true;
 }
 
 WS_INLINE void store_registers(const WsEmuWarp *warp, const WsEmuOp *op, const WsEmuAccess *access) {
@@ -113,7 +128,7 @@ WS_INLINE void store_registers(const WsEmuWarp *warp, const WsEmuOp *op, const W
 static void run_store(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuAccess access;
   bool releases = WS_HAS(op, STRONG) && (WS_HAS(op, GPU) || WS_HAS(op, SYS));
-  if (!ws_emu_access(warp, &op->sources[0], op->variant, ws_operation_bytes(op), WS_WRITE, &access) ||
+  if (!ws_emu_access(warp, &op->sources[0], op->variant, op->n, WS_WRITE, &access) ||
       (releases && ws_polling_defers(warp, &access)))
     return;
   ws_observe_lanes(warp, &access, WS_WRITE);
@@ -302,14 +317,14 @@ static void run_clear_shared(WsEmuWarp *warp, const WsEmuOp *op) {
 #define STORES (WS_STORES | WS_ACCESSES)
 
 const WsOpcodeSemantics WS_IN_SET(ws_load_store_semantics)[] = {
-    {"LDG", run_load, LOADS, WS_CACHE_HINTS SIZES "256", WS_SPACE_GLOBAL},
-    {"LD", run_load, LOADS, WS_CACHE_HINTS SIZES, WS_SPACE_GENERIC},
-    {"LDS", run_load, LOADS, SIZES "U", WS_SPACE_SHARED},
-    {"LDL", run_load, FILLS, WS_CACHE_HINTS SIZES, WS_SPACE_LOCAL},
-    {"STG", run_store, STORES, WS_CACHE_HINTS SIZES "256", WS_SPACE_GLOBAL},
-    {"ST", run_store, STORES, WS_CACHE_HINTS SIZES, WS_SPACE_GENERIC},
-    {"STS", run_store, STORES, SIZES, WS_SPACE_SHARED},
-    {"STL", run_store, STORES, WS_CACHE_HINTS SIZES, WS_SPACE_LOCAL},
+    {"LDG", run_load, LOADS, WS_CACHE_HINTS SIZES "256", WS_SPACE_GLOBAL, prepare_size},
+    {"LD", run_load, LOADS, WS_CACHE_HINTS SIZES, WS_SPACE_GENERIC, prepare_size},
+    {"LDS", run_load_shared, LOADS, SIZES "U", WS_SPACE_SHARED, prepare_size},
+    {"LDL", run_load, FILLS, WS_CACHE_HINTS SIZES, WS_SPACE_LOCAL, prepare_size},
+    {"STG", run_store, STORES, WS_CACHE_HINTS SIZES "256", WS_SPACE_GLOBAL, prepare_size},
+    {"ST", run_store, STORES, WS_CACHE_HINTS SIZES, WS_SPACE_GENERIC, prepare_size},
+    {"STS", run_store, STORES, SIZES, WS_SPACE_SHARED, prepare_size},
+    {"STL", run_store, STORES, WS_CACHE_HINTS SIZES, WS_SPACE_LOCAL, prepare_size},
     {"USTGR", run_uniform_store, STORES, WS_CACHE_HINTS "U8 S8 U16 S16 32 64"},
     {"LDC", run_load_constant, FILLS | WS_ALSO_UNIFORM, SIZES, 0, prepare_constant},
     {"LDCU", run_load_constant, FILLS, SIZES, 0, prepare_constant},
