@@ -25,6 +25,7 @@ core_sources += files(
   'text/tracez.c',
   'walk.c',
   'workload.c',
+  'written/async.c',
   'written/expression.c',
   'written/instruction.c',
   'written/open.c',

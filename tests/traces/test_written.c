@@ -90,6 +90,32 @@ static void test_parameters(void) {
   g_assert_cmpuint(kernel->instructions[0].source_line, ==, 2);
 }
 
+static void list_payload(const WsKernel *kernel, uint32_t warp G_GNUC_UNUSED, const WsRecord *record,
+                         void *text) {
+  g_assert_true(ws_payload_is_valid(kernel, record));
+  for (uint32_t i = 0; i < record->payload_words; i++)
+    g_string_append_printf(text, "%d%c", (int)record->payload[i], i + 1 < record->payload_words ? ',' : ' ');
+}
+
+static void test_async(void) {
+  g_autoptr(WsKernel) kernel = open_kernel("shared = 1KiB\n"
+                                           "MBARRIER.INIT [8], 3\n"
+                                           "if lane > 4\n mbarrier.arrive.expect_tx [8], 100 * lane\n end\n"
+                                           "tma.load [64], [4096], [8], 128, 4, 2048\n"
+                                           "mbarrier.wait [8], 1\n"
+                                           "tcgen05.alloc 64\n"
+                                           "tcgen05.mma.s8 128, 64, 32\n"
+                                           "tcgen05.commit [8]\n"
+                                           "tcgen05.dealloc 64\n"
+                                           "tma.store [256], [0], 32",
+                                           "", NULL);
+  g_autoptr(GString) found = g_string_new(NULL);
+  g_assert_true(ws_walk_cta(kernel, 0, list_payload, found, NULL));
+  g_assert_cmpstr(found->str, ==,
+                  "8,3,0 8,1,500 8,0,512,4096,0,128,4,2048,0 8,1 64 128,64,32,4,0 8,0 -64 "
+                  "-1,0,32,256,0,32,1,0,0 ");
+}
+
 static void test_as_people_save_it(void) {
   assert_runs("\xef\xbb\xbf// title\r\n\r\nN\xc2\xa0= 2;\r\n\tFOR I<n # twice\r\n ldg r1,[ 4*i ] ;\r\nEnd",
               "", "0@0 0@4");
@@ -116,6 +142,16 @@ static void test_faults(void) {
       {"NOP; NOP", "*:1: write one instruction*"},
       {"BAR.SYNC 16", "*:1: BAR takes*"},
       {"UTMALDG.2D [0], [0]", "*:1: UTMALDG cannot be written by hand*"},
+      {"tma.lod [0]", "*:1: there is no instruction 'tma.lod'; the nearest is 'tma.load'"},
+      {"tma.store [0], [0], 16, 2", "*`tma.store [GLOBAL], [SHARED], BYTES`, perhaps with `, ROWS, PITCH`"},
+      {"mbarrier.wait 0, 1", "*:1: write this as `mbarrier.wait [MBARRIER], PARITY`"},
+      {"tcgen05.commit", "*:1: write this as*"},
+      {"shared = 8\nmbarrier.init [0], 1\nmbarrier.wait [0], 2", "*:3: PARITY is 2, but must be from 0 to 1"},
+      {"shared = 16\nmbarrier.init [0], 1\nmbarrier.wait [8], 0\nNOP", "*:3: no mbarrier.init * at 8"},
+      {"mbarrier.init [0], 1", "*:1: [MBARRIER] ends at 8, outside the 0 bytes of shared*"},
+      {"shared = 64\ntma.store [0], [16], 32, 2, 64", "*:2: [SHARED] ends at 80, outside*"},
+      {"tma.prefetch [8], 16", "*:1: [GLOBAL] is 8, which is not a multiple of 16"},
+      {"tcgen05.mma.fp8 128, 256, 16", "*:1: K is 32 for this type*"},
       {"# nothing", "*has no instruction"},
       {"NOP\nrepeat 1 << 60\nend", "*:2: *at most 33554432 steps*"},
       {"unroll i < 1 << 60\nend", "*at most 65536 lines*"},
@@ -139,6 +175,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/written/blocks", test_blocks);
   g_test_add_func("/written/parameters", test_parameters);
   g_test_add_func("/written/as-people-save-it", test_as_people_save_it);
+  g_test_add_func("/written/async", test_async);
   g_test_add_func("/written/faults", test_faults);
   return g_test_run();
 }

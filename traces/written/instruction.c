@@ -3,7 +3,7 @@
 #include "isa/decode.h"
 #include "isa/sass_line.h"
 #include "traces/check.h"
-#include "traces/written/script.h"
+#include "traces/written/async.h"
 
 /* The length of a leading "R2", "R2.64" or "RZ". */
 static size_t register_length(const char *text) {
@@ -25,7 +25,7 @@ static gboolean take_addresses(WsStatement *statement, const char *text, GString
       continue;
     }
     const char *end = strchr(at, ']');
-    if (!end || count == G_N_ELEMENTS(statement->expressions))
+    if (!end || count == 2)
       return ws_fail(error, WS_ERROR_INPUT, "%s", end ? "too many addresses" : "this [ has no ]");
     at += 1 + strspn(at + 1, " \t");
     g_string_append_printf(comment, "%s%.*s", count ? ", " : " // ", (int)(end - at), at);
@@ -42,7 +42,7 @@ static gboolean take_addresses(WsStatement *statement, const char *text, GString
   return TRUE;
 }
 
-/* These need descriptors, clusters or mbarriers, for which the form has no words. */
+/* The SASS of these does not say what they work on. */
 static bool is_beyond_the_form(const WsInstruction *instruction) {
   WsOp op = instruction->op;
   return op == WS_OP_ASYNC_ARRIVE || (op >= WS_OP_CLUSTER_ARRIVE && op <= WS_OP_SET_REGISTERS) ||
@@ -90,10 +90,13 @@ gboolean ws_script_read_instruction(WsStatement *statement, const char *text, GS
   WsSassLine line;
   if (strchr(text, ';'))
     return ws_fail(error, WS_ERROR_INPUT, "write one instruction on each line");
-  if (!take_addresses(statement, text, sass, resolve, data, error) ||
+  if (!(ws_is_async_line(text) ? ws_async_read : take_addresses)(statement, text, sass, resolve, data,
+                                                                 error) ||
       !ws_sass_parse(sass->str, &line, error) || !ws_decode_sass(sass->str, instruction, error))
     return FALSE;
   instruction->text = g_string_chunk_insert_const(strings, sass->str);
+  if (statement->form)
+    return TRUE;
   if (instruction->flags & WS_FLAG_UNKNOWN)
     return ws_fail(
         error, WS_ERROR_INPUT,
@@ -101,7 +104,8 @@ gboolean ws_script_read_instruction(WsStatement *statement, const char *text, GS
         (int)MIN(line.opcode.length, 40), line.opcode.start);
   if (is_beyond_the_form(instruction))
     return ws_fail(error, WS_ERROR_UNSUPPORTED,
-                   "%.*s cannot be written by hand; use `warpsim gemm`, or trace a CUDA program",
+                   "%.*s cannot be written by hand; there are mbarrier.*, tma.* and tcgen05.* (see "
+                   "kernels.md), and no clusters",
                    (int)line.opcode.length, line.opcode.start);
   return check_operands(statement, &line, error) &&
          (instruction->op != WS_OP_BARRIER || read_barrier(&line, &statement->barrier, error));

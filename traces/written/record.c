@@ -1,10 +1,9 @@
 /* Takes each warp through a hand-written kernel's statements, and records what it executes. */
 #include "base/error.h"
 #include "traces/recorder.h"
-#include "traces/written/script.h"
+#include "traces/written/async.h"
 
 #define INSTRUCTION_BYTES 16
-#define GLOBAL_BYTES (1LL << 48)
 #define LOCAL_BYTES (512 << 10)
 
 typedef struct {
@@ -15,6 +14,7 @@ typedef struct {
   WsWarpRecorder *warp;
   uint64_t max_steps, steps_left;
   uint32_t alive, line;
+  GHashTable *mbarriers; /* of this CTA: address → 0 once it is initialised, or else the line that uses it */
   WsLaneValues variables[WS_VARIABLE_LOOP + WS_MAX_SCRIPT_DEPTH];
 } Player;
 
@@ -37,7 +37,7 @@ static gboolean check_address(const Player *player, WsSpace space, int64_t addre
                               GError **error) {
   int64_t size = space == WS_SPACE_SHARED  ? player->script->launch.shared_bytes
                  : space == WS_SPACE_LOCAL ? LOCAL_BYTES
-                                           : GLOBAL_BYTES;
+                                           : WS_GLOBAL_BYTES;
   long long thread = player->variables[WS_VARIABLE_THREAD].lanes[lane];
   if (address < 0 || address > size - width)
     return ws_fail(error, WS_ERROR_INPUT, "thread %lld has the address %lld, outside the %lld bytes of %s",
@@ -72,6 +72,46 @@ static gboolean add_access(Player *player, const WsInstruction *instruction, con
   return TRUE;
 }
 
+static gboolean play_async(Player *player, uint32_t index, uint32_t mask, GError **error) {
+  const WsStatement *statement = &player->statements[index];
+  uint32_t first_lane = mask & -mask, payload[WS_MAX_ASYNC_WORDS];
+  int64_t operands[WS_MAX_OPERANDS] = {0};
+  for (unsigned i = 0; i < WS_MAX_OPERANDS && statement->expressions[i]; i++) {
+    WsLaneValues values;
+    if (!ws_expression_evaluate(statement->expressions[i], player->variables, first_lane, &values, error))
+      return FALSE;
+    operands[i] = values.lanes[__builtin_ctz(mask)];
+  }
+  uint32_t count = ws_async_encode(statement, operands, player->script->launch.shared_bytes, payload, error);
+  if (!count)
+    return FALSE;
+  WsOp op = statement->instruction.op;
+  void *address = GUINT_TO_POINTER(payload[0]);
+  if (op == WS_OP_MBARRIER_INIT)
+    g_hash_table_insert(player->mbarriers, address, NULL);
+  else if (ws_async_names_mbarrier(statement) && !g_hash_table_contains(player->mbarriers, address))
+    g_hash_table_insert(player->mbarriers, address, GUINT_TO_POINTER(statement->line));
+  ws_record(player->warp, player->entries[index], op == WS_OP_MBARRIER_WAIT ? mask : first_lane, payload,
+            count);
+  return TRUE;
+}
+
+/* The model lets a wait on an unknown mbarrier pass, which would hide a wrong address. */
+static gboolean check_mbarriers(Player *player, GError **error) {
+  uint32_t lowest = UINT32_MAX;
+  GHashTableIter all;
+  g_hash_table_iter_init(&all, player->mbarriers);
+  for (void *address, *line; g_hash_table_iter_next(&all, &address, &line);) {
+    if (line && GPOINTER_TO_UINT(address) < lowest) {
+      lowest = GPOINTER_TO_UINT(address);
+      player->line = GPOINTER_TO_UINT(line);
+    }
+  }
+  g_hash_table_remove_all(player->mbarriers);
+  return lowest == UINT32_MAX ||
+         ws_fail(error, WS_ERROR_INPUT, "no mbarrier.init of this CTA names the mbarrier at %u", lowest);
+}
+
 static gboolean play_instruction(Player *player, uint32_t index, uint32_t mask, GError **error) {
   const WsStatement *statement = &player->statements[index];
   const WsInstruction *instruction = &statement->instruction;
@@ -81,6 +121,8 @@ static gboolean play_instruction(Player *player, uint32_t index, uint32_t mask, 
     player->alive &= ~mask;
   if (!player->recorder)
     return TRUE;
+  if (statement->form)
+    return play_async(player, index, mask, error);
   if (instruction->flags & WS_FLAG_MATRIX && mask != WS_ALL_LANES)
     return ws_fail(error, WS_ERROR_INPUT, "all 32 lanes must execute a matrix load or store");
   if (instruction->op == WS_OP_ASYNC_COPY) {
@@ -161,7 +203,7 @@ static gboolean play_cta(Player *player, uint32_t cta, GError **error) {
   }
   if (player->recorder)
     ws_recorder_close_cta(player->recorder, cta);
-  return TRUE;
+  return check_mbarriers(player, error);
 }
 
 static gboolean play_grid(Player *player, WsRecorder *recorder, GError **error) {
@@ -200,7 +242,9 @@ WsKernel *ws_script_record(const WsScript *script, uint64_t max_steps, GError **
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s has no instruction", script->path);
     return NULL;
   }
+  g_autoptr(GHashTable) mbarriers = g_hash_table_new(NULL, NULL);
   Player player = {.script = script,
+                   .mbarriers = mbarriers,
                    .statements = (const WsStatement *)(void *)script->statements->data,
                    .entries = entries,
                    .max_steps = max_steps,

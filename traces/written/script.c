@@ -309,8 +309,8 @@ static gboolean read_settings(ScriptParser *parser, char **settings, GError **er
 }
 
 static void clear_statement(void *statement) {
-  g_free(((WsStatement *)statement)->expressions[0]);
-  g_free(((WsStatement *)statement)->expressions[1]);
+  for (unsigned i = 0; i < WS_MAX_OPERANDS; i++)
+    g_free(((WsStatement *)statement)->expressions[i]);
 }
 
 static WsScript *script_new(const char *path) {

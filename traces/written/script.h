@@ -7,6 +7,8 @@
 #define WS_MAX_SCRIPT_BYTES (1U << 20)
 #define WS_MAX_SCRIPT_LINES (1U << 16) /* after unrolling */
 #define WS_MAX_SCRIPT_DEPTH 16
+#define WS_MAX_OPERANDS 6
+#define WS_GLOBAL_BYTES (1LL << 48)
 #define WS_MAX_SCRIPT_STEPS (1U << 25) /* statements and turns of loops, over all warps */
 
 /* The counter of a loop that lies within n others is variable WS_VARIABLE_LOOP + n. */
@@ -14,11 +16,14 @@ enum { WS_VARIABLE_LANE, WS_VARIABLE_WARP, WS_VARIABLE_CTA, WS_VARIABLE_THREAD, 
 
 typedef enum { WS_STATEMENT_INSTRUCTION, WS_STATEMENT_LOOP, WS_STATEMENT_IF } WsStatementKind;
 
+typedef struct WsAsyncForm WsAsyncForm;
+
 typedef struct {
   WsStatementKind kind;
   uint32_t line;
-  /* A loop's count, a condition, or the addresses of an instruction as they are written. */
-  WsExpression *expressions[2];
+  /* A loop's count, a condition, or an instruction's addresses or operands as they are written. */
+  WsExpression *expressions[WS_MAX_OPERANDS];
+  const WsAsyncForm *form; /* of an instruction of async.h; else NULL */
   uint32_t otherwise, end; /* the first statement of the `else` part, and the first after the whole block */
   uint32_t variable;       /* a loop's counter */
   WsInstruction instruction;
