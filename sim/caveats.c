@@ -1,5 +1,6 @@
 #include "sim/caveats.h"
 
+#include "hardware/registry.h"
 #include "sim/sampling/sampler.h"
 
 #include <math.h>
@@ -25,12 +26,27 @@ void ws_note_kernel_caveats(WsResult *result, const WsProgram *program) {
             kernel->launch.arch, result->gpu.gpu.arch);
 }
 
+const char *ws_learning_mechanism(const WsGpu *gpu) {
+  static const WsRole roles[] = {WS_ROLE_SCHEDULER, WS_ROLE_L1_PREFETCHER, WS_ROLE_L2_PREFETCHER};
+  WsChoices choices;
+  bool known = ws_choose_mechanisms(gpu, NULL, &choices, NULL);
+  for (size_t i = 0; known && i < G_N_ELEMENTS(roles); i++)
+    if (choices.roles[roles[i]].mechanism->state_bytes)
+      return choices.roles[roles[i]].mechanism->name;
+  return NULL;
+}
+
 void ws_note_run_caveats(WsResult *result, const WsWorkload *workload) {
   ws_warnings_merge(result->warnings, workload->warnings);
   double error = ws_sampling_error(&result->total);
   if (result->sampled)
     ws_warn(result->warnings, "sampled: parts of large kernels were skipped or the results of repeated "
                               "kernels reused; --exact simulates everything");
+  const char *learner = result->sampled ? ws_learning_mechanism(&result->gpu) : NULL;
+  if (learner)
+    ws_warn(result->warnings,
+            "%s learns nothing from the work that a sample skips, so the error may be far above the one stated",
+            learner);
   if (error > WS_WANTED_ERROR)
     ws_warn(result->warnings, "the sample is too small for this work: an exact run may differ by %.0f%%",
             ceil(100 * error));

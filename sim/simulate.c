@@ -90,9 +90,9 @@ static bool wants_commands(FrontEnd *front) {
   return waiting < LOOKAHEAD && front->kernels.length < front->result->gpu.launch.max_kernels + LOOKAHEAD;
 }
 
-static void leave_unwarmed(FrontEnd *front, WsKernel *kernel, double lines) {
+static void leave_unwarmed(FrontEnd *front, WsKernel *kernel, double lines, bool runs_next) {
   if (kernel && front->options->cache != WS_CACHE_COLD)
-    ws_unwarmed_add(&front->unwarmed, &front->result->gpu, kernel, lines);
+    ws_unwarmed_add(&front->unwarmed, &front->result->gpu, kernel, lines, runs_next);
 }
 
 static void make_copies(FrontEnd *front) {
@@ -141,7 +141,7 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
   if (running->sampler)
     leave_unwarmed(front, ws_sampler_unwarmed(running->sampler),
                    (double)counters->l2_allocations * (double)running->program->kernel->cta_count /
-                       (double)MAX(counters->ctas, 1));
+                       (double)MAX(counters->ctas, 1), running->warm_up);
   if (!running->warm_up)
     ws_repeats_remember(front->repeats, &running->key, running->program->kernel, running->result);
   ws_streams_end(&front->streams, running);
@@ -192,7 +192,7 @@ static bool reuse_or_warm_up(FrontEnd *front, GList *item) {
     running->result->start_cycle = front->clock + (uint64_t)front->offset;
     front->offset += (int64_t)running->result->cycles;
     if (front->options->cache == WS_CACHE_KEEP)
-      leave_unwarmed(front, kernel, (double)running->result->counters.l2_allocations);
+      leave_unwarmed(front, kernel, (double)running->result->counters.l2_allocations, false);
     return true;
   }
   if (kernel->repeat_of)
@@ -215,7 +215,7 @@ static void start_kernel(FrontEnd *front, WsRunningKernel *running, unsigned own
     ws_streams_end(&front->streams, running);
     /* What L2 could keep of much larger matrices would save no time that shows. */
     if (ws_gemm_footprint_bytes(ws_gemm_plan_of(kernel)) < L2_SIZES_OF_A_LARGE_KERNEL * (double)gpu->l2.size)
-      leave_unwarmed(front, kernel, (double)gpu->l2.size);
+      leave_unwarmed(front, kernel, (double)gpu->l2.size, true);
     return;
   }
   ws_unwarmed_finish(&front->unwarmed, front->machine);

@@ -16,6 +16,7 @@ enum { FILLS_WITH_LRU = 2, FILLS_OTHERWISE = 3 };
 #define L2_FILLS 1.25
 /* The share of L2 that a kernel may fail to bring in before the next would notice. */
 #define UNNOTICED 0.01
+#define INSTRUCTIONS_THAT_HIDE_A_MISS 1e4
 
 typedef struct {
   WsMachine *machine;
@@ -250,8 +251,10 @@ void ws_warm_l2_by_steps(WsMachine *machine, const WsGemmPlan *plan, uint64_t fi
   serve_batch(&warmer);
 }
 
-void ws_unwarmed_add(WsUnwarmed *unwarmed, const WsGpu *gpu, WsKernel *kernel, double lines) {
-  if (!kernel->cta_count || lines < UNNOTICED * l2_lines(gpu))
+void ws_unwarmed_add(WsUnwarmed *unwarmed, const WsGpu *gpu, WsKernel *kernel, double lines, bool runs_next) {
+  /* Where a line serves so many instructions, misses hardly show, and walking the kernel takes long. */
+  bool missed = runs_next && (double)kernel->warp_instructions < lines * INSTRUCTIONS_THAT_HIDE_A_MISS;
+  if (!kernel->cta_count || (lines < UNNOTICED * l2_lines(gpu) && !missed))
     return;
   ws_kernel_unref(unwarmed->kernels[WS_MOST_UNWARMED - 1]);
   for (unsigned i = WS_MOST_UNWARMED - 1; i > 0; i--) {

@@ -41,6 +41,7 @@ typedef struct {
   double lines[WS_MOST_UNWARMED];      /* that each brings into L2 */
 } WsUnwarmed;
 
-void ws_unwarmed_add(WsUnwarmed *unwarmed, const WsGpu *gpu, WsKernel *kernel, double lines);
+/* `runs_next`: the same kernel follows, and will miss its data however little that is. */
+void ws_unwarmed_add(WsUnwarmed *unwarmed, const WsGpu *gpu, WsKernel *kernel, double lines, bool runs_next);
 void ws_unwarmed_finish(WsUnwarmed *unwarmed, WsMachine *machine);
 void ws_unwarmed_clear(WsUnwarmed *unwarmed);
