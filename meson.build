@@ -55,7 +55,10 @@ subdir('isa')
 subdir('hardware')
 subdir('traces')
 subdir('generators')
-subdir('tracer')
+# The emulator takes longest to compile, and no fuzz target runs it.
+if not get_option('fuzz')
+  subdir('tracer')
+endif
 subdir('mem')
 subdir('sm_models')
 subdir('sim')
@@ -78,7 +81,7 @@ core = static_library('warpsim-core', core_sources, include_directories: root_in
 core_dep = declare_dependency(link_with: core, include_directories: root_include, dependencies: dependencies)
 
 runtime_library = []
-if host_machine.system() == 'linux'
+if host_machine.system() == 'linux' and not get_option('fuzz')
   stand_in_options = {
     'override_options': ['b_lundef=false'],
     'install': true,

@@ -44,9 +44,10 @@ void ws_note_run_caveats(WsResult *result, const WsWorkload *workload) {
                               "kernels reused; --exact simulates everything");
   const char *learner = result->sampled ? ws_learning_mechanism(&result->gpu) : NULL;
   if (learner)
-    ws_warn(result->warnings,
-            "%s learns nothing from the work that a sample skips, so the error may be far above the one stated",
-            learner);
+    ws_warn(
+        result->warnings,
+        "%s learns nothing from the work that a sample skips, so the error may be far above the one stated",
+        learner);
   if (error > WS_WANTED_ERROR)
     ws_warn(result->warnings, "the sample is too small for this work: an exact run may differ by %.0f%%",
             ceil(100 * error));

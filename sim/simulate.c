@@ -141,7 +141,8 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
   if (running->sampler)
     leave_unwarmed(front, ws_sampler_unwarmed(running->sampler),
                    (double)counters->l2_allocations * (double)running->program->kernel->cta_count /
-                       (double)MAX(counters->ctas, 1), running->warm_up);
+                       (double)MAX(counters->ctas, 1),
+                   running->warm_up);
   if (!running->warm_up)
     ws_repeats_remember(front->repeats, &running->key, running->program->kernel, running->result);
   ws_streams_end(&front->streams, running);

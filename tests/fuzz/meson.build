@@ -2,9 +2,12 @@
 # words of its format in NAME.dict.
 fuzz_targets = [
   'accelsim',
+  'call',
+  'commands',
   'config',
   'cubin',
   'disassembly',
+  'fatbin',
   'journal',
   'kernel_list',
   'kernel_name',
@@ -22,7 +25,9 @@ foreach name : fuzz_targets
   executable(
     'fuzz_' + name,
     'fuzz_' + name + '.c',
-    dependencies: core_dep,
+    # The reader of fatbins is part of the stand-in for CUDA, not of the core.
+    name == 'fatbin' ? files('../../tracer/device/code.c') : [],
+    dependencies: [core_dep, name == 'fatbin' ? dependency('liblz4') : []],
     link_args: get_option('fuzz') ? ['-fsanitize=fuzzer'] : [],
     build_by_default: false,
   )

@@ -249,7 +249,8 @@ static void check_totals(const WsResult *result) {
   g_assert_cmpuint(counters->l2_read_sector_hits, <=, counters->l2_read_sectors);
   /* DRAM moves only what L2 lacked or was given. A miss fetches up to a line. */
   uint64_t written = counters->l2_write_sectors + counters->l2_atomic_sectors;
-  uint64_t missed = counters->l2_read_sectors - counters->l2_read_sector_hits + counters->l2_prefetched_sectors;
+  uint64_t missed =
+      counters->l2_read_sectors - counters->l2_read_sector_hits + counters->l2_prefetched_sectors;
   g_assert_cmpuint(counters->dram_write_sectors, <=, written);
   g_assert_cmpuint(counters->dram_read_sectors, <=, 4 * (missed + counters->l2_code_sectors + written));
   if (result->gpu.l2.partitions == 1)
