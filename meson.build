@@ -80,12 +80,15 @@ configure_file(
 core = static_library('warpsim-core', core_sources, include_directories: root_include, dependencies: dependencies)
 core_dep = declare_dependency(link_with: core, include_directories: root_include, dependencies: dependencies)
 
+is_wheel = get_option('wheel')
+wheel = is_wheel ? import('python').find_installation(pure: false).get_install_dir(subdir: 'warpsim') : ''
+
 runtime_library = []
 if host_machine.system() == 'linux' and not get_option('fuzz')
   stand_in_options = {
     'override_options': ['b_lundef=false'],
     'install': true,
-    'install_dir': get_option('libdir') / 'warpsim',
+    'install_dir': is_wheel ? wheel / 'bin' : get_option('libdir') / 'warpsim',
   }
   runtime_library += shared_library(
     'warpsim-cuda',
@@ -114,8 +117,18 @@ if host_machine.system() == 'linux' and not get_option('fuzz')
 endif
 
 subdir('cli')
-warpsim = executable('warpsim', cli_sources, dependencies: core_dep, install: true)
+warpsim = executable(
+  'warpsim',
+  cli_sources,
+  dependencies: core_dep,
+  install: true,
+  install_dir: is_wheel ? wheel / 'bin' : get_option('bindir'),
+)
 subdir('include')
+if is_wheel
+  subdir('library/python')
+  subdir_done()
+endif
 subdir('docs/examples')
 subdir('packaging')
 

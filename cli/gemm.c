@@ -125,6 +125,7 @@ gboolean ws_gemm_main(int argc, char **argv, GError **error) {
   command.job.tune = tune;
   const char *inputs[] = {run.gpu, from}, *outputs[] = {output, pictures.html, pictures.timeline};
   if (!ws_protect_inputs(NULL, inputs, G_N_ELEMENTS(inputs), outputs, G_N_ELEMENTS(outputs), error) ||
+      !ws_protect_plugins(&run, outputs, G_N_ELEMENTS(outputs), error) ||
       !ws_run_flags_apply(&run, &command.job, error) ||
       !ws_gemm_flags_load_gpu(&flags, &run, &command.job.gpu, &command.job.gemm, error) ||
       !ws_pictures_prepare(&pictures, &run, &command.job.gpu, &command.job.options, error) ||

@@ -2,14 +2,11 @@
 
 #include "base/error.h"
 #include "cli/progress.h"
-#include "report/gemm.h"
 #include "report/json.h"
 #include "report/page.h"
 
 #include <unistd.h>
 
-#define DETAILED_KERNELS 4
-#define DEFAULT_SPANS 150000
 #define MAX_SPANS 10000000
 #define DEFAULT_PIPELINE_CYCLES 180
 #define MAX_PIPELINE_CYCLES 100000
@@ -24,7 +21,7 @@ void ws_pictures_clear(WsPictures *pictures) {
 }
 
 void ws_pictures_add_flags(WsPictures *pictures, GOptionContext *context) {
-  pictures->spans = DEFAULT_SPANS;
+  pictures->spans = WS_DEFAULT_SPANS;
   pictures->detailed = g_ptr_array_new();
   const GOptionEntry entries[] = {
       {"html", 0, 0, G_OPTION_ARG_FILENAME, &pictures->html, "Write a page that shows where the time went",
@@ -82,37 +79,10 @@ gboolean ws_pictures_prepare(WsPictures *pictures, const WsRunFlags *flags, cons
          (!pictures->timeline || (pictures->trace = ws_output_file_new(pictures->timeline, error)));
 }
 
-static int compare_lengths(const void *a, const void *b) {
-  uint64_t first = (*(WsKernelResult *const *)a)->cycles, second = (*(WsKernelResult *const *)b)->cycles;
-  return (first < second) - (first > second);
-}
-
-void ws_pictures_note_kernel(WsPictures *pictures, WsKernelResult *kernel) {
-  if (!kernel->detail)
-    return;
-  g_ptr_array_add(pictures->detailed, kernel);
-  g_ptr_array_sort(pictures->detailed, compare_lengths);
-  if (pictures->detailed->len > DETAILED_KERNELS)
-    ws_kernel_result_drop_detail(g_ptr_array_remove_index(pictures->detailed, DETAILED_KERNELS));
-}
-
-static void write_page(FILE *out, const WsResult *result, const WsGemmResult *gemm) {
-  WsJson json = ws_page_begin(out);
-  ws_json_begin_array(&json, "runs");
-  ws_json_begin_object(&json, NULL);
-  if (gemm)
-    ws_report_gemm_members(&json, gemm);
-  else
-    ws_report_json_members(&json, result);
-  ws_json_end_object(&json);
-  ws_json_end_array(&json);
-  ws_page_end(&json);
-}
-
 gboolean ws_pictures_save(WsPictures *pictures, const WsResult *result, const WsGemmResult *gemm,
                           GError **error) {
   if (pictures->page)
-    write_page(ws_output_file_stream(pictures->page), result, gemm);
+    ws_page_of_result(ws_output_file_stream(pictures->page), result, gemm);
   if (pictures->trace)
     ws_report_perfetto(ws_output_file_stream(pictures->trace), result);
   for (unsigned i = 0; !pictures->detail && !pictures->pipeline && i < result->kernels->len; i++)

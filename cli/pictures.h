@@ -23,8 +23,6 @@ void ws_pictures_add_flags(WsPictures *pictures, GOptionContext *context);
 /* After parsing: opens the files, and has the simulation record what they need. */
 gboolean ws_pictures_prepare(WsPictures *pictures, const WsRunFlags *flags, const WsGpu *gpu,
                              WsRunOptions *options, GError **error);
-/* Call with each kernel of a result as it ends: only the longest few keep their detail, to bound memory. */
-void ws_pictures_note_kernel(WsPictures *pictures, WsKernelResult *kernel);
 /* Writes the files. `gemm` may be NULL. */
 gboolean ws_pictures_save(WsPictures *pictures, const WsResult *result, const WsGemmResult *gemm,
                           GError **error);

@@ -43,7 +43,8 @@ static gboolean on_progress(const WsProgress *progress, void *data, GError **err
 
 static gboolean on_kernel(const WsKernelResult *finished, void *data, GError **error) {
   Run *run = data;
-  ws_pictures_note_kernel(run->pictures, (WsKernelResult *)finished); /* the result keeps it, and is ours */
+  ws_keep_longest_details(run->pictures->detailed,
+                          (WsKernelResult *)finished); /* the result keeps it, and is ours */
   WsKernelResult kernel = *finished;
   kernel.start_cycle += run->first_cycle;
   if (run->log) {
@@ -199,6 +200,7 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
   if (!ws_run_flags_apply(&flags, &job, error) || !ws_run_flags_load_gpu(&flags, &job.gpu, error) ||
       !ws_protect_inputs(program ? NULL : &job, inputs, G_N_ELEMENTS(inputs), outputs, G_N_ELEMENTS(outputs),
                          error) ||
+      !ws_protect_plugins(&flags, outputs, G_N_ELEMENTS(outputs), error) ||
       !ws_pictures_prepare(&pictures, &flags, &job.gpu, &job.options, error))
     return FALSE;
   WsAccelsimLog log = {stdout};

@@ -60,6 +60,12 @@ gboolean ws_run_flags_apply(const WsRunFlags *flags, WsJob *job, GError **error)
   return !flags->cache || ws_job_set(job, "cache", flags->cache, error);
 }
 
+gboolean ws_protect_plugins(const WsRunFlags *flags, const char *const *outputs, size_t count,
+                            GError **error) {
+  return !flags->plugins || ws_protect_inputs(NULL, (const char **)flags->plugins,
+                                              g_strv_length(flags->plugins), outputs, count, error);
+}
+
 gboolean ws_protect_inputs(const WsJob *job, const char *const *others, size_t other_count,
                            const char *const *outputs, size_t output_count, GError **error) {
   g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);

@@ -27,3 +27,5 @@ gboolean ws_run_flags_apply(const WsRunFlags *flags, WsJob *job, GError **error)
  * paths may be NULL. */
 gboolean ws_protect_inputs(const WsJob *job, const char *const *others, size_t other_count,
                            const char *const *outputs, size_t output_count, GError **error);
+gboolean ws_protect_plugins(const WsRunFlags *flags, const char *const *outputs, size_t count,
+                            GError **error);

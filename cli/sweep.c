@@ -218,7 +218,6 @@ static void write_table(const SweepCommand *command, FILE *out, const GPtrArray 
     ws_write_table_csv(out, table);
 }
 
-/* A sweep fails as a whole only if no point of it works. */
 static gboolean summarise(const WsSweepRun *run, GError **error) {
   unsigned points = 0, failed = 0;
   const char *fault = NULL;
@@ -227,8 +226,8 @@ static gboolean summarise(const WsSweepRun *run, GError **error) {
     if (run->rows[i] && *run->rows[i][WS_CELL_error] && !failed++)
       fault = run->rows[i][WS_CELL_error];
   }
-  if (failed == points)
-    return ws_fail(error, WS_ERROR_INPUT, "every point failed; the first: %s", fault);
+  if (!ws_sweep_run_check(run, error))
+    return FALSE;
   (void)fflush(stdout);
   fprintf(stderr, "%u points: %u from the cache, %u failed%s%s\n", points, run->cached, failed,
           fault ? "; the first: " : "", fault ? fault : "");

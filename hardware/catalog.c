@@ -37,17 +37,17 @@ static gboolean holds_configs(const char *folder) {
   return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-/* The file that this code was loaded from: the shared library, or else the program. */
-static char *own_file(void) {
+char *ws_shared_library_path(void) {
   Dl_info loaded;
   bool shared =
       dladdr(ws_gpu_aliases, &loaded) && loaded.dli_fname && strstr(loaded.dli_fname, "/libwarpsim.");
-  return shared ? realpath(loaded.dli_fname, NULL) : ws_executable_path();
+  return shared ? realpath(loaded.dli_fname, NULL) : NULL;
 }
 
 static char *folder_near_executable(void) {
   static const char *const places[] = {"share/warpsim/configs", "configs"};
-  g_autofree char *path = own_file();
+  g_autofree char *path = ws_shared_library_path();
+  path = path ? path : ws_executable_path();
   for (int level = 0; path && level < LEVELS_ABOVE_EXECUTABLE; level++) {
     char *parent = g_path_get_dirname(path);
     g_free(path);

@@ -19,3 +19,5 @@ GStrv ws_catalog_names(const char *folder);
 char *ws_catalog_resolve(const char *folder, const char *name, GError **error);
 /* The running program's file, or NULL if the system does not tell. The caller frees it. */
 char *ws_executable_path(void);
+/* The file of libwarpsim, if this code was loaded from it; else NULL. The caller frees it. */
+char *ws_shared_library_path(void);

@@ -99,11 +99,22 @@ static gboolean add_mechanism(WsRegistry *registry, const WsMechanism *mechanism
   return TRUE;
 }
 
+/* The loader would crash on such a file. An ELF file's table of sections comes last. */
+static bool is_cut_short(const char *contents, size_t size) {
+  enum { SECTIONS_AT = 0x28 };
+  uint64_t sections = 0;
+  if (size >= SECTIONS_AT + sizeof sections && memcmp(contents, "\177ELF\2\1", strlen("\177ELF\2\1")) == 0)
+    memcpy(&sections, contents + SECTIONS_AT, sizeof sections);
+  return sections > size;
+}
+
 static gboolean add_plugin(WsRegistry *registry, const char *path, GChecksum *digest, GError **error) {
   g_autoptr(GMappedFile) file =
       g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, FALSE, NULL) : NULL;
   if (!file)
     return ws_fail(error, WS_ERROR_IO, "cannot read it; name the shared object that `cc -shared -fPIC` made");
+  if (is_cut_short(g_mapped_file_get_contents(file), g_mapped_file_get_length(file)))
+    return ws_fail(error, WS_ERROR_INPUT, "it is cut short; build or copy it again");
   g_checksum_update(digest, (const guchar *)g_mapped_file_get_contents(file),
                     (gssize)g_mapped_file_get_length(file));
   g_autofree char *full_path = g_canonicalize_filename(path, NULL);

@@ -7,14 +7,14 @@ libwarpsim = shared_library(
   link_args: host_machine.system() == 'darwin' ? '-Wl,-exported_symbol,_warpsim_*'
   : '-Wl,--version-script=' + meson.project_source_root() / 'library/exports.map',
   link_depends: '../library/exports.map',
-  version: meson.project_version(),
-  soversion: 0,
   install: true,
+  kwargs: is_wheel ? {'install_dir': wheel / 'lib'} : {'version': meson.project_version(), 'soversion': 0},
 )
 warpsim_dep = declare_dependency(link_with: libwarpsim, include_directories: include_directories('.'))
 meson.override_dependency('warpsim', warpsim_dep)
 
-install_headers('warpsim/warpsim.h', subdir: 'warpsim')
+headers = is_wheel ? wheel / 'include' : get_option('includedir') / 'warpsim'
+install_data('warpsim/warpsim.h', install_dir: headers)
 # What a plug-in is built against.
 foreach header : [
   'hardware/mechanism.h',
@@ -29,8 +29,11 @@ foreach header : [
   'sim/dispatch/dispatcher.h',
   'sm_models/schedulers/scheduler.h',
 ]
-  install_headers('..' / header, subdir: 'warpsim' / import('fs').parent(header))
+  install_data('..' / header, install_dir: headers / import('fs').parent(header))
 endforeach
+if is_wheel
+  subdir_done()
+endif
 # Named by hand, so that a user needs none of the development files of our own dependencies.
 import('pkgconfig').generate(
   name: 'warpsim',

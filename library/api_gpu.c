@@ -26,32 +26,54 @@ bool ws_library_report(GError *fault, WarpsimError **error) {
   return false;
 }
 
-WarpsimGpu *warpsim_gpu_load(const char *name, WarpsimError **error) {
-  g_autofree WarpsimGpu *gpu = g_new(WarpsimGpu, 1);
+static void clear_plugins(void *plugins) {
+  ws_registry_free(*(WsRegistry **)plugins);
+}
+
+void ws_library_release_plugins(WsRegistry **plugins) {
+  if (plugins)
+    g_atomic_rc_box_release_full((void *)plugins, clear_plugins);
+}
+
+WarpsimGpu *warpsim_gpu_load_with_plugins(const char *name, const char *const *plugins,
+                                          WarpsimError **error) {
+  WarpsimGpu *gpu = g_new0(WarpsimGpu, 1);
   GError *fault = NULL;
-  ws_gpu_load(&gpu->gpu, name, &fault);
-  return ws_library_report(fault, error) ? g_steal_pointer(&gpu) : NULL;
+  WsRegistry *registry = plugins && *plugins ? ws_registry_new((char *const *)plugins, &fault) : NULL;
+  gpu->plugins =
+      registry ? (WsRegistry **)g_atomic_rc_box_dup(sizeof(WsRegistry *), (void *)&registry) : NULL;
+  if (!fault && ws_gpu_load_with(&gpu->gpu, registry, name, NULL, &fault))
+    return gpu;
+  warpsim_gpu_free(gpu);
+  ws_library_report(fault, error);
+  return NULL;
+}
+
+WarpsimGpu *warpsim_gpu_load(const char *name, WarpsimError **error) {
+  return warpsim_gpu_load_with_plugins(name, NULL, error);
 }
 
 void warpsim_gpu_free(WarpsimGpu *gpu) {
+  if (gpu)
+    ws_library_release_plugins(gpu->plugins);
   g_free(gpu);
 }
 
-static const WsConfigKey *find_key(const char *name, WarpsimError **error) {
+static const WsConfigKey *find_key(const WarpsimGpu *gpu, const char *name, WarpsimError **error) {
   GError *fault = NULL;
-  const WsConfigKey *key = ws_config_find(ws_gpu_keys(NULL), name, &fault);
+  const WsConfigKey *key = ws_config_find(ws_gpu_keys(&gpu->gpu), name, &fault);
   ws_library_report(fault, error);
   return key;
 }
 
 bool warpsim_gpu_set(WarpsimGpu *gpu, const char *key, const char *value, WarpsimError **error) {
-  const WsConfigKey *found = find_key(key, error);
+  const WsConfigKey *found = find_key(gpu, key, error);
   GError *fault = NULL;
   return found && (ws_config_set(found, &gpu->gpu, value, &fault) || ws_library_report(fault, error));
 }
 
 bool warpsim_gpu_get(const WarpsimGpu *gpu, const char *key, double *value, WarpsimError **error) {
-  const WsConfigKey *found = find_key(key, error);
+  const WsConfigKey *found = find_key(gpu, key, error);
   if (!found)
     return false;
   double number = ws_config_get_number(found, &gpu->gpu);
@@ -63,7 +85,7 @@ bool warpsim_gpu_get(const WarpsimGpu *gpu, const char *key, double *value, Warp
 
 /* GLib allocates with the system's malloc(). */
 char *warpsim_gpu_get_text(const WarpsimGpu *gpu, const char *key, WarpsimError **error) {
-  const WsConfigKey *found = find_key(key, error);
+  const WsConfigKey *found = find_key(gpu, key, error);
   return found ? ws_config_get(found, &gpu->gpu) : NULL;
 }
 

@@ -3,6 +3,8 @@
 #include "library/private.h"
 #include "report/gemm.h"
 #include "report/json.h"
+#include "report/page.h"
+#include "report/text.h"
 
 #include <errno.h>
 
@@ -15,6 +17,7 @@ struct WarpsimResult {
   WsResult *result;
   WsJobResult *done; /* owns `result` */
   GArray *totals;    /* Counter */
+  WsRegistry **plugins;
 };
 
 static void add(GArray *counters, const char *name, double value) {
@@ -51,7 +54,7 @@ static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel, doubl
   return counters;
 }
 
-WarpsimResult *ws_library_result(WsJobResult *done) {
+WarpsimResult *ws_library_result(WsJobResult *done, const WarpsimGpu *gpu) {
   WsResult *run = done->result;
   const WsGemmResult *gemm = ws_job_gemm(done);
   GArray *totals = counters_of(&run->gpu, &run->total, run->to_gpu.time_us + run->to_host.time_us);
@@ -60,7 +63,8 @@ WarpsimResult *ws_library_result(WsJobResult *done) {
     add(totals, "peak_tflops", gemm->peak_tflops);
     add(totals, "advertised_tflops", gemm->advertised_tflops);
   }
-  return g_memdup2(&(WarpsimResult){run, done, totals}, sizeof(WarpsimResult));
+  WsRegistry **plugins = gpu->plugins ? (WsRegistry **)g_atomic_rc_box_acquire((void *)gpu->plugins) : NULL;
+  return g_memdup2(&(WarpsimResult){run, done, totals, plugins}, sizeof(WarpsimResult));
 }
 
 void warpsim_result_free(WarpsimResult *result) {
@@ -68,6 +72,7 @@ void warpsim_result_free(WarpsimResult *result) {
     return;
   ws_job_result_free(result->done);
   g_array_unref(result->totals);
+  ws_library_release_plugins(result->plugins);
   g_free(result);
 }
 
@@ -113,11 +118,28 @@ const char *warpsim_result_warning(const WarpsimResult *result, size_t index) {
   return index < ws_warnings_count(warnings) ? ws_warnings_get(warnings, (unsigned)index) : NULL;
 }
 
+bool ws_library_flush(FILE *out, WarpsimError **error) {
+  return (fflush(out) == 0 && !ferror(out)) ||
+         ws_library_fail(error, "cannot write the result: %s", g_strerror(errno));
+}
+
 bool warpsim_result_write_json(const WarpsimResult *result, FILE *out, WarpsimError **error) {
   if (result->done->ranking)
     ws_report_gemms_json(out, &(WsGemmReport){result->done->ranking}, 1);
   else
     ws_report_json(out, result->result);
-  return (fflush(out) == 0 && !ferror(out)) ||
-         ws_library_fail(error, "cannot write the result: %s", g_strerror(errno));
+  return ws_library_flush(out, error);
+}
+
+bool warpsim_result_write_text(const WarpsimResult *result, FILE *out, WarpsimError **error) {
+  if (result->done->ranking)
+    ws_report_gemms_text(out, &(WsGemmReport){result->done->ranking}, 1);
+  else
+    ws_report_text(out, result->result);
+  return ws_library_flush(out, error);
+}
+
+bool warpsim_result_write_html(const WarpsimResult *result, FILE *out, WarpsimError **error) {
+  ws_page_of_result(out, result->result, ws_job_gemm(result->done));
+  return ws_library_flush(out, error);
 }

@@ -20,13 +20,17 @@ gboolean ws_job_set(WsJob *job, const char *option, const char *value, GError **
   static const WsConfigKey keys[] = {
       {"threads", WS_CONFIG_COUNT, offsetof(WsJob, options.threads), 1, MAX_THREADS, ""},
       {"sample", WS_CONFIG_FLAG, offsetof(WsJob, options.sample), 0, 1, ""},
+      {"detail", WS_CONFIG_FLAG, offsetof(WsJob, options.detail), 0, 1, ""},
+      {"sustained", WS_CONFIG_FLAG, offsetof(WsJob, sustained), 0, 1, ""},
+      {"tune", WS_CONFIG_FLAG, offsetof(WsJob, tune), 0, 1, ""},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
     if (g_str_equal(option, keys[i].name))
       return ws_config_set(&keys[i], job, value, error);
   if (g_str_equal(option, "cache"))
     return ws_cache_mode_parse(value, &job->options.cache, error);
-  return ws_fail(error, WS_ERROR_INPUT, "a simulator has no option '%.40s', only threads, cache and sample",
+  return ws_fail(error, WS_ERROR_INPUT,
+                 "a simulator has no option '%.40s', only threads, cache, sample, detail, sustained and tune",
                  option);
 }
 
@@ -78,6 +82,7 @@ gboolean ws_job_sustain(WsJob *job, GError **error) {
   trial.options = (WsRunOptions){.cache = job->options.cache,
                                  .threads = job->options.threads,
                                  .sample = true,
+                                 .policies = job->options.policies,
                                  .on_progress = job->options.on_progress,
                                  .data = job->options.data,
                                  .discard_kernels = true};

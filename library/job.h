@@ -25,7 +25,7 @@ typedef struct {
 
 /* With the usual options: a trace runs as a program does, and a GEMM as a sampled timing loop. */
 WsJob ws_job_new(const char *trace);
-/* An option by name: "threads", "cache" or "sample". */
+/* An option by name: "threads", "cache", "sample", "detail", "sustained" or "tune". */
 gboolean ws_job_set(WsJob *job, const char *option, const char *value, GError **error);
 
 /* Opens the trace as the job would. */

@@ -18,8 +18,9 @@
 enum { COLUMN_KEY, COLUMN_TYPE, COLUMN_OFFSET, COLUMN_DEFAULT };
 
 char *ws_program_digest(GError **error) {
-  g_autofree char *path =
-      g_file_test(LINUX_SELF, G_FILE_TEST_EXISTS) ? g_strdup(LINUX_SELF) : ws_executable_path();
+  g_autofree char *path = ws_shared_library_path();
+  if (!path)
+    path = g_file_test(LINUX_SELF, G_FILE_TEST_EXISTS) ? g_strdup(LINUX_SELF) : ws_executable_path();
   g_autoptr(GMappedFile) file = path ? g_mapped_file_new(path, FALSE, NULL) : NULL;
   g_autoptr(GBytes) bytes = file ? g_mapped_file_get_bytes(file) : NULL;
   if (bytes)

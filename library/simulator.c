@@ -16,6 +16,7 @@ struct WarpsimSimulator {
   GHashTable *options; /* names and values, as ws_job_set() takes them */
   GArray *mechanisms;  /* WsMechanism */
   GPtrArray *callbacks;
+  WsApiWatcher watcher;
 };
 
 WarpsimSimulator *warpsim_simulator_new(void) {
@@ -42,6 +43,15 @@ bool warpsim_simulator_set(WarpsimSimulator *simulator, const char *option, cons
   if (ws_job_set(&trial, option, value, &fault))
     g_hash_table_replace(simulator->options, g_strdup(option), g_strdup(value));
   return ws_library_report(fault, error);
+}
+
+void warpsim_simulator_watch(WarpsimSimulator *simulator, WarpsimProgress *progress, void *data) {
+  simulator->watcher = (WsApiWatcher){progress, data};
+}
+
+gboolean ws_library_go_on(const WsApiWatcher *watcher, double done, double total, GError **error) {
+  return !watcher->progress || watcher->progress(done, total, watcher->data) ||
+         ws_fail(error, WS_ERROR_INTERRUPTED, "interrupted");
 }
 
 static Callbacks *add_callbacks(WarpsimSimulator *simulator, const char *name, void *data) {
@@ -133,6 +143,22 @@ static void set_option(void *option, void *value, void *job) {
   ws_job_set(job, option, value, NULL);
 }
 
+typedef struct {
+  WsApiWatcher watcher;
+  GPtrArray *detailed;
+} ApiRun;
+
+static gboolean on_progress(const WsProgress *progress, void *run, GError **error) {
+  return ws_library_go_on(&((ApiRun *)run)->watcher,
+                          (double)progress->kernels_done + progress->kernel_fraction,
+                          (double)progress->kernel_count, error);
+}
+
+static gboolean on_kernel(const WsKernelResult *kernel, void *run, GError **error G_GNUC_UNUSED) {
+  ws_keep_longest_details(((ApiRun *)run)->detailed, (WsKernelResult *)kernel); /* the result is ours */
+  return TRUE;
+}
+
 WarpsimResult *warpsim_run(const WarpsimSimulator *simulator, const WarpsimGpu *gpu,
                            const WarpsimWorkload *workload, WarpsimError **error) {
   WsJob job = ws_job_new(workload->trace);
@@ -142,9 +168,17 @@ WarpsimResult *warpsim_run(const WarpsimSimulator *simulator, const WarpsimGpu *
     g_hash_table_foreach(simulator->options, set_option, &job);
     policies = (WsPolicies){(void *)simulator->mechanisms->data, simulator->mechanisms->len};
   }
+  g_autoptr(GPtrArray) detailed = g_ptr_array_new();
+  ApiRun run = {simulator ? simulator->watcher : (WsApiWatcher){0}, detailed};
   job.options.policies = &policies;
+  job.options.timeline_spans = job.options.detail ? WS_DEFAULT_SPANS : 0;
+  job.options.on_progress = on_progress;
+  job.options.on_kernel = workload->trace ? on_kernel : NULL;
+  job.options.data = &run;
   GError *fault = NULL;
   g_autoptr(WsWarnings) warnings = ws_warnings_new();
-  WsJobResult *done = ws_library_describe(workload, &job, warnings, &fault) ? ws_job_run(&job, &fault) : NULL;
-  return ws_library_report(fault, error) ? ws_library_result(done) : NULL;
+  bool ready = ws_library_describe(workload, &job, warnings, &fault) &&
+               (!job.sustained || ws_job_sustain(&job, &fault));
+  WsJobResult *done = ready ? ws_job_run(&job, &fault) : NULL;
+  return ws_library_report(fault, error) ? ws_library_result(done, gpu) : NULL;
 }

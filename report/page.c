@@ -2,6 +2,8 @@
 
 #include "hardware/counters.h"
 #include "report/format.h"
+#include "report/gemm.h"
+#include "report/json.h"
 #include "report/page_text.h"
 
 #define DESCRIBE_STALL(name, help) ws_json_string(&json, #name, help);
@@ -24,6 +26,19 @@ WsJson ws_page_begin(FILE *out) {
 void ws_page_end(WsJson *json) {
   ws_json_end_object(json);
   fputs((const char *)page_tail, json->out);
+}
+
+void ws_page_of_result(FILE *out, const WsResult *result, const WsGemmResult *gemm) {
+  WsJson json = ws_page_begin(out);
+  ws_json_begin_array(&json, "runs");
+  ws_json_begin_object(&json, NULL);
+  if (gemm)
+    ws_report_gemm_members(&json, gemm);
+  else
+    ws_report_json_members(&json, result);
+  ws_json_end_object(&json);
+  ws_json_end_array(&json);
+  ws_page_end(&json);
 }
 
 void ws_page_of_table(FILE *out, const GPtrArray *table) {

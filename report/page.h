@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "sim/gemm/gemm.h"
 
 #include <glib.h>
 
@@ -10,6 +11,8 @@
 WsJson ws_page_begin(FILE *out);
 void ws_page_end(WsJson *json);
 
+/* `gemm` is NULL for a trace. */
+void ws_page_of_result(FILE *out, const WsResult *result, const WsGemmResult *gemm);
 /* `table` holds GStrv, the column names first. */
 void ws_page_of_table(FILE *out, const GPtrArray *table);
 /* From one or two saved results, or one sweep table. On failure `out` holds part of a page. */

@@ -11,6 +11,21 @@ void ws_kernel_result_drop_detail(WsKernelResult *kernel) {
   }
 }
 
+static int compare_lengths(const void *a, const void *b) {
+  uint64_t first = (*(WsKernelResult *const *)a)->cycles, second = (*(WsKernelResult *const *)b)->cycles;
+  return (first < second) - (first > second);
+}
+
+void ws_keep_longest_details(GPtrArray *detailed, WsKernelResult *kernel) {
+  enum { DETAILED_KERNELS = 4 };
+  if (!kernel->detail)
+    return;
+  g_ptr_array_add(detailed, kernel);
+  g_ptr_array_sort(detailed, compare_lengths);
+  if (detailed->len > DETAILED_KERNELS)
+    ws_kernel_result_drop_detail(g_ptr_array_remove_index(detailed, DETAILED_KERNELS));
+}
+
 void ws_kernel_result_free(WsKernelResult *kernel) {
   if (!kernel)
     return;

@@ -56,6 +56,8 @@ WsResult *ws_result_new(const WsGpu *gpu);
 void ws_result_free(WsResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsResult, ws_result_free)
 void ws_kernel_result_drop_detail(WsKernelResult *kernel);
+/* Adds the kernel to `detailed`, and drops the detail of all but the few longest there. */
+void ws_keep_longest_details(GPtrArray *detailed, WsKernelResult *kernel);
 void ws_kernel_result_free(WsKernelResult *kernel);
 /* Counts the kernel in the totals, and extends `cycles` to its end. */
 void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel);

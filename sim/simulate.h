@@ -20,6 +20,8 @@ typedef struct {
   uint64_t cycles, warp_instructions;
 } WsProgress;
 
+#define WS_DEFAULT_SPANS 150000
+
 typedef struct {
   WsCacheMode cache;
   unsigned threads;         /* 0 means 1; the result does not depend on it */

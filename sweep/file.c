@@ -130,23 +130,16 @@ static gboolean read_setting(SweepReader *reader, const config_setting_t *settin
   } lists[] = {{"gpus", read_gpu},  {"workloads", read_workload}, {"set", read_set},
                {"vary", read_axis}, {"plugins", read_plugin},     {"counters", read_counter}};
   WsSweep *sweep = reader->sweep;
-  const struct {
-    const char *name;
-    gboolean *value;
-  } switches[] = {{"tune", &sweep->tune},           {"exact", &sweep->exact},
-                  {"sample", &sweep->sample},       {"thorough", &sweep->thorough},
-                  {"sustained", &sweep->sustained}, {"sensitivity", &sweep->sensitivity}};
   g_autofree char *name = g_ascii_strdown(config_setting_name(setting), -1);
   reader->line = config_setting_source_line(setting);
   for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
     if (g_str_equal(name, lists[i].name))
       return read_items(reader, setting, lists[i].read, error);
-  for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
-    if (g_str_equal(name, switches[i].name)) {
-      *switches[i].value |= config_setting_get_bool(setting);
-      return config_setting_type(setting) == CONFIG_TYPE_BOOL ||
-             ws_fail(error, WS_ERROR_INPUT, "%s takes true or false", name);
-    }
+  gboolean *on = ws_sweep_switch(sweep, name);
+  if (on) {
+    *on |= config_setting_get_bool(setting);
+    return config_setting_type(setting) == CONFIG_TYPE_BOOL ||
+           ws_fail(error, WS_ERROR_INPUT, "%s takes true or false", name);
   }
   g_autofree char *text = ws_setting_text(setting);
   if (g_str_equal(name, "cache"))

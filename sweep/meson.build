@@ -12,3 +12,4 @@ core_sources += files(
   'table.c',
   'values.c',
 )
+api_sources += files('api.c')

@@ -169,3 +169,13 @@ gboolean ws_sweep_run_simulate(WsSweepRun *run, unsigned jobs, WsSweepWatcher wa
     g_array_set_size(run->open, 0);
   return going;
 }
+
+gboolean ws_sweep_run_check(const WsSweepRun *run, GError **error) {
+  const char *fault = NULL;
+  for (unsigned i = 0; i < run->grid->count; i++) {
+    if (run->rows[i] && !*run->rows[i][WS_CELL_error])
+      return TRUE;
+    fault = fault || !run->rows[i] ? fault : run->rows[i][WS_CELL_error];
+  }
+  return ws_fail(error, WS_ERROR_INPUT, "every point failed; the first: %s", fault);
+}

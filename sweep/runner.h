@@ -31,5 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsSweepRun, ws_sweep_run_free)
 void ws_sweep_run_collect(WsSweepRun *run);
 /* `jobs` is 0 for every core that the process may use. */
 gboolean ws_sweep_run_simulate(WsSweepRun *run, unsigned jobs, WsSweepWatcher watcher, GError **error);
+/* A sweep fails as a whole only if no point of it works. */
+gboolean ws_sweep_run_check(const WsSweepRun *run, GError **error);
 /* Closes the open points as errors. */
 void ws_sweep_run_give_up(WsSweepRun *run, const char *reason);

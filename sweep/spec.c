@@ -107,6 +107,19 @@ const WsRegistry *ws_sweep_registry(const WsSweep *sweep) {
                                 : ws_built_in_registry();
 }
 
+gboolean *ws_sweep_switch(WsSweep *sweep, const char *name) {
+  const struct {
+    const char *name;
+    gboolean *value;
+  } switches[] = {{"tune", &sweep->tune},           {"exact", &sweep->exact},
+                  {"sample", &sweep->sample},       {"thorough", &sweep->thorough},
+                  {"sustained", &sweep->sustained}, {"sensitivity", &sweep->sensitivity}};
+  for (size_t i = 0; i < G_N_ELEMENTS(switches); i++)
+    if (g_str_equal(name, switches[i].name))
+      return switches[i].value;
+  return NULL;
+}
+
 gboolean ws_sweep_set_cache_mode(WsSweep *sweep, const char *name, GError **error) {
   sweep->has_cache_mode = TRUE;
   return ws_cache_mode_parse(name, &sweep->cache_mode, error);

@@ -50,6 +50,8 @@ WsSweepWorkload *ws_sweep_add_gemm(WsSweep *sweep, const char *flags, GError **e
 /* Before the knobs that name its keys. */
 gboolean ws_sweep_add_plugin(WsSweep *sweep, const char *path, GError **error);
 const WsRegistry *ws_sweep_registry(const WsSweep *sweep);
+/* The member of that name, such as "tune"; NULL if there is none. */
+gboolean *ws_sweep_switch(WsSweep *sweep, const char *name);
 gboolean ws_sweep_set_cache_mode(WsSweep *sweep, const char *name, GError **error);
 
 typedef enum { WS_SWEEP_SET, WS_SWEEP_VARY, WS_SWEEP_WITH } WsSweepVerb;

@@ -62,6 +62,7 @@ command_tests = [
   'tracer/test_tracer',
   'cli/test_traces',
   'cli/test_user_reports',
+  'library/test_python',
   'released/test_commands',
   'validation/test_correlate',
 ]
@@ -73,12 +74,13 @@ foreach name : command_tests
     python,
     args: files(name + '.py'),
     env: test_environment,
-    depends: [warpsim, runtime_library],
+    depends: [warpsim, libwarpsim, runtime_library],
     timeout: 900,
     # 'native' involves programs of the build machine, so a cross-build leaves it out. 'accuracy' is slow, and
     # its results are the same under a sanitizer.
     suite: {
       'cli/test_limits': 'native',
+      'library/test_python': ['native', 'accuracy'],
       'tracer/test_cuda': 'native',
       'tracer/test_programs': 'native',
       'tracer/test_tracer': 'native',

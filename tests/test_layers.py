@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 class Layers(unittest.TestCase):
     def test_includes_point_down(self):
         layers = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
-        built = re.findall(r"^subdir\('(\w+)'\)", (ROOT / "meson.build").read_text(), re.MULTILINE)
+        built = re.findall(r"^ *subdir\('(\w+)'\)", (ROOT / "meson.build").read_text(), re.MULTILINE)
         self.assertLessEqual(set(built) - {"tests", "packaging"}, set(layers))
         for depth, layer in enumerate(layers):
             for source in (ROOT / layer).rglob("*.[ch]"):
@@ -23,10 +23,13 @@ class Layers(unittest.TestCase):
 
     def test_no_type_is_defined_twice(self):
         definition = re.compile(
-            r"^(?:\} (\w+);|typedef (?:enum|struct|union) \{.*\} (\w+);|(?:struct|union) (\w+) \{)", re.MULTILINE
+            r"^(?:\} (\w+);|typedef (?:enum|struct|union) \{.*\} (\w+);|(?:struct|union) (\w+) \{)",
+            re.MULTILINE,
         )
         places = defaultdict(list)
-        for layer in re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE):
+        for layer in re.findall(
+            r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+        ):
             for source in (ROOT / layer).rglob("*.[ch]"):
                 for names in definition.findall(source.read_text()):
                     places["".join(names)].append(str(source.relative_to(ROOT)))
@@ -45,7 +48,11 @@ class Layers(unittest.TestCase):
         graphlib.TopologicalSorter(calls).prepare()
         self.assertIn("sm_models_core_warp", calls["sm_models_units_barrier"])
         for file in (file for file in calls if file.startswith("sm_models_units_")):
-            parts_of_lsu = {"sm_models_units_l1", "sm_models_units_access", "sm_models_units_write_buffer"} if file.endswith(("_lsu", "_l1")) else set()
+            parts_of_lsu = (
+                {"sm_models_units_l1", "sm_models_units_access", "sm_models_units_write_buffer"}
+                if file.endswith(("_lsu", "_l1"))
+                else set()
+            )
             others = {called for called in calls[file] if re.match("sm_models_(units_|core_issue)", called)}
             self.assertEqual(others - parts_of_lsu, set(), file)
 

@@ -30,6 +30,8 @@ typedef struct WarpsimGpu WarpsimGpu;
 
 /* `name` is a shipped GPU such as "h100", or a config file's path. */
 WarpsimGpu *warpsim_gpu_load(const char *name, WarpsimError **error);
+/* With the mechanisms and keys of these shared objects, as `--plugin`. The list ends with NULL. */
+WarpsimGpu *warpsim_gpu_load_with_plugins(const char *name, const char *const *plugins, WarpsimError **error);
 void warpsim_gpu_free(WarpsimGpu *gpu);
 /* As `--set l2.size=32MiB`. Rules that involve several keys are checked by warpsim_run(). */
 bool warpsim_gpu_set(WarpsimGpu *gpu, const char *key, const char *value, WarpsimError **error);
@@ -61,9 +63,16 @@ typedef struct WarpsimSimulator WarpsimSimulator;
 WarpsimSimulator *warpsim_simulator_new(void);
 void warpsim_simulator_free(WarpsimSimulator *simulator);
 /* "threads" (1 to 1024), "cache" (keep, cold or warm) or "sample" (true or false). Until they are set, the
- * last two are as in `warpsim run` for a trace and as in `warpsim gemm` for a GEMM. */
+ * last two are as in `warpsim run` for a trace and as in `warpsim gemm` for a GEMM. These are false until
+ * set: "sustained" and "tune", as the flags, and "detail", which keeps listings and timelines for a page. */
 bool warpsim_simulator_set(WarpsimSimulator *simulator, const char *option, const char *value,
                            WarpsimError **error);
+
+/* Called several times a second on the thread that started the work, with the kernels or points that are done
+ * and their number, or 0 if that is unknown. Returning false ends the work with an error. */
+typedef bool WarpsimProgress(double done, double total, void *data);
+
+void warpsim_simulator_watch(WarpsimSimulator *simulator, WarpsimProgress *progress, void *data);
 
 /* A policy is called from several threads and for many schedulers or sets in turn, so it must keep no state
  * of its own. `data` is what it was added with. Policies are selected by name, through the config keys
@@ -128,6 +137,31 @@ bool warpsim_result_kernel_get(const WarpsimResult *result, size_t kernel, const
 const char *warpsim_result_warning(const WarpsimResult *result, size_t index);
 /* Writes what `--json` prints. */
 bool warpsim_result_write_json(const WarpsimResult *result, FILE *out, WarpsimError **error);
+/* The same for what is printed without it, and for the page of `--html`. */
+bool warpsim_result_write_text(const WarpsimResult *result, FILE *out, WarpsimError **error);
+bool warpsim_result_write_html(const WarpsimResult *result, FILE *out, WarpsimError **error);
+
+/* ---- Sweeps ---- */
+
+typedef struct WarpsimSweep WarpsimSweep;
+typedef struct WarpsimTable WarpsimTable;
+
+WarpsimSweep *warpsim_sweep_new(void);
+void warpsim_sweep_free(WarpsimSweep *sweep);
+/* Adds a "trace", a sweep "file", a "counter" for a column, or a flag of `warpsim sweep` without its dashes:
+ * "gpu" (one), "gemm", "vary", "with", "set", "plugin" (before its keys), "cache", "jobs", "cache-dir", and
+ * with true or false "no-cache", "sample", "exact", "thorough", "tune", "sustained" and "sensitivity". Faults
+ * are reported by the run. */
+void warpsim_sweep_add(WarpsimSweep *sweep, const char *option, const char *value);
+void warpsim_sweep_watch(WarpsimSweep *sweep, WarpsimProgress *progress, void *data);
+/* A point that fails gets its "error" column filled. The sweep fails only if all do. */
+WarpsimTable *warpsim_sweep_run(const WarpsimSweep *sweep, WarpsimError **error);
+void warpsim_table_free(WarpsimTable *table);
+/* Row 0 holds the columns' names. NULL past the last row or column. */
+const char *warpsim_table_cell(const WarpsimTable *table, size_t row, size_t column);
+/* One object a line, as `--format jsonl`; and the page of `--html`. */
+bool warpsim_table_write_json(const WarpsimTable *table, FILE *out, WarpsimError **error);
+bool warpsim_table_write_html(const WarpsimTable *table, FILE *out, WarpsimError **error);
 
 #ifdef __cplusplus
 }

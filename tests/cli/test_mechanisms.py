@@ -9,6 +9,7 @@ import unittest
 from trace_case import SOURCE, TraceCase, warpsim
 
 WALK = SOURCE / "docs/examples/walk.wsk"
+OTHER_VERSION = "#undef WS_MECHANISM_VERSION\n#define WS_MECHANISM_VERSION 99\n"
 PLUGIN = (SOURCE / "docs/examples/on_miss.c").read_text()
 PAPERS = SOURCE / "validation/papers"
 # One set of 8 lines.
@@ -190,6 +191,10 @@ class Plugins(MechanismCase):
             "cc -shared": self.write("text.so", "not a shared object"),
             "has no WS_MECHANISM": self.build("int nothing;", "empty.so"),
             "l2.size exists already": self.build(PLUGIN.replace("on_miss.distance", "l2.size"), "clash.so"),
+            "version 99 of the interface": self.build(
+                PLUGIN.replace("static unsigned", OTHER_VERSION + "static unsigned"), "old.so"
+            ),
+            "cut short": self.write("half.so", self.build().read_bytes()[:5000]),
             "within its range": self.build(PLUGIN.replace("1, 1, 4096", "0, 1, 4096"), "range.so"),
             "functions that its kind requires": self.build(
                 PLUGIN.replace("&(const WsPrefetcherOps){hear}", "0"), "bare.so"
@@ -197,6 +202,26 @@ class Plugins(MechanismCase):
         }.items():
             with self.subTest(message):
                 self.refuse(1, f"{path.name}: .*{message}", "run", "--gpu", "h100", WALK, "--plugin", path)
+
+    def test_a_plugin_refuses_its_keys(self):
+        check = 'static const char *check(const double *k) { return k[0] == 3 ? "not three" : 0; }\nWS_MECH'
+        plugin = self.build(PLUGIN.replace("WS_MECH", check).replace(".keys =", ".check = check, .keys ="))
+        flags = ["--plugin", plugin, "--set", "l1.prefetcher=on-miss", "--set", "on_miss.distance=3"]
+        for command in (["run"], ["sweep", "--no-cache", "-o", self.folder / "table.csv"]):
+            self.refuse(1, "on-miss.*not three", *command, "--gpu", "toy", WALK, *flags)
+
+    def test_no_output_replaces_a_plugin(self):
+        plugin = self.build()
+        before = plugin.read_bytes()
+        gemm = ["gemm", "-m", 64, "-n", 64, "-k", 64]
+        for command in (
+            ["run", WALK, "--html"],
+            ["run", WALK, "--results"],
+            [*gemm, "-o"],
+            ["sweep", WALK, "-o"],
+        ):
+            self.refuse(2, "mine.so", *command, plugin, "--gpu", "h100", "--plugin", plugin)
+        self.assertEqual(plugin.read_bytes(), before)
 
 
 if __name__ == "__main__":

@@ -152,6 +152,32 @@ static void test_refusals(void) {
   warpsim_simulator_free(simulator);
 }
 
+static bool stop_at_once(double done G_GNUC_UNUSED, double total, void *seen) {
+  *(double *)seen = total;
+  return false;
+}
+
+static void test_sweep(void) {
+  g_autofree char *path = scratch_file("chain.wsk", "repeat 1000\nFADD R1, R1, 1\nend", -1);
+  const char *flags[][2] = {
+      {"gpu", "toy"}, {"trace", path}, {"vary", "sm.alu_latency=4,8"}, {"no-cache", "true"}};
+  WarpsimSweep *sweep = warpsim_sweep_new();
+  for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+    warpsim_sweep_add(sweep, flags[i][0], flags[i][1]);
+  WarpsimTable *table = warpsim_sweep_run(sweep, NULL);
+  g_assert_cmpstr(warpsim_table_cell(table, 0, 3), ==, "cycles");
+  g_assert_cmpfloat_with_epsilon(g_ascii_strtod(warpsim_table_cell(table, 2, 3), NULL), 8000, 50);
+  g_assert_true(!warpsim_table_cell(table, 3, 0) && !warpsim_table_cell(table, 0, 1000));
+  warpsim_table_free(table);
+  double points = 0;
+  warpsim_sweep_watch(sweep, stop_at_once, &points);
+  ASSERT_REFUSED(warpsim_sweep_run(sweep, &error), "interrupted");
+  g_assert_cmpfloat(points, ==, 2);
+  warpsim_sweep_add(sweep, "tune", "perhaps");
+  ASSERT_REFUSED(warpsim_sweep_run(sweep, &error), "tune is 'perhaps'*");
+  warpsim_sweep_free(sweep);
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/library/keys", test_keys);
@@ -159,6 +185,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/library/gemm", test_gemm);
   g_test_add_func("/library/scheduler", test_scheduler);
   g_test_add_func("/library/replacement", test_replacement);
+  g_test_add_func("/library/sweep", test_sweep);
   g_test_add_func("/library/refusals", test_refusals);
   return g_test_run();
 }

@@ -142,7 +142,8 @@ static GBytes *unpack(const FatbinEntry *entry, const char *payload, GError **er
   if (!(entry->flags & (FLAG_LZ4 | FLAG_ZSTD)))
     return g_bytes_new(payload, entry->payload_bytes);
   size_t size = entry->unpacked_bytes, packed = MIN(entry->packed_bytes, entry->payload_bytes);
-  g_autofree char *data = size <= INT32_MAX ? g_try_malloc(size) : NULL;
+  /* Neither format packs more tightly. */
+  g_autofree char *data = size <= MIN(INT32_MAX, packed << 15) ? g_try_malloc(size) : NULL;
   if (data &&
       (entry->flags & FLAG_ZSTD ? ZSTD_decompress(data, size, payload, packed)
                                 : (size_t)LZ4_decompress_safe(payload, data, (int)packed, (int)size)) == size)

@@ -1,0 +1,17 @@
+"""The `warpsim` command of a wheel."""
+
+import os
+import signal
+import sys
+
+from ._library import PROGRAM
+
+
+def main() -> None:
+    # Python ignores this signal, and the program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(PROGRAM, [str(PROGRAM), *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
