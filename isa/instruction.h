@@ -55,6 +55,8 @@ typedef enum {
   WS_OP_TMEM_ALLOC,      /* UTCATOMSWS [value: columns; positive takes them, negative returns them] */
   WS_OP_TMEM_LOAD,       /* LDTM: `width` bytes a lane */
   WS_OP_TMEM_STORE,      /* STTM: `width` bytes a lane */
+  WS_OP_GRID_TRIGGER,    /* PREEXIT: lets a programmatic dependent start */
+  WS_OP_GRID_WAIT,       /* ACQBULK: until the kernels before it in its stream have ended */
   WS_OP_COUNT,
 } WsOp;
 

@@ -55,8 +55,12 @@ typedef enum {
   WS_MESSAGE_CTA_END,
   WS_MESSAGE_WRITE_TIMEOUT, /* of the oldest line in the write buffer */
 
+  /* From the front end to an SM: the kernels that `owner` depends on have ended. */
+  WS_MESSAGE_GRIDS_ENDED,
+
   /* From an SM to the front end. */
-  WS_MESSAGE_CTA_FREED,    /* a CTA's resources are free */
+  WS_MESSAGE_CTA_TRIGGERED, /* a CTA lets programmatic dependents start */
+  WS_MESSAGE_CTA_FREED,    /* a CTA's resources are free; `value`: 1 if it had not done the above */
   WS_MESSAGE_CTAS_RETIRED, /* `value` CTAs have ended and their writes are done; `address`: active cycles */
   WS_MESSAGE_KINDS
 } WsMessageKind;

@@ -75,6 +75,7 @@ bool ws_running_kernel_dispatch(WsRunningKernel *running, WsMachine *machine, Ws
                            : 0;
     running->next_cta += skipped;
     running->retired_ctas += skipped;
+    running->triggered_ctas += skipped;
     if (running->next_cta == program->kernel->cta_count)
       break;
     if (!ws_distributor_place(distributor, program, running->next_cta, time))

@@ -12,6 +12,7 @@ typedef struct {
   uint64_t drain;   /* the part of the launch's cost that follows its last CTA */
   uint64_t drained; /* when that is over, for the CTAs that have ended so far */
   uint64_t next_cta, retired_ctas;
+  uint64_t triggered_ctas; /* that have let programmatic dependents start, have ended, or were skipped */
   uint64_t *active_cycles; /* by SM */
   bool started, ended;
   bool planned; /* it is known whether it needs a warm-up run */

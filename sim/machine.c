@@ -165,6 +165,14 @@ void ws_machine_assign_cta(WsMachine *machine, unsigned sm, const WsProgram *pro
   machine->next_time = MIN(machine->next_time, time);
 }
 
+void ws_machine_release_dependent(WsMachine *machine, WsProgram *program, uint64_t time) {
+  program->prerequisites_end = time = ws_later(time, machine->now);
+  for (unsigned sm = 0; sm < machine->gpu->sm.count; sm++)
+    ws_wheel_push(&machine->links[sm]->inbox,
+                  &(WsEvent){.time = time, .kind = WS_MESSAGE_GRIDS_ENDED, .owner = program->owner});
+  machine->next_time = MIN(machine->next_time, time);
+}
+
 void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   for (unsigned i = 0; i < machine->thread_count; i++) {
     WsTally *tally = &machine->threads[i].worker.tallies[program->owner];

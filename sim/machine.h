@@ -53,6 +53,9 @@ gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error);
 void ws_machine_assign_cta(WsMachine *machine, unsigned sm, const WsProgram *program, uint64_t cta,
                            const uint16_t *cluster_sms, uint64_t time);
 
+/* Between steps: the kernels that a programmatic dependent waits for end at `time`. */
+void ws_machine_release_dependent(WsMachine *machine, WsProgram *program, uint64_t time);
+
 /* Readies the counters and caches for a launch. */
 void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program);
 /* After a flush, a launch has to bring the start of its code into L2. */

@@ -28,6 +28,7 @@ typedef struct {
   uint64_t start_cycle;   /* from the first launch */
   uint64_t cycles;        /* launch to end */
   uint64_t launch_cycles; /* the part of them that is the launch's fixed cost */
+  uint64_t early_cycles;  /* the part that overlaps the kernel before it in its stream */
   uint64_t active_cycles; /* of the SM that was active longest */
   WsCounters counters;
   bool sampled;

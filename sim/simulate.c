@@ -32,6 +32,7 @@ typedef struct {
   bool holding;
   uint64_t serial;
   uint64_t clock;       /* the time of the last end of a kernel */
+  uint64_t trigger_time; /* when a kernel last let its programmatic dependents start */
   uint64_t next_launch; /* launches do not overlap each other */
   int64_t offset; /* from the machine's time to the result's, which leaves out warm-up runs and adds what was
                      skipped */
@@ -135,8 +136,19 @@ static void place_ctas(FrontEnd *front, uint64_t time) {
   }
 }
 
+static void release_dependents(FrontEnd *front) {
+  for (GList *item = front->kernels.head; item; item = item->next) {
+    WsRunningKernel *running = item->data;
+    if (running->program->prerequisites_end == WS_NEVER && !running->ended &&
+        ws_streams_is_first(&front->streams, running))
+      ws_machine_release_dependent(front->machine, running->program, front->clock);
+  }
+}
+
 static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time) {
   ws_running_kernel_end(running, front->machine, time);
+  running->result->early_cycles =
+      CLAMP(running->program->prerequisites_end, running->start, time) - running->start;
   const WsCounters *counters = &running->result->counters;
   if (running->sampler)
     leave_unwarmed(front, ws_sampler_unwarmed(running->sampler),
@@ -148,6 +160,7 @@ static void end_kernel(FrontEnd *front, WsRunningKernel *running, uint64_t time)
   ws_streams_end(&front->streams, running);
   front->owners[running->program->owner] = NULL;
   front->clock = ws_later(front->clock, time);
+  release_dependents(front);
   running->result->start_cycle += running->start + (uint64_t)front->offset;
   front->offset +=
       (running->warm_up ? 0 : (int64_t)running->result->cycles) - (int64_t)(time - running->start);
@@ -190,6 +203,7 @@ static bool reuse_or_warm_up(FrontEnd *front, GList *item) {
   if (running->result) {
     running->started = running->ended = running->reused = true;
     ws_streams_end(&front->streams, running);
+    front->offset -= (int64_t)MIN(running->result->early_cycles, front->clock + (uint64_t)front->offset);
     running->result->start_cycle = front->clock + (uint64_t)front->offset;
     front->offset += (int64_t)running->result->cycles;
     if (front->options->cache == WS_CACHE_KEEP)
@@ -222,7 +236,9 @@ static void start_kernel(FrontEnd *front, WsRunningKernel *running, unsigned own
   ws_unwarmed_finish(&front->unwarmed, front->machine);
   if (cold)
     ws_machine_flush_l2(front->machine);
-  uint64_t time = ws_later(front->clock, front->next_launch);
+  bool early = !ws_streams_is_first(&front->streams, running);
+  running->program->prerequisites_end = early ? WS_NEVER : 0;
+  uint64_t time = ws_later(ws_later(front->clock, front->next_launch), early ? front->trigger_time : 0);
   front->next_launch = time + cost;
   front->owners[owner] = running;
   ws_running_kernel_start(running, front->machine, front->options, owner, ++front->serial, time, cost);
@@ -270,23 +286,35 @@ static gboolean publish_ended(FrontEnd *front, GError **error) {
   return TRUE;
 }
 
-/* Returns whether a kernel has ended. */
+/* Returns whether the kernel's programmatic dependents may now start. */
+static bool count_trigger(FrontEnd *front, WsRunningKernel *running, uint64_t time) {
+  if (++running->triggered_ctas != running->program->kernel->cta_count)
+    return false;
+  front->trigger_time = time;
+  ws_streams_trigger(&front->streams, running);
+  return true;
+}
+
+/* Returns whether another kernel may be able to start. */
 static bool take_notices(FrontEnd *front, GArray *notices) {
-  bool any_ended = false;
+  bool changed = false;
   for (unsigned i = 0; i < notices->len; i++) {
     const WsEvent *notice = &g_array_index(notices, WsEvent, i);
     WsRunningKernel *running = front->owners[notice->owner];
-    if (notice->kind == WS_MESSAGE_CTA_FREED) {
+    if (notice->kind == WS_MESSAGE_CTA_TRIGGERED) {
+      changed |= count_trigger(front, running, notice->time);
+    } else if (notice->kind == WS_MESSAGE_CTA_FREED) {
+      changed |= notice->value && count_trigger(front, running, notice->time);
       running->drained = notice->time + running->drain;
       ws_distributor_release(front->distributor, running->program, notice->node);
       place_ctas(front, notice->time + front->result->gpu.launch.cta_latency);
     } else if (ws_running_kernel_retire(running, notice)) {
       end_kernel(front, running, ws_later(notice->time, running->drained));
-      any_ended = true;
+      changed = true;
     }
   }
   g_array_set_size(notices, 0);
-  return any_ended;
+  return changed;
 }
 
 static gboolean report_progress(FrontEnd *front, GError **error) {
@@ -322,7 +350,7 @@ static gboolean report_deadlock(FrontEnd *front, GError **error) {
       launch->origin ? launch->origin : "", launch->origin ? ": " : "", launch->name, waits->str);
 }
 
-/* Runs until some kernel ends. */
+/* Runs until some kernel ends, or lets its dependents start. */
 static gboolean advance(FrontEnd *front, GArray *notices, GError **error) {
   for (unsigned windows = 0;; windows++) {
     if (front->machine->next_time == WS_NEVER)
@@ -331,13 +359,14 @@ static gboolean advance(FrontEnd *front, GArray *notices, GError **error) {
       return FALSE;
     if (!ws_machine_step(front->machine, notices, error))
       return FALSE;
-    if (take_notices(front, notices))
-      return TRUE;
+    bool changed = take_notices(front, notices);
     for (GList *item = front->kernels.head; item; item = item->next) {
       WsRunningKernel *running = item->data;
       if (running->started && !running->ended)
         ws_running_kernel_watch(running, front->machine);
     }
+    if (changed)
+      return TRUE;
   }
 }
 

@@ -18,6 +18,7 @@ core_sources += files(
   'units/barrier.c',
   'units/constant.c',
   'units/copy_groups.c',
+  'units/grid_dependency.c',
   'units/l1.c',
   'units/lsu.c',
   'units/mbarrier.c',

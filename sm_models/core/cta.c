@@ -82,7 +82,7 @@ static void reset(WsCta *cta) {
   cta->warp_count = cta->live_warps = cta->unfinished_warps = warps;
   cta->end_time = cta->tensor_done = 0;
   cta->cluster_phase = cta->spare_registers = 0;
-  cta->resizes_registers = false;
+  cta->resizes_registers = cta->triggered = false;
 }
 
 void ws_cta_start(WsSm *sm, WsCta *cta) {
@@ -159,6 +159,6 @@ void ws_cta_end(WsSm *sm, WsCta *cta) {
     counters->sm_active_cycles += sm->now - residence->active_since;
   }
   ws_sm_send(sm,
-             &(WsEvent){.time = sm->now, .kind = WS_MESSAGE_CTA_FREED, .node = sm->index, .owner = owner});
+             &(WsEvent){.time = sm->now, .kind = WS_MESSAGE_CTA_FREED, .node = sm->index, .owner = owner, .value = !cta->triggered});
   report_if_idle(sm, owner);
 }

@@ -30,6 +30,7 @@ typedef enum {
   WS_BLOCK_WARPGROUP,
   WS_BLOCK_REGISTERS,
   WS_BLOCK_TMEM,
+  WS_BLOCK_GRID,
   WS_BLOCK_DRAIN,
   WS_BLOCK_DONE,
 } WsBlock;
@@ -135,6 +136,7 @@ struct WsCta {
   uint64_t tensor_done;             /* when its tcgen05 work so far ends */
   uint32_t spare_registers, tmem_columns;
   bool resizes_registers;
+  bool triggered; /* it has let programmatic dependents start */
 };
 
 /* An instruction that waits for answers. */

@@ -48,6 +48,39 @@ static void test_streams(void) {
   g_assert_cmpuint(sleeps(RUN(&gpu, cold, KERNEL(sleeper(1, 1, 1)), KERNEL(sleeper(1, 2, 1)))), ==, 2);
 }
 
+/* One CTA that runs `steps`: s sleeps, t lets dependents start, and w waits for the kernels before it. */
+static WsKernel *linked(const char *steps, uint32_t order) {
+  Builder builder = builder_new(1, 1);
+  ws_recorder_launch(builder.recorder)->order = WS_ORDER_EXPLICIT | order;
+  for (; *steps; steps++) {
+    int32_t nanoseconds = SLEEP;
+    uint32_t index = declare(&builder, *steps == 's' ? "NANOSLEEP R0" : *steps == 't' ? "PREEXIT" : "ACQBULK", NULL);
+    ws_record(ws_recorder_warp(builder.recorder, 0, 0), index, WS_ALL_LANES, &nanoseconds, *steps == 's');
+  }
+  return finish(&builder);
+}
+
+static void test_programmatic_launches(void) {
+  static const struct {
+    const char *first, *second, *third;
+    uint32_t order;
+    uint64_t sleeps;
+  } cases[] = {
+      {"tss", "sws", "w", 0, 4},
+      {"tss", "sws", "w", WS_ORDER_PROGRAMMATIC, 3},
+      {"ss", "sws", "w", WS_ORDER_PROGRAMMATIC, 4},
+      {"sts", "ssws", "w", WS_ORDER_PROGRAMMATIC, 4},
+      {"tss", "tws", "sssws", WS_ORDER_PROGRAMMATIC, 4},
+      {"tss", "t", "ws", WS_ORDER_PROGRAMMATIC, 3},
+  };
+  WsGpu gpu = test_gpu("");
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+    g_assert_cmpuint(sleeps(RUN(&gpu, (WsRunOptions){0}, KERNEL(linked(cases[i].first, 0)),
+                                KERNEL(linked(cases[i].second, cases[i].order)),
+                                KERNEL(linked(cases[i].third, cases[i].order)))),
+                     ==, cases[i].sleeps);
+}
+
 static void test_cache_modes(void) {
   WsGpu gpu = test_gpu("");
   /* 256 sectors of data; a cold launch also reads its line of code. */
@@ -72,6 +105,7 @@ int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/waves", test_waves);
   g_test_add_func("/streams", test_streams);
+  g_test_add_func("/programmatic-launches", test_programmatic_launches);
   g_test_add_func("/cache-modes", test_cache_modes);
   return g_test_run();
 }

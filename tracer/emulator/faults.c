@@ -82,8 +82,7 @@ void ws_report_warnings(const WsEmuRun *run) {
           "An access whose lanes are in different memory spaces is recorded in the slowest alone.",
       [WS_PREFETCHED] = "Prefetch instructions fetch nothing in this trace.",
       [WS_EARLY_LAUNCH] =
-          "A programmatic dependent launch is recorded as a plain one, which does not overlap the "
-          "kernel before it.",
+          "A programmatic event or launch completion event is recorded as the end of its kernel.",
       [WS_PERSISTING_LINES] = "An access policy window is not recorded: its lines do not persist in L2.",
       [WS_PREFERRED_CLUSTER] =
           "A launch with a preferred cluster is recorded with its fallback cluster alone.",
