@@ -111,7 +111,7 @@ gboolean ws_gemm_flags_load_gpu(const WsGemmFlags *flags, WsRunFlags *run, WsGpu
   /* The advertised rate is that of the GPU as it is sold. */
   gpu->power.rated_clock_mhz = ws_gpu_rated_clock_mhz(gpu);
   request->full_sm_count = gpu->sm.count;
-  request->pin_clock = run->clock != NULL;
+  gpu->clock_pinned = clocked.clock_pinned;
   if (flags->power_mode && !ws_gpu_set_power_mode(gpu, flags->power_mode, error))
     return FALSE;
   if (run->clock)

@@ -18,7 +18,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsGemmFlags, ws_gemm_flags_clear)
 /* In place of ws_parse_flags(). It also takes cutlass_profiler's spellings, even as one pasted line. */
 gboolean ws_gemm_flags_parse(WsGemmFlags *flags, GOptionContext *context, int *argc, char ***argv,
                              GError **error);
-/* In place of ws_run_flags_load_gpu(). Also sets the request's `pin_clock` and `full_sm_count`. */
+/* In place of ws_run_flags_load_gpu(). Also sets the request's `full_sm_count`. */
 gboolean ws_gemm_flags_load_gpu(const WsGemmFlags *flags, WsRunFlags *run, WsGpu *gpu, WsGemmRequest *request,
                                 GError **error);
 /* Applies the flags to `request`, which must then have its sizes. `warnings` may be NULL. */

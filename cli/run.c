@@ -147,6 +147,7 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
   run->result->gpu = attempt->gpu;
   run->result->sampled |= attempt->sampled;
   run->result->to_gpu = attempt->to_gpu;
+  run->result->on_gpu = attempt->on_gpu;
   run->result->to_host = attempt->to_host;
   ws_warnings_merge(run->result->warnings, attempt->warnings);
   if (run->cut)

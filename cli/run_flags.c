@@ -38,6 +38,7 @@ static gboolean set_clock(WsGpu *gpu, const char *megahertz, GError **error) {
   if (!(g_ascii_strtod(megahertz, &end) > 0) || *end)
     return ws_fail(error, WS_ERROR_USAGE, "--clock takes a number of MHz, such as 1410, not '%s'", megahertz);
   g_autofree char *assignment = g_strconcat("sm.clock_mhz=", megahertz, NULL);
+  gpu->clock_pinned = true;
   return ws_gpu_set(gpu, assignment, error);
 }
 

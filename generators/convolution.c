@@ -4,6 +4,7 @@
 #include "generators/stand_ins.h"
 
 #define ALIGNMENT_BYTES 16
+#define STEP_CHANNELS 32
 #define FEWEST_GROUP_CHANNELS 8
 /* With so few f32 input channels, padding them for the tensor cores does not pay. */
 #define MOST_UNPADDED_CHANNELS 4
@@ -41,13 +42,17 @@ static void stand_in_direct(WsStandIns *stand_ins, const WsCall *call, const Ten
   ws_stand_in_pass(stand_ins, &pass);
 }
 
-static void stand_in_transform(WsStandIns *stand_ins, const WsCall *call, Tensor from, Tensor to) {
+static void stand_in_transform(WsStandIns *stand_ins, const WsCall *call, Tensor from, Tensor to,
+                               bool generic) {
   double bytes = ws_element_bytes(call->input), count = (double)to.pixels * (double)to.channels;
   bool transposes = !call->convolution.channels_last;
-  ws_stand_in_pass(stand_ins, &(WsStreamingPass){transposes ? "transpose_channels" : "pad_channels",
+  ws_stand_in_pass(stand_ins, &(WsStreamingPass){generic      ? "generic_transform"
+                                                 : transposes ? "transpose_channels"
+                                                              : "pad_channels",
                                                  {array_of(from, bytes, false), array_of(to, bytes, true)},
                                                  4 * count,
-                                                 .transposes = transposes});
+                                                 .transposes = transposes && !generic,
+                                                 .generic = generic});
 }
 
 /* Each image is one GEMM of a batch, whose pixels are contiguous. */
@@ -66,6 +71,13 @@ static void describe_pointwise_nchw(const WsConvolutionCall *conv, WsGemmProblem
   problem->d = forward ? y : x;
 }
 
+/* A step on the tensor cores takes channels of one tap only, except in the kernels for very few channels. */
+static uint64_t channels_in_steps(const WsGemmProblem *problem, uint64_t channels, uint64_t taps) {
+  return problem->simt || taps == 1 || channels <= STEP_CHANNELS / 2
+             ? channels
+             : ws_ceil_div(channels, STEP_CHANNELS) * STEP_CHANNELS;
+}
+
 /* Each group is one GEMM of a batch. */
 static void describe_implicit(const WsConvolutionCall *conv, const Tensor *tensors, WsGemmProblem *problem) {
   uint64_t c = tensors[X].channels / conv->groups, k = tensors[Y].channels / conv->groups,
@@ -73,21 +85,25 @@ static void describe_implicit(const WsConvolutionCall *conv, const Tensor *tenso
   WsGemmOperand x = {tensors[X].address, tensors[X].channels, c},
                 y = {tensors[Y].address, tensors[Y].channels, k};
   WsGemmOperand filter = {tensors[FILTER].address, taps * c, taps * c * k};
-  WsGemmGather gather = {false,   c,       conv->h, conv->w,          conv->p,
-                         conv->q, conv->n, conv->s, conv->dilation_h, conv->dilation_w};
-  uint64_t sizes[3] = {tensors[Y].pixels, k, taps * c};
+  uint64_t c_in_steps = channels_in_steps(problem, c, taps), k_in_steps = channels_in_steps(problem, k, taps);
+  WsGemmGather gather = {false,   c_in_steps, conv->h, conv->w,          conv->p,
+                         conv->q, conv->n,    conv->s, conv->dilation_h, conv->dilation_w};
+  uint64_t sizes[3] = {tensors[Y].pixels, k, taps * c_in_steps};
   WsGemmOperand operands[3] = {x, filter, y};
   if (conv->pass == WS_PASS_DATA_GRADIENT) {
     /* With a stride, only some of the taps reach each pixel. */
     uint64_t across = ws_ceil_div(conv->s, conv->stride_w);
-    gather = (WsGemmGather){false,   k,       conv->p, conv->q,          conv->h,
-                            conv->w, conv->n, across,  conv->dilation_h, conv->dilation_w};
+    gather = (WsGemmGather){false,   k_in_steps, conv->p, conv->q,          conv->h,
+                            conv->w, conv->n,    across,  conv->dilation_h, conv->dilation_w};
     filter.leading = c;
-    memcpy(sizes, (uint64_t[]){tensors[X].pixels, c, ws_ceil_div(taps, conv->stride_h * conv->stride_w) * k},
-           sizeof sizes);
+    memcpy(
+        sizes,
+        (uint64_t[]){tensors[X].pixels, c, ws_ceil_div(taps, conv->stride_h * conv->stride_w) * k_in_steps},
+        sizeof sizes);
     memcpy(operands, (WsGemmOperand[]){y, filter, x}, sizeof operands);
   } else if (conv->pass == WS_PASS_FILTER_GRADIENT) {
     gather.of_b = true;
+    gather.channels = c;
     memcpy(sizes, (uint64_t[]){k, taps * c, tensors[Y].pixels}, sizeof sizes);
     memcpy(operands, (WsGemmOperand[]){y, x, filter}, sizeof operands);
   }
@@ -150,8 +166,9 @@ gboolean ws_stand_in_convolution(WsStandIns *stand_ins, const WsCall *call, GErr
     uint64_t padded = ws_ceil_div(given[i].channels, multiple) * multiple;
     if (transforms && (padded > given[i].channels || (!conv->channels_last && (i != FILTER || taps > 1))))
       used[i] = (Tensor){ws_stand_in_workspace(1 + i), given[i].pixels, padded};
+    /* cuDNN's quick transforms pad channels, but not the number of filters. */
     if (i != written && used[i].address != given[i].address)
-      stand_in_transform(stand_ins, call, given[i], used[i]);
+      stand_in_transform(stand_ins, call, given[i], used[i], i == FILTER && conv->k % multiple);
   }
   if (pointwise_nchw)
     describe_pointwise_nchw(conv, &problem);
@@ -161,6 +178,6 @@ gboolean ws_stand_in_convolution(WsStandIns *stand_ins, const WsCall *call, GErr
   if (!ws_stand_in_gemm(stand_ins, &problem, error))
     return FALSE;
   if (used[written].address != given[written].address)
-    stand_in_transform(stand_ins, call, used[written], given[written]);
+    stand_in_transform(stand_ins, call, used[written], given[written], false);
   return TRUE;
 }

@@ -1,6 +1,7 @@
 core_sources += files(
   'call.c',
   'convolution.c',
+  'copies.c',
   'gemm/choose.c',
   'gemm/code.c',
   'gemm/cutlass_name.c',

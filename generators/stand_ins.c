@@ -53,15 +53,16 @@ void ws_stand_in_pass(WsStandIns *stand_ins, const WsStreamingPass *pass) {
   g_queue_push_tail(&stand_ins->kernels, ws_streaming_kernel(stand_ins->gpu, pass));
 }
 
-/* As NVIDIA's libraries were seen to choose on an H100: without tensor cores they load single elements, and
+/* As NVIDIA's libraries were seen to choose on an H100: without tensor cores they load single elements and
+ * split k no finer than about 100, and
  * their convolutions have no small tiles, and split only the filter's gradient. */
 static WsGemmRequest library_request(const WsGemmProblem *problem) {
   WsGemmRequest request = {*problem};
   if (problem->simt) {
-    request.least_tile = (WsGemmShape){64, 64};
+    request.least_tile = (WsGemmShape){64, 64, 96};
     request.design.alignment = 1;
   } else if (problem->gather.channels) {
-    request.least_tile = (WsGemmShape){128, 64};
+    request.least_tile = problem->gather.of_b ? (WsGemmShape){64, 128} : (WsGemmShape){128, 64};
   }
   request.design.split_k = problem->gather.channels && !problem->gather.of_b;
   return request;

@@ -12,7 +12,8 @@
 #define CTAS_PER_SM 4
 #define MOST_OPERATIONS 1024 /* of one thread */
 #define MOST_REREADS 48
-#define SUMS 16 /* the first of four registers */
+#define GENERIC_LOCAL_BYTES 104 /* a thread of cuDNN's generic transform on an H100 */
+#define SUMS 16                 /* the first of four registers */
 
 static uint32_t pieces_of(const WsStreamedArray *array, uint64_t ctas) {
   return array->address ? (uint32_t)ws_ceil_div(ws_ceil_div(array->bytes, WARP_BYTES), ctas * WARPS) : 0;
@@ -29,6 +30,12 @@ static void fill_access(const WsGemmPlace *place, const WsGemmAction *action, Ws
   issue->mask = lanes >= WS_LANES ? WS_ALL_LANES : (1U << lanes) - 1;
   WS_GEMM_PUT(issue, WsAccess, WS_FORM_STRIDE | WS_SPACE_GLOBAL << 8, LANE_BYTES,
               ws_address_of(array->address / LANE_BYTES * LANE_BYTES + piece * WARP_BYTES));
+}
+
+/* a: the offset. */
+static void fill_local(const WsGemmPlace *place G_GNUC_UNUSED, const WsGemmAction *action,
+                       WsGemmIssue *issue) {
+  WS_GEMM_PUT(issue, WsAccess, WS_FORM_STRIDE | WS_SPACE_LOCAL << 8, 0, {(uint32_t)action->a, 0});
 }
 
 static uint32_t data_register(uint32_t load) {
@@ -78,6 +85,8 @@ static void write_pass(WsGemmCode *code, const void *data) {
   ws_code_role(code, 0, WARPS, 1);
   ws_code(code, "S2R R0, SR_TID.X");
   ws_code_filler(code, WS_FILLER_SETUP, 30);
+  for (int32_t offset = 0; pass->generic && offset < GENERIC_LOCAL_BYTES; offset += 8)
+    ws_code_with(code, (WsGemmAction){fill_local, offset}, "STL.64 [R1+0x%x], R4", offset);
   uint32_t loads = write_loads(code, pass, ctas);
   if (pass->transposes)
     write_transposition(code, loads);
@@ -114,6 +123,10 @@ WsKernel *ws_streaming_kernel(const WsGpu *gpu, const WsStreamingPass *pass) {
       .arch = gpu->gpu.arch,
       .items = (uint64_t)MIN(MAX((double)ws_ceil_div(most, pieces), for_arithmetic + 1), INT32_MAX),
       .needs = {WARPS * WS_LANES, 64, pass->transposes ? MOST_PIECES * WARPS * WARP_BYTES : 0}};
+  if (pass->generic) {
+    plan.items = MAX(plan.items, (uint64_t)gpu->sm.count * gpu->sm.max_warps / WARPS);
+    plan.needs.registers = 32;
+  }
   WsKernel *kernel = ws_plain_kernel(&plan, pass->name, write_pass, g_memdup2(pass, sizeof *pass));
   kernel->shape_hash = shape | 1;
   kernel->content_hash = shape;

@@ -20,6 +20,7 @@ typedef struct {
   bool doubles;
   bool transposes; /* the data goes through shared memory */
   bool reduces;    /* each CTA adds up its threads' sums */
+  bool generic; /* for tensors of any shape: a full wave of threads, each with the strides in local memory */
 } WsStreamingPass;
 
 WsKernel *ws_streaming_kernel(const WsGpu *gpu, const WsStreamingPass *pass);

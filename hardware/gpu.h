@@ -26,6 +26,7 @@ typedef struct WsRegistry WsRegistry;
 typedef struct {
   WsConfigTEXT name;
   WS_KEY_GROUPS(WS_KEY_GROUP)
+  bool clock_pinned;          /* sm.clock_mhz holds whatever the load, as with --clock */
   const WsRegistry *registry; /* the mechanisms that it can name; not owned */
   WsMechanismValue mechanism_keys[WS_MAX_MECHANISM_KEYS];
 } WsGpu;

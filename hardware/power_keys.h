@@ -6,6 +6,7 @@
   K(power, calibrated, FLAG, 0, 1, "", "The values below were fitted to this GPU's measured clocks and watts; otherwise they are estimates") \
   K(power, limit_w, REAL, 0, 1e6, "W", "Mean power that the board allows; 0 for no limit") \
   K(power, burst_factor, REAL, 1, 100, "", "How far one lone launch may go over that limit") \
+  K(power, tensor_clock_mhz, REAL, 0, 20000, "MHz", "Highest SM clock while a traced kernel uses the tensor cores, which burst_factor may lower further; 0 if they keep sm.clock_mhz") \
   K(power, rated_clock_mhz, REAL, 0, 20000, "MHz", "SM clock behind the data sheet's figures; 0 for sm.clock_mhz") \
   K(power, modes, TEXT, 0, 0, "", "For --power-mode: NAME=SMS/SM_MHZ/DRAM_MHZ, with spaces between modes") \
   K(power, curve_mhz, LIST, 10, 20000, "MHz", "SM clocks of the voltage curve, ascending; the first is the lowest that a limit can force") \

@@ -31,8 +31,8 @@ static void add(GArray *counters, const char *name, double value) {
 static GArray *counters_of(const WsGpu *gpu, const WsKernelResult *kernel, double copy_time_us) {
   GArray *counters = g_array_new(FALSE, FALSE, sizeof(Counter));
   add(counters, "cycles", (double)kernel->cycles);
-  add(counters, "time_us", (double)kernel->cycles / gpu->sm.clock_mhz);
-  add(counters, "clock_mhz", gpu->sm.clock_mhz);
+  add(counters, "time_us", ws_kernel_us(gpu, kernel));
+  add(counters, "clock_mhz", ws_kernel_clock_mhz(gpu, kernel));
   add(counters, "sampled", kernel->sampled);
   WsMetric metric;
   for (unsigned i = 0; ws_kernel_metric(gpu, kernel, i, &metric); i++)

@@ -1,6 +1,7 @@
 #include "library/job.h"
 
 #include "base/error.h"
+#include "generators/copies.h"
 #include "generators/stand_ins.h"
 #include "sim/explain/changes.h"
 #include "sim/sustained.h"
@@ -65,8 +66,12 @@ gboolean ws_job_list_files(const WsJob *job, GPtrArray *paths, GError **error) {
 static WsResult *run_trace(const WsJob *job, GError **error) {
   g_autoptr(WsWorkload) opened = job->workload ? NULL : ws_job_open_trace(job, error);
   WsWorkload *workload = job->workload ? job->workload : opened;
-  g_autoptr(WsWorkload) kernels = workload ? ws_workload_with_stand_ins(workload, &job->gpu) : NULL;
-  return kernels ? ws_simulate(&job->gpu, kernels, &job->options, error) : NULL;
+  if (!workload)
+    return NULL;
+  g_autoptr(WsWorkload) copies =
+      job->options.cache == WS_CACHE_KEEP ? ws_workload_with_timed_copies(workload, &job->gpu) : NULL;
+  g_autoptr(WsWorkload) kernels = ws_workload_with_stand_ins(copies ? copies : workload, &job->gpu);
+  return ws_simulate(&job->gpu, kernels, &job->options, error);
 }
 
 gboolean ws_job_sustain(WsJob *job, GError **error) {
@@ -79,6 +84,7 @@ gboolean ws_job_sustain(WsJob *job, GError **error) {
     return ws_fail(error, WS_ERROR_USAGE, "--sustained reads the trace more than once, so %s must be a file",
                    job->trace);
   WsJob trial = *job;
+  trial.gpu.clock_pinned = true;
   trial.options = (WsRunOptions){.cache = job->options.cache,
                                  .threads = job->options.threads,
                                  .sample = true,
@@ -90,7 +96,7 @@ gboolean ws_job_sustain(WsJob *job, GError **error) {
     g_autoptr(WsResult) result = ws_gpu_check(&trial.gpu, error) ? run_trace(&trial, error) : NULL;
     if (!result)
       return FALSE;
-    WsActivity activity = ws_activity_of(result);
+    WsActivity activity = ws_activity_of(&result->gpu, &result->total);
     trial.gpu.sm.clock_mhz = ws_sustained_clock(&job->gpu, &activity, job->gpu.power.limit_w);
     if (trial.gpu.sm.clock_mhz == activity.clock_mhz)
       break;
@@ -129,10 +135,7 @@ WsJobResult *ws_job_run(const WsJob *job, GError **error) {
   if (job->trace)
     note_power(job, done.result);
   ws_explain_changes(done.result);
-  g_autoptr(WsJobResult) result = g_memdup2(&done, sizeof done);
-  return job->trace || ws_gemm_note_cold_time(ws_job_gemm(result), &job->options, error)
-             ? g_steal_pointer(&result)
-             : NULL;
+  return g_memdup2(&done, sizeof done);
 }
 
 void ws_job_result_free(WsJobResult *result) {

@@ -47,7 +47,7 @@ static void free_share(void *share) {
 }
 
 static int compare_shares(const void *a, const void *b) {
-  uint64_t first = (*(WsTimeShare *const *)a)->cycles, second = (*(WsTimeShare *const *)b)->cycles;
+  double first = (*(WsTimeShare *const *)a)->time_us, second = (*(WsTimeShare *const *)b)->time_us;
   return (first < second) - (first > second);
 }
 
@@ -55,7 +55,7 @@ GPtrArray *ws_time_shares(const WsResult *result, WsGrouping grouping) {
   GPtrArray *shares = g_ptr_array_new_with_free_func(free_share);
   g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   g_autofree char *last_call = NULL;
-  uint64_t total = 0;
+  double total = 0;
   bool any = false;
   for (guint i = 0; i < result->kernels->len; i++) {
     const WsKernelResult *kernel = result->kernels->pdata[i];
@@ -73,7 +73,8 @@ GPtrArray *ws_time_shares(const WsResult *result, WsGrouping grouping) {
     share->calls += !group || !call || g_strcmp0(call, last_call) != 0;
     share->cycles += kernel->cycles;
     share->stand_in |= kernel->launch.stands_for != NULL;
-    total += kernel->cycles;
+    share->time_us += ws_kernel_us(&result->gpu, kernel);
+    total += ws_kernel_us(&result->gpu, kernel);
     any |= group != NULL;
     g_free(last_call);
     last_call = call;
@@ -81,7 +82,8 @@ GPtrArray *ws_time_shares(const WsResult *result, WsGrouping grouping) {
   g_ptr_array_set_size(shares, any ? (int)shares->len : 0);
   g_ptr_array_sort(shares, compare_shares);
   for (guint i = 0; i < shares->len; i++)
-    ((WsTimeShare *)shares->pdata[i])->share = ws_ratio(((WsTimeShare *)shares->pdata[i])->cycles, total);
+    ((WsTimeShare *)shares->pdata[i])->share =
+        total > 0 ? ((WsTimeShare *)shares->pdata[i])->time_us / total : 0;
   return shares;
 }
 
@@ -115,7 +117,7 @@ void ws_json_breakdown(WsJson *json, const WsResult *result) {
       ws_json_begin_object(json, NULL);
       ws_json_string(json, "name", share->name);
       ws_json_count(json, "calls", share->calls);
-      ws_json_real(json, "time_us", (double)share->cycles / result->gpu.sm.clock_mhz);
+      ws_json_real(json, "time_us", share->time_us);
       ws_json_real(json, "share", share->share);
       ws_json_bool(json, "stand_in", share->stand_in);
       ws_json_end_object(json);
@@ -126,5 +128,6 @@ void ws_json_breakdown(WsJson *json, const WsResult *result) {
   ws_json_begin_object(json, "copies");
   write_copies(json, "to_gpu", &result->to_gpu);
   write_copies(json, "to_host", &result->to_host);
+  write_copies(json, "on_gpu", &result->on_gpu);
   ws_json_end_object(json);
 }

@@ -12,7 +12,8 @@ extern const char *const ws_grouping_names[WS_GROUPINGS];
 typedef struct {
   char *name;
   uint64_t calls, cycles;
-  double share;  /* of all kernels' cycles added up */
+  double time_us;
+  double share;  /* of all kernels' times added up */
   bool stand_in; /* some of its kernels are */
 } WsTimeShare;
 

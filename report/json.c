@@ -72,7 +72,7 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
   ws_json_count(json, "cycles", kernel->cycles);
   ws_json_count(json, "launch_cycles", kernel->launch_cycles);
   ws_json_count(json, "active_cycles", kernel->active_cycles);
-  ws_json_real(json, "time_us", (double)kernel->cycles / gpu->sm.clock_mhz);
+  ws_json_real(json, "time_us", ws_kernel_us(gpu, kernel));
   WsMetric metric;
   for (unsigned i = 0; ws_kernel_metric(gpu, kernel, i, &metric); i++) {
     if (g_str_equal(metric.name, "registers"))
@@ -93,9 +93,9 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
 void ws_report_json_members(WsJson *json, const WsResult *result) {
   ws_json_count(json, "schema", WS_JSON_SCHEMA);
   ws_json_string(json, "gpu", result->gpu.name);
-  ws_json_real(json, "clock_mhz", result->gpu.sm.clock_mhz);
+  ws_json_real(json, "clock_mhz", ws_kernel_clock_mhz(&result->gpu, &result->total));
   ws_json_count(json, "cycles", result->cycles);
-  ws_json_real(json, "time_us", (double)result->cycles / result->gpu.sm.clock_mhz);
+  ws_json_real(json, "time_us", ws_kernel_us(&result->gpu, &result->total));
   ws_json_count(json, "warp_instructions", result->total.counters.warp_instructions);
   ws_json_bool(json, "sampled", result->sampled);
   if (result->sampled)

@@ -106,7 +106,7 @@ static void write_kernel(TrackWriter *writer) {
 
 void ws_report_perfetto(FILE *out, const WsResult *result) {
   WsJson json = {.out = out, .one_line = true};
-  TrackWriter writer = {.json = &json, .clock_mhz = result->gpu.sm.clock_mhz};
+  TrackWriter writer = {.json = &json, .clock_mhz = ws_kernel_clock_mhz(&result->gpu, &result->total)};
   ws_json_begin_object(&json, NULL);
   ws_json_string(&json, "displayTimeUnit", "ns");
   ws_json_begin_array(&json, "traceEvents");

@@ -48,6 +48,10 @@ static void print_hit_rate(FILE *out, const char *cache, uint64_t hits, uint64_t
 }
 
 static void print_copies(FILE *out, const WsResult *result) {
+  if (result->on_gpu.count)
+    fprintf(out, "  %-19s %.2f MB in %s copies and memsets, %.2f us of that time\n", "Within the GPU",
+            (double)result->on_gpu.bytes / 1e6, ws_format_count(result->on_gpu.count).text,
+            result->on_gpu.time_us);
   if (!result->to_gpu.count && !result->to_host.count)
     return;
   fprintf(out, "  %-19s %.2f MB to the GPU and %.2f MB back, ", "Copies", (double)result->to_gpu.bytes / 1e6,
@@ -67,9 +71,8 @@ static void print_groups(FILE *out, const WsResult *result, WsGrouping grouping)
   for (guint i = 0; i < MIN(shares->len, LISTED_GROUPS); i++) {
     const WsTimeShare *share = shares->pdata[i];
     rest -= share->share;
-    fprintf(out, "  %5.1f%% %12.2f %7s  %s%s\n", 100 * share->share,
-            (double)share->cycles / result->gpu.sm.clock_mhz, ws_format_count(share->calls).text,
-            ws_format_name(share->name).text,
+    fprintf(out, "  %5.1f%% %12.2f %7s  %s%s\n", 100 * share->share, share->time_us,
+            ws_format_count(share->calls).text, ws_format_name(share->name).text,
             share->stand_in && grouping != WS_BY_MODULE ? " (stand-in)" : "");
   }
   if (shares->len > LISTED_GROUPS)
@@ -80,7 +83,7 @@ static void print_groups(FILE *out, const WsResult *result, WsGrouping grouping)
 
 static void print_totals(FILE *out, const WsResult *result, const Share *busiest) {
   const WsCounters *counters = &result->total.counters;
-  double microseconds = (double)result->cycles / result->gpu.sm.clock_mhz;
+  double microseconds = ws_kernel_us(&result->gpu, &result->total);
   double read = (double)counters->dram_read_sectors * WS_SECTOR_BYTES;
   double written = (double)counters->dram_write_sectors * WS_SECTOR_BYTES;
   fprintf(out, "  %-19s %s%s\n", "Cycles", ws_format_count(result->cycles).text,
@@ -140,7 +143,7 @@ static void print_kernels(FILE *out, const WsResult *result) {
 void ws_report_text(FILE *out, const WsResult *result) {
   const WsCounters *counters = &result->total.counters;
   fprintf(out, "%s, %u SMs at %.0f MHz: %s kernel%s\n\n", result->gpu.name, result->gpu.sm.count,
-          result->gpu.sm.clock_mhz, ws_format_count(result->kernel_count).text,
+          ws_kernel_clock_mhz(&result->gpu, &result->total), ws_format_count(result->kernel_count).text,
           result->kernel_count == 1 ? "" : "s");
   if (result->kernels->len == 1)
     print_launch(out, result->kernels->pdata[0]);

@@ -48,6 +48,10 @@ void ws_note_run_caveats(WsResult *result, const WsWorkload *workload) {
         result->warnings,
         "%s learns nothing from the work that a sample skips, so the error may be far above the one stated",
         learner);
+  if (result->total.slowed_us)
+    ws_warn(result->warnings, "kernels that use the tensor cores lower the clock (power.tensor_clock_mhz, "
+                              "power.burst_factor): their times allow for that, their cycles are those at "
+                              "sm.clock_mhz; --clock pins it");
   if (error > WS_WANTED_ERROR)
     ws_warn(result->warnings, "the sample is too small for this work: an exact run may differ by %.0f%%",
             ceil(100 * error));

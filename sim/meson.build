@@ -20,6 +20,7 @@ core_sources += files(
   'sampling/work.c',
   'simulate.c',
   'sustained.c',
+  'totals.c',
 )
 
 mechanism_sources += files(

@@ -52,33 +52,6 @@ void ws_result_free(WsResult *result) {
   g_free(result);
 }
 
-void ws_result_count_copy(WsResult *result, const WsCommand *command) {
-  bool to_host = command->kind == WS_COMMAND_READ_BACK;
-  if (!to_host && (command->kind != WS_COMMAND_COPY || command->copy != WS_COPY_FROM_HOST))
-    return;
-  const WsGpu *gpu = &result->gpu;
-  WsCopyTally *tally = to_host ? &result->to_host : &result->to_gpu;
-  double rate = to_host ? gpu->host_link.to_host_rate : gpu->host_link.to_gpu_rate;
-  tally->count++;
-  tally->bytes += command->bytes;
-  if (!gpu->host_link.shares_memory)
-    tally->time_us += (gpu->host_link.copy_ns + (double)command->bytes / rate) / 1000;
-}
-
-void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel) {
-  result->kernel_count++;
-  result->cycles = MAX(result->cycles, kernel->start_cycle + kernel->cycles);
-  result->sampled |= kernel->sampled;
-  WsKernelResult *total = &result->total;
-  total->cycles = result->cycles;
-  total->sampled = result->sampled;
-  /* Errors of one method lean the same way, so they add up in full. */
-  total->error_cycles += kernel->error_cycles;
-  total->launch_cycles += kernel->launch_cycles;
-  total->active_cycles += kernel->active_cycles;
-  ws_counters_add_scaled(&total->counters, &kernel->counters, 1);
-}
-
 void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double weight) {
   uint64_t *sums = (uint64_t *)into;
   const uint64_t *parts = (const uint64_t *)from;
@@ -145,12 +118,14 @@ double ws_load_latency_percentile(const WsCounters *counters, double percent) {
 }
 
 WsEnergy ws_kernel_energy(const WsGpu *gpu, const WsKernelResult *kernel) {
-  return ws_energy(gpu, &kernel->counters, gpu->sm.clock_mhz,
-                   (double)kernel->cycles / gpu->sm.clock_mhz / 1e6);
+  return kernel->slowed_us
+             ? kernel->slowed_energy
+             : ws_energy(gpu, &kernel->counters, gpu->sm.clock_mhz, ws_kernel_us(gpu, kernel) / 1e6);
 }
 
 double ws_kernel_watts(const WsGpu *gpu, const WsKernelResult *kernel) {
-  return ws_kernel_energy(gpu, kernel).total * gpu->sm.clock_mhz * 1e6 / (double)MAX(kernel->cycles, 1);
+  return ws_kernel_energy(gpu, kernel).total * ws_kernel_clock_mhz(gpu, kernel) * 1e6 /
+         (double)MAX(kernel->cycles, 1);
 }
 
 static WsMetric count(const char *name, uint64_t value) {

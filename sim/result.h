@@ -30,6 +30,8 @@ typedef struct {
   uint64_t launch_cycles; /* the part of them that is the launch's fixed cost */
   uint64_t early_cycles;  /* the part that overlaps the kernel before it in its stream */
   uint64_t active_cycles; /* of the SM that was active longest */
+  double slowed_us; /* what it takes longer than `cycles` at sm.clock_mhz, as tensor work lowers the clock */
+  WsEnergy slowed_energy; /* if `slowed_us` is not 0 */
   WsCounters counters;
   bool sampled;
   uint64_t error_cycles;  /* how far an exact run may be from a sampled one, 19 times in 20 */
@@ -48,6 +50,7 @@ typedef struct {
   WsKernelResult total;        /* all kernels' counters added up, over `cycles` */
   GPtrArray *kernels;          /* WsKernelResult, in launch order; empty if the options stream them instead */
   WsCopyTally to_gpu, to_host; /* over the link to the host; their time is no part of `cycles` */
+  WsCopyTally on_gpu;          /* copies and memsets between kernels, whose time is */
   WsWarnings *warnings;
   bool sampled;
   bool scoreboarded; /* some kernel issued without control bits */
@@ -60,10 +63,20 @@ void ws_kernel_result_drop_detail(WsKernelResult *kernel);
 /* Adds the kernel to `detailed`, and drops the detail of all but the few longest there. */
 void ws_keep_longest_details(GPtrArray *detailed, WsKernelResult *kernel);
 void ws_kernel_result_free(WsKernelResult *kernel);
-/* Counts the kernel in the totals, and extends `cycles` to its end. */
-void ws_result_count_kernel(WsResult *result, const WsKernelResult *kernel);
+/* Finds how far the kernel is slowed, counts it in the totals, and extends `cycles` to its end. */
+void ws_result_count_kernel(WsResult *result, WsKernelResult *kernel);
+void ws_result_count_copy_kernel(WsResult *result, const WsKernelResult *copy);
 /* Counts the command if it is a copy from or to the host. */
 void ws_result_count_copy(WsResult *result, const WsCommand *command);
+
+static inline double ws_kernel_us(const WsGpu *gpu, const WsKernelResult *kernel) {
+  return (double)kernel->cycles / gpu->sm.clock_mhz + kernel->slowed_us;
+}
+
+/* The mean over its time. */
+static inline double ws_kernel_clock_mhz(const WsGpu *gpu, const WsKernelResult *kernel) {
+  return kernel->slowed_us ? (double)kernel->cycles / ws_kernel_us(gpu, kernel) : gpu->sm.clock_mhz;
+}
 
 static inline double ws_sampling_error(const WsKernelResult *kernel) {
   return (double)kernel->error_cycles / (double)MAX(kernel->cycles, 1);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "generators/gemm/estimate.h"
 #include "sim/caveats.h"
+#include "sim/dispatch/dispatcher.h"
 #include "sim/dispatch/streams.h"
 #include "sim/launch.h"
 #include "sim/sampling/warming.h"
@@ -31,9 +32,9 @@ typedef struct {
   WsCommand held;    /* read, but it has to wait until the GPU is idle */
   bool holding;
   uint64_t serial;
-  uint64_t clock;       /* the time of the last end of a kernel */
+  uint64_t clock;        /* the time of the last end of a kernel */
   uint64_t trigger_time; /* when a kernel last let its programmatic dependents start */
-  uint64_t next_launch; /* launches do not overlap each other */
+  uint64_t next_launch;  /* launches do not overlap each other */
   int64_t offset; /* from the machine's time to the result's, which leaves out warm-up runs and adds what was
                      skipped */
 } FrontEnd;
@@ -48,6 +49,11 @@ static bool is_exclusive(const FrontEnd *front, const WsLaunch *launch) {
 }
 
 static gboolean publish(FrontEnd *front, WsKernelResult *kernel, GError **error) {
+  if (kernel->launch.copied_bytes) {
+    ws_result_count_copy_kernel(front->result, kernel);
+    ws_kernel_result_free(kernel);
+    return TRUE;
+  }
   ws_result_count_kernel(front->result, kernel);
   const WsRunOptions *options = front->options;
   gboolean ok = !options->on_kernel || options->on_kernel(kernel, options->data, error);
@@ -58,15 +64,28 @@ static gboolean publish(FrontEnd *front, WsKernelResult *kernel, GError **error)
   return ok;
 }
 
+/* Why skipped CTAs would change what the others do, or NULL. */
+static const char *bar_to_sampling(const WsMachine *machine) {
+  const WsDispatcherOps *dispatcher = machine->choices.roles[WS_ROLE_DISPATCHER].mechanism->ops;
+  return dispatcher->choose   ? "the CTA dispatcher chooses the order of the CTAs"
+         : machine->map.pages ? "pages are placed by the CTA that touches them first"
+                              : NULL;
+}
+
 static gboolean enqueue(FrontEnd *front, WsKernel *kernel, GError **error) {
   WsRunningKernel *running = ws_running_kernel_new(&front->result->gpu, kernel, error);
   if (!running)
     return FALSE;
+  if (kernel->recorded_ranges && bar_to_sampling(front->machine))
+    ws_warn(front->result->warnings,
+            "the trace holds only a sample of some kernels, which may mislead as %s; trace without --sample",
+            bar_to_sampling(front->machine));
   running->warm_up = running->planned = front->warm_ups < front->options->warm_up_kernels;
   front->warm_ups += running->warm_up;
   g_queue_push_tail(&front->kernels, running);
   ws_streams_add_kernel(&front->streams, running, launch_of(running));
-  ws_note_kernel_caveats(front->result, running->program);
+  if (!kernel->launch.copied_bytes)
+    ws_note_kernel_caveats(front->result, running->program);
   return TRUE;
 }
 
@@ -393,6 +412,12 @@ WsResult *ws_simulate(const WsGpu *gpu, WsWorkload *workload, const WsRunOptions
   if (!front.machine)
     return NULL;
   front.distributor = ws_distributor_new(front.machine);
+  WsRunOptions exact = *options;
+  exact.sample = false;
+  if (options->sample && bar_to_sampling(front.machine)) {
+    ws_warn(result->warnings, "nothing was sampled, as %s", bar_to_sampling(front.machine));
+    front.options = options = &exact;
+  }
   front.owners = g_new0(WsRunningKernel *, gpu->launch.max_kernels);
   front.repeats = ws_repeats_new(options->sample, options->cache == WS_CACHE_KEEP, gpu->l2.size);
   gboolean ok = run(&front, error);

@@ -96,8 +96,8 @@ static GStrv result_cells(const WsResult *result) {
   const WsCounters *counters = &result->total.counters;
   GStrv cells = g_new0(char *, WS_CELL_COUNT + 2);
   cells[WS_CELL_cycles] = real((double)result->cycles, "%.0f");
-  cells[WS_CELL_time_us] = real((double)result->cycles / result->gpu.sm.clock_mhz, "%.7g");
-  cells[WS_CELL_clock_mhz] = real(result->gpu.sm.clock_mhz, "%.7g");
+  cells[WS_CELL_time_us] = real(ws_kernel_us(&result->gpu, &result->total), "%.7g");
+  cells[WS_CELL_clock_mhz] = real(ws_kernel_clock_mhz(&result->gpu, &result->total), "%.7g");
   cells[WS_CELL_warp_instructions] = real((double)counters->warp_instructions, "%.0f");
   cells[WS_CELL_ipc] = ratio(counters->warp_instructions, counters->sm_active_cycles);
   cells[WS_CELL_l1_hit_rate] = ratio(counters->l1_read_hits, counters->l1_read_sectors);

@@ -104,7 +104,7 @@ static gboolean turn_knob(WsPoint *point, const WsKnob *knob, const char *value,
                           GError **error) {
   if (knob->kind == WS_KNOB_POWER_MODE)
     return ws_gpu_set_power_mode(&point->job.gpu, value, error);
-  point->job.gemm.pin_clock |= knob->kind == WS_KNOB_CLOCK;
+  point->job.gpu.clock_pinned |= knob->kind == WS_KNOB_CLOCK;
   if (knob->kind != WS_KNOB_GEMM)
     return ws_set_value(knob->key, &point->job.gpu, value, error);
   WsGemmOption option = {knob->name, value};
@@ -157,7 +157,7 @@ static void name_point(WsPoint *point, const char *workload_digest, const GArray
   g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
   g_autofree char *manner = g_strdup_printf(
       "%s %d %d %d %d %d %g", workload_digest, point->job.sustained, point->job.options.cache,
-      point->job.options.sample, point->job.tune, point->job.gemm.pin_clock, point->job.gemm.effort);
+      point->job.options.sample, point->job.tune, point->job.gpu.clock_pinned, point->job.gemm.effort);
   ws_digest_text(digest, manner);
   digest_config(digest, &point->job.gpu);
   for (unsigned i = 0; i < options->len; i++) {
@@ -178,7 +178,7 @@ static WsPoint plain_point(const WsGrid *grid, WsGridPlace place) {
   job->tune = !job->trace && sweep->tune;
   job->sustained = sweep->sustained;
   job->gemm.effort = sweep->thorough ? WS_GEMM_DEFAULT_EFFORT : WS_GEMM_QUICK_EFFORT;
-  job->gemm.pin_clock = sweep->sensitivity;
+  job->gpu.clock_pinned = sweep->sensitivity;
   job->options.cache = sweep->has_cache_mode ? sweep->cache_mode : job->options.cache;
   job->options.sample = !sweep->exact && (job->options.sample || sweep->sample);
   job->options.discard_kernels = true;

@@ -38,6 +38,7 @@ typedef struct {
   uint32_t order;    /* WS_ORDER_* */
   const char *stands_for; /* of a generated kernel: the library call, as an interned string; else NULL */
   uint32_t barriers;      /* named ones that a CTA uses; 0 if unknown */
+  uint64_t copied_bytes;  /* of a generated kernel that is a copy or memset, and no launch of the program */
 } WsLaunch;
 
 typedef struct {

@@ -6,7 +6,7 @@
 typedef enum {
   WS_COMMAND_END,
   WS_COMMAND_KERNEL,
-  WS_COMMAND_COPY, /* to the device, or a memset: takes no time and leaves its range in L2 */
+  WS_COMMAND_COPY, /* to the device, or a memset: leaves its range in L2 */
   WS_COMMAND_SYNC, /* later kernels start after all earlier ones have ended, whatever their streams */
   WS_COMMAND_WAIT, /* later kernels of `stream` start after those of `awaited` up to `launch` have ended */
   WS_COMMAND_READ_BACK,   /* a copy to the host, which changes nothing on the GPU */
@@ -36,7 +36,11 @@ typedef struct {
   /* A copy of a known kind follows the earlier kernels of its stream; any other, all earlier kernels. */
   WsCopyKind copy;
   bool pageable; /* the host's side of the copy is not pinned */
-  uint64_t stream, awaited;
+  uint64_t stream;
+  union {
+    uint64_t awaited;
+    uint64_t source; /* of a copy within the GPU; 0 if unknown */
+  };
   uint32_t launch;
 } WsCommand;
 

@@ -64,7 +64,8 @@ static void try_splits(Search *search, WsGemmDesign design) {
     return;
   for (design.split_k = 2; design.split_k <= MAX_SPLIT; design.split_k += MAX(design.split_k / 3, 1))
     if (whole.items * design.split_k <= whole.wave_size &&
-        whole.steps >= MIN_STEPS_PER_SPLIT * design.split_k)
+        whole.steps >= MIN_STEPS_PER_SPLIT * design.split_k &&
+        whole.problem.k / design.split_k >= search->request->least_tile.k)
       try_design(search, &design, &plan);
 }
 
@@ -135,7 +136,7 @@ static void try_tiles(Search *search) {
     for (const uint32_t *n = *given_n ? given_n : sides; *n; n++) {
       design.tile.m = *m;
       design.tile.n = *n;
-      bool large = MAX(*m, *n) >= MAX(least.m, least.n) && MIN(*m, *n) >= MIN(least.m, least.n);
+      bool large = *m >= least.m && *n >= least.n;
       if (*given_m || *given_n || (large && is_usual(design.family, *m, *n)))
         try_depths(search, design);
     }

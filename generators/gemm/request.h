@@ -11,10 +11,9 @@ typedef struct {
   WsGemmDesign design;
   uint32_t operand_sets;  /* that a timing loop takes in turns; 0 means 1 */
   bool dirty_l2;          /* a lone launch finds L2 full of written lines */
-  bool pin_clock;         /* run at sm.clock_mhz whatever the power */
   double effort;          /* about how many seconds of host time a sampled run may take; 0 for the default */
   uint32_t full_sm_count; /* before a power mode switched some off; 0 for sm.count */
-  WsGemmShape least_tile; /* the choice leaves out tiles that cover this in neither orientation */
+  WsGemmShape least_tile; /* the choice leaves out smaller tiles, and splits that get less of k */
 } WsGemmRequest;
 
 /* A name is matched without its leading dashes, in any letter case, with "-" or "_". */

@@ -19,8 +19,9 @@ void ws_streams_add_kernel(WsStreams *streams, const void *key, const WsLaunch *
   push(streams, (Pending){{WS_COMMAND_KERNEL, .stream = launch->stream}, key, launch});
 }
 
-static bool is_unmet(const WsStreams *streams, const WsCommand *wait) {
-  for (const GList *item = streams->pending.head; item; item = item->next) {
+/* `last` is the command before the wait. */
+static bool is_unmet(const GList *last, const WsCommand *wait) {
+  for (const GList *item = last; item; item = item->prev) {
     const WsLaunch *launch = ((const Pending *)item->data)->launch;
     if (launch && launch->stream == wait->awaited && launch->id <= wait->launch)
       return true;
@@ -29,7 +30,7 @@ static bool is_unmet(const WsStreams *streams, const WsCommand *wait) {
 }
 
 void ws_streams_add(WsStreams *streams, const WsCommand *command) {
-  if (command->kind != WS_COMMAND_WAIT || is_unmet(streams, command))
+  if (command->kind != WS_COMMAND_WAIT || is_unmet(streams->pending.tail, command))
     push(streams, (Pending){*command});
 }
 
@@ -79,7 +80,7 @@ void ws_streams_end(WsStreams *streams, const void *key) {
   for (GList *item = streams->pending.head, *next = NULL; item; item = next) {
     const WsCommand *command = &((const Pending *)item->data)->command;
     next = item->next;
-    if (command->kind == WS_COMMAND_WAIT && !is_unmet(streams, command))
+    if (command->kind == WS_COMMAND_WAIT && !is_unmet(item->prev, command))
       drop(streams, item);
   }
 }

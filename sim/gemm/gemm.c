@@ -24,6 +24,7 @@
 static WsResult *run_at_clock(WsGpu gpu, const WsGemmRun *run, double clock_mhz, double effort,
                               double *loop_stalls, GError **error) {
   gpu.sm.clock_mhz = clock_mhz;
+  gpu.clock_pinned = true;
   WsResult *result = ws_gemm_run(&gpu, run, effort, loop_stalls, error);
   double stated = result ? ws_sampling_error(&result->total) : 0;
   if (stated <= WS_WANTED_ERROR)
@@ -50,7 +51,7 @@ static WsResult *run_within_limit(const WsGpu *gpu, const WsGemmRun *run, double
     WsResult *result = run_at_clock(*gpu, run, clock, round == 1 ? effort : effort / 2, loop_stalls, error);
     if (!result)
       return NULL;
-    WsActivity activity = ws_activity_of(result);
+    WsActivity activity = ws_activity_of(&result->gpu, &result->total);
     clock = ws_sustained_clock(gpu, &activity, limit);
     double drift = fabs(ws_cycles_at(&activity, clock) / activity.cycles - 1);
     double tolerance = result->total.error_cycles ? WS_WANTED_ERROR : CYCLE_TOLERANCE;
@@ -89,7 +90,7 @@ static WsGemmResult *simulate_plan(const WsGpu *gpu, const WsGemmRequest *reques
                                    const WsRunOptions *options, GError **error) {
   WsGemmRun run = {plan, options, MAX(request->operand_sets, 1),
                    request->dirty_l2 && options->cache != WS_CACHE_WARM};
-  double limit = request->pin_clock
+  double limit = gpu->clock_pinned
                      ? 0
                      : gpu->power.limit_w * (options->cache == WS_CACHE_WARM ? 1 : gpu->power.burst_factor);
   double loop_stalls[WS_STALL_COUNT] = {0};
@@ -133,27 +134,6 @@ static void compare_with_cold(const WsGpu *gpu, const WsGemmRequest *request, Ws
       "the operands stay in L2 from one launch to the next; read from DRAM, as a model's weights would be, "
       "this takes %.1f us (--cache keep)",
       cold->time_us);
-}
-
-gboolean ws_gemm_note_cold_time(const WsGemmResult *gemm, const WsRunOptions *options, GError **error) {
-  WsResult *warm = gemm->result;
-  const WsGemmPlan *plan = &gemm->plan;
-  double bytes = (double)(plan->inputs[0].slab_bytes + plan->inputs[1].slab_bytes) * plan->problem.batch;
-  double read = (double)warm->total.counters.dram_read_sectors * WS_SECTOR_BYTES;
-  double saved_us = (bytes - read) / ws_gpu_dram_bytes_per_second(&warm->gpu) * 1e6;
-  if (options->cache != WS_CACHE_WARM || read > bytes / 2 || saved_us < gemm->time_us / 2)
-    return TRUE;
-  WsRunOptions cold_options = *options;
-  cold_options.cache = WS_CACHE_COLD;
-  double loop_stalls[WS_STALL_COUNT];
-  g_autoptr(WsResult) cold =
-      ws_gemm_run(&warm->gpu, &(WsGemmRun){plan, &cold_options, 1}, WS_GEMM_QUICK_EFFORT, loop_stalls, error);
-  if (cold)
-    ws_warn(warm->warnings,
-            "in this timing loop A and B (%.3g MB) stay in L2, as a model's weights would not; from DRAM it "
-            "takes %.1f us (--cache cold)",
-            bytes / 1e6, (double)cold->cycles / cold->gpu.sm.clock_mhz);
-  return cold != NULL;
 }
 
 static int compare_times(gconstpointer a, gconstpointer b) {

@@ -40,9 +40,6 @@ typedef struct {
 /* `options->sample` allows sampling. With WS_CACHE_WARM it is one launch of a long loop. */
 WsGemmResult *ws_gemm_simulate(const WsGpu *gpu, const WsGemmRequest *request, const WsRunOptions *options,
                                GError **error);
-/* Where a warm run owes its speed to operands that stay in L2, simulates a cold one, and warns with its time.
- */
-gboolean ws_gemm_note_cold_time(const WsGemmResult *gemm, const WsRunOptions *options, GError **error);
 void ws_gemm_result_free(WsGemmResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsGemmResult, ws_gemm_result_free)
 

@@ -158,7 +158,10 @@ void ws_cta_end(WsSm *sm, WsCta *cta) {
     residence->active_cycles += sm->now - residence->active_since;
     counters->sm_active_cycles += sm->now - residence->active_since;
   }
-  ws_sm_send(sm,
-             &(WsEvent){.time = sm->now, .kind = WS_MESSAGE_CTA_FREED, .node = sm->index, .owner = owner, .value = !cta->triggered});
+  ws_sm_send(sm, &(WsEvent){.time = sm->now,
+                            .kind = WS_MESSAGE_CTA_FREED,
+                            .node = sm->index,
+                            .owner = owner,
+                            .value = !cta->triggered});
   report_if_idle(sm, owner);
 }

@@ -72,8 +72,8 @@ typedef struct {
   uint64_t serial; /* differs for every launch */
   uint64_t code_address, constant_address;
   uint64_t prerequisites_end; /* of the kernels that it overlaps in its stream; WS_NEVER while they run */
-  bool observed;    /* per-instruction counts are wanted */
-  GArray *timeline; /* WsSpan, written by `timeline_sm` alone; may be NULL */
+  bool observed;              /* per-instruction counts are wanted */
+  GArray *timeline;           /* WsSpan, written by `timeline_sm` alone; may be NULL */
   uint32_t timeline_sm, timeline_limit;
 } WsProgram;
 

@@ -7,7 +7,8 @@ static void launch_dependents(WsSm *sm, WsWarp *warp) {
     return;
   warp->cta->triggered = true;
   ws_sm_send(
-      sm, &(WsEvent){.time = sm->now, .kind = WS_MESSAGE_CTA_TRIGGERED, .node = sm->index, .owner = warp->owner});
+      sm,
+      &(WsEvent){.time = sm->now, .kind = WS_MESSAGE_CTA_TRIGGERED, .node = sm->index, .owner = warp->owner});
 }
 
 static void await_grids(WsSm *sm, WsWarp *warp) {

@@ -14,11 +14,12 @@ static WsGpu small_gpu(const char *name, const char *settings) {
   g_auto(GStrv) assignments = g_strsplit(settings, " ", -1);
   for (char **assignment = assignments; *assignment; assignment++)
     g_assert_true(ws_gpu_set(&gpu, *assignment, NULL));
+  gpu.clock_pinned = true;
   return gpu;
 }
 
 static WsGemmRequest request_of(const char *text) {
-  WsGemmRequest request = {.pin_clock = true};
+  WsGemmRequest request = {0};
   g_auto(GStrv) words = g_strsplit_set(text, " =", -1);
   g_autoptr(GError) error = NULL;
   ws_gemm_apply_options(&request, (const WsGemmOption *)words, g_strv_length(words) / 2, NULL, &error);
@@ -258,7 +259,7 @@ static void test_long_reduction_agrees(void) {
 static void test_power_limit_sets_the_clock(void) {
   WsGpu gpu = small_gpu("h100", "power.board_w=0 power.limit_w=0");
   WsGemmRequest request = request_of("m=512 n=512 k=2048");
-  request.pin_clock = false;
+  gpu.clock_pinned = false;
   g_autoptr(WsGemmResult) unlimited = simulate(&gpu, &request, WS_CACHE_WARM, true);
   g_assert_cmpfloat(unlimited->result->gpu.sm.clock_mhz, ==, gpu.sm.clock_mhz);
   gpu.power.limit_w = unlimited->watts / 2;

@@ -1,4 +1,5 @@
 /* The front end: waves, streams and cache modes. */
+#include "generators/copies.h"
 #include "tests/sim/commands.h"
 
 enum { SLEEP = 50000 };
@@ -54,7 +55,11 @@ static WsKernel *linked(const char *steps, uint32_t order) {
   ws_recorder_launch(builder.recorder)->order = WS_ORDER_EXPLICIT | order;
   for (; *steps; steps++) {
     int32_t nanoseconds = SLEEP;
-    uint32_t index = declare(&builder, *steps == 's' ? "NANOSLEEP R0" : *steps == 't' ? "PREEXIT" : "ACQBULK", NULL);
+    uint32_t index = declare(&builder,
+                             *steps == 's'   ? "NANOSLEEP R0"
+                             : *steps == 't' ? "PREEXIT"
+                                             : "ACQBULK",
+                             NULL);
     ws_record(ws_recorder_warp(builder.recorder, 0, 0), index, WS_ALL_LANES, &nanoseconds, *steps == 's');
   }
   return finish(&builder);
@@ -79,6 +84,59 @@ static void test_programmatic_launches(void) {
                                 KERNEL(linked(cases[i].second, cases[i].order)),
                                 KERNEL(linked(cases[i].third, cases[i].order)))),
                      ==, cases[i].sleeps);
+}
+
+static WsCommand numbered(uint32_t id) {
+  WsKernel *kernel = reader(1, DATA);
+  kernel->launch.id = id;
+  return (WsCommand)KERNEL(kernel);
+}
+
+/* Only the copy between launches 1 and 2 is timed, and DRAM has to deliver it. */
+static void test_copies_within_the_gpu(void) {
+  enum { BYTES = 1 << 20 };
+  WsGpu gpu = test_gpu("");
+  const WsCommand copy = {WS_COMMAND_COPY,   NULL, 2 * DATA, BYTES, .copy = WS_COPY_ON_DEVICE,
+                          .source = 3 * DATA};
+  const WsCommand commands[] = {copy, numbered(1), copy, numbered(2), copy, numbered(9), copy};
+  g_autoptr(WsWorkload) source = ws_workload_from_commands(commands, G_N_ELEMENTS(commands));
+  for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+    ws_kernel_unref(commands[i].kernel);
+  g_autoptr(WsWorkload) workload = ws_workload_with_timed_copies(source, &gpu);
+  g_autoptr(WsResult) result = ws_simulate(&gpu, workload, &(WsRunOptions){0}, NULL);
+  g_assert_cmpuint(result->kernel_count, ==, 3);
+  g_assert_cmpuint(result->on_gpu.bytes, ==, BYTES);
+  g_assert_cmpfloat(result->on_gpu.time_us, >, 1e6 * BYTES / ws_gpu_dram_bytes_per_second(&gpu));
+  double kernels_us = 0;
+  for (guint i = 0; i < result->kernels->len; i++)
+    kernels_us += ws_kernel_us(&gpu, result->kernels->pdata[i]);
+  g_assert_cmpfloat_with_epsilon(ws_kernel_us(&gpu, &result->total), kernels_us + result->on_gpu.time_us,
+                                 1e-6);
+}
+
+static WsKernel *multiplier(void) {
+  Builder builder = builder_new(1, 1);
+  uint32_t index = declare(&builder, "HMMA.16816.F32 R4, R8, R12, R4", NULL);
+  for (unsigned i = 0; i < 10000; i++)
+    ws_record(ws_recorder_warp(builder.recorder, 0, 0), index, WS_ALL_LANES, NULL, 0);
+  return finish(&builder);
+}
+
+static void test_tensor_clock(void) {
+  WsGpu gpu = test_gpu("power.tensor_clock_mhz=500");
+  for (unsigned pinned = 0; pinned < 2; pinned++) {
+    gpu.clock_pinned = pinned;
+    g_autoptr(WsResult) result = RUN(&gpu, (WsRunOptions){0}, KERNEL(multiplier()), KERNEL(sleeper(1, 0, 1)));
+    const WsKernelResult *tensor = result->kernels->pdata[0], *other = result->kernels->pdata[1];
+    g_assert_cmpfloat_with_epsilon(ws_kernel_clock_mhz(&gpu, tensor), pinned ? 1000 : 500, 5);
+    g_assert_cmpfloat(ws_kernel_clock_mhz(&gpu, other), ==, 1000);
+    g_assert_cmpfloat_with_epsilon(ws_kernel_us(&gpu, &result->total),
+                                   ws_kernel_us(&gpu, tensor) + ws_kernel_us(&gpu, other), 1e-6);
+    g_assert_cmpfloat_with_epsilon(
+        ws_kernel_energy(&gpu, &result->total).total /
+            (ws_kernel_energy(&gpu, tensor).total + ws_kernel_energy(&gpu, other).total),
+        1, 0.01);
+  }
 }
 
 static void test_cache_modes(void) {
@@ -106,6 +164,8 @@ int main(int argc, char **argv) {
   g_test_add_func("/waves", test_waves);
   g_test_add_func("/streams", test_streams);
   g_test_add_func("/programmatic-launches", test_programmatic_launches);
+  g_test_add_func("/copies-within-the-gpu", test_copies_within_the_gpu);
+  g_test_add_func("/tensor-clock", test_tensor_clock);
   g_test_add_func("/cache-modes", test_cache_modes);
   return g_test_run();
 }

@@ -259,10 +259,25 @@ static void test_repeats_at_other_addresses(void) {
   g_assert_true(((const WsKernelResult *)sampled->kernels->pdata[12])->sampled);
 }
 
+static void test_placement_turns_sampling_off(void) {
+  static const char *const settings[] = {"launch.dispatcher=contiguous",
+                                         "l2.partitions=2 dram.placement=first-touch"};
+  for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+    WsGpu gpu = test_gpu(settings[i]);
+    g_autoptr(WsResult) result = RUN(&gpu, (WsRunOptions){.sample = true}, KERNEL(reader(CTAS / 4, DATA)));
+    g_assert_false(result->sampled);
+    g_assert_cmpuint(result->total.counters.ctas, ==, CTAS / 4);
+  }
+  WsGpu gpu = test_gpu("");
+  g_autoptr(WsResult) usual = RUN(&gpu, (WsRunOptions){.sample = true}, KERNEL(reader(CTAS / 4, DATA)));
+  g_assert_true(usual->sampled);
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/waves", test_waves);
   g_test_add_func("/few-waves", test_few_waves_run_in_full);
+  g_test_add_func("/placement", test_placement_turns_sampling_off);
   g_test_add_func("/loops", test_loops);
   g_test_add_func("/partly-recorded", test_partly_recorded);
   g_test_add_func("/repeats/other-addresses", test_repeats_at_other_addresses);

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #define PAGE_BYTES 65536ULL /* a multiple of every host's page size */
-#define LARGE_COPY_BYTES (1U << 20)
 
 static uint64_t span_of(const WsCopyWork *copy, const WsCopySide *side) {
   return (copy->depth - 1) * side->slice_pitch + (copy->height - 1) * side->pitch + copy->width;
@@ -96,10 +95,8 @@ void ws_run_copy(WsContext *context, WsCudaStream *stream, const WsWork *work) {
     ws_stream_record(context, stream,
                      (WsCommand){to_device ? WS_COMMAND_COPY : WS_COMMAND_READ_BACK, NULL, side->address,
                                  span_of(copy, side), .copy = kind,
+                                 .source = kind == WS_COPY_ON_DEVICE ? copy->from.address : 0,
                                  .pageable = !fills && (!target || !source)});
-  if (context->profiling && kind == WS_COPY_ON_DEVICE && span_of(copy, side) >= LARGE_COPY_BYTES)
-    ws_warn(context->device.warnings,
-            "Large copies within the GPU were made. They leave their lines in L2, but take no time.");
   ws_context_send_findings(context);
   /* A copy to pageable memory returns only when it is complete. */
   if (from_device && !target)
