@@ -16,6 +16,7 @@ core_sources += files(
   'sampling/pace.c',
   'sampling/repeats.c',
   'sampling/sampler.c',
+  'sampling/unrecorded.c',
   'sampling/warming.c',
   'sampling/work.c',
   'simulate.c',

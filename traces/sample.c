@@ -5,6 +5,8 @@
 
 /* Warp instructions that a kernel's sample aims for, which take about a second to simulate. */
 #define SAMPLE_INSTRUCTIONS 6e6
+/* It may take so many for AMPLE_WAVES: the first waves run in step, and L2 is not yet full in them. */
+#define MOST_SAMPLE_INSTRUCTIONS 18e6
 /* The first two waves fill the GPU and settle its queues, and the last shows how the kernel ends. */
 enum {
   LEAD_WAVES = 2,
@@ -53,10 +55,9 @@ unsigned ws_sample_ctas(const WsGpu *gpu, const WsLaunch *launch, uint64_t cta_c
                         WsCtaRange ranges[WS_MAX_CTA_RANGES]) {
   uint64_t wave = ws_sample_wave(gpu, launch);
   ranges[0] = (WsCtaRange){0, cta_count};
-  return wave ? ws_sample_waves(cta_count, wave,
-                                (uint64_t)(SAMPLE_INSTRUCTIONS / MAX(cta_instructions * (double)wave, 1)), 1,
-                                ranges)
-              : 1;
+  double each = MAX(cta_instructions * (double)wave, 1),
+         affordable = MAX(SAMPLE_INSTRUCTIONS / each, MIN(MOST_SAMPLE_INSTRUCTIONS / each, AMPLE_WAVES));
+  return wave ? ws_sample_waves(cta_count, wave, (uint64_t)affordable, 1, ranges) : 1;
 }
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "sim/sampling/sampler.h"
 
 #include "sim/sampling/state.h"
+#include "sim/sampling/unrecorded.h"
 #include "sim/sampling/warming.h"
 
 #include <math.h>
@@ -146,7 +147,12 @@ static void warm_gap(WsSampler *sampler, WsMachine *machine, const WsProgram *pr
     interval->warmed_sectors = whole ? counters.dram_read_sectors + counters.dram_write_sectors : 0;
     sampler->warmed_lines += counters.l2_allocations;
     sampler->complete &= whole;
-  } else if (!work->kernel->recorded_ranges) {
+  } else if (work->kernel->recorded_ranges) {
+    WsCounters counters = {0};
+    g_autoptr(GArray) lines = ws_moving_lines(work->kernel, first, range->gap);
+    ws_warm_l2_by_lines(machine, lines, range->gap, &counters);
+    sampler->warmed_lines += counters.l2_allocations;
+  } else {
     warm_recorded_gap(sampler, machine, program, first, interval);
   }
 }

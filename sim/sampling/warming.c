@@ -1,6 +1,7 @@
 #include "sim/sampling/warming.h"
 
 #include "mem/coalescer.h"
+#include "sim/sampling/unrecorded.h"
 #include "sm_models/requests.h"
 #include "traces/walk.h"
 
@@ -220,6 +221,21 @@ static double l2_lines(const WsGpu *gpu) {
 static double most_lines(const WsGpu *gpu) {
   bool lru = g_str_equal(gpu->l2.replacement, "lru") && g_str_equal(gpu->l2.insertion, "mru");
   return (lru ? FILLS_WITH_LRU : FILLS_OTHERWISE) * l2_lines(gpu);
+}
+
+void ws_warm_l2_by_lines(WsMachine *machine, const GArray *lines, uint64_t gap, WsCounters *counters) {
+  Warmer warmer = {machine, counters};
+  uint64_t count = lines->len ? MIN(gap, (uint64_t)(most_lines(machine->gpu) / lines->len)) : 0;
+  for (uint64_t cta = gap - count + 1; cta <= gap; cta++) {
+    warmer.request.node = ws_mix_below(cta, machine->gpu->sm.count);
+    for (guint i = 0; i < lines->len; i++) {
+      const WsMovingLine *moving = &g_array_index(lines, WsMovingLine, i);
+      uint64_t address = moving->line + (uint64_t)llround(moving->step * (double)cta);
+      ws_describe_request(&warmer.request, moving->instruction);
+      touch(address - address % WS_LINE_BYTES, moving->sectors, &warmer);
+    }
+  }
+  serve_batch(&warmer);
 }
 
 bool ws_warm_l2_by_tiles(WsMachine *machine, const WsGemmPlan *plan, uint64_t first, uint64_t count,

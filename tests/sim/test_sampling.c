@@ -222,6 +222,42 @@ static void test_loops(void) {
 }
 
 /* As the tracer leaves it: some CTAs of the first launch, and none of the second. */
+static WsKernel *recorded_copier(const WsCtaRange *ranges, unsigned count) {
+  uint32_t held = 0;
+  for (unsigned i = 0; i < count; i++)
+    held += (uint32_t)ranges[i].count;
+  Builder builder = builder_new(held, 1);
+  uint32_t steps[] = {declare(&builder, "LDG.E.128 R4, [R2.64]", NULL),
+                      declare(&builder, "STG.E.128 [R2.64], R4", NULL)};
+  held = 0;
+  for (const WsCtaRange *range = ranges; range < ranges + count; range++) {
+    for (uint64_t cta = range->first; cta < range->first + range->count; cta++, held++) {
+      for (unsigned step = 0; step < 2; step++) {
+        WsAccess access = strided(WS_SPACE_GLOBAL, (1 + step) * DATA + 512 * cta, 16);
+        ws_record(ws_recorder_warp(builder.recorder, held, 0), steps[step], WS_ALL_LANES, &access,
+                  sizeof access / 4);
+      }
+    }
+  }
+  WsKernel *kernel = finish(&builder);
+  kernel->launch.grid.x = CTAS;
+  kernel->recorded = ranges;
+  kernel->recorded_ranges = count;
+  return kernel;
+}
+
+/* The next kernel finds what the CTAs that were never recorded would have written. */
+static void test_unrecorded_ctas_pass_through_l2(void) {
+  static const WsCtaRange ranges[] = {{0, 512}, {8192, 256}, {CTAS - 288, 288}};
+  WsGpu gpu = test_gpu("l2.size=64MiB");
+  g_autoptr(WsResult) result =
+      RUN(&gpu, (WsRunOptions){0}, KERNEL(recorded_copier(ranges, G_N_ELEMENTS(ranges))),
+          KERNEL(reader(CTAS / 2, 2 * DATA)));
+  const WsCounters *second = &((const WsKernelResult *)result->kernels->pdata[1])->counters;
+  g_assert_cmpuint(second->l2_read_sectors, >=, CTAS * 16);
+  g_assert_cmpuint(second->dram_read_sectors, <, 64);
+}
+
 static void test_partly_recorded(void) {
   WsGpu gpu = test_gpu("");
   WsKernel *whole = reader(CTAS, DATA);
@@ -278,6 +314,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/waves", test_waves);
   g_test_add_func("/few-waves", test_few_waves_run_in_full);
   g_test_add_func("/placement", test_placement_turns_sampling_off);
+  g_test_add_func("/unrecorded", test_unrecorded_ctas_pass_through_l2);
   g_test_add_func("/loops", test_loops);
   g_test_add_func("/partly-recorded", test_partly_recorded);
   g_test_add_func("/repeats/other-addresses", test_repeats_at_other_addresses);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracer/emulator/async.h"
+#include "tracer/emulator/check/check.h"
 
 #define WS_MAX_K 256
 #define WS_MAX_N 256
@@ -21,11 +22,11 @@ static inline WsMatrices *ws_matrices(WsEmuRun *run) {
   return run->matrices;
 }
 
-/* True, with a warning in the trace, if products are not to be computed. */
+/* True if products are not to be computed, by choice or as their operands never were. */
 static inline bool ws_skips_math(WsEmuWarp *warp) {
   if (warp->run->device->options.skip_tensor_math)
     ws_approximate(warp->run, WS_SKIPPED_MATH);
-  return warp->run->device->options.skip_tensor_math;
+  return warp->run->device->options.skip_tensor_math || ws_products_are_uncomputed(warp);
 }
 
 /* Leaves the formats of D, A and B in formats[0] to [2]; `variant` is the inputs' where none is spelled. */

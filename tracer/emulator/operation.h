@@ -79,6 +79,13 @@ typedef void WsSemantics(WsEmuWarp *warp, const WsEmuOp *op);
 #define WS_MAX_SOURCES 7
 #define WS_MAX_CONDITIONS 4
 
+/* The registers of an operation whose results are undefined in the lanes in which any source is. Unused
+ * places name a register that nothing else does. */
+typedef struct {
+  bool simple;
+  uint16_t reads[6], writes[2];
+} WsValueFlow;
+
 struct WsEmuOp {
   WsSemantics *run;
   WsPredicate guard;
@@ -88,6 +95,7 @@ struct WsEmuOp {
   WsPredicate conditions[WS_MAX_CONDITIONS]; /* those that it reads; missing ones are !PT */
   uint8_t formats[4];                        /* WsFormat, in the order written */
   uint8_t comparison, rounding;
+  WsValueFlow flow;
   uint16_t m, n, k;    /* a shape, for those that have one */
   uint32_t variant;    /* the table's or the prepare function's, for the semantic function alone */
   uint32_t loop;       /* not 0: it may be polling, in the loop that ends at this index */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "isa/decode.h"
+#include "tracer/emulator/check/check.h"
 #include "tracer/emulator/constants.h"
 
 /* nvdisasm takes long to start, so up to this size a whole cubin is cheaper than one kernel at a time. */
@@ -191,6 +192,8 @@ static gboolean build(WsEmuProgram *program, WsModule *module, const char *kerne
   program->register_rows = MIN(MAX(program->register_rows, program->info.registers), WS_SASS_ZERO);
   ws_emu_program_link(program, traits);
   mark_ordered(program);
+  for (uint32_t i = 0; i < program->count; i++)
+    ws_definedness_prepare(&program->operations[i], &program->instructions[i]);
   find_banks(program, module, kernel);
   const WsSymbol *partition = ws_cubin_symbol(module->cubin, "__nv_reservedSMEM_tcgen05_partition");
   program->pair_mbarrier = partition && partition->value < WS_RESERVED_SHARED / 2

@@ -56,7 +56,9 @@ static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
     uint32_t mask = warp->mask =
         warp->active & (warp->predicates[op->guard.number] ^ -(uint32_t)op->guard.invert);
     run->executed++;
-    if (G_LIKELY(op->computes && !observes && !warp->polling.first)) {
+    if (G_LIKELY((observes ? op->flow.simple : op->computes) && !warp->polling.first)) {
+      if (observes)
+        ws_definedness_pass_on(warp, op);
       if (mask)
         op->run(warp, op);
       if (recorder)

@@ -51,8 +51,15 @@ WsDefinedness *ws_definedness_new(const WsEmuRun *run);
 void ws_definedness_reset(WsDefinedness *state, const WsEmuRun *run);
 void ws_definedness_free(WsDefinedness *state);
 
-/* Around every operation. */
+/* Sets `op->flow`. */
+void ws_definedness_prepare(WsEmuOp *op, const WsInstruction *instruction);
+/* Before an operation whose flow is simple, in place of the two below. */
+void ws_definedness_pass_on(WsEmuWarp *warp, const WsEmuOp *op);
+/* Around every other operation. */
 void ws_definedness_before(WsEmuWarp *warp, const WsEmuOp *op);
+/* Of the running operation, under --skip-values: the lanes whose operands were never computed. */
+uint32_t ws_uncomputed_lanes(const WsEmuWarp *warp);
+bool ws_products_are_uncomputed(const WsEmuWarp *warp);
 void ws_definedness_after(WsEmuWarp *warp, const WsEmuOp *op);
 void ws_definedness_lanes(WsEmuWarp *warp, const WsEmuAccess *access, WsUse use);
 /* `address` is a global or a cluster address. A read returns whether its bytes are undefined. */

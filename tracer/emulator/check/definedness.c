@@ -5,10 +5,12 @@
  * used. */
 #include "tracer/emulator/access.h"
 
+enum { NEVER_WRITTEN = WS_REGISTER_COUNT, NEVER_READ, FOLLOWED_REGISTERS };
+
 typedef struct {
-  uint32_t registers[WS_REGISTER_COUNT]; /* the lanes in which each is undefined */
-  uint32_t *local;                       /* the same for each word of the stack; NULL until one is */
-  uint32_t source;                       /* the index of the last load of something undefined */
+  uint32_t registers[FOLLOWED_REGISTERS]; /* the lanes in which each is undefined */
+  uint32_t *local;                        /* the same for each word of the stack; NULL until one is */
+  uint32_t source;                        /* the index of the last load of something undefined */
 } WarpDefinedness;
 
 struct WsDefinedness {
@@ -84,6 +86,47 @@ static bool mixes_lanes(const WsEmuOp *op, WsOp kind) {
          WS_HAS(op, ANY) || WS_HAS(op, ALL);
 }
 
+static bool is_uniform(unsigned number) {
+  return number >= WS_REGISTER_UP0 || (number >= WS_REGISTER_UR0 && number < WS_REGISTER_P0);
+}
+
+static bool is_selection(const WsEmuOp *op) {
+  return op->condition_count == 1 && strstr(op->text, "SEL");
+}
+
+/* False if they do not fit. */
+static bool list_registers(const WsRegisterRange *ranges, unsigned count, uint16_t *list, size_t room,
+                           uint16_t unused) {
+  size_t length = 0;
+  for (const WsRegisterRange *range = ranges; range < ranges + count; range++)
+    for (unsigned i = 0; i < range->count; i++, length++)
+      list[MIN(length, room - 1)] = range->first + i;
+  for (size_t i = length; i < room; i++)
+    list[i] = unused;
+  return length <= room;
+}
+
+void ws_definedness_prepare(WsEmuOp *op, const WsInstruction *instruction) {
+  WsValueFlow *flow = &op->flow;
+  flow->simple = op->computes && !mixes_lanes(op, instruction->op) && !is_selection(op) &&
+                 !accesses_memory(instruction->op) &&
+                 list_registers(instruction->reads, instruction->read_count, flow->reads,
+                                G_N_ELEMENTS(flow->reads), NEVER_WRITTEN) &&
+                 list_registers(instruction->writes, instruction->write_count, flow->writes,
+                                G_N_ELEMENTS(flow->writes), NEVER_READ);
+  for (unsigned i = 0; i < instruction->write_count; i++)
+    flow->simple &= !is_uniform(instruction->writes[i].first);
+}
+
+void ws_definedness_pass_on(WsEmuWarp *warp, const WsEmuOp *op) {
+  uint32_t *registers = warp_state(warp)->registers, undefined = 0, mask = warp->mask;
+  for (size_t i = 0; i < G_N_ELEMENTS(op->flow.reads); i++)
+    undefined |= registers[op->flow.reads[i]];
+  state_of(warp)->result = undefined;
+  for (size_t i = 0; i < G_N_ELEMENTS(op->flow.writes); i++)
+    registers[op->flow.writes[i]] = (registers[op->flow.writes[i]] & ~mask) | (undefined & mask);
+}
+
 void ws_definedness_before(WsEmuWarp *warp, const WsEmuOp *op) {
   WsDefinedness *state = state_of(warp);
   const uint32_t *registers = warp_state(warp)->registers;
@@ -97,7 +140,7 @@ void ws_definedness_before(WsEmuWarp *warp, const WsEmuOp *op) {
   uint32_t data = stores ? by_slot[1] | by_slot[2] : 0;
   uint32_t others = by_slot[0] | by_slot[3] | (stores ? 0 : by_slot[1] | by_slot[2]);
   /* A selection is as defined as what it selects. */
-  if (others && op->condition_count == 1 && strstr(op->text, "SEL")) {
+  if (others && is_selection(op)) {
     uint32_t first = ws_condition(warp, op, 0);
     others = (by_slot[0] & first) | (by_slot[1] & ~first) | by_slot[3];
   }
@@ -115,6 +158,14 @@ void ws_definedness_before(WsEmuWarp *warp, const WsEmuOp *op) {
     report_use(warp, !branches && others & warp->mask);
 }
 
+uint32_t ws_uncomputed_lanes(const WsEmuWarp *warp) {
+  return warp->run->device->options.skip_values ? state_of(warp)->result : 0;
+}
+
+bool ws_products_are_uncomputed(const WsEmuWarp *warp) {
+  return warp->run->device->options.skip_values && state_of(warp)->has_read;
+}
+
 void ws_definedness_after(WsEmuWarp *warp, const WsEmuOp *op) {
   const WsDefinedness *state = state_of(warp);
   uint32_t *registers = warp_state(warp)->registers, mask = state->mask;
@@ -122,8 +173,7 @@ void ws_definedness_after(WsEmuWarp *warp, const WsEmuOp *op) {
   ws_races_stored(warp);
   for (const WsRegisterRange *range = instruction->writes;
        mask && !warp->unrecorded && range < instruction->writes + instruction->write_count; range++) {
-    bool uniform =
-        range->first >= WS_REGISTER_UP0 || (range->first >= WS_REGISTER_UR0 && range->first < WS_REGISTER_P0);
+    bool uniform = is_uniform(range->first);
     for (uint32_t *lanes = &registers[range->first]; lanes < &registers[range->first + range->count]; lanes++)
       *lanes =
           uniform ? -(state->result >> __builtin_ctz(mask) & 1) : (*lanes & ~mask) | (state->result & mask);
@@ -140,7 +190,7 @@ bool ws_definedness_read(WsEmuWarp *warp, WsSpace space, uint64_t address, uint6
   bool checks = !warp->run->device->options.skip_values;
   if (space != WS_SPACE_GLOBAL) {
     const uint8_t *flags = shared_bytes(warp, address);
-    return checks ? flags[0] && flags[bytes - 1] : memchr(flags, 1, bytes) != NULL;
+    return checks ? flags[0] && flags[bytes - 1] : flags[0] || memchr(flags, 1, bytes) != NULL;
   }
   const WsDeviceMemory *memory = warp->run->device->memory;
   if (ws_device_is_written(memory, address, bytes))

@@ -1,5 +1,5 @@
 /* Single and double precision. */
-#include "tracer/emulator/lanes.h"
+#include "tracer/emulator/check/check.h"
 
 typedef float Floats[WS_LANES];
 typedef double Doubles[WS_LANES];
@@ -177,7 +177,8 @@ static void run_check_division(WsEmuWarp *warp, const WsEmuOp *op) {
   read_source(warp, op, 0, a);
   read_source(warp, op, 1, b);
   WS_LANES_WHERE(hard, division_is_hard(a[lane], b[lane]));
-  ws_set_result(warp, op, 0, hard);
+  /* What was never computed is mostly zero, which is hard to divide where real values are not. */
+  ws_set_result(warp, op, 0, hard & ~ws_uncomputed_lanes(warp));
 }
 
 /* Any of the three operations as one fused multiply-add, which keeps the signs of zeros. */
