@@ -17,12 +17,10 @@ void ws_pictures_clear(WsPictures *pictures) {
   g_free(pictures->cycles);
   ws_output_file_free(pictures->page);
   ws_output_file_free(pictures->trace);
-  g_clear_pointer(&pictures->detailed, g_ptr_array_unref);
 }
 
 void ws_pictures_add_flags(WsPictures *pictures, GOptionContext *context) {
   pictures->spans = WS_DEFAULT_SPANS;
-  pictures->detailed = g_ptr_array_new();
   const GOptionEntry entries[] = {
       {"html", 0, 0, G_OPTION_ARG_FILENAME, &pictures->html, "Write a page that shows where the time went",
        "FILE"},

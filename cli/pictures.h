@@ -13,7 +13,6 @@ typedef struct {
   int sm, spans;
   WsPipelineView view;
   WsOutputFile *page, *trace;
-  GPtrArray *detailed; /* the kernels that still have their detail */
 } WsPictures;
 
 void ws_pictures_clear(WsPictures *pictures);

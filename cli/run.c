@@ -18,8 +18,7 @@ typedef struct {
   uint64_t first_cycle; /* where this attempt starts */
   WsJournal *journal;   /* may be NULL */
   WsAccelsimLog *log;   /* may be NULL */
-  WsPictures *pictures;
-  char **program; /* NULL for a trace */
+  char **program;       /* NULL for a trace */
   WsTraceRequest tracing;
   WsProgressBar bar;
   GError *cut;   /* why the trace ended early; else NULL */
@@ -43,8 +42,6 @@ static gboolean on_progress(const WsProgress *progress, void *data, GError **err
 
 static gboolean on_kernel(const WsKernelResult *finished, void *data, GError **error) {
   Run *run = data;
-  ws_keep_longest_details(run->pictures->detailed,
-                          (WsKernelResult *)finished); /* the result keeps it, and is ours */
   WsKernelResult kernel = *finished;
   kernel.start_cycle += run->first_cycle;
   if (run->log) {
@@ -145,6 +142,7 @@ static gboolean simulate(Run *run, WsJob job, GError **error) {
     g_ptr_array_add(run->result->kernels, kernels[i]);
   }
   run->result->gpu = attempt->gpu;
+  run->result->cache = attempt->cache;
   run->result->sampled |= attempt->sampled;
   run->result->to_gpu = attempt->to_gpu;
   run->result->on_gpu = attempt->on_gpu;
@@ -205,7 +203,7 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
       !ws_pictures_prepare(&pictures, &flags, &job.gpu, &job.options, error))
     return FALSE;
   WsAccelsimLog log = {stdout};
-  g_auto(Run) run = {.result = ws_result_new(&job.gpu), .log = accelsim ? &log : NULL, .pictures = &pictures};
+  g_auto(Run) run = {.result = ws_result_new(&job.gpu), .log = accelsim ? &log : NULL};
   run.program = program;
   run.tracing = (WsTraceRequest){
       &job.gpu, {.emulator.threads = job.options.threads, .sample = sample}, job.selection, flags.json};

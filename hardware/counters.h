@@ -120,7 +120,10 @@
   X(l2_miss_cycles, "the same for L2's") \
   X(tensor_fma_bits, "tensor-core multiply-adds times the width of their inputs, halved for sparse ones") \
   X(instruction_misses, "lines that missed an SM's instruction cache") \
-  X(constant_misses, "lines that missed an SM's constant cache")
+  X(constant_misses, "lines that missed an SM's constant cache") \
+  X(fp32_fmas, "those FP32 lane operations that are multiply-adds") \
+  X(fp64_fmas, "the same for FP64") \
+  X(fp16_flops, "half-precision additions and multiplications outside the tensor cores")
 // clang-format on
 
 #define WS_STALL_ENUM(name, help) WS_STALL_##name,
@@ -167,8 +170,11 @@ typedef struct {
   uint64_t lost_slots;                  /* issue slots that went unused just before it */
 } WsInstructionCounters;
 
+typedef struct WsWaits WsWaits;
+
 /* One host thread's counts for one running kernel. Sums do not depend on which thread counted what. */
 typedef struct {
   WsCounters counters;
   WsInstructionCounters *instructions; /* NULL unless asked for */
+  WsWaits *waits;                      /* likewise; see sm_models/waits.h */
 } WsTally;

@@ -23,12 +23,20 @@ typedef union {
 
 typedef struct WsRegistry WsRegistry;
 
+/* Costs that an explanation takes away, to see what a better kernel would gain. No config sets them. */
+enum {
+  WS_LIFT_CONFLICTS = 1, /* of shared memory's banks */
+  WS_LIFT_BARRIERS = 2,  /* named ones */
+  WS_LIFT_OUTPUT = 4,    /* loads from TMEM, and stores to global memory */
+};
+
 typedef struct {
   WsConfigTEXT name;
   WS_KEY_GROUPS(WS_KEY_GROUP)
   bool clock_pinned;          /* sm.clock_mhz holds whatever the load, as with --clock */
   const WsRegistry *registry; /* the mechanisms that it can name; not owned */
   WsMechanismValue mechanism_keys[WS_MAX_MECHANISM_KEYS];
+  uint32_t lifted; /* WS_LIFT_* */
 } WsGpu;
 
 /* Every key of the GPU, its mechanisms' included, for getting and setting fields by name with

@@ -120,7 +120,10 @@ static void note_power(const WsJob *job, WsResult *result) {
                            : ": in a loop the clock would fall; --sustained finds how far");
 }
 
-WsJobResult *ws_job_run(const WsJob *job, GError **error) {
+WsJobResult *ws_job_run(const WsJob *asked, GError **error) {
+  WsJob prepared = *asked;
+  const WsJob *job = &prepared;
+  prepared.options.waits = prepared.options.detail |= job->explain;
   WsJobResult done = {0};
   if (!ws_gpu_check(&job->gpu, error))
     return NULL;
@@ -131,6 +134,7 @@ WsJobResult *ws_job_run(const WsJob *job, GError **error) {
     done.result = ws_job_gemm(&done)->result;
   if (!done.result)
     return NULL;
+  done.result->cache = ws_cache_mode_names[job->options.cache];
   ws_warnings_merge(done.result->warnings, job->warnings);
   if (job->trace)
     note_power(job, done.result);

@@ -14,6 +14,7 @@ typedef struct {
   WsGemmRequest gemm;
   bool tune;      /* simulate and rank the GEMM's likeliest kernels */
   bool sustained; /* the clock is from ws_job_sustain() */
+  bool explain;   /* simulate the longest kernels again, with one limit lifted at a time */
   WsRunOptions options;
   const WsWarnings *warnings; /* from describing the job, for its result; may be NULL */
 } WsJob;

@@ -143,20 +143,9 @@ static void set_option(void *option, void *value, void *job) {
   ws_job_set(job, option, value, NULL);
 }
 
-typedef struct {
-  WsApiWatcher watcher;
-  GPtrArray *detailed;
-} ApiRun;
-
-static gboolean on_progress(const WsProgress *progress, void *run, GError **error) {
-  return ws_library_go_on(&((ApiRun *)run)->watcher,
-                          (double)progress->kernels_done + progress->kernel_fraction,
+static gboolean on_progress(const WsProgress *progress, void *watcher, GError **error) {
+  return ws_library_go_on(watcher, (double)progress->kernels_done + progress->kernel_fraction,
                           (double)progress->kernel_count, error);
-}
-
-static gboolean on_kernel(const WsKernelResult *kernel, void *run, GError **error G_GNUC_UNUSED) {
-  ws_keep_longest_details(((ApiRun *)run)->detailed, (WsKernelResult *)kernel); /* the result is ours */
-  return TRUE;
 }
 
 WarpsimResult *warpsim_run(const WarpsimSimulator *simulator, const WarpsimGpu *gpu,
@@ -168,13 +157,11 @@ WarpsimResult *warpsim_run(const WarpsimSimulator *simulator, const WarpsimGpu *
     g_hash_table_foreach(simulator->options, set_option, &job);
     policies = (WsPolicies){(void *)simulator->mechanisms->data, simulator->mechanisms->len};
   }
-  g_autoptr(GPtrArray) detailed = g_ptr_array_new();
-  ApiRun run = {simulator ? simulator->watcher : (WsApiWatcher){0}, detailed};
+  WsApiWatcher watcher = simulator ? simulator->watcher : (WsApiWatcher){0};
   job.options.policies = &policies;
   job.options.timeline_spans = job.options.detail ? WS_DEFAULT_SPANS : 0;
   job.options.on_progress = on_progress;
-  job.options.on_kernel = workload->trace ? on_kernel : NULL;
-  job.options.data = &run;
+  job.options.data = &watcher;
   GError *fault = NULL;
   g_autoptr(WsWarnings) warnings = ws_warnings_new();
   bool ready = ws_library_describe(workload, &job, warnings, &fault) &&

@@ -94,6 +94,7 @@ void ws_report_json_members(WsJson *json, const WsResult *result) {
   ws_json_count(json, "schema", WS_JSON_SCHEMA);
   ws_json_string(json, "gpu", result->gpu.name);
   ws_json_real(json, "clock_mhz", ws_kernel_clock_mhz(&result->gpu, &result->total));
+  ws_json_string(json, "cache", result->cache);
   ws_json_count(json, "cycles", result->cycles);
   ws_json_real(json, "time_us", ws_kernel_us(&result->gpu, &result->total));
   ws_json_count(json, "warp_instructions", result->total.counters.warp_instructions);

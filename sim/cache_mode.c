@@ -1,11 +1,12 @@
 #include "base/error.h"
 #include "sim/simulate.h"
 
+const char *const ws_cache_mode_names[] = {
+    [WS_CACHE_KEEP] = "keep", [WS_CACHE_COLD] = "cold", [WS_CACHE_WARM] = "warm"};
+
 gboolean ws_cache_mode_parse(const char *name, WsCacheMode *mode, GError **error) {
-  static const char *const modes[] = {
-      [WS_CACHE_KEEP] = "keep", [WS_CACHE_COLD] = "cold", [WS_CACHE_WARM] = "warm"};
-  for (unsigned i = 0; i < G_N_ELEMENTS(modes); i++) {
-    if (g_ascii_strcasecmp(name, modes[i]) == 0) {
+  for (unsigned i = 0; i < G_N_ELEMENTS(ws_cache_mode_names); i++) {
+    if (g_ascii_strcasecmp(name, ws_cache_mode_names[i]) == 0) {
       *mode = (WsCacheMode)i;
       return TRUE;
     }

@@ -14,6 +14,7 @@ WsRunningKernel *ws_running_kernel_new(const WsGpu *gpu, WsKernel *kernel, GErro
 void ws_running_kernel_free(WsRunningKernel *running) {
   ws_kernel_result_free(running->result);
   g_clear_pointer(&running->activity, g_array_unref);
+  ws_kernel_unref(running->source);
   ws_sampler_free(running->sampler);
   ws_program_free(running->program);
   g_free(running->active_cycles);
@@ -42,6 +43,8 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
   place_code(program, machine->gpu, options->cache == WS_CACHE_COLD);
   program->observed = options->detail && !running->warm_up;
   if (program->observed) {
+    program->times_waits = options->waits;
+    running->source = ws_kernel_ref(program->kernel);
     running->activity = g_array_new(FALSE, FALSE, sizeof(WsActivitySample));
     running->activity_period = machine->window;
   }
@@ -134,6 +137,7 @@ static WsKernelDetail *make_detail(WsRunningKernel *running, const WsGpu *gpu,
   }
   WsKernelDetail *detail = g_new(WsKernelDetail, 1);
   *detail = (WsKernelDetail){.kernel = ws_kernel_ref(program->kernel),
+                             .source = g_steal_pointer(&running->source),
                              .instructions = instructions,
                              .activity = g_steal_pointer(&running->activity),
                              .timeline_truncated =
@@ -163,8 +167,10 @@ void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_
     result->active_cycles = MAX(result->active_cycles, running->active_cycles[sm]);
   ws_machine_read_counters(machine, program, &result->counters);
   WsInstructionCounters *instructions = ws_machine_end_kernel(machine, program);
-  if (program->observed)
+  if (program->observed) {
     result->detail = make_detail(running, machine->gpu, instructions);
+    result->detail->waits = ws_machine_take_waits(machine, program);
+  }
   if (running->sampler)
     ws_sampler_extend(running->sampler, result);
 }

@@ -21,6 +21,7 @@ typedef struct {
   WsRepeatKey key;
   WsSampler *sampler; /* NULL if it runs in full */
   GArray *activity;   /* WsActivitySample, as running totals; NULL without detail */
+  WsKernel *source;   /* with detail: the kernel before any sampling */
   uint64_t activity_period;
   WsKernelResult *result; /* once it has ended */
 } WsRunningKernel;

@@ -179,6 +179,8 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
     *tally = (WsTally){0};
     if (program->observed)
       tally->instructions = g_new0(WsInstructionCounters, program->kernel->instruction_count + 1);
+    if (program->times_waits)
+      tally->waits = ws_waits_new(ws_launch_warps(&program->kernel->launch));
   }
   const WsGpu *gpu = machine->gpu;
   for (unsigned i = 0; i < machine->gpc_count; i++) {
@@ -207,6 +209,8 @@ void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program
   *counters = (WsCounters){0};
   for (unsigned i = 0; i < machine->thread_count; i++)
     add_words(counters, &machine->threads[i].worker.tallies[program->owner].counters, sizeof *counters);
+  counters->fp32_operations += counters->fp32_fmas; /* an instruction counts in one place */
+  counters->fp64_operations += counters->fp64_fmas;
   counters->warp_instructions = counters->slot_stalls[WS_STALL_selected];
   counters->busy_ticks[WS_UNIT_issue] = ws_ticks(counters->warp_instructions);
 }
@@ -224,6 +228,16 @@ WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram
     g_autofree WsInstructionCounters *part =
         g_steal_pointer(&machine->threads[i].worker.tallies[program->owner].instructions);
     add_words(sum, part, program->kernel->instruction_count * sizeof *sum);
+  }
+  return sum;
+}
+
+WsWaits *ws_machine_take_waits(WsMachine *machine, const WsProgram *program) {
+  WsWaits *sum = g_steal_pointer(&machine->threads[0].worker.tallies[program->owner].waits);
+  for (unsigned i = 1; sum && i < machine->thread_count; i++) {
+    WsWaits *part = g_steal_pointer(&machine->threads[i].worker.tallies[program->owner].waits);
+    ws_waits_merge(sum, part);
+    ws_waits_free(part);
   }
   return sum;
 }
@@ -344,8 +358,10 @@ void ws_machine_free(WsMachine *machine) {
   g_clear_pointer(&machine->pool, ws_thread_pool_free);
   for (unsigned i = 0; i < machine->thread_count; i++) {
     WsWorker *worker = &machine->threads[i].worker;
-    for (unsigned owner = 0; owner < machine->gpu->launch.max_kernels; owner++)
+    for (unsigned owner = 0; owner < machine->gpu->launch.max_kernels; owner++) {
       g_free(worker->tallies[owner].instructions);
+      ws_waits_free(worker->tallies[owner].waits);
+    }
     g_free(worker->tallies);
     g_free(worker->memo);
   }

@@ -8,6 +8,7 @@
 #include "base/thread_pool.h"
 #include "mem/noc/gpc_port.h"
 #include "sm_models/sm.h"
+#include "sm_models/waits.h"
 
 typedef struct {
   uint32_t first_sm, sms;
@@ -65,6 +66,8 @@ void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program
 WsCounters *ws_machine_front_counters(WsMachine *machine, const WsProgram *program);
 /* Returns the per-instruction counters, if the program was observed. */
 WsInstructionCounters *ws_machine_end_kernel(WsMachine *machine, const WsProgram *program);
+/* NULL unless the program timed them. */
+WsWaits *ws_machine_take_waits(WsMachine *machine, const WsProgram *program);
 
 /* Between steps: kernels reach this range over the link to the host. */
 void ws_machine_map_host(WsMachine *machine, uint64_t address, uint64_t bytes);

@@ -4,6 +4,9 @@ void ws_kernel_result_drop_detail(WsKernelResult *kernel) {
   WsKernelDetail *detail = g_steal_pointer(&kernel->detail);
   if (detail) {
     ws_kernel_unref(detail->kernel);
+    ws_kernel_unref(detail->source);
+    ws_waits_free(detail->waits);
+    g_clear_pointer(&detail->lifts, g_array_unref);
     g_free(detail->instructions);
     g_clear_pointer(&detail->activity, g_array_unref);
     g_clear_pointer(&detail->timeline, g_array_unref);
@@ -11,19 +14,22 @@ void ws_kernel_result_drop_detail(WsKernelResult *kernel) {
   }
 }
 
-static int compare_lengths(const void *a, const void *b) {
-  uint64_t first = (*(WsKernelResult *const *)a)->cycles, second = (*(WsKernelResult *const *)b)->cycles;
-  return (first < second) - (first > second);
-}
-
 void ws_keep_longest_details(GPtrArray *detailed, WsKernelResult *kernel) {
-  enum { DETAILED_KERNELS = 4 };
+  const guint most = 4;
   if (!kernel->detail)
     return;
-  g_ptr_array_add(detailed, kernel);
-  g_ptr_array_sort(detailed, compare_lengths);
-  if (detailed->len > DETAILED_KERNELS)
-    ws_kernel_result_drop_detail(g_ptr_array_remove_index(detailed, DETAILED_KERNELS));
+  guint place = 0;
+  while (place < detailed->len && ((WsKernelResult *)detailed->pdata[place])->cycles >= kernel->cycles)
+    place++;
+  g_ptr_array_insert(detailed, (gint)place, kernel);
+  if (detailed->len <= most)
+    return;
+  WsKernelResult **kernels = (WsKernelResult **)detailed->pdata;
+  guint dropped = most;
+  for (guint i = 1; i <= most; i++)
+    for (guint longer = 0; longer < i; longer++)
+      dropped = g_str_equal(kernels[i]->launch.name, kernels[longer]->launch.name) ? i : dropped;
+  ws_kernel_result_drop_detail(g_ptr_array_remove_index(detailed, dropped));
 }
 
 void ws_kernel_result_free(WsKernelResult *kernel) {

@@ -5,6 +5,7 @@
 #include "hardware/occupancy.h"
 #include "hardware/power.h"
 #include "sm_models/timeline.h"
+#include "sm_models/waits.h"
 #include "traces/workload.h"
 
 typedef struct {
@@ -15,6 +16,9 @@ typedef struct {
 /* Kept only when the options ask for it. */
 typedef struct {
   WsKernel *kernel;                    /* a reference, for the listing */
+  WsKernel *source;                    /* likewise: the whole kernel, if that one is a sample */
+  WsWaits *waits;                      /* may be NULL */
+  GArray *lifts;                       /* WsLift (explain/lifts.h); may be NULL */
   WsInstructionCounters *instructions; /* one for each of the kernel's */
   GArray *activity;                    /* WsActivitySample: a few hundred at most */
   GArray *timeline;                    /* WsSpan on one SM, in cycles from the kernel's start */
@@ -52,6 +56,7 @@ typedef struct {
   WsCopyTally to_gpu, to_host; /* over the link to the host; their time is no part of `cycles` */
   WsCopyTally on_gpu;          /* copies and memsets between kernels, whose time is */
   WsWarnings *warnings;
+  const char *cache; /* the name of the job's cache mode; may be NULL */
   bool sampled;
   bool scoreboarded; /* some kernel issued without control bits */
 } WsResult;
@@ -60,7 +65,8 @@ WsResult *ws_result_new(const WsGpu *gpu);
 void ws_result_free(WsResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WsResult, ws_result_free)
 void ws_kernel_result_drop_detail(WsKernelResult *kernel);
-/* Adds the kernel to `detailed`, and drops the detail of all but the few longest there. */
+/* Adds the kernel to `detailed`, and drops the detail of all but the few longest there. A kernel's shorter
+ * launches lose theirs first. */
 void ws_keep_longest_details(GPtrArray *detailed, WsKernelResult *kernel);
 void ws_kernel_result_free(WsKernelResult *kernel);
 /* Finds how far the kernel is slowed, counts it in the totals, and extends `cycles` to its end. */

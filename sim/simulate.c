@@ -23,8 +23,9 @@ typedef struct {
   WsMachine *machine;
   WsDistributor *distributor;
   WsRepeats *repeats;
-  GQueue kernels; /* WsRunningKernel, in launch order, until their results are handed out */
-  GQueue placing; /* those that have CTAs left to place, the most urgent first */
+  GQueue kernels;      /* WsRunningKernel, in launch order, until their results are handed out */
+  GQueue placing;      /* those that have CTAs left to place, the most urgent first */
+  GPtrArray *detailed; /* the results that still have their detail */
   WsStreams streams;
   WsRunningKernel **owners;
   WsUnwarmed unwarmed;
@@ -57,6 +58,8 @@ static gboolean publish(FrontEnd *front, WsKernelResult *kernel, GError **error)
   ws_result_count_kernel(front->result, kernel);
   const WsRunOptions *options = front->options;
   gboolean ok = !options->on_kernel || options->on_kernel(kernel, options->data, error);
+  if (options->waits && !options->discard_kernels)
+    ws_keep_longest_details(front->detailed, kernel);
   if (options->discard_kernels)
     ws_kernel_result_free(kernel);
   else
@@ -407,7 +410,8 @@ WsResult *ws_simulate(const WsGpu *gpu, WsWorkload *workload, const WsRunOptions
   if (!ws_gpu_check(gpu, error))
     return NULL;
   g_autoptr(WsResult) result = ws_result_new(gpu);
-  FrontEnd front = {.options = options, .workload = workload, .result = result};
+  g_autoptr(GPtrArray) detailed = g_ptr_array_new();
+  FrontEnd front = {.options = options, .detailed = detailed, .workload = workload, .result = result};
   front.machine = ws_machine_new(&result->gpu, options->policies, options->threads, error);
   if (!front.machine)
     return NULL;

@@ -12,6 +12,7 @@ typedef enum {
                   */
 } WsCacheMode;
 
+extern const char *const ws_cache_mode_names[WS_CACHE_WARM + 1];
 gboolean ws_cache_mode_parse(const char *name, WsCacheMode *mode, GError **error);
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
   double effort;            /* with `sample`: about how many seconds a kernel may take; 0 for the default */
   unsigned warm_up_kernels; /* the first so many run unseen, for what they leave in the caches */
   bool detail;              /* keep a WsKernelDetail for each kernel */
+  bool waits; /* with `detail`: time the waits at barriers, and keep the longest kernels' only */
   uint32_t timeline_sm;
   uint32_t timeline_spans;    /* with `detail`: the most to keep for a kernel; 0 for no timeline */
   const WsPolicies *policies; /* NULL for the built-in ones alone */

@@ -14,6 +14,7 @@ core_sources += files(
   'core/tensor_array.c',
   'core/warp.c',
   'sm.c',
+  'waits.c',
   'units/access.c',
   'units/barrier.c',
   'units/constant.c',

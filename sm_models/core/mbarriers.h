@@ -1,14 +1,15 @@
 /* A CTA's mbarriers: a phase ends when its arrivals and its expected bytes have both counted down to zero. */
 #pragma once
 
-#include "sm_models/core/state.h"
+#include "sm_models/core/observe.h"
 
 typedef struct {
   uint32_t offset;
   uint32_t expected, pending, phase;
   int64_t bytes;
-  uint64_t last_update; /* the latest cycle among all updates so far */
-  uint64_t phase_end;   /* of the phase before this one */
+  uint64_t last_update;       /* the latest cycle among all updates so far */
+  uint64_t phase_end;         /* of the phase before this one */
+  WsArrival latest, ended_by; /* what came at those two cycles */
 } WsMbarrier;
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
   const WsStep *step;
   uint32_t offset, parity;
   bool blocking;
+  uint64_t since;
 } WsMbarrierWaiter;
 
 /* NULL if none was initialised there. */

@@ -30,7 +30,26 @@ void ws_warp_mark(const WsSm *sm, const WsWarp *warp, WsSpanKind kind, uint64_t 
                (WsSpan){start, end, ws_step_index(warp->program, warp->step), warp->index, kind, 0});
 }
 
+void ws_observe_wait(WsSm *sm, const WsWarp *warp, const WsStep *step, WsBarrierWait wait, uint64_t start,
+                     uint64_t end) {
+  WsWaits *waits = sm->tallies[warp->owner].waits;
+  if (!waits || end <= start)
+    return;
+  wait.instruction = ws_step_index(warp->program, step);
+  wait.warp = (uint16_t)warp->number;
+  wait.cycles = end - start;
+  ws_waits_add(waits, &wait);
+}
+
+static void time_warp(WsWarpTime *time, const WsWarp *warp, uint64_t until, WsStall stall) {
+  time->stalls[stall] += until - warp->accounted;
+  if (stall == WS_STALL_selected && warp->mask && warp->step->pipe != WS_PIPE_SHARED)
+    time->ops |= 1ULL << warp->step->op;
+}
+
 void ws_observe_stall(WsSm *sm, const WsWarp *warp, uint64_t until, WsStall stall) {
+  if (sm->tallies[warp->owner].waits)
+    time_warp(&sm->tallies[warp->owner].waits->warps[warp->number], warp, until, stall);
   if (!warp->step)
     return;
   sm->tallies[warp->owner].instructions[ws_step_index(warp->program, warp->step)].warp_stalls[stall] +=

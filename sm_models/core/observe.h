@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sm_models/core/state.h"
+#include "sm_models/waits.h"
 
 /* Stops the simulation, naming the warp and its instruction. */
 void ws_sm_fail(WsSm *sm, const WsWarp *warp, const char *format, ...) G_GNUC_PRINTF(3, 4);
@@ -12,6 +13,10 @@ void ws_warp_mark(const WsSm *sm, const WsWarp *warp, WsSpanKind kind, uint64_t 
 void ws_announce_warp(WsSm *sm, const WsWarp *warp, bool running);
 /* Counts a stall against the warp's instruction too. */
 void ws_observe_stall(WsSm *sm, const WsWarp *warp, uint64_t until, WsStall stall);
+
+/* For an observed warp that has waited in `step` from `start` to `end`. */
+void ws_observe_wait(WsSm *sm, const WsWarp *warp, const WsStep *step, WsBarrierWait wait, uint64_t start,
+                     uint64_t end);
 
 /* Counts the warp's cycles up to `until`, which is not before its `accounted`, as this stall. */
 static inline void ws_charge(WsSm *sm, WsCounters *counters, WsWarp *warp, uint64_t until, WsStall stall) {

@@ -26,12 +26,12 @@ static void link_multiplier(WsStep *step, const WsGpu *gpu, WsPipe other) {
 }
 
 /* Returns the latency of the step's results, where it is known before the run. */
-static unsigned plan_arithmetic(WsStep *step, const WsGpu *gpu) {
+static unsigned plan_arithmetic(WsStep *step, const WsGpu *gpu, const char *text) {
   switch (step->op) {
   case WS_OP_FP32:
     use_pipe(step, WS_PIPE_FP32, WS_UNIT_fp32, lane_interval(gpu, gpu->sm.fp32_lanes));
     link_multiplier(step, gpu, WS_PIPE_IMAD);
-    step->work_counter = COUNTER(fp32_operations);
+    step->work_counter = strstr(text, "FMA") ? COUNTER(fp32_fmas) : COUNTER(fp32_operations);
     step->work = 1;
     return gpu->sm.alu_latency;
   case WS_OP_IMAD:
@@ -40,10 +40,13 @@ static unsigned plan_arithmetic(WsStep *step, const WsGpu *gpu) {
     return gpu->sm.alu_latency;
   case WS_OP_FP16:
     use_pipe(step, WS_PIPE_FP16, WS_UNIT_fp16, lane_interval(gpu, gpu->sm.fp16_lanes));
+    step->work_counter = COUNTER(fp16_flops);
+    /* Compilers load constants with an HFMA2 of RZ. */
+    step->work = strstr(text, "-RZ, RZ") ? 0 : strstr(text, "FMA") ? 4 : 2;
     return gpu->sm.fp16_latency;
   case WS_OP_FP64:
     use_pipe(step, WS_PIPE_FP64, WS_UNIT_fp64, lane_interval(gpu, gpu->sm.fp64_lanes));
-    step->work_counter = COUNTER(fp64_operations);
+    step->work_counter = strstr(text, "FMA") ? COUNTER(fp64_fmas) : COUNTER(fp64_operations);
     step->work = 1;
     return gpu->sm.fp64_latency;
   case WS_OP_SFU:
@@ -74,12 +77,21 @@ static void plan_access(WsStep *step, const WsInstruction *instruction) {
   step->spins = strstr(text, ".SPIN");
 }
 
+static bool is_lifted(const WsGpu *gpu, const WsInstruction *instruction) {
+  WsOp op = instruction->op;
+  bool output = op == WS_OP_TMA_STORE || op == WS_OP_TMEM_LOAD ||
+                (op == WS_OP_STORE && instruction->space == WS_SPACE_GLOBAL);
+  return gpu->lifted & (op == WS_OP_BARRIER ? WS_LIFT_BARRIERS : output ? WS_LIFT_OUTPUT : 0);
+}
+
 static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction) {
   *step =
       (WsStep){.op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
   if (instruction->flags & WS_FLAG_CONSTANT_OPERAND && instruction->op != WS_OP_CONSTANT)
     step->constant_line = instruction->constant / WS_CONSTANT_LINE_BYTES + 1;
-  switch (instruction->op) {
+  if (gpu->lifted && is_lifted(gpu, instruction))
+    step->op = WS_OP_NOP;
+  switch (step->op) {
   case WS_OP_FP32:
   case WS_OP_IMAD:
   case WS_OP_FP16:
@@ -87,7 +99,7 @@ static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instru
   case WS_OP_SFU:
   case WS_OP_UNIFORM:
   case WS_OP_ALU: {
-    unsigned latency = plan_arithmetic(step, gpu);
+    unsigned latency = plan_arithmetic(step, gpu, instruction->text);
     if (instruction->flags & WS_FLAG_HALF_RATE) {
       step->interval *= 2;
       step->linked_interval *= 2;

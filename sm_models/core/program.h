@@ -73,6 +73,7 @@ typedef struct {
   uint64_t code_address, constant_address;
   uint64_t prerequisites_end; /* of the kernels that it overlaps in its stream; WS_NEVER while they run */
   bool observed;              /* per-instruction counts are wanted */
+  bool times_waits;           /* and a WsWaits too */
   GArray *timeline;           /* WsSpan, written by `timeline_sm` alone; may be NULL */
   uint32_t timeline_sm, timeline_limit;
 } WsProgram;

@@ -1,9 +1,11 @@
 /* A CTA's named barriers and the cluster barrier. A warp that has exited counts as having arrived. */
 #include "sm_models/core/cta.h"
+#include "sm_models/core/observe.h"
 #include "sm_models/core/warp.h"
 #include "sm_models/units/units.h"
 
-static void try_release(WsSm *sm, WsCta *cta, unsigned id) {
+static void try_release(WsSm *sm, const WsWarp *last, unsigned id) {
+  WsCta *cta = last->cta;
   uint32_t expected = cta->barriers[id].expected;
   uint32_t waiting = 0;
   if (!cta->barriers[id].arrived)
@@ -25,6 +27,11 @@ static void try_release(WsSm *sm, WsCta *cta, unsigned id) {
       released[count++] = cta->warps[i];
     }
   }
+  uint64_t cycle = cta->barriers[id].last_arrival + sm->gpu->sm.barrier_latency;
+  for (uint32_t i = 0; G_UNLIKELY(last->observed) && i < count; i++)
+    ws_observe_wait(sm, released[i], released[i]->step,
+                    (WsBarrierWait){.barrier = id, .last = {(uint16_t)last->number, WS_OP_BARRIER}},
+                    released[i]->accounted, cycle);
   for (uint32_t i = 0; i < count; i++)
     ws_warp_resume(sm, released[i], cta->barriers[id].last_arrival + sm->gpu->sm.barrier_latency,
                    WS_STALL_barrier);
@@ -45,7 +52,7 @@ static void arrive(WsSm *sm, WsWarp *warp) {
     warp->block = WS_BLOCK_BARRIER;
     warp->awaited = id;
   }
-  try_release(sm, cta, id);
+  try_release(sm, warp, id);
 }
 
 static bool cluster_has_reached(const WsCta *cta, uint32_t phase) {
@@ -87,9 +94,15 @@ static void hear_cluster(WsSm *sm, const WsEvent *message) {
   if (!cta)
     return;
   cta->peer_phases[message->address] = message->value;
-  for (uint32_t i = 0; cta->streams && i < cta->warp_count; i++)
-    if (cta->warps[i]->block == WS_BLOCK_CLUSTER && cluster_has_reached(cta, cta->warps[i]->cluster_arrivals))
-      ws_warp_resume(sm, cta->warps[i], sm->now, WS_STALL_barrier);
+  for (uint32_t i = 0; cta->streams && i < cta->warp_count; i++) {
+    WsWarp *warp = cta->warps[i];
+    if (warp->block != WS_BLOCK_CLUSTER || !cluster_has_reached(cta, warp->cluster_arrivals))
+      continue;
+    WsArrival last = {WS_NO_WARP, WS_OP_CLUSTER_ARRIVE, message->address != cta->rank};
+    ws_observe_wait(sm, warp, warp->step, (WsBarrierWait){.kind = WS_CLUSTER_BARRIER, .last = last},
+                    warp->accounted, sm->now);
+    ws_warp_resume(sm, warp, sm->now, WS_STALL_barrier);
+  }
 }
 
 static void warp_exited(WsSm *sm, WsWarp *warp) {
@@ -97,7 +110,7 @@ static void warp_exited(WsSm *sm, WsWarp *warp) {
   for (unsigned id = 0; id < WS_NAMED_BARRIERS; id++) {
     if (cta->barriers[id].arrived) {
       cta->barriers[id].last_arrival = ws_later(cta->barriers[id].last_arrival, sm->now);
-      try_release(sm, cta, id);
+      try_release(sm, warp, id);
     }
   }
   if (cta->program->has_cluster_barrier)

@@ -57,7 +57,7 @@ static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
   else if (instruction->op == WS_OP_ATOMIC && !(instruction->flags & WS_FLAG_COUNT_LANES))
     mode = WS_BANKS_SERIAL;
   WsBankCost cost = access ? ws_access_bank_cost(sm, warp, access, width, mode) : (WsBankCost){1, 0};
-  if (warp->step->spins)
+  if (warp->step->spins || sm->gpu->lifted & WS_LIFT_CONFLICTS)
     cost = (WsBankCost){cost.wavefronts - cost.conflicts, 0};
   unsigned passes = warp->step->compares ? 2 : 1;
   ws_counters_of(sm, warp)->shared_bank_conflicts += (uint64_t)passes * cost.conflicts;

@@ -56,12 +56,19 @@ static void wait_for_phase(WsSm *sm, WsWarp *warp) {
   if (!mbarrier || mbarrier->phase % 2 != wanted->parity % 2) {
     uint64_t cycle = ws_later(sm->now, mbarrier ? mbarrier->phase_end : 0) + sm->gpu->sm.mbarrier_latency;
     ws_results_ready(warp, cycle, WS_STALL_long_scoreboard);
+    if (G_UNLIKELY(warp->observed) && mbarrier) {
+      WsArrival last =
+          mbarrier->phase_end > sm->now ? mbarrier->ended_by : (WsArrival){WS_NO_WARP, WS_OP_MBARRIER_WAIT};
+      ws_observe_wait(sm, warp, warp->step,
+                      (WsBarrierWait){.barrier = mbarrier->offset, .kind = WS_MBARRIER, .last = last},
+                      sm->now, cycle);
+    }
     if (blocking)
       ws_warp_hold(sm, warp, cycle, WS_STALL_long_scoreboard);
     return;
   }
   *ws_queue_push(&warp->cta->mbarrier_waits, WsMbarrierWaiter) =
-      (WsMbarrierWaiter){warp, warp->step, mbarrier->offset, wanted->parity % 2, blocking};
+      (WsMbarrierWaiter){warp, warp->step, mbarrier->offset, wanted->parity % 2, blocking, sm->now};
   ws_defer_results(warp);
   warp->outstanding++;
   if (blocking)
