@@ -1,8 +1,18 @@
 #include "base/pool.h"
 
+#include "base/arena.h"
+
+/* Aligned, so that no item lies on more of the host's cache lines than it must. */
 void ws_grow(void **items, uint32_t *capacity, size_t item_size) {
+  size_t bytes = *capacity * item_size;
   *capacity = *capacity ? *capacity * 2 : 8;
-  *items = g_realloc_n(*items, *capacity, item_size);
+  void *grown = NULL;
+  if (posix_memalign(&grown, WS_HOST_LINE_BYTES, *capacity * item_size))
+    g_error("out of memory");
+  if (bytes)
+    memcpy(grown, *items, bytes);
+  g_free(*items);
+  *items = grown;
 }
 
 void ws_queue_grow(WsQueue *queue, size_t item_size) {

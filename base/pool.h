@@ -7,35 +7,32 @@
 
 #define WS_NONE UINT32_MAX
 
-/* Items handed out and taken back by index. An item's first four bytes are overwritten while it is free. */
+/* Items handed out and taken back by index. The free ones are listed behind them all, in the same allocation,
+ * so that taking one does not wait for its own memory. */
 typedef struct {
   void *items;
-  uint32_t capacity, used;
-  uint32_t first_free; /* index + 1 */
+  uint32_t capacity, used, free_count;
 } WsPool;
 
 #define ws_pool_at(pool, Type, index) (&((Type *)(pool)->items)[index])
 #define ws_pool_take(pool, Type) ws_pool_take_sized(pool, sizeof(Type))
-#define ws_pool_give(pool, Type, index) ws_pool_give_sized(pool, sizeof(Type), index)
+#define ws_pool_prefetch(pool, Type) \
+  __builtin_prefetch(ws_pool_free_list(pool, sizeof(Type)) + (pool)->free_count)
+#define ws_pool_give(pool, Type, index) \
+  (ws_pool_free_list(pool, sizeof(Type))[(pool)->free_count++] = (index))
 
 void ws_grow(void **items, uint32_t *capacity, size_t item_size);
 
-static inline uint32_t ws_pool_take_sized(WsPool *pool, size_t size) {
-  if (pool->first_free) {
-    uint32_t index = pool->first_free - 1;
-    memcpy(&pool->first_free, (char *)pool->items + index * size, sizeof pool->first_free);
-    /* Free items lie scattered, and the next take would have to wait for its own. */
-    __builtin_prefetch((char *)pool->items + (pool->first_free - !!pool->first_free) * size);
-    return index;
-  }
-  if (G_UNLIKELY(pool->used == pool->capacity))
-    ws_grow(&pool->items, &pool->capacity, size);
-  return pool->used++;
+static inline uint32_t *ws_pool_free_list(const WsPool *pool, size_t size) {
+  return (uint32_t *)((char *)pool->items + pool->capacity * size);
 }
 
-static inline void ws_pool_give_sized(WsPool *pool, size_t size, uint32_t index) {
-  memcpy((char *)pool->items + index * size, &pool->first_free, sizeof pool->first_free);
-  pool->first_free = index + 1;
+static inline uint32_t ws_pool_take_sized(WsPool *pool, size_t size) {
+  if (pool->free_count)
+    return ws_pool_free_list(pool, size)[--pool->free_count];
+  if (G_UNLIKELY(pool->used == pool->capacity))
+    ws_grow(&pool->items, &pool->capacity, size + sizeof(uint32_t));
+  return pool->used++;
 }
 
 /* First in, first out. An item keeps its sequence number, from `head` up to `tail`, for as long as it stays.

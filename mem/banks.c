@@ -1,7 +1,7 @@
 #include "mem/banks.h"
 
 /* The busiest bank's words among `lanes`. A wide access is aligned, so its first word stands for the rest. */
-static unsigned deepest_bank(const uint64_t addresses[WS_LANES], uint32_t lanes, unsigned element_bytes,
+static unsigned deepest_bank(const uint64_t addresses[WS_LANES], uint32_t lanes, unsigned element_shift,
                              bool broadcast, unsigned columns) {
   uint8_t depth[WS_MAX_BANKS] = {0};
   uint32_t elements[WS_LANES];
@@ -10,8 +10,8 @@ static unsigned deepest_bank(const uint64_t addresses[WS_LANES], uint32_t lanes,
   unsigned count = 0;
   unsigned deepest = 0;
   for (; lanes; lanes &= lanes - 1) {
-    uint32_t element = (uint32_t)addresses[__builtin_ctz(lanes)] / element_bytes;
-    unsigned column = element % columns;
+    uint32_t element = (uint32_t)addresses[__builtin_ctz(lanes)] >> element_shift;
+    unsigned column = G_LIKELY(!(columns & (columns - 1))) ? element & (columns - 1) : element % columns;
     unsigned entry = broadcast ? last[column] : 0;
     while (entry && elements[entry - 1] != element)
       entry = previous[entry - 1];
@@ -53,7 +53,8 @@ WsBankCost ws_bank_cost(const uint64_t addresses[WS_LANES], uint32_t mask, unsig
     uint32_t lanes = mask & (uint32_t)(group_mask << first);
     if (!lanes)
       continue;
-    unsigned depth = deepest_bank(addresses, lanes, words * 4, mode != WS_BANKS_SERIAL, columns);
+    unsigned depth =
+        deepest_bank(addresses, lanes, __builtin_ctz(words * 4), mode != WS_BANKS_SERIAL, columns);
     cost.wavefronts += depth;
     cost.conflicts += depth - 1;
   }

@@ -4,10 +4,10 @@
 #include "mem/cache/cache.h"
 #include "mem/dram/controller.h"
 
-enum { LOOP_PARTS, LOOP_GPC_PORTS };
+enum { LOOP_PARTS, LOOP_GPC_PORTS, LOOP_L2_GROUPS, LOOP_GPCS };
 
 /* With fewer SMs at work, a window is over sooner than threads could agree on who does what. */
-enum { BUSY_SMS_FOR_THREADS = 4, DESCRIBED_WARPS = 24 };
+enum { BUSY_SMS_FOR_THREADS = 4, GPCS_FOR_A_THREAD = 4, DESCRIBED_WARPS = 24 };
 
 /* What a launch brings into the GPCs' code caches of the parameter bank. */
 enum { PRELOADED_CONSTANT_BYTES = 8192 };
@@ -44,7 +44,9 @@ static void run_sm(WsMachine *machine, unsigned index, WsMachineThread *thread) 
   thread->next_time = MIN(thread->next_time, ws_sm_next_time(sm));
 }
 
-static void run_l2(WsMachine *machine, unsigned group, WsMachineThread *thread) {
+static void run_l2(void *data, unsigned group, unsigned thread_index) {
+  WsMachine *machine = data;
+  WsMachineThread *thread = &machine->threads[thread_index];
   uint64_t next = ws_l2_run(machine->l2[group], machine->now, thread->worker.tallies);
   thread->next_time = MIN(thread->next_time, next);
 }
@@ -60,7 +62,7 @@ static void run_part(void *data, unsigned part, unsigned thread) {
   if ((part + 1) * machine->map.groups / part_count(machine) == groups_before)
     run_sm(machine, part - groups_before, &machine->threads[thread]);
   else
-    run_l2(machine, groups_before, &machine->threads[thread]);
+    run_l2(machine, groups_before, thread);
 }
 
 static void run_gpc_port(void *data, unsigned task, unsigned thread_index) {
@@ -68,6 +70,15 @@ static void run_gpc_port(void *data, unsigned task, unsigned thread_index) {
   WsMachineThread *thread = &machine->threads[thread_index];
   uint64_t next = ws_gpc_run(machine->gpcs[task].port, machine->now, thread->worker.tallies);
   thread->next_time = MIN(thread->next_time, next);
+}
+
+/* A port that runs right after its SMs finds their messages and inboxes in the host's cache. */
+static void run_gpc(void *data, unsigned task, unsigned thread) {
+  WsMachine *machine = data;
+  const WsGpc *gpc = &machine->gpcs[task];
+  for (unsigned sm = gpc->first_sm; sm < gpc->first_sm + gpc->sms; sm++)
+    run_sm(machine, sm, &machine->threads[thread]);
+  run_gpc_port(machine, task, thread);
 }
 
 static gint by_time(gconstpointer left, gconstpointer right) {
@@ -90,15 +101,15 @@ static void run_window(WsMachine *machine) {
     machine->threads[i].busy_sms = 0;
   }
   if (machine->pool && machine->busy_sms >= BUSY_SMS_FOR_THREADS) {
-    ws_thread_pool_run(machine->pool, LOOP_PARTS);
-    ws_thread_pool_run(machine->pool, LOOP_GPC_PORTS);
+    /* Whole GPCs are too few to share out evenly among many threads. */
+    bool by_gpc = machine->thread_count * GPCS_FOR_A_THREAD <= machine->gpc_count;
+    ws_thread_pool_run(machine->pool, by_gpc ? LOOP_L2_GROUPS : LOOP_PARTS);
+    ws_thread_pool_run(machine->pool, by_gpc ? LOOP_GPCS : LOOP_GPC_PORTS);
   } else {
-    for (unsigned sm = 0; sm < machine->gpu->sm.count; sm++)
-      run_sm(machine, sm, machine->threads);
     for (unsigned group = 0; group < machine->map.groups; group++)
-      run_l2(machine, group, machine->threads);
+      run_l2(machine, group, 0);
     for (unsigned gpc = 0; gpc < machine->gpc_count; gpc++)
-      run_gpc_port(machine, gpc, 0);
+      run_gpc(machine, gpc, 0);
   }
   for (uint32_t i = 0; i < ws_queue_length(&machine->assignments); i++)
     machine->assigned[ws_queue_at(&machine->assignments, Assignment, i)->sm].first = WS_NONE;
@@ -346,7 +357,9 @@ WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned
     machine->threads[i].worker =
         (WsWorker){g_new0(WsTally, gpu->launch.max_kernels + 1), ws_access_memo_new()};
   WsParallelLoop loops[] = {[LOOP_PARTS] = {run_part, machine, part_count(machine)},
-                            [LOOP_GPC_PORTS] = {run_gpc_port, machine, machine->gpc_count}};
+                            [LOOP_GPC_PORTS] = {run_gpc_port, machine, machine->gpc_count},
+                            [LOOP_L2_GROUPS] = {run_l2, machine, machine->map.groups},
+                            [LOOP_GPCS] = {run_gpc, machine, machine->gpc_count}};
   if (machine->thread_count > 1)
     machine->pool = ws_thread_pool_new(machine->thread_count, loops, G_N_ELEMENTS(loops));
   return machine;

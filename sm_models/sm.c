@@ -6,6 +6,8 @@
 #include "sm_models/units/l1.h"
 #include "sm_models/units/units.h"
 
+enum { MAX_PREFETCHED_BYTES = 8192 };
+
 /* They hear of a warp's exit in this order. */
 static const WsSmUnit *const units[] = {&ws_unit_lsu,       &ws_unit_constant,    &ws_unit_mbarrier,
                                         &ws_unit_barrier,   &ws_unit_copy_groups, &ws_unit_tma,
@@ -38,13 +40,18 @@ static void init_tags(WsArena *arena, WsCodeTags *tags, uint64_t lines) {
 
 static void init_sub_core(WsArena *arena, WsSm *sm, unsigned index) {
   WsSubCore *sub_core = &sm->sub_cores[index];
-  sub_core->index = index;
   sub_core->next_issue = WS_NEVER;
-  sub_core->arrival = ws_arena_array(arena, uint64_t, sm->warps_per_sub_core);
-  sub_core->cta_arrival = ws_arena_array(arena, uint64_t, sm->warps_per_sub_core);
+  sub_core->cta_warps = ws_arena_array(arena, uint64_t, sm->warps_per_sub_core);
+  sub_core->view = (WsSchedulerView){.cta_warps = sub_core->cta_warps, .sub_core = index};
   sub_core->l0_lines = ws_arena_array(arena, uint64_t, sm->l0_count);
   for (size_t i = 0; i < G_N_ELEMENTS(sub_core->queues); i++)
     sub_core->queues[i].leave_times = ws_arena_array(arena, uint64_t, sm->gpu->sm.memory_queue);
+}
+
+static void init_warps(WsArena *arena, WsSm *sm, unsigned index) {
+  WsSubCore *sub_core = &sm->sub_cores[index];
+  sub_core->arrival = ws_arena_array(arena, uint64_t, sm->warps_per_sub_core);
+  sub_core->view.arrival = sub_core->arrival;
   sub_core->warps = ws_arena_array(arena, WsWarp, sm->warps_per_sub_core);
   for (uint32_t i = 0; i < sm->warps_per_sub_core; i++)
     sub_core->warps[i] =
@@ -55,7 +62,6 @@ WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsUnitTa
                 const WsChoices *choices) {
   WsSm *sm = ws_arena_array(arena, WsSm, 1);
   *sm = (WsSm){.next_issue = WS_NEVER,
-               .sub_cores = ws_arena_array(arena, WsSubCore, gpu->sm.schedulers),
                .sub_core_count = gpu->sm.schedulers,
                .gpu = gpu,
                .units = unit_table,
@@ -67,8 +73,13 @@ WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsUnitTa
                .ctas = ws_arena_array(arena, WsCta, gpu->sm.max_ctas),
                .warps_per_sub_core = (gpu->sm.max_warps + gpu->sm.schedulers - 1) / gpu->sm.schedulers,
                .residences = ws_arena_array(arena, WsResidence, gpu->launch.max_kernels)};
+  sm->sub_cores = ws_arena_array(arena, WsSubCore, sm->sub_core_count);
   for (unsigned i = 0; i < sm->sub_core_count; i++)
     init_sub_core(arena, sm, i);
+  for (unsigned i = 0; i < sm->sub_core_count; i++)
+    init_warps(arena, sm, i);
+  sm->sub_core_bytes =
+      MIN((uintptr_t)sm->sub_cores->arrival - (uintptr_t)sm->sub_cores, MAX_PREFETCHED_BYTES);
   init_tags(arena, &sm->code, gpu->fetch.l1_size / WS_LINE_BYTES);
   init_tags(arena, &sm->constants, gpu->fetch.constant_size / WS_CONSTANT_LINE_BYTES);
   ws_bind(&sm->scheduler, arena, &choices->roles[WS_ROLE_SCHEDULER]);
@@ -141,34 +152,44 @@ static void handle(WsSm *sm, const WsEvent *event) {
   }
 }
 
-/* Other SMs have evicted this one from the host's cache since its last run, so a busy one prefetches its
- * state. */
+/* Other SMs have evicted this one from the host's cache since its last run. It asks for what it will need in
+ * batches, each of which gives the addresses of the next. */
 static void prefetch_state(const WsSm *sm) {
-  ws_prefetch_range(sm, offsetof(WsSm, link));
-  ws_prefetch_range(sm->sub_cores, sm->sub_core_count * sizeof *sm->sub_cores);
+  enum { SLOT_BYTES = 512 };
+  ws_prefetch_range(sm, sizeof *sm);
+  ws_prefetch_range(sm->sub_cores, sm->sub_core_bytes);
+  ws_wheel_prefetch(&sm->link.inbox);
+  ws_prefetch_range(sm->l1.requests.items, 4 * WS_HOST_LINE_BYTES);
+  ws_prefetch_range(sm->link.outbox.items, 4 * WS_HOST_LINE_BYTES);
+  ws_pool_prefetch(&sm->operations, WsOperation);
   for (unsigned i = 0; i < sm->sub_core_count; i++)
-    ws_prefetch_range(sm->sub_cores[i].warps, g_bit_storage(sm->sub_cores[i].occupied) * sizeof(WsWarp));
-  ws_prefetch_range(sm->operations.items, MIN(sm->operations.used, 256) * sizeof(WsOperation));
-  ws_l1_prefetch(&sm->l1);
-  for (uint32_t slot = 0; slot < sm->resident_ctas; slot++)
-    ws_prefetch_range(sm->ctas[slot].slot_memory, MIN(sm->ctas[slot].slot_capacity * sizeof(uint64_t), 2048));
+    for (uint64_t rest = sm->sub_cores[i].candidates; rest; rest &= rest - 1)
+      ws_prefetch_range(&sm->sub_cores[i].warps[__builtin_ctzll(rest)], offsetof(WsWarp, started));
+  for (unsigned i = 0; i < sm->sub_core_count; i++) {
+    for (uint64_t rest = sm->sub_cores[i].candidates; rest; rest &= rest - 1) {
+      const WsWarp *warp = &sm->sub_cores[i].warps[__builtin_ctzll(rest)];
+      ws_prefetch_range(warp->next_record, WS_HOST_LINE_BYTES + 1);
+      ws_prefetch_range(warp->slots, MIN(warp->program->slots * sizeof *warp->slots, SLOT_BYTES));
+    }
+  }
 }
 
 void ws_sm_run(WsSm *sm, uint64_t end, WsWorker *worker) {
   sm->tallies = worker->tallies;
   sm->memo = worker->memo;
-  enum { BUSY_ISSUES = 12 };
-  if (sm->issues >= BUSY_ISSUES)
-    prefetch_state(sm);
-  sm->issues = 0;
+  prefetch_state(sm);
   WsWheel *inbox = &sm->link.inbox;
-  for (;;) {
+  for (uint64_t previewed = WS_NEVER;;) {
     ws_issue_until(sm, end);
     if (inbox->earliest >= end || sm->error)
       return;
     /* All events of one cycle. `earliest` is only a bound, so there may be none. */
     WsEvent event;
     for (uint64_t cycle = inbox->earliest; !sm->error && ws_wheel_pop(inbox, cycle + 1, &event);) {
+      if (previewed != inbox->open_span) {
+        previewed = inbox->open_span;
+        ws_l1_prefetch(sm, event.time, end);
+      }
       sm->now = event.time;
       handle(sm, &event);
     }

@@ -14,6 +14,7 @@ static WsCache lay_out(uint64_t bytes, unsigned ways) {
   cache.state_offset = sizeof(WsSet) + cache.fingerprint_words * sizeof(uint64_t);
   cache.lines_offset = cache.state_offset + (ways + ways % 2) * sizeof(uint32_t);
   cache.set_bytes = cache.lines_offset + ways * sizeof(WsLine);
+  cache.set_bytes += -cache.set_bytes % WS_HOST_LINE_BYTES;
   return cache;
 }
 
@@ -39,7 +40,7 @@ static WsSet *locate(const WsCache *cache, uint64_t index) {
 }
 
 void ws_cache_prefetch(const WsCache *cache, uint64_t index) {
-  ws_prefetch_range(locate(cache, index), MIN(cache->set_bytes + WS_HOST_LINE_BYTES / 2, 512));
+  ws_prefetch_range(locate(cache, index), MIN(cache->set_bytes, 512));
 }
 
 WsSet *ws_cache_set(WsCache *cache, uint64_t index) {

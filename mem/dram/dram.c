@@ -3,6 +3,9 @@
 #include "mem/clocks.h"
 #include "mem/message.h"
 
+/* How far a queue moves along its memory before it is moved back. */
+enum { SLIDE = 16 };
+
 void ws_dram_timing_init(WsDramTiming *timing, const WsGpu *gpu, const WsChoices *choices) {
   const WsChoice *map = &choices->roles[WS_ROLE_DRAM_HASH];
   double burst_ns = WS_SECTOR_BYTES / (ws_gpu_dram_bytes_per_second(gpu) / gpu->dram.channels / 1e9);
@@ -37,7 +40,8 @@ void ws_dram_init(WsDramChannel *channel, WsArena *arena, const WsDramTiming *ti
                              .banks = ws_arena_array(arena, WsDramBank, timing->banks),
                              .group_free = ws_arena_array(arena, uint64_t, timing->groups)};
   for (size_t i = 0; i < G_N_ELEMENTS(channel->queues); i++)
-    channel->queues[i].requests = ws_arena_array(arena, WsDramRequest, timing->queue);
+    channel->queues[i].requests = channel->queues[i].memory =
+        ws_arena_array(arena, WsDramRequest, timing->queue + SLIDE);
   ws_bind(&channel->scheduler, arena, &choices->roles[WS_ROLE_DRAM_SCHEDULER]);
   ws_bind(&channel->page_policy, arena, &choices->roles[WS_ROLE_PAGE_POLICY]);
 }
@@ -127,6 +131,19 @@ static void open_row(WsDramChannel *channel, const WsDramTiming *timing, const W
   counters->busy_ticks[WS_UNIT_dram_bank] += timing->row_cycle / timing->banks;
 }
 
+/* Closes the gap from the nearer end. That is usually the front, as schedulers favour old requests. */
+static void remove_request(WsDramQueue *queue, unsigned index) {
+  WsDramRequest *requests = queue->requests;
+  queue->sectors -= requests[index].sectors;
+  if (index >= --queue->count - index) {
+    memmove(&requests[index], &requests[index + 1], (queue->count - index) * sizeof *requests);
+    return;
+  }
+  memmove(++queue->requests, requests, index * sizeof *requests);
+  if (queue->requests == queue->memory + SLIDE)
+    queue->requests = memmove(queue->memory, queue->requests, queue->count * sizeof *requests);
+}
+
 static void serve(WsDramChannel *channel, const WsDramTiming *timing, uint64_t now, WsTally *tallies,
                   WsQueue *answers) {
   WsDramQueue *queue = &channel->queues[channel->writing];
@@ -146,9 +163,9 @@ static void serve(WsDramChannel *channel, const WsDramTiming *timing, uint64_t n
       view.count > 1 ? scheduler->pick(ws_instance_for(&channel->scheduler, counters), &view) : 0;
   index = index < view.count ? index : 0;
   WsDramRequest request = queue->requests[index];
-  view.count = --queue->count;
-  queue->sectors -= request.sectors;
-  memmove(&queue->requests[index], &queue->requests[index + 1], (queue->count - index) * sizeof request);
+  remove_request(queue, index);
+  view.requests = queue->requests;
+  view.count = queue->count;
 
   counters = channel->writing ? counters : &tallies[request.owner].counters;
   uint64_t start = ws_dram_start(&view, &request), duration = request.sectors * timing->burst;

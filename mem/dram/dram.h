@@ -20,7 +20,7 @@ typedef struct {
 } WsDramTiming;
 
 typedef struct {
-  WsDramRequest *requests; /* those that the scheduler sees */
+  WsDramRequest *requests, *memory; /* those that the scheduler sees, and what they lie within */
   uint32_t count;
   WsQueue overflow; /* WsDramRequest */
   uint32_t sectors; /* in `requests` */

@@ -5,7 +5,7 @@
 #include "mem/l2/misses.h"
 
 /* A request is begun this many places ahead of its turn, to give the host time to fetch its tags. */
-enum { AHEAD = 4 };
+enum { AHEAD = 8 };
 /* Bimodal insertion (Qureshi et al., ISCA 2007) lets one line in this many stay. */
 enum { BIMODAL_PERIOD = 32 };
 
@@ -13,7 +13,7 @@ static void answer(WsL2Group *group, const WsEvent *request, uint64_t tick) {
   WsEvent *message = ws_queue_push(&group->mailboxes[group->gpc_of_sm[request->node]].answers, WsEvent);
   *message = *request;
   message->time = ws_cycle_of(tick + group->latency_ticks);
-  message->flags |= WS_MESSAGE_ANSWER;
+  message->flags = request->flags | WS_MESSAGE_ANSWER;
 }
 
 static void answer_woken(WsL2Group *group) {
@@ -105,6 +105,13 @@ static void serve(WsL2Group *group, WsL2Visit *visit, WsTally *tallies) {
     ws_l2_wait(visit, distance);
 }
 
+static void prefetch_waiter(const WsL2Group *group, const WsEvent *event) {
+  uint32_t waiter =
+      event->kind == WS_MESSAGE_FILL ? ws_l2_miss_at(group, event->token)->first_waiter : WS_NONE;
+  if (waiter != WS_NONE)
+    ws_prefetch_range(ws_pool_at(&group->waiters, WsL2Waiter, waiter), WS_HOST_LINE_BYTES + 1);
+}
+
 static void serve_until(WsL2Group *group, uint64_t end, WsTally *tallies) {
   WsL2Visit ring[AHEAD];
   unsigned served = 0;
@@ -112,6 +119,8 @@ static void serve_until(WsL2Group *group, uint64_t end, WsTally *tallies) {
   for (; ws_wheel_pop(&group->inbox, end, &ring[begun % AHEAD].request); begun++) {
     WsL2Visit *next = &ring[begun % AHEAD];
     begin(group, next, &tallies[next->request.owner].counters, true);
+    if (begun >= AHEAD / 2)
+      prefetch_waiter(group, &ring[(begun - AHEAD / 2) % AHEAD].request);
     if (begun - served == AHEAD - 1)
       serve(group, &ring[served++ % AHEAD], tallies);
   }

@@ -110,9 +110,9 @@ void ws_l2_run_dram(WsL2Group *group, uint64_t end, WsTally *tallies) {
   }
   for (uint32_t i = 0; i < group->dram_answers.tail; i++) {
     const WsDramAnswer *answer = ws_queue_at(&group->dram_answers, WsDramAnswer, i);
-    ws_wheel_push(&group->inbox, &(WsEvent){.time = ws_later(ws_cycle_of(answer->tick), end),
-                                            .token = answer->token,
-                                            .kind = WS_MESSAGE_FILL});
+    uint64_t time = ws_later(ws_cycle_of(answer->tick), end);
+    *ws_wheel_add(&group->inbox, time) =
+        (WsEvent){.time = time, .token = answer->token, .kind = WS_MESSAGE_FILL};
   }
   ws_queue_clear(&group->dram_answers);
 }

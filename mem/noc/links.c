@@ -4,9 +4,9 @@
 #include "mem/noc/tlb.h"
 
 void ws_gpc_deliver(WsGpcPort *port, const WsEvent *message, uint64_t time) {
-  WsEvent timed = *message;
-  timed.time = time;
-  ws_wheel_push(&ws_sm_port(port, message->node)->link->inbox, &timed);
+  WsEvent *timed = ws_wheel_add(&ws_sm_port(port, message->node)->link->inbox, time);
+  *timed = *message;
+  timed->time = time;
   port->next_due = MIN(port->next_due, time);
 }
 
@@ -15,7 +15,7 @@ uint64_t ws_gpc_enter_sm(WsGpcPort *port, unsigned sm, unsigned kernel, uint64_t
                      tick, sectors * port->sm_read_ticks);
 }
 
-void ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
+WsEvent *ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
   if (G_UNLIKELY(port->map->pages) && request->mask &&
       ws_side_of_page(port->map, request->address) == WS_NONE)
     ws_post(&port->first_touches, request);
@@ -23,6 +23,7 @@ void ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
   *message = *request;
   message->time = ws_cycle_of(tick) + port->gpu->noc.latency;
   port->next_due = MIN(port->next_due, message->time);
+  return message;
 }
 
 static void prefetch(WsGpcPort *port, const WsEvent *read, WsCounters *counters) {
@@ -52,17 +53,18 @@ uint64_t ws_gpc_request(WsGpcPort *port, const WsEvent *request) {
   uint64_t tick = ws_ticks(request->time);
   uint64_t left = ws_use_link(&ws_sm_port(port, request->node)->out, &counters->busy_ticks[WS_UNIT_sm_write],
                               tick, ws_later(flits * port->sm_write_ticks, masked));
-  WsEvent onward = *request;
+  uint32_t token = request->token;
   if (request->kind == WS_MESSAGE_READ) {
-    onward.token = ws_merger_add(&port->merger, request, port->gpu);
-    if (onward.token == WS_NONE) {
+    token = ws_merger_add(&port->merger, request, port->gpu);
+    if (token == WS_NONE) {
       counters->merged_sectors += ws_sector_count(request->mask);
       return left;
     }
   }
   uint64_t sent =
       ws_use_link(&port->out, &counters->busy_ticks[WS_UNIT_gpc_write], tick, flits * port->gpc_write_ticks);
-  ws_gpc_send_to_l2(port, &onward, ws_later(ws_later(left, sent), ws_tlb_translate(port, request)));
+  ws_gpc_send_to_l2(port, request, ws_later(ws_later(left, sent), ws_tlb_translate(port, request)))->token =
+      token;
   if (G_UNLIKELY(port->prefetches) && request->kind == WS_MESSAGE_READ && request->mask &&
       !(request->flags & WS_MESSAGE_PREFETCH))
     prefetch(port, request, counters);

@@ -13,10 +13,8 @@ static uint32_t *entry_for(WsMerger *merger, const WsEvent *request) {
 }
 
 void ws_merger_prefetch(WsMerger *merger, const WsWheel *inbox, uint64_t start, uint64_t end) {
-  uint32_t count;
-  const WsWheelNode *upcoming = ws_wheel_preview(inbox, &count);
-  for (uint32_t i = 0; i < count; i++) {
-    const WsEvent *message = &upcoming[i].event;
+  for (uint32_t i = 0; i < inbox->nodes.tail; i++) {
+    const WsEvent *message = ws_wheel_preview(inbox, i);
     if (message->kind != WS_MESSAGE_READ || message->time - start >= end - start)
       continue;
     __builtin_prefetch(entry_for(merger, message));

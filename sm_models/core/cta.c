@@ -36,10 +36,29 @@ static WsWarp *place_warp(WsSm *sm) {
   }
 }
 
+/* A CTA's warps start together, so the last list is its own if that began no earlier than the CTA. */
+static void list_warp(const WsWarp *warp, uint32_t number) {
+  WsSubCore *sub_core = warp->sub_core;
+  uint64_t *lists = sub_core->cta_warps, cta_arrival = sub_core->arrival[warp->position] - number;
+  if (!sub_core->cta_count ||
+      sub_core->arrival[__builtin_ctzll(lists[sub_core->cta_count - 1])] < cta_arrival)
+    lists[sub_core->cta_count++] = 0;
+  lists[sub_core->cta_count - 1] |= 1ULL << warp->position;
+}
+
+static void unlist_ended_warps(WsSubCore *sub_core) {
+  uint32_t kept = 0;
+  for (uint32_t i = 0; i < sub_core->cta_count; i++) {
+    sub_core->cta_warps[kept] = sub_core->cta_warps[i];
+    kept += !!(sub_core->cta_warps[i] & sub_core->occupied);
+  }
+  sub_core->cta_count = kept;
+}
+
 static void start_warp(WsSm *sm, WsCta *cta, uint32_t number) {
   const WsProgram *program = cta->program;
   WsWarp *warp = cta->warps[number] = place_warp(sm);
-  warp->sub_core->cta_arrival[warp->position] = warp->sub_core->arrival[warp->position] - number;
+  list_warp(warp, number);
   ws_queue_clear(&warp->groups);
   uint64_t interval = (uint64_t)(sm->gpu->launch.warp_interval * WS_TICKS_PER_CYCLE);
   uint64_t start = ws_cycle_of(ws_port_reserve(&sm->launcher, ws_ticks(sm->now), interval));
@@ -147,6 +166,8 @@ void ws_cta_end(WsSm *sm, WsCta *cta) {
     sm->units->cta_ended[i](sm, cta);
   for (uint32_t i = 0; i < cta->warp_count; i++)
     cta->warps[i]->sub_core->occupied &= ~(1ULL << cta->warps[i]->position);
+  for (unsigned i = 0; i < sm->sub_core_count; i++)
+    unlist_ended_warps(&sm->sub_cores[i]);
   ws_cta_clear(cta);
   sm->resident_ctas--;
 

@@ -4,67 +4,82 @@
 
 static inline void read_registers(const WsSm *sm, WsSubCore *sub_core, const WsStep *step, bool same_warp) {
   const uint8_t *reads = step->bank_reads[same_warp];
-  uint64_t busy = 0;
-  for (unsigned bank = 0; bank < sm->gpu->sm.register_banks; bank++) {
-    sub_core->bank_free[bank] = ws_later(sub_core->bank_free[bank], sm->now) + reads[bank];
+  uint64_t now = sm->now, busy = 0;
+  /* A bank that the GPU lacks has no reads, and so is never busy. */
+  unsigned banks = sm->gpu->sm.register_banks <= 2 ? 2 : WS_MAX_REGISTER_BANKS;
+  for (unsigned bank = 0; bank < banks; bank++) {
+    sub_core->bank_free[bank] = ws_later(sub_core->bank_free[bank], now) + reads[bank];
     busy = ws_later(busy, sub_core->bank_free[bank]);
   }
   sub_core->banks_busy = busy;
   uint32_t window = sm->gpu->sm.operand_window;
-  sub_core->next_slot = ws_later(sub_core->next_slot + window, busy) - window;
+  sub_core->next_slot = ws_later(now + 1 + window, busy) - window;
 }
 
 static inline void occupy(WsSubCore *sub_core, unsigned pipe, uint64_t now, uint32_t interval) {
-  sub_core->pipe_free[pipe] =
-      ws_cycle_of(ws_port_reserve(&sub_core->pipes[pipe], ws_ticks(now), interval) + interval);
-  sub_core->closed_cycles[pipe] += (uint32_t)(ws_later(sub_core->pipe_free[pipe], now + 1) - now - 1);
+  uint64_t free = ws_cycle_of(ws_port_reserve(&sub_core->pipes[pipe], ws_ticks(now), interval) + interval);
+  ws_close_pipe(sub_core, pipe, free);
+  sub_core->closed_cycles[pipe] += (uint32_t)(ws_later(free, now + 1) - now - 1);
 }
 
-static inline unsigned pick(WsSm *sm, const WsSubCore *sub_core) {
-  unsigned lowest = (unsigned)__builtin_ctzll(sub_core->ready);
-  if (!(sub_core->ready & (sub_core->ready - 1)))
+static inline unsigned pick(WsSm *sm, WsSubCore *sub_core) {
+  WsSchedulerView *view = &sub_core->view;
+  unsigned lowest = (unsigned)__builtin_ctzll(view->ready);
+  if (!(view->ready & (view->ready - 1)))
     return lowest;
-  WsSchedulerView view = {.ready = sub_core->ready,
-                          .last = sub_core->last,
-                          .last_yielded = sub_core->last_yielded,
-                          .arrival = sub_core->arrival,
-                          .cta_arrival = sub_core->cta_arrival,
-                          .sub_core = sub_core->index,
-                          .cycle = sm->now};
+  view->cycle = sm->now;
   const WsSchedulerOps *ops = sm->scheduler.ops;
   unsigned choice =
-      ops->pick(ws_instance_for(&sm->scheduler, ws_counters_of(sm, &sub_core->warps[lowest])), &view);
-  return G_LIKELY(choice < WS_WARPS_PER_SCHEDULER && sub_core->ready >> choice & 1) ? choice : lowest;
+      ops->pick(ws_instance_for(&sm->scheduler, ws_counters_of(sm, &sub_core->warps[lowest])), view);
+  return G_LIKELY(choice < WS_WARPS_PER_SCHEDULER && view->ready >> choice & 1) ? choice : lowest;
+}
+
+/* The phases of a warp from being a candidate to being free after its issue, and where each ends. */
+enum { PASSED_OVER, THROTTLED, OUTRUN, DISPATCHED, SELECTED, WAITED, PHASES };
+
+static G_GNUC_NO_INLINE void observe_issue(WsSm *sm, WsWarp *warp, const uint64_t ends[PHASES],
+                                           WsStall throttle, uint64_t lost) {
+  const WsStall stalls[PHASES] = {WS_STALL_not_selected,   throttle,          WS_STALL_not_selected,
+                                  WS_STALL_dispatch_stall, WS_STALL_selected, WS_STALL_wait};
+  sm->tallies[warp->owner].instructions[ws_step_index(warp->program, warp->step)].lost_slots += lost;
+  for (unsigned phase = 0; phase < PHASES; warp->accounted = ends[phase++])
+    if (ends[phase] > warp->accounted)
+      ws_observe_stall(sm, warp, ends[phase], stalls[phase]);
 }
 
 /* Counts the wait of the warp that issues now, and blames the slots since the last issue on the same cause.
- */
+ * It has no branch that the host could not predict. */
 static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsCounters *counters) {
   static const uint8_t throttles[WS_PIPE_COUNT] = {[WS_PIPE_NONE... WS_PIPE_TENSOR] =
                                                        WS_STALL_math_pipe_throttle,
                                                    [WS_PIPE_SHARED] = WS_STALL_mio_throttle,
                                                    [WS_PIPE_GLOBAL] = WS_STALL_lg_throttle};
-  uint64_t now = sm->now;
-  if (warp->accounted < now) {
-    unsigned pipe = warp->step->pipe;
-    /* While other warps issued, an arithmetic pipe was closed only part of the time; the rest was their turn.
-     */
-    uint64_t closed = pipe < WS_PIPE_SHARED ? sub_core->closed_cycles[pipe] - warp->closed_before : now;
-    uint64_t passed_over =
-        ws_earlier(sub_core->accounted, ws_later(sub_core->pipe_free[pipe], closed) - closed);
-    ws_charge(sm, counters, warp, ws_later(warp->accounted, passed_over), WS_STALL_not_selected);
-    ws_hold(sm, counters, warp, sub_core->pipe_free[pipe], throttles[pipe]);
-    ws_charge(sm, counters, warp, ws_later(warp->accounted, sub_core->accounted), WS_STALL_not_selected);
-    ws_hold(sm, counters, warp, now, WS_STALL_dispatch_stall);
-  }
-  uint64_t lost = now - sub_core->accounted;
-  counters->slot_stalls[warp->last_stall] += lost;
-  counters->slot_stalls[WS_STALL_selected]++;
+  unsigned pipe = warp->step->pipe, throttle = throttles[pipe], stall = warp->step->stall;
+  uint64_t now = sm->now, start = warp->accounted, slots = sub_core->accounted;
+  uint64_t pipe_free = sub_core->pipe_free[pipe];
+  /* While other warps issued, an arithmetic pipe was closed only part of the time; the rest was their turn.
+   */
+  uint64_t closed =
+      (sub_core->closed_cycles[pipe] - warp->closed_before) | -(uint64_t)(pipe >= WS_PIPE_SHARED);
+  uint64_t passed_over = ws_later(start, ws_earlier(slots, ws_later(pipe_free, closed) - closed));
+  uint64_t throttled = ws_later(passed_over, pipe_free), outrun = ws_later(throttled, slots);
+  unsigned cause = warp->last_stall;
+  cause = throttled > passed_over ? throttle : cause;
+  cause = now > outrun ? WS_STALL_dispatch_stall : cause;
   if (G_UNLIKELY(warp->observed))
-    sm->tallies[warp->owner].instructions[ws_step_index(warp->program, warp->step)].lost_slots += lost;
-  sub_core->accounted = now + 1;
-  ws_charge(sm, counters, warp, now + 1, WS_STALL_selected);
+    observe_issue(sm, warp, (uint64_t[PHASES]){passed_over, throttled, outrun, now, now + 1, now + stall},
+                  throttle, now - slots);
+  counters->warp_stalls[WS_STALL_not_selected] += outrun - start - (throttled - passed_over);
+  counters->warp_stalls[throttle] += throttled - passed_over;
+  counters->warp_stalls[WS_STALL_dispatch_stall] += now - outrun;
+  counters->warp_stalls[WS_STALL_selected]++;
+  counters->warp_stalls[WS_STALL_wait] += stall - 1;
+  counters->slot_stalls[cause] += now - slots;
+  counters->slot_stalls[WS_STALL_selected]++;
   counters->thread_instructions += warp->lanes;
+  sub_core->accounted = now + 1;
+  warp->accounted = now + stall;
+  warp->last_stall = WS_STALL_wait;
 }
 
 /* Returns whether the scheduler keeps the warp's load waiting. It stays a candidate, for a later cycle. */
@@ -80,8 +95,7 @@ static G_GNUC_NO_INLINE bool hold_load(WsSm *sm, WsWarp *warp, WsCounters *count
   if (!cycles)
     return false;
   ws_hold(sm, counters, warp, sm->now + cycles, WS_STALL_not_selected);
-  warp->sub_core->ready_at[warp->position] = warp->accounted;
-  ws_find_next_issue(warp->sub_core, sm->now);
+  ws_scan_candidates(warp->sub_core, sm->now);
   return true;
 }
 
@@ -95,14 +109,12 @@ static inline void issue(WsSm *sm, WsSubCore *sub_core) {
     return;
   account(sm, sub_core, warp, counters);
   sub_core->issued++;
-  warp->last_stall = WS_STALL_wait;
-  ws_charge(sm, counters, warp, now + step->stall, WS_STALL_wait);
 
   sub_core->next_slot = now + 1;
   if (step->may_conflict || sub_core->banks_busy > now)
-    read_registers(sm, sub_core, step, position == sub_core->last);
-  sub_core->last = position;
-  sub_core->last_yielded = step->yield;
+    read_registers(sm, sub_core, step, position == sub_core->view.last);
+  sub_core->view.last = position;
+  sub_core->view.last_yielded = step->yield;
   sub_core->candidates &= ~(1ULL << position);
 
   if (G_LIKELY(step->fixed)) {
@@ -120,27 +132,34 @@ static inline void issue(WsSm *sm, WsSubCore *sub_core) {
     sm->units->issue[step->op](sm, warp);
     sm->issuing = NULL;
   }
+  ws_find_next_issue(sub_core, now);
   if (!warp->block && ws_warp_advance(sm, warp))
     ws_warp_enter(sm, counters, warp);
-  ws_find_next_issue(sub_core, sub_core->next_slot);
+}
+
+/* Returns the next cycle in which any issues, and gives those that do. */
+static inline uint64_t find_due(const WsSubCore *sub_cores, unsigned count, unsigned *due) {
+  uint64_t now = WS_NEVER;
+  for (unsigned i = 0; i < count; i++)
+    now = ws_earlier(now, sub_cores[i].next_issue);
+  for (unsigned i = 0; i < count; i++)
+    *due |= (unsigned)(sub_cores[i].next_issue == now) << i;
+  return now;
 }
 
 void ws_issue_until(WsSm *sm, uint64_t end) {
+  enum { USUAL_COUNT = 4 }; /* which the compiler then unrolls */
   WsSubCore *sub_cores = sm->sub_cores;
-  unsigned count = sm->sub_core_count;
   for (;;) {
-    uint64_t now = WS_NEVER;
     unsigned due = 0;
-    for (unsigned i = 0; i < count; i++)
-      now = ws_earlier(now, sub_cores[i].next_issue);
+    uint64_t now = G_LIKELY(sm->sub_core_count == USUAL_COUNT)
+                       ? find_due(sub_cores, USUAL_COUNT, &due)
+                       : find_due(sub_cores, sm->sub_core_count, &due);
     if (now >= ws_earlier(end, sm->link.inbox.earliest)) {
       sm->next_issue = now;
       return;
     }
-    for (unsigned i = 0; i < count; i++)
-      due |= (unsigned)(sub_cores[i].next_issue == now) << i;
     sm->now = now;
-    sm->issues++;
     for (; due; due &= due - 1)
       issue(sm, &sub_cores[__builtin_ctz(due)]);
   }

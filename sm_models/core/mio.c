@@ -11,7 +11,7 @@ uint32_t ws_mio_enter(const WsSm *sm, WsWarp *warp, uint64_t leave_time) {
   uint32_t entry = queue->next;
   queue->leave_times[entry] = leave_time;
   queue->next = entry + 1 == sm->gpu->sm.memory_queue ? 0 : entry + 1;
-  warp->sub_core->pipe_free[warp->step->pipe] = queue->leave_times[queue->next];
+  ws_close_pipe(warp->sub_core, warp->step->pipe, queue->leave_times[queue->next]);
   return entry;
 }
 
@@ -42,9 +42,9 @@ void ws_mio_leave(WsSm *sm, uint32_t operation_index, uint64_t cycle) {
   WsMemoryQueue *queue = queue_for(warp, operation->step);
   queue->leave_times[operation->queue_entry] = cycle;
   if (queue->next == operation->queue_entry) {
-    warp->sub_core->pipe_free[operation->step->pipe] = cycle;
+    ws_close_pipe(warp->sub_core, operation->step->pipe, cycle);
     if (warp != sm->issuing)
-      ws_find_next_issue(warp->sub_core, ws_later(warp->sub_core->next_slot, sm->now));
+      ws_find_next_issue(warp->sub_core, sm->now);
   }
   ws_settle_sources(sm, warp, operation->step, cycle + sm->gpu->sm.source_latency);
 }

@@ -11,42 +11,54 @@ void ws_warp_prepare(WsSm *sm, WsWarp *warp);
 /* Wakes the warps that wait for the line of code or constants that has arrived. */
 void ws_wake_fetching_warps(WsSm *sm, const WsEvent *answer);
 
-/* Finds the first cycle from `earliest` on in which a candidate can issue, and all that can then. */
-static inline void ws_find_next_issue(WsSubCore *sub_core, uint64_t earliest) {
-  uint64_t first = WS_NEVER;
-  uint64_t ready = 0;
-  for (uint64_t rest = sub_core->candidates; rest; rest &= rest - 1) {
-    unsigned i = (unsigned)__builtin_ctzll(rest);
-    uint64_t time = ws_later(sub_core->ready_at[i], sub_core->pipe_free[sub_core->wanted_pipe[i]]);
-    time = ws_later(time, earliest);
-    ready = (ready & -(uint64_t)(time >= first)) | (rest & -rest & -(uint64_t)(time <= first));
-    first = ws_earlier(first, time);
+/* ws_find_next_issue() for what the table cannot tell. It fills the table in again, from `now`. */
+void ws_scan_candidates(WsSubCore *sub_core, uint64_t now);
+
+/* Finds the first cycle in which a candidate can issue, and all that can then. */
+static inline void ws_find_next_issue(WsSubCore *sub_core, uint64_t now) {
+  uint64_t candidates = sub_core->candidates;
+  uint64_t earliest = ws_later(sub_core->next_slot, now) - sub_core->waits.base;
+  if (G_LIKELY(earliest < WS_FAR && candidates - 1 < (1U << WS_TABLE_WARPS) - 1)) {
+    int16_t first = ws_table_first(&sub_core->waits, candidates, (int16_t)earliest, &sub_core->view.ready);
+    sub_core->next_issue = sub_core->waits.base + (uint16_t)first;
+    if (G_LIKELY(first < WS_FAR))
+      return;
   }
-  sub_core->next_issue = first;
-  sub_core->ready = ready;
+  ws_scan_candidates(sub_core, now);
+}
+
+static inline void ws_add_candidate(WsSubCore *sub_core, const WsWarp *warp, uint64_t now) {
+  unsigned position = warp->position, pipe = warp->step->pipe;
+  uint64_t ready = warp->accounted, pipe_free = sub_core->pipe_free[pipe], first = sub_core->next_issue;
+  if (G_LIKELY(position < WS_TABLE_WARPS)) {
+    sub_core->waits.ready[position] = ws_table_time(&sub_core->waits, ready);
+    sub_core->waits.pipe_free[position] = ws_table_time(&sub_core->waits, pipe_free);
+    sub_core->waits.pipe[position] = (int16_t)pipe;
+  }
+  uint64_t time = ws_later(ws_later(ready, pipe_free), ws_later(sub_core->next_slot, now));
+  sub_core->view.ready = (sub_core->view.ready & -(uint64_t)(time >= first)) | (uint64_t)(time <= first)
+                                                                                   << position;
+  sub_core->next_issue = ws_earlier(first, time);
+  sub_core->candidates |= 1ULL << position;
 }
 
 /* Makes the warp a candidate if its step waits for nothing of unknown duration. */
-static inline bool ws_warp_enter(WsSm *sm, WsCounters *counters, WsWarp *warp) {
+static inline void ws_warp_enter(WsSm *sm, WsCounters *counters, WsWarp *warp) {
   const WsStep *step = warp->step;
   if (step->line != warp->line && !ws_fetch_instruction(sm, warp))
-    return false;
+    return;
   if (step->constant_line && !ws_fetch_constant(sm, warp))
-    return false;
+    return;
   uint64_t latest = 0;
   for (unsigned i = 0; i < step->waits; i++)
     latest = ws_later(latest, warp->slots[step->uses[i].slot]);
   if (latest >= WS_SLOT_PENDING) {
     warp->block = WS_BLOCK_OPERANDS;
-    return false;
+    return;
   }
   ws_hold(sm, counters, warp, latest >> WS_SLOT_STALL_BITS, latest & ((1U << WS_SLOT_STALL_BITS) - 1));
-  WsSubCore *sub_core = warp->sub_core;
-  sub_core->ready_at[warp->position] = warp->accounted;
-  sub_core->wanted_pipe[warp->position] = step->pipe;
-  warp->closed_before = sub_core->closed_cycles[step->pipe];
-  sub_core->candidates |= 1ULL << warp->position;
-  return true;
+  warp->closed_before = warp->sub_core->closed_cycles[step->pipe];
+  ws_add_candidate(warp->sub_core, warp, sm->now);
 }
 
 /* Moves to the warp's next instruction; false at the end of its stream. */

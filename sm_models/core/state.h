@@ -6,6 +6,7 @@
 #include "mem/noc/link.h"
 #include "sm_models/core/program.h"
 #include "sm_models/core/unit.h"
+#include "sm_models/core/wait_table.h"
 #include "sm_models/schedulers/scheduler.h"
 #include "sm_models/timeline.h"
 
@@ -44,7 +45,7 @@ typedef struct WsSubCore WsSubCore;
 #define WS_SLOT_STALL_BITS 5
 
 struct WsWarp {
-  const WsStep *step; /* the next to issue, or the one that it is blocked in */
+  _Alignas(WS_HOST_LINE_BYTES) const WsStep *step; /* the next to issue, or the one that it is blocked in */
   uint64_t *slots;
   uint64_t accounted; /* its stalls are counted up to this cycle, before which it cannot issue */
   WsSubCore *sub_core;
@@ -66,16 +67,17 @@ struct WsWarp {
   uint32_t outstanding; /* operations that will come back to it */
   const WsProgram *program;
   WsCta *cta;
+  uint64_t awaited;         /* depends on `block` */
+  uint64_t operations_done; /* cycle */
 
-  uint32_t number;    /* within the CTA */
-  uint32_t registers; /* a thread */
-  uint64_t awaited;   /* depends on `block` */
-  uint64_t started;
+  uint64_t started;   /* what follows is seldom used, and is not prefetched */
+  uint16_t number;    /* within the CTA */
+  uint16_t registers; /* a thread */
   uint32_t cluster_arrivals;
-  WsQueue groups;       /* of async copies: see groups.h */
-  uint32_t open_copies; /* unfinished ones that are in no group yet */
+  uint32_t open_copies; /* unfinished async copies that are in no group yet */
   uint32_t closed_groups;
-  uint64_t operations_done, copies_done, groups_done; /* cycles */
+  WsQueue groups;                    /* of async copies: see groups.h */
+  uint64_t copies_done, groups_done; /* cycles */
 };
 
 /* When each of the last few instructions leaves the queue: the oldest decides when another may enter. */
@@ -85,24 +87,21 @@ typedef struct {
 } WsMemoryQueue;
 
 struct WsSubCore {
-  uint64_t next_issue; /* the first cycle in which a warp can issue... */
-  uint64_t ready;      /* ...and those that can */
+  WsWaitTable waits;
+  uint64_t next_issue; /* the first cycle in which a warp can issue; `view` has those that can */
   uint64_t candidates; /* warps that wait only for a known cycle or for a pipe */
   uint64_t next_slot;  /* no issue before this */
   uint64_t accounted;  /* issue slots are counted up to this cycle */
+  WsSchedulerView view;
   uint64_t active_since;
   uint64_t issued;
-  uint32_t last;
-  bool last_yielded;
-  uint8_t index;
   uint64_t banks_busy; /* until this cycle */
   uint64_t bank_free[WS_MAX_REGISTER_BANKS];
-  uint64_t pipe_free[WS_PIPE_COUNT]; /* cycles */
+  uint64_t pipe_free[WS_PIPE_COUNT]; /* cycles; set by ws_close_pipe() */
   WsPort pipes[WS_PIPE_COUNT];
   uint32_t closed_cycles[WS_PIPE_COUNT]; /* in which each could take nothing, so far */
-  uint8_t wanted_pipe[WS_WARPS_PER_SCHEDULER];
-  uint64_t ready_at[WS_WARPS_PER_SCHEDULER];
-  uint64_t *arrival, *cta_arrival; /* by warp */
+  uint32_t cta_count;
+  uint64_t *arrival, *cta_warps; /* what `view` shows */
   WsWarp *warps;
   uint64_t occupied, fetching; /* warps */
   uint32_t running;
@@ -143,7 +142,7 @@ struct WsCta {
 typedef enum { WS_FOR_RESULT, WS_FOR_NOTHING, WS_FOR_COPY, WS_FOR_FENCE, WS_FOR_TMA_LOAD } WsPurpose;
 
 typedef struct {
-  uint32_t unanswered;
+  _Alignas(WS_HOST_LINE_BYTES) uint32_t unanswered;
   uint32_t group;
   uint64_t start, done;
   const WsStep *step;
@@ -205,7 +204,7 @@ struct WsSm {
   WsWarp *issuing;
   struct WsAccessMemo *memo;
   unsigned index;
-  unsigned issues; /* cycles with any, in this run */
+  unsigned sub_core_bytes; /* of `sub_cores` and their small arrays, which follow them in memory */
   GError *error;
 
   WsPort lsu, data, operands; /* `operands`: shared memory, as the tensor core sees it */
@@ -230,6 +229,11 @@ struct WsSm {
 
 static inline WsCounters *ws_counters_of(const WsSm *sm, const WsWarp *warp) {
   return &sm->tallies[warp->owner].counters;
+}
+
+static inline void ws_close_pipe(WsSubCore *sub_core, unsigned pipe, uint64_t until) {
+  sub_core->pipe_free[pipe] = until;
+  ws_table_set_pipe(&sub_core->waits, pipe, until);
 }
 
 static inline uint32_t ws_step_index(const WsProgram *program, const WsStep *step) {

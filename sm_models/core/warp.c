@@ -7,17 +7,15 @@ void ws_warp_hold(WsSm *sm, WsWarp *warp, uint64_t cycle, WsStall stall) {
 
 void ws_warp_prepare(WsSm *sm, WsWarp *warp) {
   warp->block = WS_BLOCK_NONE;
-  if (!ws_warp_enter(sm, ws_counters_of(sm, warp), warp))
-    return;
-  WsSubCore *sub_core = warp->sub_core;
-  uint64_t time = ws_later(ws_later(warp->accounted, sub_core->pipe_free[warp->step->pipe]),
-                           ws_later(sub_core->next_slot, sm->now));
-  if (time < sub_core->next_issue)
-    sub_core->ready = 0;
-  if (time <= sub_core->next_issue) {
-    sub_core->next_issue = time;
-    sub_core->ready |= 1ULL << warp->position;
-  }
+  ws_warp_enter(sm, ws_counters_of(sm, warp), warp);
+}
+
+void ws_scan_candidates(WsSubCore *sub_core, uint64_t now) {
+  uint64_t candidates = sub_core->candidates;
+  sub_core->waits.base = now;
+  sub_core->next_issue = WS_NEVER;
+  for (; candidates; candidates &= candidates - 1)
+    ws_add_candidate(sub_core, &sub_core->warps[__builtin_ctzll(candidates)], now);
 }
 
 void ws_wake_fetching_warps(WsSm *sm, const WsEvent *answer) {

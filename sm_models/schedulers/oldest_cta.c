@@ -1,4 +1,4 @@
-/* As measured on an H100 (validation/microbench/scheduler.cu): of CTAs that compete for a pipe the oldest
+/* As measured on an H100: of CTAs that compete for a pipe the oldest
  * runs nearly as fast as alone, while the warps of one CTA advance together. A warp keeps the slot for as
  * long as it can issue in every cycle and does not yield. */
 #include "sm_models/schedulers/scheduler.h"
@@ -8,13 +8,10 @@ static unsigned pick(WsInstance *self, const WsSchedulerView *view) {
   uint64_t last = 1ULL << view->last;
   if (view->ready & last && !view->last_yielded)
     return view->last;
-  uint64_t oldest = UINT64_MAX, choices = 0;
-  for (uint64_t rest = view->ready; rest; rest &= rest - 1) {
-    uint64_t age = view->cta_arrival[__builtin_ctzll(rest)];
-    choices = (age < oldest ? 0 : choices) | (age <= oldest ? rest & -rest : 0);
-    oldest = age < oldest ? age : oldest;
-  }
-  return ws_next_in_turn(choices, view->last);
+  const uint64_t *warps = view->cta_warps;
+  while (!(*warps & view->ready))
+    warps++;
+  return ws_next_in_turn(*warps & view->ready, view->last);
 }
 
 WS_MECHANISM(oldest_cta, .kind = WS_KIND_SCHEDULER, .name = "oldest-cta",

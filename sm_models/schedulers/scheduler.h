@@ -6,12 +6,12 @@
 
 /* Warps are numbered within their sub-core, from 0 to 63. */
 typedef struct {
-  uint64_t ready;              /* a bit for each warp that could issue; at least two are set */
-  unsigned last;               /* the warp that issued last */
-  bool last_yielded;           /* its instruction asked for a switch */
-  const uint64_t *arrival;     /* by warp: smaller is older */
-  const uint64_t *cta_arrival; /* likewise, and equal for the warps of one CTA */
-  unsigned sub_core;           /* below 16 */
+  uint64_t ready;            /* a bit for each warp that could issue; at least two are set */
+  unsigned last;             /* the warp that issued last */
+  bool last_yielded;         /* its instruction asked for a switch */
+  const uint64_t *arrival;   /* by warp: smaller is older */
+  const uint64_t *cta_warps; /* for each CTA that has warps here, oldest first: a bit for each */
+  unsigned sub_core;         /* below 16 */
   uint64_t cycle;
 } WsSchedulerView;
 

@@ -40,8 +40,28 @@ void ws_l1_clear(WsL1 *l1) {
   g_free(l1->waiters.items);
 }
 
-void ws_l1_prefetch(const WsL1 *l1) {
-  ws_prefetch_range(l1->misses.items, MIN(l1->misses.used, 256) * sizeof(Miss));
+void ws_l1_prefetch(WsSm *sm, uint64_t start, uint64_t end) {
+  enum { BATCH = 64 };
+  const WsWheel *inbox = &sm->link.inbox;
+  const Miss *misses[BATCH];
+  const WsOperation *operations[BATCH];
+  unsigned count = 0, waited = 0;
+  for (uint32_t i = 0; i < inbox->nodes.tail && count < BATCH; i++) {
+    const WsEvent *answer = ws_wheel_preview(inbox, i);
+    if (answer->kind == WS_MESSAGE_READ && answer->time - start < end - start)
+      __builtin_prefetch(misses[count++] = ws_pool_at(&sm->l1.misses, Miss, answer->token));
+  }
+  ws_pool_prefetch(&sm->l1.misses, Miss);
+  for (unsigned i = 0; i < count; i++)
+    if (misses[i]->operation != WS_NONE)
+      __builtin_prefetch(operations[waited++] = ws_operation_at(sm, misses[i]->operation));
+  for (unsigned i = 0; i < waited; i++)
+    ws_prefetch_range(operations[i]->warp, offsetof(WsWarp, started));
+  for (unsigned i = 0; i < waited; i++) {
+    const WsWarp *warp = operations[i]->warp;
+    __builtin_prefetch(warp->next_record);
+    ws_prefetch_range(warp->slots, MIN(warp->program->slots * sizeof *warp->slots, 512));
+  }
 }
 
 /* Returns the cycle in which the data array is free for it. */

@@ -13,8 +13,8 @@ typedef struct {
 
 void ws_l1_init(WsL1 *l1, WsArena *arena, const WsGpu *gpu, const WsChoices *choices);
 void ws_l1_clear(WsL1 *l1);
-/* Has the host fetch what the next run will need. */
-void ws_l1_prefetch(const WsL1 *l1);
+/* Has the host fetch what the answers of the inbox's open span will need, from `start` up to `end`. */
+void ws_l1_prefetch(WsSm *sm, uint64_t start, uint64_t end);
 /* Serves the queued WsLineRequest for as long as there are credits. */
 void ws_l1_drain(WsSm *sm);
 void ws_l1_answer(WsSm *sm, const WsEvent *answer);
