@@ -102,7 +102,7 @@ WsCubin *ws_cubin_new(GBytes *image, GError **error) {
   elf_version(EV_CURRENT);
   cubin->elf = elf_memory((char *)g_bytes_get_data(cubin->image, NULL), size);
   const Elf64_Ehdr *header = elf64_getehdr(cubin->elf);
-  if (!header || header->e_ident[EI_DATA] != ELFDATA2LSB || !read_sections(cubin)) {
+  if (!header || header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_shoff % 8 || !read_sections(cubin)) {
     g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "not a whole 64-bit ELF file; make one with nvcc -cubin");
     return NULL;
   }

@@ -113,6 +113,11 @@ static WsGemmMatrix allocate(const WsGemmPlan *plan, WsGemmMatrix matrix, uint32
   return matrix;
 }
 
+/* A stride may be negative, and then wraps round as addresses do. */
+static uint64_t stride_bytes(uint64_t elements, double bits) {
+  return (uint64_t)(int64_t)CLAMP((double)(int64_t)elements * bits / 8, -0x1p48, 0x1p48);
+}
+
 /* Moves the matrix to where the caller has it. */
 static void relocate(WsGemmMatrix *matrix, WsGemmOperand operand) {
   if (!operand.address)
@@ -120,9 +125,9 @@ static void relocate(WsGemmMatrix *matrix, WsGemmOperand operand) {
   matrix->base = operand.address;
   if (matrix->layout == WS_LAYOUT_PACKED)
     return;
-  matrix->slab_stride = (uint64_t)((double)operand.batch_stride * matrix->bits / 8);
+  matrix->slab_stride = stride_bytes(operand.batch_stride, matrix->bits);
   if (operand.leading)
-    matrix->pitch = (uint64_t)((double)operand.leading * matrix->bits / 8);
+    matrix->pitch = stride_bytes(operand.leading, matrix->bits);
 }
 
 static void add_input(WsGemmPlan *plan, bool along_n, WsGemmLayout layout, double bits,

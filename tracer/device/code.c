@@ -80,7 +80,7 @@ static char *cache_path(const char *ptxas, const char *arch, bool relocatable, G
 }
 
 static GBytes *compile(GBytes *code, const WsGpu *gpu, bool relocatable, GError **error) {
-  const char *text = g_bytes_get_data(code, NULL);
+  const char *text = g_bytes_get_size(code) ? g_bytes_get_data(code, NULL) : "";
   g_autoptr(GBytes) ptx = g_bytes_new_static(text, strnlen(text, g_bytes_get_size(code)));
   g_autoptr(GRegex) target =
       g_regex_new("^\\s*\\.target\\s+sm_\\d+([af]?)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
