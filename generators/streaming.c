@@ -110,7 +110,8 @@ static void write_pass(WsGemmCode *code, const void *data) {
 }
 
 WsKernel *ws_streaming_kernel(const WsGpu *gpu, const WsStreamingPass *pass) {
-  uint64_t largest = 1, shape = ws_hash_bytes((uint64_t)MIN(pass->operations, 0x1p63), pass->name, strlen(pass->name));
+  uint64_t largest = 1,
+           shape = ws_hash_bytes((uint64_t)MIN(pass->operations, 0x1p63), pass->name, strlen(pass->name));
   for (unsigned i = 0; i < WS_STREAMING_ARRAYS; i++) {
     uint64_t bytes = pass->arrays[i].address ? pass->arrays[i].bytes : 0;
     largest = MAX(largest, bytes);

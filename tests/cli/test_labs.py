@@ -1,145 +1,134 @@
-"""Runs every command of every lab, and checks the claims of the answers."""
+"""The labs' answers, the teacher's commands, and hand-written kernels in every command."""
 
+import ast
 import os
+import random
 import re
 import subprocess
+import sys
 import tempfile
 import unittest
 
-from trace_case import SOURCE, TraceCase
+from trace_case import PROGRAM, SOURCE, TraceCase
 
 LABS = SOURCE / "docs/labs"
+sys.path.insert(0, str(LABS / "answers"))
+
+import course  # noqa: E402
+import exercises  # noqa: E402
+import lab  # noqa: E402
+import sheet  # noqa: E402
 
 
-def table(output):
-    """The columns of a sweep's aligned table, by name."""
-    names, *rows = [re.split(r"  +", line) for line in output.splitlines()]
-    return {
-        name: [float(row[i]) if re.fullmatch(r"[\d.e+-]+", row[i]) else row[i] for row in rows]
-        for i, name in enumerate(names)
-    }
+def setUpModule():
+    cache = tempfile.TemporaryDirectory()
+    unittest.addModuleCleanup(cache.cleanup)
+    os.environ |= {"WARPSIM": PROGRAM, "WARPSIM_CACHE": cache.name}
 
 
-def longest_silence(diagram):
-    """The most cycles in a row of a --pipeline diagram in which no warp issues."""
-    lanes = {}
-    for warp, cells in re.findall(r"^ +0 +(\d+) {3}(.+)$", diagram, re.MULTILINE):
-        lanes[warp] = lanes.get(warp, "") + cells
-    busy = "".join("x" if {"F", "G"} & set(cycle) else " " for cycle in zip(*lanes.values(), strict=False))
-    return max(map(len, busy.lstrip().split("x")))
+class Answers(TraceCase):
+    def test_they_are_the_simulator_s(self):
+        bench = lab.Bench(self.folder)
+        for number, page in lab.PAGES.items():
+            with self.subTest(page.name):
+                answers = course.answer_page(number, bench)
+                stored = (lab.ANSWERS / page.name).read_text()
+                self.assertEqual(answers, stored, "docs/labs/answers/course.py update writes them again")
+                self.assertEqual(*(re.findall(r"(?m)^\d+\. ", text) for text in (answers, page.read_text())))
+                self.assertIn(f"({page.name})", (LABS / "README.md").read_text())
+
+    def test_no_number_is_typed_in(self):
+        tree = ast.parse((lab.ANSWERS / "solutions.py").read_text())
+        returned = [node.value for node in ast.walk(tree) if isinstance(node, ast.Return)]
+        answers = [answer for value in returned if isinstance(value, ast.List) for answer in value.elts]
+        self.assertGreater(len(answers), 3 * len(lab.PAGES))
+        for answer in answers:
+            for part in getattr(answer, "values", [answer]):
+                if isinstance(part, ast.Constant):
+                    self.assertNotRegex(part.value, r"\b\d")
+
+    def test_the_plug_ins_to_complete_load(self):
+        for name, key in (("groups", "sm.scheduler"), ("ahead", "l1.prefetcher")):
+            plugin = self.folder / f"{name}.so"
+            subprocess.run(
+                ["cc", "-shared", "-fPIC", "-I", SOURCE, LABS / f"{name}.c", "-o", plugin], check=True
+            )
+            self.run_json(LABS / "phases.wsk", "--plugin", plugin, "--set", f"{key}={name}", gpu="toy")
 
 
-class Labs(unittest.TestCase):
-    def outputs(self, number):
-        (lab,) = LABS.glob(f"{number}-*.md")
-        text = lab.read_text()
-        questions = re.findall(r"^\d+\. ", text, re.MULTILINE)
-        self.assertEqual(
-            re.findall(r"^\d+\. ", (LABS / "answers" / lab.name).read_text(), re.MULTILINE), questions
+class Sheets(TraceCase):
+    def course(self, *arguments, status=0):
+        command = [sys.executable, lab.ANSWERS / "course.py", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=self.folder, check=False)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stdout + done.stderr
+
+    def test_a_class(self):
+        self.course("sheets", "alice", "bob")
+        self.assertIn("would be overwritten", self.course("sheets", "carol", "alice", status=1))
+        answers = dict(re.findall(r"(?m)^(\d+\w) = (.*)", self.course("solve", "alice")))
+        for student in ("alice", "bob"):
+            path = self.folder / f"{student}.txt"
+            path.write_text(
+                re.sub(r"(?m)^(\d+\w) = ", lambda line: line[0] + answers[line[1]], path.read_text())
+            )
+        scores = re.findall(r"has (\d+) of 18 right", self.course("check", "alice.txt", "bob.txt"))
+        self.assertEqual(scores[0], "18")
+        self.assertLess(int(scores[1]), 6, "copied answers")
+        self.write("carol.txt", (self.folder / "alice.txt").read_text())
+        self.assertIn("same student", self.course("check", "--labs=3", "alice.txt", "carol.txt", status=1))
+        self.assertIn("0 of 1 right", self.course("check", "--labs=3", "--seed=spring", "alice.txt"))
+
+    def test_variants_differ(self):
+        variants = [exercises.variant(f"student {i}") for i in range(40)]
+        for label in variants[0]:
+            self.assertGreater(len({variant[label].question for variant in variants}), 10, label)
+        self.assertEqual({exercise.lab for exercise in variants[0].values()}, set(lab.PAGES))
+
+    def test_numbers(self):
+        for text in ("12500", "12,500", "12 500 Cycles", "12500.0cycle", "1.25e4"):
+            self.assertEqual(sheet.read_number(text, "cycles"), 12500, text)
+        for text in ("12.500", "12,5", "12500 us", "12k", "nan", "-1", "1 or 2"):
+            self.assertIsNone(sheet.read_number(text, "cycles"), text)
+
+    def test_as_people_save_it(self):
+        text = "My homework\r\nStudent: Zoë\r\n\r\n 3A\u00a0=\t7  # I think\r\n"
+        entries = sheet.read_sheet(self.write("a.txt", text.encode("utf-8-sig")), {"3a"})
+        self.assertEqual(entries, {"student": sheet.Entry(2, "Zoë"), "3a": sheet.Entry(4, "7")})
+        for message, content in {
+            "save it as UTF-8": text.encode("utf-16"),
+            ":2: the name is not UTF-8": text.encode("cp1252"),
+            ":5: 3a is on line 4 too": text + "3a = 8",
+            ":5: there is no exercise 3b": text + "3b = 8",
+            "no line `student": "3a = 8",
+        }.items():
+            with self.subTest(message), self.assertRaisesRegex(lab.CourseError, message):
+                sheet.read_sheet(self.write("a.txt", content), {"3a"})
+
+    def test_damaged_sheets_are_read_or_refused(self):
+        generator, tasks = random.Random(1), exercises.variant("")
+        sound = (
+            re.sub(r"(?m)^#.*\n", "", sheet.blank_sheet("al", tasks))
+            .replace("= \n", "= 1,200.5e1\n")
+            .encode()
         )
-        commands = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)).splitlines()
-        with tempfile.TemporaryDirectory() as cache:
-            return [self.shell(command, cache) for command in commands]
-
-    def shell(self, command, cache):
-        done = subprocess.run(
-            ["bash", "-c", 'warpsim() { "$WS_PROGRAM" "$@"; }; ' + command],
-            cwd=LABS,
-            env=os.environ | {"WARPSIM_CACHE": cache},
-            capture_output=True,
-            text=True,
-            timeout=600,
-            check=False,
-        )
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertNotRegex(done.stderr, r"[1-9]\d* failed")
-        return done.stdout
-
-    def assert_near(self, found, expected, tolerance=0.03):
-        for one, wanted in zip(found, expected, strict=True):
-            self.assertAlmostEqual(one, wanted, delta=wanted * tolerance, msg=found)
-
-    def test_every_lab_has_a_test(self):
-        tested = sorted(name.split("_")[1] for name in dir(self) if re.match(r"test_\d", name))
-        self.assertEqual(tested, sorted(lab.name[0] for lab in LABS.glob("[0-9]*.md")))
-
-    def test_1_latency(self):
-        chains, memory, occupancy, registers = self.outputs(1)
-        self.assert_near(table(chains)["cycles"], [4800, 2400, 1200, 1200, 4800, 4800])
-        self.assert_near(table(memory)["cycles"], [24000] * 4 + [32 * 900], 0.07)
-        self.assertGreater(table(memory)["ipc"][-1], 0.9)
-        cycles = table(occupancy)["cycles"]
-        self.assert_near([cycles[0] / cycles[1], cycles[1] / cycles[2]], [2, 2], 0.06)
-        self.assertLess(cycles[2] / cycles[3], 1.8)
-        self.assertGreater(table(occupancy)["util_dram"][3], 0.8)
-        self.assertIn("2 fit on an SM (limited by registers)", registers)
-
-    def test_2_schedulers(self):
-        in_turns, greedy, grid, starved = self.outputs(2)
-        self.assertGreater(longest_silence(in_turns), 100)
-        self.assertLess(longest_silence(greedy), 30)
-        cycles = table(grid)["cycles"]
-        one, six, eight = cycles[:3], cycles[3:6], cycles[6:]
-        self.assert_near(one, [20 * 250] * 3)
-        self.assertEqual(len(set(one)), 1)
-        self.assertEqual((min(six), max(eight), min(eight)), (six[1], eight[1], eight[2]))
-        self.assert_near([eight[1]], [2 * six[1]], 0.1)
-        self.assertRegex(starved, r"(?m)^ +0 +0 .*G")
-        self.assertNotRegex(starved, r"(?m)^ +0 +7 .*G")
-
-    def test_3_coalescing(self):
-        strides, lines, offsets = map(table, self.outputs(3))
-        self.assertEqual(strides["dram_bytes"], [262144 * n for n in (1, 2, 4, 8, 8, 8)])
-        self.assert_near(strides["cycles"][3:], [32768] * 3, 0.05)
-        self.assertEqual(lines["dram_bytes"], [262144 * n for n in (8, 16, 32, 32)])
-        self.assert_near(offsets["dram_bytes"], [262144] * 2, 0.001)
-        self.assert_near(offsets["cycles"][1:], offsets["cycles"][:1], 0.05)
-        self.assertGreater(offsets["l1_hit_rate"][1], 0.15)
-
-    def test_4_banks(self):
-        pitches, cures = map(table, self.outputs(4))
-        cycles = pitches["cycles"]
-        self.assert_near([cycles[0], *cycles[3:]], [1024 * n for n in (32, 4, 8, 16)], 0.15)
-        self.assertLess(cycles[2], 1.15 * cycles[1])
-        self.assertEqual(pitches["busiest"][:2], ["shared", "issue"])
-        self.assertEqual(cures["cycles"], [cycles[1]] * 3)
-
-    def test_5_pipeline(self):
-        plain, long_work, far, crowded = (table(output)["cycles"] for output in self.outputs(5))
-        self.assert_near([plain[0], *plain[3:]], [32000, 9500, 9500, 9500], 0.07)
-        self.assertGreater(plain[2], 1.05 * plain[3])
-        self.assert_near(long_work[1:], [28500] * 3)
-        self.assert_near(far[2:3], far[3:])
-        self.assertGreater(far[1], 1.1 * far[2])
-        self.assertGreater(crowded[1], 1.5 * crowded[0])
-
-    def test_6_waves(self):
-        stairs, finer, gemms, chosen = map(table, self.outputs(6))
-        self.assert_near(stairs["cycles"], [4000, 4000, 8000, 8000, 12000])
-        self.assert_near(finer["cycles"], [8000, 5000])
-        one_wave, two_waves = gemms["time_us"]
-        self.assertGreater(two_waves, 1.6 * one_wave)
-        self.assertTrue(1.08 * one_wave < chosen["time_us"][0] < two_waves, chosen)
-
-    def test_7_orin(self):
-        explained, better, saving = self.outputs(7)
-        self.assertRegex(explained, r"sparsity +x 0\.500 +33\.4")
-        self.assertRegex(explained, r"instruction +x 0\.500 +16\.7")
-        self.assert_near([float(re.search(r"us, ([\d.]+) TOPS", explained)[1])], [15], 0.25)
-        dense, sparse = table(better)["tflops"]
-        self.assertGreater(dense, 0.7 * 33.4)
-        self.assertTrue(dense < sparse < 1.8 * dense, better)
-        self.assert_near(table(saving)["peak_tflops"], [20], 0.05)
-
-    def test_8_pairs(self):
-        fast, slowed, what_if = map(table, self.outputs(8))
-        gains = [rates["tflops"][1] / rates["tflops"][0] - 1 for rates in (fast, slowed)]
-        self.assertTrue(0.2 < gains[0] < 0.5 and abs(gains[1]) < 0.05, gains)
-        self.assertGreater(min(fast["util_sm_read"]), 0.8)
-        today, with_tmem, _, fastest = what_if["tflops"]
-        self.assertGreater(what_if["util_tensor"][0], 0.75)
-        self.assertTrue(today < with_tmem < 1.33 * today and fastest < 6 * with_tmem, what_if)
-        self.assertNotEqual(what_if["busiest"][3], "tensor")
+        for _ in range(int(os.environ.get("WS_SHEET_MUTATIONS", 500))):
+            damaged = bytearray(sound)
+            for _ in range(generator.randrange(1, 6)):
+                at = generator.randrange(len(damaged))
+                damaged[at : at + generator.randrange(3)] = generator.choice(
+                    [
+                        generator.randbytes(1),
+                        generator.choice("0,.e=\n ²٣").encode() * generator.randrange(400),
+                    ]
+                )
+            try:
+                entries = sheet.read_sheet(self.write("a.txt", bytes(damaged)), tasks)
+            except lab.CourseError as fault:
+                self.assertIn("a.txt", str(fault))
+                continue
+            for entry in entries.values():
+                self.assertGreaterEqual(sheet.read_number(entry.text, "cycles") or 0, 0)
 
 
 class WrittenKernels(TraceCase):
