@@ -168,7 +168,7 @@ class Api(Case):
 class Libraries(Case):
     def test_values_equal_the_cpus(self):
         program = self.build(PROGRAMS / "libraries.cu", "libraries", "-lcublas", "-lcublasLt", "-lcudnn")
-        self.assertIn("library calls among them: 22", self.record("--", program).stderr)
+        self.assertIn("library calls among them: 23", self.record("--", program).stderr)
         self.assertGreaterEqual(len(self.kernels(self.trace)), 22)
         self.refuse("does not support cublasStrsm", "--", program, "lacking")
 

@@ -1,7 +1,11 @@
 #include "tracer/values/gemm.h"
 
+#include "tracer/values/stepwise.h"
+
 /* D is computed in tiles of this size, to bound the memory that the host's copies of the operands take. */
 enum { TILE = 2048 };
+/* Of an instruction on 16-bit floats; and the least side of a product that is summed in such steps. */
+enum { TENSOR_DEPTH = 16, LEAST_STEPWISE_SIDE = 64 };
 
 WsElement ws_element_of(WsFormat format, bool allows_tf32) {
   switch (format) {
@@ -148,6 +152,7 @@ static void sum_operand(WsContext *context, const WsBlasOperand *operand, int64_
 static void compute_one(WsContext *context, const WsGemmArguments *gemm) {
   int64_t m = gemm->m, n = gemm->n, k = ws_scalar_value(gemm->alpha) ? gemm->k : 0;
   bool doubles = gemm->d.format == WS_F64 || gemm->d.format == WS_S32;
+  bool stepwise = !doubles && k && ws_format_bits(gemm->a.format) == 16 && MIN(m, n) >= LEAST_STEPWISE_SIDE;
   size_t bytes = doubles ? sizeof(double) : sizeof(float), tile_m = (size_t)MIN(m, TILE),
          tile_n = (size_t)MIN(n, TILE);
   g_autofree void *a = g_malloc(tile_m * (size_t)k * bytes + 1),
@@ -165,7 +170,11 @@ static void compute_one(WsContext *context, const WsGemmArguments *gemm) {
     for (int64_t row = 0; row < m; row += TILE) {
       int64_t rows = MIN(TILE, m - row);
       bool a_along_k = read_panel(context, &gemm->a, row, rows, k, a, doubles);
-      ws_host_gemm(context, doubles, !b_along_k, a_along_k, columns, rows, k, b, a, 0, product);
+      if (stepwise)
+        ws_stepwise_product((WsPanel){b, (size_t)columns, b_along_k}, (WsPanel){a, (size_t)rows, a_along_k},
+                            (size_t)k, TENSOR_DEPTH, product);
+      else
+        ws_host_gemm(context, doubles, !b_along_k, a_along_k, columns, rows, k, b, a, 0, product);
       for (int64_t j = 0; j < columns; j++) {
         for (int64_t i = 0; i < rows; i++)
           values[i] = doubles ? ((double *)product)[j * rows + i] : ((float *)product)[j * rows + i];

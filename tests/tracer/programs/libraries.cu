@@ -5,6 +5,7 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cudnn.h>
+#include <mma.h>
 
 #define EXPECT(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
 #define OK(call) EXPECT((call) == 0)
@@ -47,6 +48,34 @@ static void blas(bool lacking) {
   __half *x = numbers<__half>(), *y = numbers<__half>();
   OK(cublasGemmStridedBatchedEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, M, N, K, &ONE, x, CUDA_R_16F, LEADING, 100, y, CUDA_R_16F, LEADING, 0, &ZERO, c, CUDA_R_32F, M, M * N, 3, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   EACH(batch, 3) EACH(j, N) EACH(i, M) NEAR(c[(batch * N + j) * M + i], product(x + 100 * batch, y, i, j, true, false));
+}
+
+enum { SIDE = 64 };
+
+__global__ void multiply_tile(const __half *a, const __half *b, float *d) {
+  using namespace nvcuda::wmma;
+  fragment<matrix_a, 16, 16, 16, __half, row_major> left;
+  fragment<matrix_b, 16, 16, 16, __half, col_major> right;
+  fragment<accumulator, 16, 16, 16, float> sums;
+  fill_fragment(sums, 0);
+  for (int k = 0; k < SIDE; k += 16) {
+    load_matrix_sync(left, a + k, SIDE);
+    load_matrix_sync(right, b + k, SIDE);
+    mma_sync(sums, left, right, sums);
+  }
+  store_matrix_sync(d, sums, SIDE, mem_col_major);
+}
+
+// With sums that round, a tensor-core kernel still agrees with cuBLAS to the bit.
+static void rounding() {
+  cublasHandle_t handle;
+  OK(cublasCreate(&handle));
+  __half *a = numbers<__half>(), *b = numbers<__half>();
+  float *ours = numbers(), *theirs = numbers();
+  EACH(i, ROOM) a[i] = sinf(i), b[i] = cosf(3 * i);
+  multiply_tile<<<1, 32>>>(a, b, ours);
+  OK(cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, SIDE, SIDE, SIDE, &ONE, a, CUDA_R_16F, SIDE, b, CUDA_R_16F, SIDE, &ZERO, theirs, CUDA_R_32F, SIDE, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+  EACH(j, 16) EACH(i, 16) EXPECT(ours[j * SIDE + i] == theirs[j * SIDE + i]);
 }
 
 static void fused() {
@@ -126,6 +155,7 @@ static void layers(bool channels_last) {
 
 int main(int count, char **) {
   blas(count > 1);
+  rounding();
   fused();
   layers(false);
   layers(true);
