@@ -108,6 +108,26 @@ static void test_shared_spin_is_an_await(void) {
   g_assert_cmphex(run.kernel->awaited[0], ==, 0x408);
 }
 
+/* After the barrier each warp reads the other's word, and overwrites its own some 60 instructions later. */
+static void test_warps_leave_a_barrier_together(void) {
+  g_auto(TextRun) run = text_run_new((WsEmulatorOptions){0}, 1, 64);
+  g_assert_true(text_run(&run, OWN_WORD
+                         "STS [R8+0x400], R0; LOP3.LUT R9, R8, 0x80, RZ, 0x3c, !PT; BAR.SYNC 0x0;"
+                         "LDS R4, [R9+0x400]; .L:; IADD3 R5, R5, 0x1, RZ; ISETP.LT.AND P0, PT, R5, 0x14, PT;"
+                         "@P0 BRA `(.L); STS [R8+0x400], RZ; STG.E [R2.64], R4"));
+  for (uint32_t thread = 0; thread < 64; thread++)
+    g_assert_cmpuint(run.memory[thread], ==, thread ^ 32);
+}
+
+static void test_uncomputed_values_are_easy_to_divide(void) {
+  for (unsigned skips = 0; skips < 2; skips++) {
+    g_auto(TextRun) run = text_run_new((WsEmulatorOptions){.skip_values = skips}, 1, 1);
+    g_assert_true(text_run(
+        &run, "LDG.E R4, [R2.64+0x100]; MOV R5, 0x40400000; FCHK P0, R4, R5; @P0 STG.E [R2.64], R5"));
+    g_assert_cmpint(run.memory[0] == 0, ==, skips);
+  }
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/execution/hazards", test_hazards);
@@ -115,5 +135,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/execution/threads", test_threads_change_nothing);
   g_test_add_func("/execution/skipped-values", test_skipped_values);
   g_test_add_func("/execution/shared-spin", test_shared_spin_is_an_await);
+  g_test_add_func("/execution/barrier", test_warps_leave_a_barrier_together);
+  g_test_add_func("/execution/division", test_uncomputed_values_are_easy_to_divide);
   return g_test_run();
 }

@@ -11,6 +11,7 @@ static void open_if_complete(WsEmuCta *cta, WsEmuBarrier *barrier) {
       cta->warps[number].barrier_result = barrier->votes | (uint32_t)(barrier->votes == barrier->voters)
                                                                << 31;
     ws_races_acquire(&cta->warps[number], barrier);
+    cta->warps[number].short_turn = WS_TURN_AFTER_BARRIER;
   }
   *barrier = (WsEmuBarrier){.generation = barrier->generation + 1};
 }

@@ -96,6 +96,10 @@ typedef struct {
   WsEmuWarp *warps;
 } WsEmuCta;
 
+/* Warps leave a barrier together on a GPU, and some kernels rely on one not getting far ahead. So their turns
+ * start at so many instructions, and grow. */
+#define WS_TURN_AFTER_BARRIER 12
+
 struct WsEmuWarp {
   WsEmuRun *run;
   WsEmuCta *cta;
@@ -118,6 +122,7 @@ struct WsEmuWarp {
   uint32_t predicates[WS_PREDICATE_SLOTS]; /* lane masks; all or none for uniform ones */
   uint32_t uniforms[WS_SASS_ZERO + 16];
   uint32_t barrier_voters, barrier_votes, barrier_result;
+  uint32_t short_turn;    /* the instructions of its next turn, soon after a barrier; else 0 */
   bool barrier_needs_all; /* the last BAR.RED was an AND */
   uint32_t cluster_arrived, cluster_generation;
   uint32_t copy_groups, product_groups; /* committed so far */

@@ -5,7 +5,8 @@
 #include "tracer/emulator/polling.h"
 
 enum {
-  WARP_TURN = 512,        /* instructions */
+  WARP_TURN = 512, /* instructions */
+  TURN_GROWTH = 4,
   CLUSTER_TURN = 1 << 16, /* instructions */
   STARVATION = 1 << 22,   /* instructions with no progress, after which other lanes get a turn */
   MAX_TIMEOUTS = 1 << 14, /* in a row, with no progress between them */
@@ -44,13 +45,19 @@ static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
   const WsEmuOp *operations = run->program->operations;
   WsWarpRecorder *recorder = warp->recorder;
   bool observes = run->observes;
-  for (unsigned left = WARP_TURN; left; left--) {
-    if (!warp->active && !ws_resume_lanes(warp))
-      return;
+  unsigned turn = warp->short_turn ? warp->short_turn : WARP_TURN;
+  warp->short_turn = TURN_GROWTH * turn < WARP_TURN ? TURN_GROWTH * turn : 0;
+  for (unsigned left = turn; left; left--) {
+    if (!warp->active) {
+      if (!ws_resume_lanes(warp))
+        return;
+      /* It may have been the last to reach a barrier. */
+      left = warp->short_turn ? MIN(left, warp->short_turn) : left;
+    }
     uint32_t index = warp->next;
     const WsEmuOp *op = &operations[index];
     /* The other warps get a turn between a load and its compare-and-swap, as they would on a GPU. */
-    if (G_UNLIKELY(op->contends) && left < WARP_TURN)
+    if (G_UNLIKELY(op->contends) && left < turn)
       return;
     warp->next++;
     uint32_t mask = warp->mask =
