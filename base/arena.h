@@ -16,6 +16,6 @@ void *ws_arena_allocate(WsArena *arena, size_t bytes);
 
 /* Asks the host for all of a range at once, which is far quicker than missing on each line in turn. */
 static inline void ws_prefetch_range(const void *start, size_t bytes) {
-  for (size_t offset = 0; offset < bytes; offset += WS_HOST_LINE_BYTES)
+  for (size_t offset = 0; start && offset < bytes; offset += WS_HOST_LINE_BYTES)
     __builtin_prefetch((const char *)start + offset);
 }

@@ -31,8 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   g_autofree char *path = fuzz_file(data, size), *text = g_strndup(size ? (const char *)data : "", size);
   g_autofree char *catalog = ws_catalog_folder(NULL);
   g_autoptr(GError) error = NULL;
-  gboolean valid =
-      ws_config_read(&(WsConfigReader){ws_gpu_keys(NULL), catalog}, path, &gpu, &error);
+  gboolean valid = ws_config_read(&(WsConfigReader){ws_gpu_keys(NULL), catalog}, path, &gpu, &error);
   unlink(path);
   for (char *rest = text, *line = NULL; valid && (line = strsep(&rest, "\n"));)
     valid = !g_str_has_prefix(line, "#!") || ws_gpu_set(&gpu, line + 2, &error);
