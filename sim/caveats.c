@@ -8,13 +8,26 @@
 /* Kernels of a long trace each report their own counts; past this many, more tell the reader nothing. */
 enum { MOST_WARNINGS = 200 };
 
+static void note_uses(WsUses *uses, const WsProgram *program) {
+  uses->scoreboard |= !program->has_control_bits;
+  uses->wide_clusters |= program->cluster_size > 2;
+  for (uint32_t i = 0; i < program->kernel->instruction_count; i++) {
+    const WsInstruction *instruction = &program->kernel->instructions[i];
+    uses->control_bits |= !!(instruction->flags & WS_FLAG_CONTROL);
+    if (instruction->op == WS_OP_MMA) {
+      uses->mma[instruction->shape.type][!!(instruction->flags & WS_FLAG_HALF_ACCUMULATOR)] = true;
+      uses->sparse_mma |= !!(instruction->flags & WS_FLAG_SPARSE);
+    }
+  }
+}
+
 void ws_note_kernel_caveats(WsResult *result, const WsProgram *program) {
   const WsKernel *kernel = program->kernel;
   if (ws_warnings_count(result->warnings) < MOST_WARNINGS)
     ws_warnings_merge(result->warnings, kernel->warnings);
   else if (ws_warnings_count(kernel->warnings))
     ws_warn(result->warnings, "further kernels have warnings that are not shown; `warpsim info` lists them");
-  result->scoreboarded |= !program->has_control_bits || !result->gpu.sm.control_bits;
+  note_uses(&result->uses, program);
   if (!program->has_control_bits && kernel->instruction_count &&
       kernel->instructions[0].flags & WS_FLAG_LISTED)
     ws_warn(result->warnings,

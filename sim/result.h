@@ -47,6 +47,12 @@ typedef struct {
   double time_us;
 } WsCopyTally;
 
+/* What any of the kernels has, which tells the config keys that cannot matter. */
+typedef struct {
+  bool control_bits, scoreboard, wide_clusters, sparse_mma;
+  bool mma[WS_TYPE_COUNT][2]; /* mma.sync by type; [1]: with half accumulators */
+} WsUses;
+
 typedef struct {
   WsGpu gpu;       /* as simulated, the clock included */
   uint64_t cycles; /* first launch to last end */
@@ -58,7 +64,7 @@ typedef struct {
   WsWarnings *warnings;
   const char *cache; /* the name of the job's cache mode; may be NULL */
   bool sampled;
-  bool scoreboarded; /* some kernel issued without control bits */
+  WsUses uses;
 } WsResult;
 
 WsResult *ws_result_new(const WsGpu *gpu);

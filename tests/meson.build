@@ -48,6 +48,7 @@ command_tests = [
   'test_layers',
   'cli/test_accelsim',
   'cli/test_design_space',
+  'cli/test_every_key',
   'cli/test_gemm',
   'cli/test_labs',
   'cli/test_limits',
@@ -79,6 +80,7 @@ foreach name : command_tests
     # 'native' involves programs of the build machine, so a cross-build leaves it out. 'accuracy' is slow, and
     # its results are the same under a sanitizer.
     suite: {
+      'cli/test_every_key': 'accuracy',
       'cli/test_limits': 'native',
       'library/test_python': ['native', 'accuracy'],
       'tracer/test_cuda': 'native',

@@ -2,6 +2,7 @@
 
 #include "hardware/catalog.h"
 #include "hardware/registry.h"
+#include "sm_models/core/mma.h"
 
 #define LISTED_KEYS 6
 /* A unit that is less busy than this is not what a saturated one waits for. */
@@ -89,20 +90,46 @@ static WsUnit unit_of(const WsResult *result, const char *key, bool rates) {
   return found;
 }
 
+static bool uses_rate(const WsUses *uses, const char *key) {
+  for (WsType type = 0; type < WS_TYPE_COUNT; type++)
+    for (unsigned half = 0; half < 2; half++)
+      if (uses->mma[type][half] && g_strcmp0(ws_mma_rate_key(type, half), key) == 0)
+        return true;
+  return false;
+}
+
 /* Why the key is not read at all, or NULL. */
 static const char *reason_unread(const WsResult *result, const char *key) {
   const WsGpu *gpu = &result->gpu;
-  if (matches("wgmma.*", key) && !gpu->wgmma.enabled && !matches("*.enabled", key))
-    return "wgmma.enabled is false";
-  if (matches("tcgen05.* tmem.*", key) && !gpu->tcgen05.enabled && !matches("*.enabled", key))
-    return "tcgen05.enabled is false";
-  if (matches("dram.type dram.capacity", key))
-    return "no timing depends on it";
-  if (matches("dram.page_size", key) && g_ascii_strcasecmp(gpu->dram.placement, "interleaved") == 0)
-    return "dram.placement is \"interleaved\"";
-  if (matches("sm.alu_latency sm.fp16_latency sm.predicate_latency sm.uniform_latency", key) &&
-      !result->scoreboarded)
-    return "the compiler's control bits hold these latencies; sm.control_bits=false ignores them";
+  const WsUses *uses = &result->uses;
+  const WsCounters *counters = &result->total.counters;
+  bool host_accesses = counters->host_read_sectors || counters->host_write_sectors;
+  bool copies = result->to_gpu.count || result->to_host.count, is_switch = matches("*.enabled", key);
+  const struct {
+    const char *keys;
+    bool unread;
+    const char *reason;
+  } rules[] = {
+      {"wgmma.*", !gpu->wgmma.enabled && !is_switch, "wgmma.enabled is false"},
+      {"tcgen05.* tmem.*", !gpu->tcgen05.enabled && !is_switch, "tcgen05.enabled is false"},
+      {"dram.type dram.capacity power.calibrated power.modes", true, "no timing depends on it"},
+      {"dram.page_size", g_ascii_strcasecmp(gpu->dram.placement, "interleaved") == 0,
+       "dram.placement is \"interleaved\""},
+      {"noc.topology", gpu->l2.partitions <= 2, "one or two l2.partitions are linked alike in any topology"},
+      {"sm.alu_latency sm.fp16_latency sm.predicate_latency sm.uniform_latency", !uses->scoreboard,
+       "the compiler's control bits hold these latencies; sm.control_bits=false ignores them"},
+      {"sm.control_bits", !uses->control_bits, "this workload has no control bits"},
+      {"gpc.singletons", !uses->wide_clusters, "this workload has no cluster of over two CTAs"},
+      {"launch.max_kernels", result->kernel_count == 1, "this workload has one kernel"},
+      {"mma.*_rate", !gpu->mma.same_cores && !uses_rate(uses, key),
+       "this workload has no mma.sync of that type"},
+      {"mma.sparse_speedup", !uses->sparse_mma, "this workload has no sparse mma.sync"},
+      {"mma.same_cores", !counters->tensor_operand_wavefronts, "this workload has no wgmma or tcgen05"},
+      {"host_link.latency_ns", !host_accesses, "no kernel reaches the host's memory"},
+      {"host_link.copy_ns", !copies, "this workload copies nothing to or from the host"}};
+  for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+    if (rules[i].unread && matches(rules[i].keys, key))
+      return rules[i].reason;
   return NULL;
 }
 

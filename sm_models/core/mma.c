@@ -5,21 +5,25 @@ static double rate_of(const WsGpu *gpu, const WsInstruction *instruction) {
   return instruction->flags & WS_FLAG_SPARSE ? rate * gpu->mma.sparse_speedup : rate;
 }
 
-const char *ws_mma_missing_key(const WsGpu *gpu, const WsInstruction *instruction) {
+const char *ws_mma_rate_key(WsType type, bool half_accumulator) {
   static const char *const rate_keys[WS_TYPE_COUNT] = {
       [WS_TYPE_F16] = "mma.f16_rate", [WS_TYPE_BF16] = "mma.f16_rate", [WS_TYPE_TF32] = "mma.tf32_rate",
       [WS_TYPE_F64] = "mma.f64_rate", [WS_TYPE_S8] = "mma.s8_rate",    [WS_TYPE_S4] = "mma.s4_rate",
       [WS_TYPE_B1] = "mma.b1_rate",   [WS_TYPE_FP8] = "mma.fp8_rate",  [WS_TYPE_MXFP8] = "mma.mxfp8_rate",
       [WS_TYPE_FP4] = "mma.fp4_rate"};
+  if (half_accumulator)
+    return type == WS_TYPE_FP8 ? "mma.fp8_half_rate" : "mma.f16_half_rate";
+  return rate_keys[type];
+}
+
+const char *ws_mma_missing_key(const WsGpu *gpu, const WsInstruction *instruction) {
   if (!gpu->mma.enabled)
     return "mma.enabled";
   if (instruction->flags & WS_FLAG_SPARSE && gpu->mma.sparse_speedup == 0)
     return "mma.sparse_speedup";
   if (rate_of(gpu, instruction) > 0)
     return NULL;
-  if (instruction->flags & WS_FLAG_HALF_ACCUMULATOR)
-    return instruction->shape.type == WS_TYPE_FP8 ? "mma.fp8_half_rate" : "mma.f16_half_rate";
-  return rate_keys[instruction->shape.type];
+  return ws_mma_rate_key(instruction->shape.type, instruction->flags & WS_FLAG_HALF_ACCUMULATOR);
 }
 
 unsigned ws_mma_plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction) {

@@ -5,5 +5,6 @@
 
 /* Returns its latency. */
 unsigned ws_mma_plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction);
+const char *ws_mma_rate_key(WsType type, bool half_accumulator);
 /* The key that is off or 0 but needed for the instruction, or NULL. */
 const char *ws_mma_missing_key(const WsGpu *gpu, const WsInstruction *instruction);

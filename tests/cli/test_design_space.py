@@ -5,10 +5,9 @@ import re
 import unittest
 
 from test_mechanisms import PAPERS, WALK, MechanismCase
-from trace_case import SAMPLE, SOURCE, warpsim
+from trace_case import warpsim
 
 MATH = "ctas = 264\nwarps = 8\nrepeat 200\nunroll c < 4\nFFMA R{c}, R{c}, R9, R10\nend\nend\n"
-NO_EFFECT = r"(has no effect|limits nothing|is capped by)"
 
 
 class Cost(MechanismCase):
@@ -150,78 +149,6 @@ class Honesty(MechanismCase):
         self.assertAlmostEqual(float(stated[1]) / cold["time_us"], 1, delta=0.1)
         self.assertNotIn("stay in L2", " ".join(cold["warnings"]))
 
-    def test_every_key_has_an_effect_or_a_warning(self):
-        base = (
-            "sm.count=4",
-            "gpc.sizes=2",
-            "gpc.singletons=0",
-            "l2.size=256KiB",
-            "l2.slices=8",
-            "dram.channels=4",
-            "tlb.reach=64KiB",
-            "tlb.entries=8",
-            "l1.size=96KiB",
-            "shared.carveouts=8,64",
-        )
-        sets = [word for setting in base for word in ("--set", setting)]
-        small = self.write("small.cfg", self.succeed("gpus", "show", "h100", *sets))
-        workloads = [
-            ("run", SOURCE / "tests/fixtures/everything.wsk", "--cache", "cold"),
-            ("run", SAMPLE),
-            ("gemm", "-m", 256, "-n", 256, "-k", 512, "--cluster", "2x1"),
-        ]
-
-        def outcome(workload, *flags):
-            done = warpsim(*workload, "--gpu", small, "--json", *flags)
-            if done.returncode:
-                return None, ""
-            run = json.loads(done.stdout)
-            return {
-                key: value for key, value in run.items() if key not in ("config", "warnings")
-            }, " | ".join(run["warnings"])
-
-        def others(value):
-            if isinstance(value, bool):
-                return [str(not value).lower()]
-            if isinstance(value, str):
-                return (
-                    NAMES
-                    if not value[:1].isdigit()
-                    else [re.sub(r"\d+", lambda n: str(2 * int(n[0])), value)]
-                )
-            return [value * 2 or 1, type(value)(value / 2), type(value)(value / 8), value * 64, 1]
-
-        plain = [outcome(workload)[0] for workload in workloads]
-
-        def is_felt(key, value):
-            for other in others(value):
-                for workload, before in zip(workloads, plain):
-                    after, warnings = outcome(workload, "--set", f"{key}={other}")
-                    if after is not None and (
-                        after != before or re.search(f"{re.escape(key)} {NO_EFFECT}", warnings)
-                    ):
-                        return True
-            return False
-
-        config = json.loads(self.succeed("gpus", "show", small, "--json"))["gpus"][0]
-        keys = {key: value for key, value in config.items() if "." in key and not key.startswith("gpu.")}
-        self.assertEqual([key for key, value in keys.items() if not is_felt(key, value)], [])
-
-
-NAMES = [
-    "lrr",
-    "fifo",
-    "reads",
-    "next-line",
-    "modulo",
-    "mix",
-    "bimodal",
-    "fcfs",
-    "closed",
-    "first-touch",
-    "contiguous",
-    "ring",
-]
 
 if __name__ == "__main__":
     unittest.main()
