@@ -161,7 +161,8 @@ static void prefetch_state(const WsSm *sm) {
   ws_wheel_prefetch(&sm->link.inbox);
   ws_prefetch_range(sm->l1.requests.items, 4 * WS_HOST_LINE_BYTES);
   ws_prefetch_range(sm->link.outbox.items, 4 * WS_HOST_LINE_BYTES);
-  ws_pool_prefetch(&sm->operations, WsOperation);
+  if (sm->operations.items)
+    ws_pool_prefetch(&sm->operations, WsOperation);
   for (unsigned i = 0; i < sm->sub_core_count; i++)
     for (uint64_t rest = sm->sub_cores[i].candidates; rest; rest &= rest - 1)
       ws_prefetch_range(&sm->sub_cores[i].warps[__builtin_ctzll(rest)], offsetof(WsWarp, started));

@@ -51,7 +51,8 @@ void ws_l1_prefetch(WsSm *sm, uint64_t start, uint64_t end) {
     if (answer->kind == WS_MESSAGE_READ && answer->time - start < end - start)
       __builtin_prefetch(misses[count++] = ws_pool_at(&sm->l1.misses, Miss, answer->token));
   }
-  ws_pool_prefetch(&sm->l1.misses, Miss);
+  if (sm->l1.misses.items)
+    ws_pool_prefetch(&sm->l1.misses, Miss);
   for (unsigned i = 0; i < count; i++)
     if (misses[i]->operation != WS_NONE)
       __builtin_prefetch(operations[waited++] = ws_operation_at(sm, misses[i]->operation));
