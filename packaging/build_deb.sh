@@ -19,7 +19,7 @@ mkdir "$root/DEBIAN"
 echo "activate-noawait ldconfig" >"$root/DEBIAN/triggers"
 echo "libwarpsim 0 warpsim (>= $version)" >"$root/DEBIAN/shlibs"
 : >debian/control # dpkg-shlibdeps insists on one
-depends=$(dpkg-shlibdeps -O "$root/usr/bin/warpsim" | sed 's/^shlibs:Depends=//')
+depends=$(dpkg-shlibdeps -O "$root/usr/bin/warpsim" "$root"/usr/lib/*/warpsim/libwarpsim-cuda.so | sed 's/^shlibs:Depends=//')
 
 cat >"$root/DEBIAN/control" <<TEXT
 Package: warpsim
@@ -27,8 +27,9 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-The warpsim project}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
-Depends: $depends, liblz4-1
+Depends: $depends
 Recommends: libopenblas0
+Suggests: python3, gcc
 Section: science
 Priority: optional
 Description: cycle-level simulator of NVIDIA GPUs
