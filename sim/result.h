@@ -49,7 +49,7 @@ typedef struct {
 
 /* What any of the kernels has, which tells the config keys that cannot matter. */
 typedef struct {
-  bool control_bits, scoreboard, wide_clusters, sparse_mma;
+  bool control_bits, scoreboard, wide_clusters, sparse_mma, host_memory;
   bool mma[WS_TYPE_COUNT][2]; /* mma.sync by type; [1]: with half accumulators */
 } WsUses;
 

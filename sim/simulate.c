@@ -140,6 +140,7 @@ static gboolean read_commands(FrontEnd *front, GError **error) {
       if (!enqueue(front, kernel, error))
         return FALSE;
     } else if (command.kind == WS_COMMAND_HOST_MEMORY) {
+      front->result->uses.host_memory = true;
       ws_machine_map_host(front->machine, command.address, command.bytes);
     } else if (command.kind == WS_COMMAND_WAIT ||
                (command.kind == WS_COMMAND_COPY && front->options->cache != WS_CACHE_COLD)) {

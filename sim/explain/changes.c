@@ -103,7 +103,6 @@ static const char *reason_unread(const WsResult *result, const char *key) {
   const WsGpu *gpu = &result->gpu;
   const WsUses *uses = &result->uses;
   const WsCounters *counters = &result->total.counters;
-  bool host_accesses = counters->host_read_sectors || counters->host_write_sectors;
   bool copies = result->to_gpu.count || result->to_host.count, is_switch = matches("*.enabled", key);
   const struct {
     const char *keys;
@@ -125,8 +124,10 @@ static const char *reason_unread(const WsResult *result, const char *key) {
        "this workload has no mma.sync of that type"},
       {"mma.sparse_speedup", !uses->sparse_mma, "this workload has no sparse mma.sync"},
       {"mma.same_cores", !counters->tensor_operand_wavefronts, "this workload has no wgmma or tcgen05"},
-      {"host_link.latency_ns", !host_accesses, "no kernel reaches the host's memory"},
-      {"host_link.copy_ns", !copies, "this workload copies nothing to or from the host"}};
+      {"host_link.latency_ns", !uses->host_memory, "no kernel reaches the host's memory"},
+      {"host_link.copy_ns", !copies, "this workload copies nothing to or from the host"},
+      {"host_link.shares_memory", !copies && !uses->host_memory,
+       "this workload does not use the host's memory"}};
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
     if (rules[i].unread && matches(rules[i].keys, key))
       return rules[i].reason;

@@ -44,10 +44,7 @@ class EveryKey(MechanismCase):
                 80,
             ),
             ("run", SAMPLE),
-            (
-                "run",
-                self.write("kernelslist.g", f"MemcpyHtoD,0x1000,4096\n{SAMPLE}/kernel-1.traceg.xz\n" * 2),
-            ),
+            ("gemm", "-m", 64, "-n", 64, "-k", 64),
         ]
 
         def outcome(workload, *flags):

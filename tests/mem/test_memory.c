@@ -217,6 +217,30 @@ static void test_tlb(void) {
   assert_near(slope(&gpu, make_page_walk, &(unsigned){100}), 280 + 100);
 }
 
+/* The cycles of one warp that reads `lines` lines of the host's memory. */
+static double read_host(const char *settings, unsigned lines, const char *load) {
+  WsGpu gpu = test_gpu(settings);
+  Builder builder = builder_new(1, 1);
+  sweep(&builder, 1, lines, load, strided(WS_SPACE_GLOBAL, DATA, 4), WS_LINE_BYTES);
+  g_autoptr(WsKernel) kernel = finish(&builder);
+  const WsCommand commands[] = {{WS_COMMAND_HOST_MEMORY, .address = DATA, .bytes = 1 << 20},
+                                {WS_COMMAND_KERNEL, kernel}};
+  g_autoptr(WsWorkload) workload = ws_workload_from_commands(commands, G_N_ELEMENTS(commands));
+  g_autoptr(WsResult) result = ws_simulate(&gpu, workload, &(WsRunOptions){0}, NULL);
+  g_assert_cmpuint(result->total.counters.host_read_sectors, ==, gpu.host_link.shares_memory ? 0 : 4 * lines);
+  return (double)result->cycles;
+}
+
+static void test_host_link(void) {
+  const char *chase = "LDG.E R2, [R2.64]", *stream = "LDG.E RZ, [R2.64]";
+  double near = read_host("host_link.latency_ns=1000", 100, chase);
+  assert_near(read_host("host_link.latency_ns=1500", 100, chase) - near, 100 * 500);
+  g_assert_cmpfloat(read_host("host_link.shares_memory=true", 100, chase), <, near / 2);
+  /* Two bytes a cycle. */
+  const char *slow = "host_link.to_gpu_rate=2 l2.slices=1 l2.size=1MiB";
+  assert_near(read_host(slow, 400, stream) - read_host(slow, 200, stream), 200 * WS_LINE_BYTES / 2.0);
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/latencies", test_latencies);
@@ -232,6 +256,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/cache-policies", test_cache_policies);
   g_test_add_func("/address-map", test_any_count_maps_evenly);
   g_test_add_func("/far-partition", test_far_partition);
+  g_test_add_func("/host-link", test_host_link);
   g_test_add_func("/tlb", test_tlb);
   return g_test_run();
 }

@@ -18,6 +18,7 @@ BOARDS = [
     ("a100.*40GB", "A100", "--gpu a100 --set dram.clock_mhz=1215"),
     ("a100", "A100", "--gpu a100"),
     ("thor", "Thor", "--gpu thor"),
+    ("rtx_4090", "RTX 4090", "--gpu rtx4090"),
     ("rtx_5090.*400 W", "RTX 5090", "--gpu rtx5090 --power-limit 400"),
     ("rtx_5090", "RTX 5090", "--gpu rtx5090"),
     (
