@@ -163,3 +163,20 @@ char *ws_config_describe_range(const WsConfigKey *key) {
   default: return g_strdup_printf("a number from %s to %s", low, high);
   }
 }
+
+gboolean ws_config_set_or_scale(const WsConfigKey *key, void *config, const char *text, GError **error) {
+  char *end = NULL;
+  double factor = g_ascii_strtod(text, &end);
+  if (end == text || !g_str_equal(end, "x") || key->type == WS_CONFIG_TEXT || key->type == WS_CONFIG_FLAG)
+    return ws_config_set(key, config, text, error);
+  g_autoptr(GString) scaled = g_string_new(NULL);
+  const WsConfigLIST *list =
+      key->type == WS_CONFIG_LIST ? (const void *)((char *)config + key->offset) : NULL;
+  for (uint32_t i = 0; i < (list ? list->count : 1); i++) {
+    double value = factor * (list ? list->items[i] : ws_config_get_number(key, config));
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(number, sizeof number, "%.14g", key->type == WS_CONFIG_REAL ? value : round(value));
+    g_string_append_printf(scaled, "%s%s", i ? "," : "", number);
+  }
+  return ws_config_set(key, config, scaled->str, error);
+}

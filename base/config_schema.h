@@ -32,6 +32,8 @@ const WsConfigKey *ws_config_find(const WsConfigSchema *schema, const char *name
 
 /* Parses "132", "1.5", "32MiB", "true", "16,18" or plain text. On failure `config` is unchanged. */
 gboolean ws_config_set(const WsConfigKey *key, void *config, const char *text, GError **error);
+/* The same, but "0.5x" multiplies the number, or each item of the list, that the key has. */
+gboolean ws_config_set_or_scale(const WsConfigKey *key, void *config, const char *text, GError **error);
 /* The value, as text that ws_config_set() reads back. The caller frees it. */
 char *ws_config_get(const WsConfigKey *key, const void *config);
 /* The value of a COUNT, BYTES, REAL or FLAG key; NAN for the others. */

@@ -17,10 +17,27 @@ char *ws_demangle(const char *name) {
   return copy;
 }
 
+/* The runtime gives up on very long names, such as CUTLASS's. Their function is the last of the leading
+ * names. */
+static char *function_of(const char *name) {
+  if (!g_str_has_prefix(name, "_Z"))
+    return g_strdup(name);
+  const char *at = name + strspn(name, "_ZNL"), *last = NULL;
+  while (g_ascii_isdigit(*at)) {
+    char *start = NULL;
+    guint64 length = g_ascii_strtoull(at, &start, 10);
+    if (!length || length > strlen(start))
+      return g_strdup(name);
+    last = start;
+    at = start + length;
+  }
+  return last ? g_strdup_printf("%.*s%s", (int)(at - last), last, *at == 'I' ? "<...>" : "") : g_strdup(name);
+}
+
 char *ws_short_name(const char *name) {
   g_autofree char *whole = ws_demangle(name);
   if (g_str_equal(whole, name))
-    return g_steal_pointer(&whole);
+    return function_of(name);
   GString *text = g_string_new(NULL);
   gsize word = 0; /* where the identifier being copied starts */
   int depth = 0;

@@ -41,6 +41,7 @@ static gboolean simulate(GemmCommand *command, const WsGemmRequest *request, con
     return FALSE;
   /* Pictures show the first GEMM only. */
   command->job.options.timeline_spans = 0;
+  command->job.options.detail = command->job.explain = false;
   WsGemmReport report = {g_ptr_array_ref(done->ranking), job.tune, measured_us};
   g_array_append_val(command->reports, report);
   return TRUE;
@@ -128,7 +129,7 @@ gboolean ws_gemm_main(int argc, char **argv, GError **error) {
       !ws_protect_plugins(&run, outputs, G_N_ELEMENTS(outputs), error) ||
       !ws_run_flags_apply(&run, &command.job, error) ||
       !ws_gemm_flags_load_gpu(&flags, &run, &command.job.gpu, &command.job.gemm, error) ||
-      !ws_pictures_prepare(&pictures, &run, &command.job.gpu, &command.job.options, error) ||
+      !ws_pictures_prepare(&pictures, &run, &command.job, error) ||
       !(from ? simulate_printout(&command, from, error) : simulate_flags(&command, error)) ||
       (output && !save_trace(reports, output, error)))
     return FALSE;

@@ -22,6 +22,8 @@ void ws_pictures_clear(WsPictures *pictures) {
 void ws_pictures_add_flags(WsPictures *pictures, GOptionContext *context) {
   pictures->spans = WS_DEFAULT_SPANS;
   const GOptionEntry entries[] = {
+      {"explain", 0, 0, G_OPTION_ARG_NONE, &pictures->explain,
+       "Find the worst waits and lines, and what lifting each limit would gain", NULL},
       {"html", 0, 0, G_OPTION_ARG_FILENAME, &pictures->html, "Write a page that shows where the time went",
        "FILE"},
       {"timeline", 0, 0, G_OPTION_ARG_FILENAME, &pictures->timeline, "Write one SM's timeline for Perfetto",
@@ -56,8 +58,10 @@ static gboolean choose_view(WsPictures *pictures, GError **error) {
   return TRUE;
 }
 
-gboolean ws_pictures_prepare(WsPictures *pictures, const WsRunFlags *flags, const WsGpu *gpu,
-                             WsRunOptions *options, GError **error) {
+gboolean ws_pictures_prepare(WsPictures *pictures, const WsRunFlags *flags, WsJob *job, GError **error) {
+  const WsGpu *gpu = &job->gpu;
+  WsRunOptions *options = &job->options;
+  job->explain = pictures->explain || pictures->html;
   if (pictures->sm < 0 || (unsigned)pictures->sm >= gpu->sm.count)
     return ws_fail(error, WS_ERROR_USAGE, "--sm takes 0 to %u on this GPU", gpu->sm.count - 1);
   if (pictures->spans < 1 || pictures->spans > MAX_SPANS)
@@ -83,8 +87,14 @@ gboolean ws_pictures_save(WsPictures *pictures, const WsResult *result, const Ws
     ws_page_of_result(ws_output_file_stream(pictures->page), result, gemm);
   if (pictures->trace)
     ws_report_perfetto(ws_output_file_stream(pictures->trace), result);
-  for (unsigned i = 0; !pictures->detail && !pictures->pipeline && i < result->kernels->len; i++)
-    ws_kernel_result_drop_detail(result->kernels->pdata[i]);
+  /* What is printed holds only what was asked of it. */
+  for (unsigned i = 0; !pictures->detail && !pictures->pipeline && i < result->kernels->len; i++) {
+    WsKernelResult *kernel = result->kernels->pdata[i];
+    if (pictures->explain && kernel->detail)
+      g_clear_pointer(&kernel->detail->timeline, g_array_unref);
+    else
+      ws_kernel_result_drop_detail(kernel);
+  }
   return (!pictures->page || ws_output_file_commit(pictures->page, error)) &&
          (!pictures->trace || ws_output_file_commit(pictures->trace, error));
 }

@@ -9,7 +9,7 @@
 /* Start from zero. */
 typedef struct {
   char *html, *timeline, *cycles;
-  gboolean pipeline, detail;
+  gboolean pipeline, detail, explain;
   int sm, spans;
   WsPipelineView view;
   WsOutputFile *page, *trace;
@@ -20,8 +20,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WsPictures, ws_pictures_clear)
 
 void ws_pictures_add_flags(WsPictures *pictures, GOptionContext *context);
 /* After parsing: opens the files, and has the simulation record what they need. */
-gboolean ws_pictures_prepare(WsPictures *pictures, const WsRunFlags *flags, const WsGpu *gpu,
-                             WsRunOptions *options, GError **error);
+gboolean ws_pictures_prepare(WsPictures *pictures, const WsRunFlags *flags, WsJob *job, GError **error);
 /* Writes the files. `gemm` may be NULL. */
 gboolean ws_pictures_save(WsPictures *pictures, const WsResult *result, const WsGemmResult *gemm,
                           GError **error);

@@ -200,7 +200,7 @@ gboolean ws_run_main(int argc, char **argv, GError **error) {
       !ws_protect_inputs(program ? NULL : &job, inputs, G_N_ELEMENTS(inputs), outputs, G_N_ELEMENTS(outputs),
                          error) ||
       !ws_protect_plugins(&flags, outputs, G_N_ELEMENTS(outputs), error) ||
-      !ws_pictures_prepare(&pictures, &flags, &job.gpu, &job.options, error))
+      !ws_pictures_prepare(&pictures, &flags, &job, error))
     return FALSE;
   WsAccelsimLog log = {stdout};
   g_auto(Run) run = {.result = ws_result_new(&job.gpu), .log = accelsim ? &log : NULL};

@@ -57,6 +57,7 @@ gboolean ws_run_flags_apply(const WsRunFlags *flags, WsJob *job, GError **error)
   g_autoptr(GError) fault = NULL;
   if (!ws_job_set(job, "threads", threads, &fault))
     return ws_fail(error, WS_ERROR_USAGE, "--%s", fault->message);
+  job->exact = flags->exact;
   job->options.sample &= !flags->exact;
   return !flags->cache || ws_job_set(job, "cache", flags->cache, error);
 }

@@ -13,11 +13,11 @@
   X(drain, "exited, and waiting for its stores") \
   X(gmma, "waiting for the asynchronous tensor core") \
   X(imc_miss, "waiting for a constant cache miss") \
-  X(lg_throttle, "the queue for global memory instructions is full") \
+  X(lg_throttle, "waiting for room in the queue of global memory instructions") \
   X(long_scoreboard, "waiting for global memory or an mbarrier") \
-  X(math_pipe_throttle, "its execution pipeline is busy") \
+  X(math_pipe_throttle, "waiting for its execution pipeline, which is busy") \
   X(membar, "waiting at a memory fence") \
-  X(mio_throttle, "the queue for shared memory instructions is full") \
+  X(mio_throttle, "waiting for room in the queue of shared memory instructions") \
   X(no_instruction, "waiting for an instruction fetch") \
   X(not_selected, "ready, but another warp was chosen") \
   X(short_scoreboard, "waiting for shared memory or a special function") \

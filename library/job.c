@@ -4,6 +4,7 @@
 #include "generators/copies.h"
 #include "generators/stand_ins.h"
 #include "sim/explain/changes.h"
+#include "sim/explain/lifts.h"
 #include "sim/sustained.h"
 #include "traces/text/list.h"
 #include "traces/written/open.h"
@@ -22,6 +23,7 @@ gboolean ws_job_set(WsJob *job, const char *option, const char *value, GError **
       {"threads", WS_CONFIG_COUNT, offsetof(WsJob, options.threads), 1, MAX_THREADS, ""},
       {"sample", WS_CONFIG_FLAG, offsetof(WsJob, options.sample), 0, 1, ""},
       {"detail", WS_CONFIG_FLAG, offsetof(WsJob, options.detail), 0, 1, ""},
+      {"explain", WS_CONFIG_FLAG, offsetof(WsJob, explain), 0, 1, ""},
       {"sustained", WS_CONFIG_FLAG, offsetof(WsJob, sustained), 0, 1, ""},
       {"tune", WS_CONFIG_FLAG, offsetof(WsJob, tune), 0, 1, ""},
   };
@@ -30,9 +32,10 @@ gboolean ws_job_set(WsJob *job, const char *option, const char *value, GError **
       return ws_config_set(&keys[i], job, value, error);
   if (g_str_equal(option, "cache"))
     return ws_cache_mode_parse(value, &job->options.cache, error);
-  return ws_fail(error, WS_ERROR_INPUT,
-                 "a simulator has no option '%.40s', only threads, cache, sample, detail, sustained and tune",
-                 option);
+  return ws_fail(
+      error, WS_ERROR_INPUT,
+      "a simulator has no option '%.40s', only threads, cache, sample, detail, explain, sustained and tune",
+      option);
 }
 
 WsWorkload *ws_job_open_trace(const WsJob *job, GError **error) {
@@ -139,7 +142,10 @@ WsJobResult *ws_job_run(const WsJob *asked, GError **error) {
   if (job->trace)
     note_power(job, done.result);
   ws_explain_changes(done.result);
-  return g_memdup2(&done, sizeof done);
+  g_autoptr(WsJobResult) result = g_memdup2(&done, sizeof done);
+  WsRunOptions again = job->options;
+  again.sample = !job->exact;
+  return !job->explain || ws_lift_limits(done.result, &again, error) ? g_steal_pointer(&result) : NULL;
 }
 
 void ws_job_result_free(WsJobResult *result) {

@@ -15,6 +15,7 @@ typedef struct {
   bool tune;      /* simulate and rank the GEMM's likeliest kernels */
   bool sustained; /* the clock is from ws_job_sustain() */
   bool explain;   /* simulate the longest kernels again, with one limit lifted at a time */
+  bool exact;     /* those runs too are not sampled */
   WsRunOptions options;
   const WsWarnings *warnings; /* from describing the job, for its result; may be NULL */
 } WsJob;
@@ -26,7 +27,7 @@ typedef struct {
 
 /* With the usual options: a trace runs as a program does, and a GEMM as a sampled timing loop. */
 WsJob ws_job_new(const char *trace);
-/* An option by name: "threads", "cache", "sample", "detail", "sustained" or "tune". */
+/* An option by name: "threads", "cache", "sample", "detail", "explain", "sustained" or "tune". */
 gboolean ws_job_set(WsJob *job, const char *option, const char *value, GError **error);
 
 /* Opens the trace as the job would. */

@@ -1,6 +1,7 @@
 #include "report/detail.h"
 
 #include "report/format.h"
+#include "report/sources.h"
 
 char *ws_span_opcode(const WsKernelDetail *detail, const WsSpan *span) {
   const char *text = span->instruction < detail->kernel->instruction_count
@@ -33,7 +34,8 @@ static void write_listing(WsJson *json, const WsKernelDetail *detail) {
   ws_json_end_array(json);
 }
 
-/* Utilisation in thousandths, in each interval. */
+/* Utilisation in thousandths, in each interval. Work is counted when it is queued, so what does not fit in
+ * its interval is done in the next ones. */
 static void write_activity(WsJson *json, const WsKernelDetail *detail) {
   const GArray *activity = detail->activity;
   const WsActivitySample *samples = (void *)activity->data;
@@ -43,11 +45,13 @@ static void write_activity(WsJson *json, const WsKernelDetail *detail) {
     values[i] = samples[i].end_cycle;
   ws_json_counts(json, "end_cycle", values, activity->len);
   for (unsigned unit = 0; unit < WS_UNIT_COUNT; unit++) {
+    double queued = 0;
     for (unsigned i = 0; i < activity->len; i++) {
-      uint64_t cycles = samples[i].end_cycle - (i ? samples[i - 1].end_cycle : 0);
-      values[i] = (uint64_t)(1000 * detail->utilisation_per_tick[unit] * (double)samples[i].busy_ticks[unit] /
-                                 (double)MAX(cycles, 1) +
-                             0.5);
+      double cycles = (double)MAX(samples[i].end_cycle - (i ? samples[i - 1].end_cycle : 0), 1);
+      queued += detail->utilisation_per_tick[unit] * (double)ws_unit_ticks(samples[i].busy_ticks, unit);
+      double done = MIN(queued, cycles);
+      queued -= done;
+      values[i] = (uint64_t)(1000 * done / cycles + 0.5);
     }
     ws_json_counts(json, ws_unit_names[unit], values, activity->len);
   }
@@ -73,6 +77,7 @@ void ws_report_detail_json(WsJson *json, const WsKernelDetail *detail) {
     ws_json_string(json, NULL, ws_stall_names[i]);
   ws_json_end_array(json);
   write_listing(json, detail);
+  ws_json_sources(json, detail->kernel);
   write_activity(json, detail);
   write_spans(json, detail->timeline);
   ws_json_bool(json, "spans_truncated", detail->timeline_truncated);

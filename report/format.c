@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#define LINE_WIDTH 118
 #define NAME_COLUMNS 60
 #define MAX_COUNT_DIGITS 19
 
@@ -131,4 +132,17 @@ void ws_json_row(WsJson *json, char **names, char **cells) {
     if (**names)
       json_cell(json, *names, *cells);
   ws_json_end_object(json);
+}
+
+void ws_print_wrapped(FILE *out, const char *text, int indent) {
+  g_auto(GStrv) words = g_strsplit(text, " ", -1);
+  int column = indent;
+  for (char **word = words; *word; word++) {
+    for (char *c = *word; *c; c++)
+      *c = g_ascii_iscntrl(*c) ? '?' : *c;
+    if (column > indent && column + 1 + (int)strlen(*word) > LINE_WIDTH)
+      column = fprintf(out, "\n%*s", indent, "") - 1;
+    column += fprintf(out, "%s%s", column > indent ? " " : "", *word);
+  }
+  fputc('\n', out);
 }

@@ -29,6 +29,8 @@ WsShortText ws_format_name(const char *mangled);
 
 /* The whole text on one line, with blanks for the characters that a terminal would act on. */
 void ws_print_line(FILE *out, const char *text);
+/* Goes on from column `indent`, and starts each further line there. */
+void ws_print_wrapped(FILE *out, const char *text, int indent);
 /* One "warning: ..." line for each; `warnings` may be NULL. */
 void ws_print_warnings(FILE *out, const WsWarnings *warnings);
 void ws_json_warnings(WsJson *json, const WsWarnings *warnings);

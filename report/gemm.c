@@ -1,9 +1,9 @@
 #include "report/gemm.h"
 
+#include "report/explanation.h"
 #include "report/format.h"
 #include "report/json.h"
 
-#define LINE_WIDTH 118
 #define STEP_INDENT 42
 
 static const WsGemmResult *best_of(const WsGemmReport *report) {
@@ -24,18 +24,6 @@ static double measured_tflops(const WsGemmReport *report) {
 
 static double error_percent(const WsGemmReport *report) {
   return 100 * (best_of(report)->time_us / report->measured_us - 1);
-}
-
-/* Goes on from column `indent`, and starts each further line there. */
-static void print_wrapped(FILE *out, const char *text, int indent) {
-  g_auto(GStrv) words = g_strsplit(text, " ", -1);
-  int column = indent;
-  for (char **word = words; *word; word++) {
-    if (column > indent && column + 1 + (int)strlen(*word) > LINE_WIDTH)
-      column = fprintf(out, "\n%*s", indent, "") - 1;
-    column += fprintf(out, "%s%s", column > indent ? " " : "", *word);
-  }
-  fputc('\n', out);
 }
 
 static void print_summary(FILE *out, const WsGemmReport *report) {
@@ -70,9 +58,9 @@ static void print_explanation(FILE *out, const WsGemmResult *gemm) {
     if (i)
       g_snprintf(factor, sizeof factor, "x %.3f", step->factor);
     fprintf(out, "  %-18s %-8s %10.*f  ", step->name, factor, step->tflops < 10 ? 3 : 1, step->tflops);
-    print_wrapped(out, step->text, STEP_INDENT);
+    ws_print_wrapped(out, step->text, STEP_INDENT);
   }
-  print_wrapped(out, gemm->advice, fprintf(out, "\nWhat would help most: ") - 1);
+  ws_print_wrapped(out, gemm->advice, fprintf(out, "\nWhat would help most: ") - 1);
 }
 
 static void print_ranking(FILE *out, const GPtrArray *ranking) {
@@ -119,6 +107,7 @@ void ws_report_gemms_text(FILE *out, const WsGemmReport *reports, unsigned count
       print_ranking(out, reports->ranking);
     print_summary(out, reports);
     print_explanation(out, best_of(reports));
+    ws_print_explanations(out, best_of(reports)->result, false);
   }
   g_autoptr(WsWarnings) warnings = ws_warnings_new();
   for (unsigned i = 0; i < count; i++)

@@ -4,6 +4,7 @@
 #include "hardware/registry.h"
 #include "report/breakdown.h"
 #include "report/detail.h"
+#include "report/explanation.h"
 #include "report/format.h"
 
 #define WRITE_COUNTER(name, help) ws_json_count(json, #name, counters->name);
@@ -84,6 +85,7 @@ static void write_kernel(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
   }
   write_energy(json, gpu, kernel);
   ws_json_string(json, "busiest", ws_unit_names[ws_busiest_unit(gpu, kernel)]);
+  ws_json_explanation(json, gpu, kernel);
   write_breakdowns(json, gpu, kernel);
   if (kernel->detail && kernel->detail->timeline)
     ws_report_detail_json(json, kernel->detail);

@@ -20,6 +20,11 @@ WsJson ws_page_begin(FILE *out) {
   ws_json_begin_object(&json, "units");
   WS_UNITS(DESCRIBE_UNIT)
   ws_json_end_object(&json);
+  ws_json_begin_object(&json, "key_units");
+  WS_FOR_EACH_KEY(key, NULL)
+    if (*key->unit)
+      ws_json_string(&json, key->name, key->unit);
+  ws_json_end_object(&json);
   return json;
 }
 

@@ -1,6 +1,7 @@
 /* Pages from files that `--json` and `warpsim sweep` wrote. */
 #include "base/csv.h"
 #include "base/csv_table.h"
+#include "base/demangle.h"
 #include "base/error.h"
 #include "base/text_file.h"
 #include "report/format.h"
@@ -33,9 +34,24 @@ static json_t *read_object(const char *path, const char *text, const char *start
   return NULL;
 }
 
+/* Results of the first release have only mangled names. */
+static void note_names(GHashTable *mangled, const json_t *kernels) {
+  for (size_t i = 0; i < json_array_size(kernels); i++) {
+    const json_t *kernel = json_array_get(kernels, i);
+    const char *name = json_string_value(json_object_get(kernel, "name"));
+    if (name && !json_object_get(kernel, "short_name"))
+      g_hash_table_add(mangled, g_strdup(name));
+  }
+}
+
+static void write_short_name(gpointer name, gpointer value G_GNUC_UNUSED, gpointer json) {
+  g_autofree char *short_name = ws_short_name(name);
+  ws_json_string(json, name, short_name);
+}
+
 /* Copies one run, or a sweep's rows. `begun` says whether the array that holds them is open. */
 static gboolean copy_objects(WsJson *json, const char *path, const char *text, bool compared, bool begun,
-                             GError **error) {
+                             GHashTable *mangled, GError **error) {
   for (const char *start = skip_blanks(text), *end = NULL; *start; start = end, begun = true) {
     json_auto_t *object = read_object(path, text, start, &end, error);
     if (!object)
@@ -48,6 +64,7 @@ static gboolean copy_objects(WsJson *json, const char *path, const char *text, b
       return ws_fail(error, WS_ERROR_INPUT, "%s: the JSON is not valid; " EXPECTED, path);
     if (!begun)
       ws_json_begin_array(json, run ? "runs" : "rows");
+    note_names(mangled, json_object_get(object, "kernels"));
     ws_json_verbatim(json, NULL, start, (size_t)(end - start));
   }
   return TRUE;
@@ -102,6 +119,7 @@ static gboolean copy_csv(WsJson *json, WsTableLines lines, GError **error) {
 
 gboolean ws_page_of_files(FILE *out, char **paths, unsigned count, GError **error) {
   WsJson json = ws_page_begin(out);
+  g_autoptr(GHashTable) mangled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   ws_json_begin_array(&json, "names");
   for (unsigned i = 0; i < count; i++)
     ws_json_string(&json, NULL, paths[i]);
@@ -114,10 +132,13 @@ gboolean ws_page_of_files(FILE *out, char **paths, unsigned count, GError **erro
     if (table && count > 1)
       return ws_fail(error, WS_ERROR_INPUT, "%s: " ONLY_RUNS, paths[i]);
     if (!(table ? copy_csv(&json, (WsTableLines){paths[i], text}, error)
-                : copy_objects(&json, paths[i], text, count > 1, i > 0, error)))
+                : copy_objects(&json, paths[i], text, count > 1, i > 0, mangled, error)))
       return FALSE;
   }
   ws_json_end_array(&json);
+  ws_json_begin_object(&json, "short_names");
+  g_hash_table_foreach(mangled, write_short_name, &json);
+  ws_json_end_object(&json);
   ws_page_end(&json);
   return TRUE;
 }

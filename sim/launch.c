@@ -143,8 +143,8 @@ static WsKernelDetail *make_detail(WsRunningKernel *running, const WsGpu *gpu,
                              .timeline_truncated =
                                  program->timeline && program->timeline->len >= program->timeline_limit};
   detail->timeline = g_steal_pointer(&program->timeline);
-  uint64_t one_tick[WS_UNIT_COUNT];
   for (unsigned unit = 0; unit < WS_UNIT_COUNT; unit++) {
+    uint64_t one_tick[WS_UNIT_COUNT] = {0};
     one_tick[unit] = 1;
     detail->utilisation_per_tick[unit] = ws_unit_utilisation(gpu, one_tick, 1, unit);
   }

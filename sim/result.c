@@ -95,15 +95,24 @@ double ws_unit_utilisation(const WsGpu *gpu, const uint64_t busy_ticks[WS_UNIT_C
   return cycles ? (double)ws_unit_ticks(busy_ticks, unit) / capacity : 0;
 }
 
+#define UNIT_HELP(name, scope, help) help,
+const char *const ws_unit_help[] = {WS_UNITS(UNIT_HELP)};
+#define STALL_HELP(name, help) help,
+const char *const ws_stall_help[] = {WS_STALLS(STALL_HELP)};
+
+double ws_unit_load(const WsGpu *gpu, const WsKernelResult *kernel, WsUnit unit) {
+  return ws_unit_utilisation(gpu, kernel->counters.busy_ticks,
+                             MAX(kernel->cycles - MIN(kernel->launch_cycles, kernel->cycles), 1), unit);
+}
+
 WsUnit ws_busiest_unit(const WsGpu *gpu, const WsKernelResult *kernel) {
   const uint64_t *ticks = kernel->counters.busy_ticks;
-  uint64_t cycles = MAX(kernel->cycles - MIN(kernel->launch_cycles, kernel->cycles), 1);
   WsUnit busiest = 0;
   double most = 0;
   /* Queues fill up behind a saturated unit, and are then not the cause. */
   for (WsUnit unit = 0; unit < WS_UNIT_COUNT && (unit != WS_FIRST_QUEUE_UNIT || most < WS_SATURATED);
        unit++) {
-    double share = ws_unit_utilisation(gpu, ticks, cycles, unit);
+    double share = ws_unit_load(gpu, kernel, unit);
     busiest = share > most ? unit : busiest;
     most = MAX(most, share);
   }

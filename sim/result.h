@@ -15,10 +15,11 @@ typedef struct {
 
 /* Kept only when the options ask for it. */
 typedef struct {
-  WsKernel *kernel;                    /* a reference, for the listing */
-  WsKernel *source;                    /* likewise: the whole kernel, if that one is a sample */
-  WsWaits *waits;                      /* may be NULL */
-  GArray *lifts;                       /* WsLift (explain/lifts.h); may be NULL */
+  WsKernel *kernel;      /* a reference, for the listing */
+  WsKernel *source;      /* likewise: the whole kernel, if that one is a sample */
+  WsWaits *waits;        /* may be NULL */
+  GArray *lifts;         /* WsLift (explain/lifts.h); may be NULL */
+  uint64_t cycles_alone; /* what their speed-ups are over, if that is far from its time in the run; else 0 */
   WsInstructionCounters *instructions; /* one for each of the kernel's */
   GArray *activity;                    /* WsActivitySample: a few hundred at most */
   GArray *timeline;                    /* WsSpan on one SM, in cycles from the kernel's start */
@@ -100,6 +101,9 @@ void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double wei
 double ws_unit_utilisation(const WsGpu *gpu, const uint64_t busy_ticks[WS_UNIT_COUNT], uint64_t cycles,
                            WsUnit unit);
 
+/* The same for the kernel's time after its launch. */
+double ws_unit_load(const WsGpu *gpu, const WsKernelResult *kernel, WsUnit unit);
+extern const char *const ws_unit_help[WS_UNIT_COUNT], *const ws_stall_help[WS_STALL_COUNT];
 bool ws_unit_is_in_sm(WsUnit unit);
 /* A unit that is busy for this share of the time has no more to give. */
 #define WS_SATURATED 0.8

@@ -6,7 +6,6 @@ core_sources += files(
   'point.c',
   'runner.c',
   'search.c',
-  'sensitivity.c',
   'slurm.c',
   'spec.c',
   'table.c',

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "library/resume.h"
+#include "sim/explain/resources.h"
 #include "sweep/cache.h"
-#include "sweep/sensitivity.h"
 #include "sweep/values.h"
 #include "traces/written/open.h"
 
@@ -106,7 +106,7 @@ static gboolean turn_knob(WsPoint *point, const WsKnob *knob, const char *value,
     return ws_gpu_set_power_mode(&point->job.gpu, value, error);
   point->job.gpu.clock_pinned |= knob->kind == WS_KNOB_CLOCK;
   if (knob->kind != WS_KNOB_GEMM)
-    return ws_set_value(knob->key, &point->job.gpu, value, error);
+    return ws_config_set_or_scale(knob->key, &point->job.gpu, value, error);
   WsGemmOption option = {knob->name, value};
   if (!point->workload->trace)
     g_array_append_val(options, option);

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "generators/gemm/request.h"
-#include "sweep/sensitivity.h"
+#include "sim/explain/resources.h"
 #include "sweep/values.h"
 
 #define MAX_KNOBS 256

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "report/format.h"
-#include "sweep/sensitivity.h"
+#include "sim/explain/resources.h"
 
 #define BAR_COLUMNS 30
 

@@ -7,5 +7,3 @@
 
 /* "a,b,[1,2]", with ranges among them: "2:5", "0:100:25", "1MiB:64MiB:x2". */
 GStrv ws_expand_values(const char *text, GError **error);
-/* As ws_config_set(), and "2x" is twice the value that `config` has now. */
-gboolean ws_set_value(const WsConfigKey *key, void *config, const char *text, GError **error);

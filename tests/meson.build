@@ -56,6 +56,8 @@ command_tests = [
   'cli/test_mechanisms',
   'cli/test_nothing_lost',
   'cli/test_outputs',
+  'cli/test_explain',
+  'cli/test_pages',
   'cli/test_pictures',
   'cli/test_sweep',
   'tracer/test_cuda',
@@ -82,6 +84,7 @@ foreach name : command_tests
     suite: {
       'cli/test_every_key': 'accuracy',
       'cli/test_limits': 'native',
+      'cli/test_pages': 'native',
       'library/test_python': ['native', 'accuracy'],
       'tracer/test_cuda': 'native',
       'tracer/test_programs': 'native',

@@ -29,8 +29,13 @@ void ws_code_clear(WsGemmCode *code) {
   g_string_chunk_free(code->texts);
 }
 
+uint32_t ws_code_pc(const WsGemmCode *code, int offset) {
+  return (code->instructions->len + (uint32_t)offset) * INSTRUCTION_BYTES;
+}
+
 void ws_code_section(WsGemmCode *code, WsGemmSection section) {
   code->section = section;
+  code->section_pc = ws_code_pc(code, 0);
   for (unsigned later = section; later <= WS_SECTION_COUNT; later++)
     code->roles[code->role_count - 1].starts[later] = code->sites->len;
   code->site_open = false;
@@ -43,7 +48,8 @@ void ws_code_role(WsGemmCode *code, uint32_t first_warp, uint32_t warps, uint32_
 }
 
 void ws_code_if(WsGemmCode *code, WsGemmCondition *condition) {
-  ws_code(code, "@P6 BRA 0x0");
+  code->open_if = code->instructions->len;
+  ws_code(code, "@P6 BRA 0x%x", ws_code_pc(code, 1));
   code->condition = condition;
   code->site_open = false;
 }
@@ -54,6 +60,9 @@ void ws_code_if_peers(WsGemmCode *code, uint32_t least) {
 }
 
 void ws_code_end_if(WsGemmCode *code) {
+  g_autofree char *branch = g_strdup_printf("@P6 BRA 0x%x", ws_code_pc(code, 0));
+  g_array_index(code->instructions, WsInstruction, code->open_if).text =
+      g_string_chunk_insert(code->texts, branch);
   code->least_peers = 0;
   code->condition = NULL;
   code->site_open = false;
@@ -154,7 +163,7 @@ static void control_instruction(WsGemmCode *code, uint32_t i) {
   else if (i % 14 == 9)
     ws_code(code, "ISETP.GE.AND P1, PT, R%u, R%u, PT", FIRST_TEMPORARY, FIRST_TEMPORARY + 3);
   else if (i % 14 == 13)
-    ws_code(code, "@P1 BRA 0x0");
+    ws_code(code, "@P1 BRA 0x%x", ws_code_pc(code, 1));
   else if (i % 4 == 0)
     uniform_instruction(code);
   else

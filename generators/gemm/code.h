@@ -80,6 +80,7 @@ typedef struct {
   uint32_t main_role; /* the one whose steps multiply */
   uint32_t load_warp; /* one that loads in every step */
   WsGemmSection section;
+  uint32_t section_pc, open_if; /* where a loop's branch goes; the index of ws_code_if()'s branch */
   WsGemmCondition *condition;
   uint32_t least_peers;
   bool deferring, site_open;
@@ -97,6 +98,8 @@ void ws_code_if(WsGemmCode *code, WsGemmCondition *condition);
 void ws_code_if_peers(WsGemmCode *code, uint32_t least);
 void ws_code_end_if(WsGemmCode *code);
 
+/* The address of the next instruction, or of one `offset` from it. */
+uint32_t ws_code_pc(const WsGemmCode *code, int offset);
 void ws_code(WsGemmCode *code, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void ws_code_with(WsGemmCode *code, WsGemmAction action, const char *format, ...) G_GNUC_PRINTF(3, 4);
 uint32_t ws_code_pattern(WsGemmCode *code, const WsLanePattern *pattern);

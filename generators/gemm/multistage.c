@@ -183,7 +183,7 @@ void ws_write_multistage_kernel(WsGemmCode *code) {
   write_prologue(&writer);
   ws_code_section(code, WS_SECTION_STEP);
   (plan->through_registers ? write_step_through_registers : write_asynchronous_step)(&writer);
-  ws_code(code, "@P0 BRA 0x0");
+  ws_code(code, "@P0 BRA 0x%x", code->section_pc);
   ws_code_section(code, WS_SECTION_TILE_END);
   if (!plan->through_registers) {
     ws_code(code, "LDGDEPBAR");

@@ -68,7 +68,7 @@ void ws_write_pipeline_start(WsGemmCode *code, const uint32_t *handover_counts, 
 
 void ws_write_wait(WsGemmCode *code, WsGemmAction action) {
   ws_code_with(code, action, "SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [R4+URZ], R5");
-  ws_code(code, "@!P0 BRA 0x0");
+  ws_code(code, "@!P0 BRA 0x%x", ws_code_pc(code, -1));
 }
 
 /* a: full or empty; b: steps ahead. A stage is empty before its first use. */
@@ -130,7 +130,7 @@ void ws_write_producer(WsGemmCode *code) {
                  sharer_count(plan, plan->inputs[input].along_n) > 1 ? ".MULTICAST" : "",
                  plan->design.cta_group == 2 ? ".2CTA" : "");
   }
-  ws_code(code, "@P2 BRA 0x0");
+  ws_code(code, "@P2 BRA 0x%x", code->section_pc);
   ws_code_section(code, WS_SECTION_TILE_END);
   ws_code_filler(code, WS_FILLER_CONTROL, 28);
   /* A CTA must outlive the arrivals that others send it. */

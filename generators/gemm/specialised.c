@@ -121,7 +121,7 @@ static void write_consumer(WsGemmCode *code) {
     write_wgmma_step(code);
   else
     write_mma_sync_step(code);
-  ws_code(code, "@P2 BRA 0x0");
+  ws_code(code, "@P2 BRA 0x%x", code->section_pc);
 
   ws_code_section(code, WS_SECTION_TILE_END);
   write_turn_pass(code, TURN_MAIN_LOOP);

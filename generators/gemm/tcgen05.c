@@ -88,7 +88,7 @@ static void write_mma_step(WsGemmCode *code) {
   }
   write_commit(code, fill_stage_release);
   ws_code_filler(code, WS_FILLER_UNIFORM, 6);
-  ws_code(code, "@P2 BRA 0x0");
+  ws_code(code, "@P2 BRA 0x%x", code->section_pc);
 }
 
 static void write_allocation_barrier(WsGemmCode *code, const char *kind) {

@@ -64,7 +64,8 @@ WarpsimSimulator *warpsim_simulator_new(void);
 void warpsim_simulator_free(WarpsimSimulator *simulator);
 /* "threads" (1 to 1024), "cache" (keep, cold or warm) or "sample" (true or false). Until they are set, the
  * last two are as in `warpsim run` for a trace and as in `warpsim gemm` for a GEMM. These are false until
- * set: "sustained" and "tune", as the flags, and "detail", which keeps listings and timelines for a page. */
+ * set: "sustained", "tune" and "explain", as the flags, and "detail", which keeps listings and timelines for
+ * a page. */
 bool warpsim_simulator_set(WarpsimSimulator *simulator, const char *option, const char *value,
                            WarpsimError **error);
 

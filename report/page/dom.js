@@ -1,9 +1,10 @@
 // Building blocks. Data only ever becomes text nodes and attribute values, never markup.
 const DATA = JSON.parse(document.getElementById("data").textContent);
-const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#7f7f7f", "#8c564b", "#b5b529"];
-const INK = "#1c2430", SOFT = "#5d6878", LINE = "#dde2e9";
-const FONT = 'system-ui, "Liberation Sans", sans-serif';
-const TABLE_ROWS = 2000;
+const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a5fc0", "#7f7f7f", "#a0685a", "#b5b529"];
+// Pictures are drawn in the colours of paper, and page.css replaces these on a dark screen.
+const INK = "#1c2430", SOFT = "#5d6878", LINE = "#dde2e9", PANEL = "#f0f3f7", LOAD = "#c5e3d8";
+const FONT = 'Helvetica, Arial, "Liberation Sans", sans-serif', FONT_SIZE = 12;
+const NAME_LENGTH = 80, TIP_LENGTH = 600;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -17,18 +18,30 @@ const html = (tag, attributes = {}, ...children) => fill(document.createElement(
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const RULE = Object.assign(document.createElement("canvas").getContext("2d"), { font: `${FONT_SIZE}px ${FONT}` });
+const textWidth = (text) => RULE.measureText(text).width;
+
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const distinct = (values) => [...new Set(values)];
 const ranked = (shares) => Object.entries(shares).sort((a, b) => b[1] - a[1]);
-const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
+const withoutFolders = (path) => path.split("/").at(-1);
 
-function number(value) {
-  if (typeof value !== "number") return String(value ?? "");
-  return value.toLocaleString("en-US", Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
 }
+
+// Making a formatter takes far longer than using one.
+const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 }), SIGNIFICANT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+const number = (value) => (typeof value === "number" ? (Math.abs(value) >= 1000 ? WHOLE : SIGNIFICANT).format(value) : String(value ?? ""));
 
 function scaled(value, base, units) {
   const power = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log(value || 1) / Math.log(base) + 1e-9)));
@@ -38,68 +51,70 @@ const bytes = (value) => scaled(value, 1000, ["B", "kB", "MB", "GB", "TB"]);
 const duration = (us) => scaled(us, 1000, ["µs", "ms", "s"]);
 // Config sizes read best in binary units.
 const setting = (key, value) =>
-  typeof value === "number" && /[._](size|capacity)$/.test(key) ? scaled(value, 1024, ["B", "KiB", "MiB", "GiB"]) : number(value);
+  typeof value === "number" && DATA.key_units[key] === "bytes" ? scaled(value, 1024, ["B", "KiB", "MiB", "GiB"]) : number(value);
 
-function showTip(event, text) {
-  const tip = document.getElementById("tip");
+// A long C++ name loses its innermost template arguments first.
+function briefName(name) {
+  let brief = name;
+  for (let kept = 3; kept >= 0 && brief.length > NAME_LENGTH; kept--) {
+    let depth = 0;
+    brief = name.replace(/[<>]|[^<>]+/g, (part) => {
+      if (part === "<") return ++depth <= kept ? part : depth === kept + 1 ? "<…" : "";
+      if (part === ">") return depth-- <= kept + 1 ? part : "";
+      return depth <= kept ? part : "";
+    });
+  }
+  return brief;
+}
+
+// What the reader has chosen is kept after the address's #, so that a link shows the same.
+const view = {
+  values: new URLSearchParams(location.hash.slice(1)),
+  get: (key) => view.values.get(key),
+  set(key, value) {
+    if (value == null) view.values.delete(key);
+    else view.values.set(key, value);
+    // Browsers ignore a flood of changes, as from a drag, and a notebook's frame has no address to change.
+    clearTimeout(view.timer);
+    if (location.protocol !== "about:") view.timer = setTimeout(() => history.replaceState(null, "", `#${view.values}`), 100);
+  },
+  // The one of `options` that the link names, or else the default.
+  among: (key, options, usual = options[0]) => options.find((option) => String(option) === view.get(key)) ?? usual,
+};
+
+function showTip(x, y, text) {
+  const tip = document.getElementById("tip"), { clientWidth, clientHeight } = document.documentElement;
   tip.hidden = !text;
-  tip.textContent = text ?? "";
-  tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 8)}px`;
-  tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8)}px`;
+  tip.textContent = text?.length > TIP_LENGTH ? `${text.slice(0, TIP_LENGTH)}…` : (text ?? "");
+  tip.style.left = `${Math.max(8, Math.min(x + 14, clientWidth - tip.offsetWidth - 8))}px`;
+  tip.style.top = `${Math.max(8, y + tip.offsetHeight + 24 > clientHeight ? y - tip.offsetHeight - 12 : y + 16)}px`;
 }
 
-function savePicture(section, title) {
-  const picture = section.querySelector("svg, canvas");
-  const isCanvas = picture.tagName === "CANVAS";
-  const href = isCanvas ? picture.toDataURL() : `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(picture))}`;
-  html("a", { href, download: `${title}.${isCanvas ? "png" : "svg"}` }).click();
-}
-
-function card(title, note, content, wide = false) {
-  const section = html("section", { class: wide ? "wide" : null }, html("h2", {}, title), html("p", { class: "note" }, note), content);
-  if (section.querySelector("svg, canvas"))
-    section.append(html("button", { class: "save", onclick: () => savePicture(section, title) }, "Save picture"));
-  return section;
-}
+const card = (title, note, content, wide = false, ...buttons) =>
+  html("section", { class: wide ? "wide" : null }, html("div", { class: "title" }, html("h2", {}, title), buttons), note && html("p", { class: "note" }, note), content);
 const cards = (...content) => html("div", { class: "cards" }, content);
 
-function heading(title, note, verdict, figures) {
+// Warnings qualify the verdict, so they follow it at once.
+function heading(title, note, verdict, warnings, figures) {
+  const items = warnings.map((text) => html("li", {}, text)), more = items.splice(items.length > 5 ? 4 : 5);
   document.title = `warpsim: ${title}`;
-  return html("header", {}, html("h1", {}, title), html("p", { class: "note" }, note), html("p", { class: "verdict" }, verdict),
+  return html("header", {}, html("div", { class: "title" }, html("h1", {}, title), html("button", { id: "theme", onclick: switchTheme }, "Dark or light")),
+    html("p", { class: "note" }, note), html("p", { class: "verdict" }, verdict),
+    items.length > 0 && html("ul", { class: "warnings" }, items, more.length > 0 && html("li", {}, html("details", {}, html("summary", {}, `${more.length} more warnings`), html("ul", {}, more)))),
     html("div", { class: "figures" }, figures.filter(Boolean).map(([value, name]) => html("span", {}, html("b", {}, value), name))));
 }
 
 const legend = (entries) => html("div", { class: "legend" },
   entries.map(([name, colour, tip]) => html("span", { "data-tip": tip }, html("i", { style: `background:${colour}` }), name)));
 
-const warningsCard = (warnings) => warnings.length > 0 &&
-  card("Approximations", "", warnings.map((text) => html("p", { class: "warning" }, text)), true);
-
-function choice(name, options, chosen, change) {
-  return html("label", {}, `${name} `, html("select", { onchange: (event) => change(options[event.target.selectedIndex]) },
-    options.map((option) => html("option", { selected: option === chosen ? "" : null }, option))));
-}
-
-// A column is {name, value(row), show(row)?}. A click on a name sorts, and another reverses.
-function table(columns, rows) {
-  const body = html("tbody");
-  const classes = columns.map((column) => (rows.some((row) => typeof column.value(row) === "number") ? "number" : null));
-  const draw = (order) => fill(body, {}, order.slice(0, TABLE_ROWS).map((row) => html("tr", {}, columns.map((column, i) => {
-    const content = column.show ? column.show(row) : number(column.value(row));
-    return html("td", { class: classes[i], "data-tip": content?.length > 70 ? content : null }, content);
-  }))));
-  const sort = (column, header) => {
-    const sign = header.getAttribute("aria-sort") === "descending" ? 1 : -1;
-    for (const other of headers) other.removeAttribute("aria-sort");
-    header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    body.replaceChildren();
-    draw([...rows].sort((a, b) => {
-      const x = column.value(a), y = column.value(b);
-      return (x == null) - (y == null) || sign * ((x > y) - (x < y));
-    }));
+// A menu for `view`'s key. `redraw` may replace it, and then its successor gets the focus.
+function choice(name, key, options, chosen, redraw, show = String) {
+  const change = (event) => {
+    view.set(key, options[event.target.selectedIndex]);
+    redraw();
+    fitPictures();
+    document.getElementsByName(key)[0]?.focus();
   };
-  const headers = columns.map((column, i) => html("th", { class: classes[i], onclick: (event) => sort(column, event.target) }, column.name));
-  draw(rows);
-  return [html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, headers)), body)),
-    rows.length > TABLE_ROWS && html("p", { class: "note" }, `The first ${number(TABLE_ROWS)} of ${number(rows.length)} rows, in the chosen order.`)];
+  return html("label", {}, `${name} `, html("select", { name: key, onchange: change },
+    options.map((option) => html("option", { selected: option === chosen ? "" : null }, show(option)))));
 }

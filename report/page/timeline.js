@@ -2,7 +2,9 @@
 const ISSUE = 0, STALL = 1, CTA = 2, SPAN_FIELDS = 6;
 const TRACKS = [[CTA, "CTAs", "#7f8b9c"], [4, "TMA, async loads", PALETTE[0]], [5, "global loads", PALETTE[5]],
   [3, "tensor cores", PALETTE[2]], [7, "TMEM access", PALETTE[4]], [6, "stores", PALETTE[1]]];
-const GUTTER = 116, RULER = 22, MOST_LANES = 16;
+const GUTTER = 108, RULER = 22, MOST_LANES = 16, FINEST = 0.5;
+// A wheel's notch is about 100 pixels, and a trackpad sends many small steps; a pinch sends smaller ones still.
+const ZOOM_PER_PIXEL = 0.002, PINCH_FACTOR = 4, LARGEST_STEP = 150, PIXELS_PER_DELTA = [1, 33, 400];
 
 function readSpans(numbers) {
   const spans = [];
@@ -51,80 +53,140 @@ function layOut(spans) {
   return { rows, titles, height: y + 4 };
 }
 
-function paintTimeline(canvas, layout, view, colourOf, nameOf) {
-  const width = canvas.clientWidth, scale = (width - GUTTER) / (view.to - view.from), density = Math.max(devicePixelRatio, 2);
-  const x = (cycle) => GUTTER + (cycle - view.from) * scale;
-  [canvas.width, canvas.height] = [width * density, layout.height * density];
-  const pen = canvas.getContext("2d");
-  const rectangle = (colour, ...place) => {
-    pen.fillStyle = colour;
-    pen.fillRect(...place);
+// A row as blocks {left, right, colour, span?}. Spans too narrow to draw share a block, in the colour that fills most of it.
+function blocksOf(row, range, x, colourOf) {
+  const blocks = [], weights = new Map();
+  let slot = -1;
+  const flush = () => {
+    if (!weights.size) return;
+    const [colour] = [...weights].reduce((a, b) => (b[1] > a[1] ? b : a)), last = blocks.at(-1), left = slot * FINEST;
+    if (last?.colour === colour && !last.span && last.right >= left) last.right = left + FINEST;
+    else blocks.push({ left, right: left + FINEST, colour });
+    weights.clear();
   };
-  const write = (colour, align, ...text) => {
-    Object.assign(pen, { fillStyle: colour, textAlign: align });
-    pen.fillText(...text);
-  };
-  pen.scale(density, density);
-  Object.assign(pen, { font: `11px ${FONT}`, textBaseline: "middle" });
-  rectangle("white", 0, 0, width, layout.height);
-  for (const tick of roundTicks(view.from, view.to, 10).filter(Number.isInteger)) {
-    rectangle(LINE, x(tick), RULER - 5, 1, layout.height);
-    if (x(tick) < width - 20) write(SOFT, "center", number(tick), x(tick), 8);
+  for (const span of row.spans) {
+    if (span.end < range.from || span.start > range.to) continue;
+    const left = x(Math.max(span.start, range.from)), right = x(Math.min(span.end, range.to)), colour = row.colour ?? colourOf(span);
+    if (right - left >= FINEST || Math.floor(left / FINEST) !== slot) flush();
+    slot = Math.floor(left / FINEST);
+    // A wide span gets an edge.
+    if (right - left >= FINEST) blocks.push({ left, right: right - left > 4 ? right - 0.7 : right, colour, span });
+    else weights.set(colour, (weights.get(colour) ?? 0) + right - left);
   }
-  for (const row of layout.rows) {
-    for (const span of row.spans) {
-      if (span.end < view.from || span.start > view.to) continue;
-      const left = Math.max(x(span.start), GUTTER), length = x(Math.min(span.end, view.to)) - left;
-      // An issue stays visible from afar, and a wide span gets an edge.
-      const drawn = length > 4 ? length - 0.7 : Math.max(length, span.kind === STALL ? 0 : 0.25);
-      rectangle(row.colour ?? colourOf(span), left, row.y, drawn, row.height - (row.height > 4 ? 1 : 0.5));
-      if (row.height >= 12 && length > 40 && length > pen.measureText(nameOf(span)).width + 8)
-        write(span.kind === STALL ? SOFT : "white", "left", nameOf(span), left + 4, row.y + row.height / 2);
-    }
-  }
-  for (const title of [{ name: "cycle", y: 8 }, ...layout.titles]) write(INK, "right", title.name, GUTTER - 14, title.y);
+  flush();
+  return blocks;
 }
 
-function timeline(kernel) {
-  const { detail } = kernel, spans = readSpans(detail.spans);
-  if (!spans.length) return card("Timeline of one SM", "No warp ran on the watched SM; choose another with --sm.", null, true);
-  const layout = layOut(spans), first = spans[0].start, last = largest(spans.map((span) => span.end)) + 1;
-  const view = { from: first, to: last };
-  const canvas = html("canvas", { style: `height:${layout.height}px` });
+// `pen` has rectangle(colour, x, y, width, height) and write(colour, anchor, text, x, y).
+function drawTimeline(pen, width, { layout, range, colourOf, nameOf }) {
+  const x = (cycle) => GUTTER + ((cycle - range.from) * (width - GUTTER)) / (range.to - range.from);
+  for (const tick of roundTicks(range.from, range.to, Math.max((width - GUTTER) / 90, 2)).filter(Number.isInteger)) {
+    pen.rectangle(LINE, x(tick), RULER - 5, 1, layout.height - RULER + 5);
+    const half = textWidth(number(tick)) / 2;
+    if (x(tick) + half < width && x(tick) - half > GUTTER - 8) pen.write(SOFT, "middle", number(tick), x(tick), 12);
+  }
+  for (const row of layout.rows)
+    for (const { left, right, colour, span } of blocksOf(row, range, x, colourOf)) {
+      pen.rectangle(colour, left, row.y, right - left, row.height - (row.height > 4 ? 1 : 0.5));
+      if (row.height >= 12 && right - left > 40 && span && right - left > textWidth(nameOf(span)) + 8)
+        pen.write(span.kind === STALL ? "black" : "white", "start", nameOf(span), left + 4, row.y + row.height / 2 + 3.5);
+    }
+  for (const title of [{ name: "time (cycles)", y: 8 }, ...layout.titles]) pen.write(INK, "end", title.name, GUTTER - 10, title.y + 4);
+}
+
+// On screen it is a canvas, which is quick enough to follow a drag.
+function paintTimeline(canvas, timeline) {
+  const width = canvas.clientWidth, density = Math.max(devicePixelRatio, 2), style = getComputedStyle(canvas);
+  const themed = new Map([[INK, "--ink"], [SOFT, "--soft"], [LINE, "--line"]].map(([colour, name]) => [colour, style.getPropertyValue(name)]));
+  [canvas.width, canvas.height] = [width * density, timeline.layout.height * density];
+  const context = canvas.getContext("2d");
+  context.scale(density, density);
+  context.font = `11px ${FONT}`;
+  drawTimeline({
+    rectangle(colour, ...place) {
+      context.fillStyle = themed.get(colour) ?? colour;
+      context.fillRect(...place);
+    },
+    write(colour, anchor, ...text) {
+      Object.assign(context, { fillStyle: themed.get(colour) ?? colour, textAlign: anchor === "middle" ? "center" : anchor });
+      context.fillText(...text);
+    },
+  }, width, timeline);
+}
+
+function timelinePicture(width, timeline, keys) {
+  const paths = new Map(), texts = [], below = keysBelow(keys, timeline.layout.height, width);
+  drawTimeline({
+    rectangle: (colour, x, y, length, height) => paths.set(colour, `${paths.get(colour) ?? ""}M${tidy(x)} ${tidy(y)}h${tidy(length)}v${tidy(height)}h${-tidy(length)}z`),
+    write: (colour, anchor, text, x, y) => texts.push(label(x, y, text, anchor, { fill: colour, "font-size": 11 })),
+  }, width - 2, timeline);
+  return picture(width, below.end + 2, [...paths].map(([colour, d]) => svg("path", { d, fill: colour })), texts, below.marks);
+}
+
+// Makes the wheel, the pointer and the keys move `range` between two cycles. Returns the function that zooms.
+function steer(canvas, range, [first, last], paint, describe) {
+  const show = (from, wanted) => {
+    const length = Math.min(Math.max(wanted, 16), last - first);
+    range.from = Math.max(first, Math.min(from, last - length));
+    range.to = range.from + length;
+    canvas.dataset.cycles = `${Math.round(range.from)}:${Math.round(range.to)}`;
+  };
+  const length = () => range.to - range.from, perPixel = () => length() / (canvas.clientWidth - GUTTER);
+  const move = (from, wanted) => {
+    show(from, wanted);
+    view.set("cycles", length() < last - first ? canvas.dataset.cycles : null);
+    paint();
+  };
+  const cycleAt = (event) => range.from + (event.offsetX - GUTTER) * perPixel();
+  const pan = (cycles) => move(range.from + cycles, length());
+  const zoom = (factor, around = (range.from + range.to) / 2) => move(around - (around - range.from) * factor, length() * factor);
+  const keys = { ArrowLeft: () => pan(-length() / 10), ArrowRight: () => pan(length() / 10), "+": () => zoom(0.5), "=": () => zoom(0.5), "-": () => zoom(2), Home: () => move(first, last - first) };
+  const point = (event) => {
+    event.stopPropagation();
+    if (event.buttons && event.movementX) pan(-event.movementX * perPixel());
+    showTip(event.clientX, event.clientY, event.buttons && event.movementX ? null : describe(event, cycleAt(event)));
+  };
+  const linked = /^(\d+):(\d+)$/.exec(view.get("cycles"));
+  show(linked ? Number(linked[1]) : first, linked ? linked[2] - linked[1] : last - first);
+  fill(canvas, {
+    onpointermove: point,
+    onpointerdown: point,
+    onkeydown: (event) => {
+      if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      keys[event.key]();
+    },
+    onwheel: (event) => {
+      const [across, down] = [event.deltaX, event.deltaY].map((delta) => delta * PIXELS_PER_DELTA[event.deltaMode]);
+      const step = Math.max(-LARGEST_STEP, Math.min(down * (event.ctrlKey ? PINCH_FACTOR : 1), LARGEST_STEP));
+      // With nothing left to zoom out of, the page scrolls on.
+      if (step > Math.abs(across) && !event.ctrlKey && length() >= last - first) return;
+      event.preventDefault();
+      if (Math.abs(across) > Math.abs(down)) pan(across * perPixel());
+      else zoom(Math.exp(step * ZOOM_PER_PIXEL), cycleAt(event));
+    },
+  }, []);
+  return zoom;
+}
+
+function timelineCard(kernel, conditions) {
+  const { detail } = kernel, spans = readSpans(detail.spans), title = "Timeline of one SM";
+  if (!spans.length) return card(title, "No warp ran on the watched SM; choose another with --sm.", null, true);
   const textOf = (span) => detail.instructions[span.instruction]?.text ?? "";
   const nameOf = (span) => (span.kind === CTA ? `CTA ${span.instruction}` : span.kind === STALL ? detail.stall_names[span.stall] : textOf(span).replace(/^@\S+ /, "").split(" ")[0]);
-  const colourOf = (span) => stallColour(span.kind === ISSUE ? "selected" : detail.stall_names[span.stall]);
-  const show = (from, length) => {
-    length = Math.min(Math.max(length, 16), last - first);
-    view.from = Math.max(first, Math.min(from, last - length));
-    view.to = view.from + length;
-    canvas.dataset.cycles = `${Math.round(view.from)}:${Math.round(view.to)}`;
-    if (canvas.clientWidth > GUTTER) paintTimeline(canvas, layout, view, colourOf, nameOf);
-  };
-  const perPixel = () => (view.to - view.from) / (canvas.clientWidth - GUTTER);
-  const cycleAt = (event) => view.from + (event.offsetX - GUTTER) * perPixel();
-  const zoom = (factor, around = (view.from + view.to) / 2) => show(around - (around - view.from) * factor, (view.to - view.from) * factor);
-  const describe = (event) => {
-    const row = layout.rows.find((other) => event.offsetY >= other.y && event.offsetY < other.y + other.height), cycle = cycleAt(event);
+  const layout = layOut(spans), timeline = { layout, range: {}, nameOf, colourOf: (span) => stallColour(span.kind === ISSUE ? "selected" : detail.stall_names[span.stall]) };
+  const canvas = html("canvas", { class: "timeline", style: `height:${layout.height}px`, tabindex: 0, role: "img", "aria-label": title });
+  const holder = html("div", { class: "picture" }, canvas);
+  holder.fit = () => canvas.clientWidth > GUTTER && paintTimeline(canvas, timeline);
+  const describe = (event, cycle) => {
+    const row = layout.rows.find((other) => event.offsetY >= other.y && event.offsetY < other.y + other.height);
     const span = event.offsetX > GUTTER && row?.spans.find((other) => other.start <= cycle && cycle < other.end);
     return span ? `${nameOf(span)}: cycle ${number(span.start)}, for ${number(span.end - span.start)}${span.kind === CTA ? "" : `\nwarp ${span.warp}: ${textOf(span)}`}` : null;
   };
-  fill(canvas, {
-    onwheel: (event) => {
-      event.preventDefault();
-      zoom(Math.exp(Math.sign(event.deltaY) / 4), cycleAt(event));
-    },
-    onpointermove: (event) => {
-      event.stopPropagation();
-      if (event.buttons) show(view.from - event.movementX * perPixel(), view.to - view.from);
-      showTip(event, event.buttons ? null : describe(event));
-    },
-  }, []);
-  // Painting sets the bitmap's size only, so it does not set the observer off again.
-  new ResizeObserver(() => zoom(1)).observe(canvas);
+  const zoom = steer(canvas, timeline.range, [spans[0].start, largest(spans.map((span) => span.end)) + 1], holder.fit, describe);
   const stalls = distinct(spans.filter((span) => span.kind === STALL).map((span) => detail.stall_names[span.stall]));
-  const keys = legend([["issue", INK], ...stalls.map((name) => [name, stallColour(name), DATA.stalls[name]])]);
-  fill(keys, {}, [html("span", { class: "zoom" },
-    [["Zoom in", 0.5], ["Zoom out", 2], ["All", 1e12]].map(([name, factor]) => html("button", { onclick: () => zoom(factor) }, name)))]);
-  return card("Timeline of one SM", `Scroll to zoom, and drag to move.${sampleNote(kernel)}${detail.spans_truncated ? " The recording stops early; --spans lengthens it." : ""}`, [canvas, keys], true);
+  const keys = ["selected", ...stalls].map((name, i) => [i ? name : "issue", stallColour(name), DATA.stalls[name]]);
+  const buttons = html("span", { class: "zoom" }, [["Zoom in", 0.5], ["Zoom out", 2], ["All", 1e12]].map(([name, factor]) => html("button", { onclick: () => zoom(factor) }, name)));
+  return card(title, `Scroll, pinch or press + and − to zoom; drag or press ← and → to move.${sampleNote(kernel)}${detail.spans_truncated ? " The recording stops early; --spans lengthens it." : ""}`,
+    [holder, fill(legend(keys), {}, [buttons])], true, saveButton(title, conditions, (width) => timelinePicture(width, timeline, keys.map(([name, colour]) => ({ name, colour }))), true));
 }

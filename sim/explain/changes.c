@@ -57,9 +57,6 @@ static const struct {
     [WS_UNIT_l2_misses] = {"l2.misses"},
 };
 
-#define UNIT_HELP(name, scope, help) help,
-static const char *const unit_help[] = {WS_UNITS(UNIT_HELP)};
-
 static bool matches(const char *patterns, const char *key) {
   g_auto(GStrv) each = g_strsplit(patterns ? patterns : "", " ", -1);
   for (char **pattern = each; *pattern; pattern++)
@@ -69,14 +66,12 @@ static bool matches(const char *patterns, const char *key) {
 }
 
 char *ws_describe_limit(WsUnit unit, double utilisation) {
-  return g_strdup_printf("%s, %.0f%% busy (%s)", unit_help[unit], 100 * MIN(utilisation, 1),
+  return g_strdup_printf("%s, %.0f%% busy (%s)", ws_unit_help[unit], 100 * MIN(utilisation, 1),
                          unit_keys[unit].rates);
 }
 
 static double busy(const WsResult *result, WsUnit unit) {
-  const WsKernelResult *total = &result->total;
-  return ws_unit_utilisation(&result->gpu, total->counters.busy_ticks,
-                             total->cycles - MIN(total->launch_cycles, total->cycles), unit);
+  return ws_unit_load(&result->gpu, &result->total, unit);
 }
 
 /* The busiest of the units whose rate the key sets, or else that it acts on; WS_UNIT_COUNT if there is none.
@@ -149,7 +144,7 @@ static void explain_key(WsResult *result, const WsConfigKey *key) {
     ws_warn(result->warnings,
             is_limit ? "%s limits nothing at this value: this workload never waits for the %s"
                      : "%s has no effect: this workload does not use the %s",
-            key->name, unit_help[unit]);
+            key->name, ws_unit_help[unit]);
   } else if (rate < WS_UNIT_COUNT && busy(result, busiest) >= WS_SATURATED &&
              !matches(unit_keys[busiest].rates, key->name) &&
              (busy(result, rate) < SLACK || busiest == WS_UNIT_mma_issue)) {

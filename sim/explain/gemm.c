@@ -8,8 +8,6 @@
 /* A second kernel that takes longer than this many launch costs is limited by its work, not its launch. */
 #define MOST_LAUNCHES 4
 
-#define UNIT_HELP(name, scope, help) help,
-static const char *const unit_help[] = {WS_UNITS(UNIT_HELP)};
 #define STALL_HELP(name, help) help " (" #name ")",
 static const char *const stall_help[] = {WS_STALLS(STALL_HELP)};
 
@@ -137,9 +135,7 @@ static void explain_instruction(Explainer *explainer, double peak_rate) {
 }
 
 static double busy(const Explainer *explainer, WsUnit unit) {
-  const WsKernelResult *kernel = explainer->kernel;
-  return ws_unit_utilisation(explainer->gpu, kernel->counters.busy_ticks,
-                             MAX(kernel->cycles - kernel->launch_cycles, 1), unit);
+  return ws_unit_load(explainer->gpu, explainer->kernel, unit);
 }
 
 /* Returns the share of the SMs that have a tile, over all waves. */
@@ -281,7 +277,7 @@ static void explain_main_loop(Explainer *explainer, const double *loop_stalls, d
   g_autofree char *cause =
       factor > NEGLIGIBLE_LOSS
           ? g_strdup(plan->problem.simt ? "the lanes are kept fed" : "the tensor cores are kept fed")
-      : saturated ? g_strdup_printf("limited by the %s", unit_help[limit])
+      : saturated ? g_strdup_printf("limited by the %s", ws_unit_help[limit])
                   : g_strdup_printf("no unit is saturated, and the warps are mostly %s",
                                     stall_help[longest_stall(loop_stalls)]);
   add_step(explainer, "main loop", factor,

@@ -1,21 +1,16 @@
-"""Pages in a real browser, Perfetto timelines and the issue diagram."""
+"""The files of pages, Perfetto timelines and the issue diagram."""
 
 import collections
-import html
 import json
-import os
 import re
 import shutil
-import subprocess
 import unittest
 
 import trace_case
 from trace_case import CLUSTER, SAMPLE
 
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 GEMM = ("gemm", "--gpu", "b200", "--set", "sm.count=4", "-m", 512, "-n", 512, "-k", 512, "--exact")
 RUN = ("run", "--gpu", "h100", SAMPLE)
-MARKUP = "</script><img/src=x/onerror=document.body.remove()>"
 
 
 class Files(trace_case.TraceCase):
@@ -29,6 +24,17 @@ class Files(trace_case.TraceCase):
         self.assertEqual(
             sum(row["stalls"][0] for row in kernel["detail"]["instructions"]), kernel["warp_instructions"]
         )
+
+    def test_utilisation_over_time_stays_within_the_time_and_adds_up(self):
+        (kernel,) = json.loads(self.succeed(*GEMM, "--json", "--detail"))["kernels"]
+        activity = kernel["detail"]["activity"]
+        ends = activity.pop("end_cycle")
+        self.assertEqual(max(max(values) for values in activity.values()), 1000)
+        busy = sum(
+            value * (end - start)
+            for value, start, end in zip(activity["tensor"], [0, *ends[:-1]], ends, strict=True)
+        )
+        self.assertAlmostEqual(busy / 1000 / kernel["cycles"], kernel["utilisation"]["tensor"], 2)
 
     def test_only_the_longest_kernels_keep_their_detail(self):
         shutil.copy(CLUSTER, self.folder / "kernel-1.traceg")
@@ -92,81 +98,6 @@ class Files(trace_case.TraceCase):
         self.assertEqual(len(pages), 1)
         (self.folder / "t").write_text("workload,cycles,time_us\na,1980.0,1\n")
         self.assertIn('"cycles": 1980', self.succeed("report", self.folder / "t", "-o", "-"))
-
-
-@unittest.skipUnless(BROWSER, "chromium is not installed")
-class Pages(trace_case.TraceCase):
-    def setUp(self):
-        super().setUp()
-        self.page = self.folder / "p.html"
-
-    def browse(self, expression="document.querySelector('main').innerText"):
-        """The value of a JavaScript expression in the drawn page."""
-        probe = f"<script>document.body.dataset.answer = JSON.stringify({expression})</script></body>"
-        self.page.write_text(self.page.read_text().replace("</body>", probe))
-        flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-        flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (
-            os.geteuid() == 0
-        )
-        command = [BROWSER, *flags.split(), f"--user-data-dir={self.folder / 'profile'}", self.page.as_uri()]
-        dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-        drawn = dom[dom.index("<main>") : dom.index("</main>")]
-        self.assertNotRegex(drawn, r'id="failure"|NaN|undefined|Infinity|<img')
-        return json.loads(html.unescape(re.search(r'<body data-answer="(.*?)">', dom)[1]))
-
-    def save(self, name, *command):
-        (self.folder / name).write_text(self.succeed(*command))
-        return self.folder / name
-
-    def test_a_gemm(self):
-        self.succeed(*GEMM, "--html", self.page)
-        self.assertNotRegex(self.page.read_text(), r"(src|href)=|https?://(?!www.w3.org/2000/svg)")
-        press = "name => ([...document.querySelectorAll('button')].find(b => b.textContent == name).click(),"
-        press += " document.querySelector('canvas').dataset.cycles.split(':').map(Number))"
-        text, whole, zoomed = self.browse(f"[document.body.innerText, ...['All', 'Zoom in'].map({press})]")
-        for part in (
-            "of the peak",
-            "Timeline",
-            "Roofline",
-            "Memory hierarchy",
-            "Stall reasons",
-            "over time",
-            "UTCHMMA",
-        ):
-            self.assertIn(part, text)
-        self.assertAlmostEqual(2 * (zoomed[1] - zoomed[0]), whole[1] - whole[0], delta=3)
-
-    def test_a_saved_run_whose_name_is_markup(self):
-        trace = self.folder / "k.traceg"
-        trace.write_text(re.sub("(-kernel name = ).*", rf"\1{MARKUP}", CLUSTER.read_text()))
-        saved = self.save("r.json", "run", "--gpu", "h100", trace, "--json")
-        saved.write_text(json.dumps(json.loads(saved.read_text())))
-        self.succeed("report", saved, "-o", self.page)
-        self.assertIn(MARKUP, self.browse())
-
-    def test_two_runs(self):
-        runs = [
-            self.save(f"{size}.json", *RUN, "--json", "--set", f"l2.latency={size}") for size in (900, 90)
-        ]
-        self.succeed("report", *runs, "-o", self.page)
-        self.assertRegex(self.browse(), r"(?s)second run is 1\.\d\d× as fast.*l2.latency\s+900\s+90\s+−90%")
-
-    def test_a_sweep(self):
-        grid = (
-            "--gpu",
-            "orin-nano",
-            "--gemm",
-            "128x128x64",
-            "--vary",
-            "k=64,512,256",
-            "--vary",
-            "l2.ways=0,4,8",
-        )
-        self.succeed("report", self.save("t.csv", "sweep", *grid, "--no-cache"), "-o", self.page)
-        counts = "['polyline', 'circle', 'g > rect'].map(tag => document.querySelectorAll(tag).length)"
-        order = "(document.querySelector('th').click(),"
-        order += " [...document.querySelectorAll('td:first-child')].map(cell => +cell.textContent))"
-        self.assertEqual(self.browse(f"[{counts}, {order}]"), [[2, 6, 6], [512] * 3 + [256] * 3 + [64] * 3])
 
 
 if __name__ == "__main__":

@@ -218,7 +218,7 @@ static gboolean play_grid(Player *player, WsRecorder *recorder, GError **error) 
 
 /* Returns how many there are. */
 static uint32_t add_instructions(const WsScript *script, WsRecorder *recorder, uint32_t *entries) {
-  g_autofree char *file = g_filename_display_basename(script->path);
+  g_autofree char *file = g_filename_display_name(script->path);
   uint32_t count = 0;
   for (uint32_t i = 0; i < script->statements->len; i++) {
     const WsStatement *statement = &g_array_index(script->statements, WsStatement, i);

@@ -23,7 +23,7 @@ __all__ = ["HEADERS", "Error", "Gemm", "Result", "Row", "Table", "run", "sweep",
 
 File = Union[str, "os.PathLike[str]"]
 Values = Union[Value, Iterable[Value]]
-_RUN_OPTIONS = ("threads", "cache", "sample", "sustained", "tune", "detail")
+_RUN_OPTIONS = ("threads", "cache", "sample", "sustained", "tune", "detail", "explain")
 
 
 @dataclass(init=False)
@@ -70,8 +70,8 @@ def run(
 ) -> Result:
     """Simulates a trace or a GEMM. `config` changes config keys.
 
-    The options are threads, cache, sample, sustained, tune and detail, and a trace's kernel, launches and
-    cubin. With detail=False the page has no listing and no timeline, which is quicker.
+    The options are threads, cache, sample, sustained, tune, detail and explain, and a trace's kernel,
+    launches and cubin. With detail=False the page has no listing and no timeline, which is quicker.
     """
     paths = [encode(path) for path in _several(plugins)]
     listed = (ctypes.c_char_p * (len(paths) + 1))(*paths)

@@ -1,6 +1,4 @@
-#include "sweep/sensitivity.h"
-
-#include "sweep/values.h"
+#include "sim/explain/resources.h"
 
 static const struct {
   const char *name;
@@ -48,7 +46,7 @@ static gboolean scale(WsGpu *gpu, const char *names, bool halve, GError **error)
     const WsConfigKey *key = ws_config_find(ws_gpu_keys(gpu), *name, error);
     if (key && halve && ws_config_get_number(key, gpu) / 2 < key->minimum)
       continue;
-    if (!key || !ws_set_value(key, gpu, halve ? "0.5x" : "2x", error))
+    if (!key || !ws_config_set_or_scale(key, gpu, halve ? "0.5x" : "2x", error))
       return FALSE;
   }
   return TRUE;
@@ -57,4 +55,17 @@ static gboolean scale(WsGpu *gpu, const char *names, bool halve, GError **error)
 gboolean ws_resource_double(unsigned resource, WsGpu *gpu, GError **error) {
   return scale(gpu, resources[resource].doubled, false, error) &&
          scale(gpu, resources[resource].halved, true, error);
+}
+
+gboolean ws_resources_double(const char *names, WsGpu *gpu, GError **error) {
+  g_auto(GStrv) split = g_strsplit(names, ",", -1);
+  for (char **name = split; *name; name++) {
+    unsigned resource = 0;
+    while (resource < ws_resource_count && !g_str_has_prefix(resources[resource].name, *name))
+      resource++;
+    if (!(resource < ws_resource_count ? ws_resource_double(resource, gpu, error)
+                                       : scale(gpu, *name + (**name == '/'), **name == '/', error)))
+      return FALSE;
+  }
+  return TRUE;
 }
