@@ -41,7 +41,7 @@ static gboolean simulate(GemmCommand *command, const WsGemmRequest *request, con
     return FALSE;
   /* Pictures show the first GEMM only. */
   command->job.options.timeline_spans = 0;
-  command->job.options.detail = command->job.explain = false;
+  command->job.options.detail = command->job.explain = command->job.explain_small = false;
   WsGemmReport report = {g_ptr_array_ref(done->ranking), job.tune, measured_us};
   g_array_append_val(command->reports, report);
   return TRUE;

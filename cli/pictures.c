@@ -61,7 +61,8 @@ static gboolean choose_view(WsPictures *pictures, GError **error) {
 gboolean ws_pictures_prepare(WsPictures *pictures, const WsRunFlags *flags, WsJob *job, GError **error) {
   const WsGpu *gpu = &job->gpu;
   WsRunOptions *options = &job->options;
-  job->explain = pictures->explain || pictures->html;
+  job->explain = pictures->explain;
+  job->explain_small = pictures->html != NULL;
   if (pictures->sm < 0 || (unsigned)pictures->sm >= gpu->sm.count)
     return ws_fail(error, WS_ERROR_USAGE, "--sm takes 0 to %u on this GPU", gpu->sm.count - 1);
   if (pictures->spans < 1 || pictures->spans > MAX_SPANS)

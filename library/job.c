@@ -126,7 +126,7 @@ static void note_power(const WsJob *job, WsResult *result) {
 WsJobResult *ws_job_run(const WsJob *asked, GError **error) {
   WsJob prepared = *asked;
   const WsJob *job = &prepared;
-  prepared.options.waits = prepared.options.detail |= job->explain;
+  prepared.options.waits = prepared.options.detail |= job->explain || job->explain_small;
   WsJobResult done = {0};
   if (!ws_gpu_check(&job->gpu, error))
     return NULL;
@@ -145,7 +145,8 @@ WsJobResult *ws_job_run(const WsJob *asked, GError **error) {
   g_autoptr(WsJobResult) result = g_memdup2(&done, sizeof done);
   WsRunOptions again = job->options;
   again.sample = !job->exact;
-  return !job->explain || ws_lift_limits(done.result, &again, error) ? g_steal_pointer(&result) : NULL;
+  bool explain = job->explain || job->explain_small;
+  return !explain || ws_lift_limits(done.result, &again, !job->explain, error) ? g_steal_pointer(&result) : NULL;
 }
 
 void ws_job_result_free(WsJobResult *result) {

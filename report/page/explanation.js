@@ -11,7 +11,7 @@ const adviceOf = (kernel) => findings(kernel).find(([topic]) => topic.startsWith
 
 function explanationCard(kernel) {
   const topics = groupBy(findings(kernel).filter(([topic, text]) => topic !== "Speed-ups" || !/^\d/.test(text)), ([topic]) => topic);
-  return card("Explanation", kernel.lifts ? "" : "To measure what would help, run this kernel with --explain; --launches picks it.",
+  return card("Explanation", kernel.lifts ? "" : "--explain measures what would help the longest kernels, by simulating them again; --launches picks another.",
     html("dl", {}, [...topics].map(([topic, texts]) => [html("dt", {}, topic), html("dd", {}, texts.map(([, text]) => html("p", {}, text)))])), true);
 }
 

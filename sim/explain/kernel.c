@@ -10,6 +10,8 @@
 #define SMALLEST_GAIN 0.02
 /* Active lanes in the mean instruction. */
 #define DIVERGENT_LANES 24
+/* The wait for an mbarrier shows at the branch that follows its check. */
+#define POLLING_INSTRUCTIONS 1
 #define RANKED_LINES 8
 #define TOLD_LINES 3
 #define TOLD_WAITS 3
@@ -62,6 +64,13 @@ static const char *without_folders(const char *place) {
   return strrchr(place, '/') ? strrchr(place, '/') + 1 : place;
 }
 
+#define MORE_CTAS "Launch more CTAs: use smaller tiles, split the work of each, or batch kernels."
+
+static bool is_too_small(const Account *account) {
+  const WsWaves *waves = &account->explanation.waves;
+  return waves->count < 1 && waves->idle >= LIMITING_TAIL && waves->ctas < account->gpu->sm.count;
+}
+
 /* Returns the remedy that the verdict suggests, or NULL. */
 static const char *give_verdict(Account *account) {
   const WsGpu *gpu = account->gpu;
@@ -80,10 +89,10 @@ static const char *give_verdict(Account *account) {
   } else if (launch >= LIMITING_LAUNCH) {
     say(account, "Verdict", "It is limited by its launch, which takes %.0f%% of the time.", 100 * launch);
     limit = WS_LIMIT_LAUNCH;
-  } else if (waves->count < 1 && waves->idle >= LIMITING_TAIL && waves->ctas < gpu->sm.count) {
+  } else if (is_too_small(account)) {
     say(account, "Verdict", "It is too small for the GPU, with work for %" G_GUINT64_FORMAT " of its %u SMs.",
         waves->ctas, gpu->sm.count);
-    return "Launch more CTAs: use smaller tiles, split the work of each, or batch kernels.";
+    return MORE_CTAS;
   } else if (waves->idle >= LIMITING_TAIL) {
     say(account, "Verdict",
         "It is limited by its tail: it runs %s, and SMs stand idle for %.0f%% of the time.",
@@ -173,14 +182,15 @@ static void tell_role(Account *account, const WsWarpRole *role) {
 }
 
 /* The longest wait at a barrier there, or NULL. */
-static const WsRoleWait *wait_at(const GArray *roles, const char *place) {
+static const WsRoleWait *wait_at(const GArray *roles, const WsLineTime *line) {
   const WsRoleWait *longest = NULL;
   double most = 0;
   for (guint i = 0; i < roles->len; i++) {
     const WsWarpRole *role = &g_array_index(roles, WsWarpRole, i);
     for (guint j = 0; j < role->waits->len; j++) {
       const WsRoleWait *wait = &g_array_index(role->waits, WsRoleWait, j);
-      if (g_str_equal(wait->place, place) && role->share * wait->share > most) {
+      bool there = g_str_equal(wait->place, line->place) || line->instruction - wait->instruction <= POLLING_INSTRUCTIONS;
+      if (there && role->share * wait->share > most) {
         longest = wait;
         most = role->share * wait->share;
       }
@@ -192,7 +202,7 @@ static const WsRoleWait *wait_at(const GArray *roles, const char *place) {
 static void tell_line(Account *account, const WsLineTime *line) {
   const WsInstruction *instruction = &account->kernel->detail->kernel->instructions[line->instruction];
   bool may_wait = line->stall == WS_STALL_barrier || line->stall == WS_STALL_long_scoreboard;
-  const WsRoleWait *wait = may_wait ? wait_at(account->explanation.roles, line->place) : NULL;
+  const WsRoleWait *wait = may_wait ? wait_at(account->explanation.roles, line) : NULL;
   g_autofree char *why =
       wait ? g_strdup_printf("waiting for %s at %s", wait->cause, wait->barrier)
            : g_strdup_printf("%s, before %s", ws_stall_help[line->stall], instruction->text);
@@ -238,7 +248,11 @@ static void tell_lifts(Account *account) {
         " cycles in place of %" G_GUINT64_FORMAT ".",
         detail->cycles_alone, account->kernel->cycles);
   best = best ? best : roof;
-  if (best)
+  double cycles = (double)account->kernel->cycles, idle = account->explanation.waves.idle * (double)account->kernel->active_cycles;
+  double spread = cycles / MAX(cycles - idle, 1);
+  if (is_too_small(account) && spread > (best ? best->speedup : 1 + SMALLEST_GAIN))
+    say(account, "What would help most", MORE_CTAS " That cannot be simulated from this kernel; shared evenly by all SMs, its work would be done up to %.1f times as fast.", spread);
+  else if (best)
     say(account, "What would help most", "%s With %s it is %.2f times as fast.",
         ws_limit_remedy(best->limit, account->gpu, account->kernel), ws_limit_lifted(best->limit),
         best->speedup);

@@ -6,6 +6,8 @@
 #define SMALLEST_SHARE 0.05
 /* A kernel alone may take this much more or less than it did in its run, before that is worth a word. */
 #define TOLERANCE 0.1
+/* Instructions and sectors of L2 traffic that take about a second to simulate. */
+#define SMALL_KERNEL 3000000
 
 typedef struct {
   const WsRunOptions *caller;
@@ -31,16 +33,19 @@ static double distance(const WsResult *alone, const WsKernelResult *kernel) {
   return fabs((double)alone->cycles / (double)MAX(kernel->cycles, 1) - 1);
 }
 
-/* Earlier kernels and copies may have left its data in L2. Then a second launch of itself is more like it
+/* Earlier kernels and copies may have left its data in L2. Then a second launch of itself may be more like it
  * than a first. */
 static WsResult *run_baseline(Rerun *rerun, const WsGpu *gpu, const WsKernelResult *kernel, GError **error) {
-  WsResult *first = run_alone(rerun, gpu, error);
-  if (!first || rerun->options.cache != WS_CACHE_KEEP ||
-      2 * kernel->counters.dram_read_sectors >= first->total.counters.dram_read_sectors)
-    return first;
-  ws_result_free(first);
+  g_autoptr(WsResult) first = run_alone(rerun, gpu, error);
+  if (!first || rerun->options.cache != WS_CACHE_KEEP || distance(first, kernel) <= TOLERANCE ||
+      kernel->counters.dram_read_sectors >= first->total.counters.dram_read_sectors)
+    return g_steal_pointer(&first);
   rerun->options.cache = WS_CACHE_WARM;
-  return run_alone(rerun, gpu, error);
+  g_autoptr(WsResult) second = run_alone(rerun, gpu, error);
+  if (!second || distance(second, kernel) < distance(first, kernel))
+    return g_steal_pointer(&second);
+  rerun->options.cache = WS_CACHE_KEEP;
+  return g_steal_pointer(&first);
 }
 
 static int compare_lifts(const void *a, const void *b) {
@@ -77,6 +82,7 @@ static gboolean lift_each(WsResult *result, WsKernelResult *kernel, const WsRunO
       lift.speedup = (double)baseline->cycles / (launch + factor * ((double)lifted->cycles - launch));
       lift.error = hypot(ws_sampling_error(&baseline->total), ws_sampling_error(&lifted->total));
     }
+    g_debug("with %s: %.3fx", ws_limit_lifted(limit), lift.speedup);
     g_array_append_val(lifts, lift);
   }
   if (rerun.stopped) {
@@ -112,10 +118,13 @@ static bool deserves_lifts(const WsResult *result, const WsKernelResult *kernel)
   return longest || namesakes >= SMALLEST_SHARE * all;
 }
 
-gboolean ws_lift_limits(WsResult *result, const WsRunOptions *options, GError **error) {
+gboolean ws_lift_limits(WsResult *result, const WsRunOptions *options, bool small_only, GError **error) {
   for (guint i = 0; i < result->kernels->len; i++) {
     WsKernelResult *kernel = result->kernels->pdata[i];
-    if (kernel->detail && kernel->counters.ctas && deserves_lifts(result, kernel) &&
+    const WsCounters *counters = &kernel->counters;
+    if (small_only && counters->warp_instructions + counters->l2_read_sectors + counters->l2_write_sectors > SMALL_KERNEL)
+      continue;
+    if (kernel->detail && counters->ctas && deserves_lifts(result, kernel) &&
         !lift_each(result, kernel, options, error))
       return FALSE;
   }

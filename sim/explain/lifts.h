@@ -12,4 +12,4 @@ typedef struct {
 
 /* Sets `lifts`, the best first, in the detail of the longest kernel and of other long ones of another name.
  */
-gboolean ws_lift_limits(WsResult *result, const WsRunOptions *options, GError **error);
+gboolean ws_lift_limits(WsResult *result, const WsRunOptions *options, bool small_only, GError **error);

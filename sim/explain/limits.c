@@ -117,6 +117,11 @@ bool ws_limit_may_matter(WsLimit limit, const WsGpu *gpu, const WsKernelResult *
     if ((double)kernel->launch_cycles > NOTICEABLE_LOAD * (double)kernel->cycles)
       return true;
     break;
+  case WS_LIMIT_ISSUE:
+    /* A warpgroup's MMAs need its warps on the four schedulers. */
+    if (counters->tensor_operand_wavefronts)
+      return false;
+    break;
   default: break;
   }
   /* The share of the SMs that have work is what such a load can reach. */

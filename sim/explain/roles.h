@@ -5,8 +5,9 @@
 
 typedef struct {
   double share;  /* of its role's time */
+  uint32_t instruction; /* in which most of the waiting is */
   char *barrier; /* "barrier 0", "mbarriers 0x400 to 0x418" */
-  char *place;   /* where most of the waiting is, as from ws_place_of() */
+  char *place;   /* that instruction's, as from ws_place_of() */
   char *cause;   /* what came last: "TMA loads", "the MMAs of warp 1" */
 } WsRoleWait;
 

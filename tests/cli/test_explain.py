@@ -75,6 +75,11 @@ class Explanations(trace_case.TraceCase):
         self.assertAlmostEqual(self.gains(f"{LABS}/waves.wsk:ctas=5")["tail"], 2 / 1.25, delta=0.05)
         self.assertNotIn("tail", self.gains(f"{LABS}/waves.wsk:ctas=8"))
 
+    def test_a_kernel_on_one_sm_of_four_is_told_to_spread(self):
+        explanation = self.kernel(f"{LABS}/waves.wsk:ctas=1", "--explain")["explanation"]
+        self.assertIn("work for 1 of its 4 SMs", explanation[0])
+        self.assertRegex(explanation[-1], r"Launch more CTAs.*up to (3\.9|4\.0) times")
+
     def test_the_gain_without_conflicts_is_that_of_swizzling(self):
         plain, swizzled = (
             self.kernel(f"{LABS}/banks.wsk:swizzle={swizzle}", "--explain") for swizzle in (0, 1)
