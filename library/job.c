@@ -123,10 +123,10 @@ static void note_power(const WsJob *job, WsResult *result) {
                            : ": in a loop the clock would fall; --sustained finds how far");
 }
 
-WsJobResult *ws_job_run(const WsJob *asked, GError **error) {
-  WsJob prepared = *asked;
-  const WsJob *job = &prepared;
+WsJobResult *ws_job_run(const WsJob *job, GError **error) {
+  WsJob prepared = *job;
   prepared.options.waits = prepared.options.detail |= job->explain || job->explain_small;
+  job = &prepared;
   WsJobResult done = {0};
   if (!ws_gpu_check(&job->gpu, error))
     return NULL;
@@ -146,7 +146,8 @@ WsJobResult *ws_job_run(const WsJob *asked, GError **error) {
   WsRunOptions again = job->options;
   again.sample = !job->exact;
   bool explain = job->explain || job->explain_small;
-  return !explain || ws_lift_limits(done.result, &again, !job->explain, error) ? g_steal_pointer(&result) : NULL;
+  return !explain || ws_lift_limits(done.result, &again, !job->explain, error) ? g_steal_pointer(&result)
+                                                                               : NULL;
 }
 
 void ws_job_result_free(WsJobResult *result) {

@@ -12,11 +12,11 @@ typedef struct {
   WsOpenOptions selection; /* of the trace's kernels */
   WsWorkload *workload;    /* the trace, if the caller has opened it; else NULL */
   WsGemmRequest gemm;
-  bool tune;      /* simulate and rank the GEMM's likeliest kernels */
-  bool sustained; /* the clock is from ws_job_sustain() */
-  bool explain;   /* simulate the longest kernels again, with one limit lifted at a time */
+  bool tune;          /* simulate and rank the GEMM's likeliest kernels */
+  bool sustained;     /* the clock is from ws_job_sustain() */
+  bool explain;       /* simulate the longest kernels again, with one limit lifted at a time */
   bool explain_small; /* the same, for those that take about a second at most */
-  bool exact;     /* those runs too are not sampled */
+  bool exact;         /* those runs too are not sampled */
   WsRunOptions options;
   const WsWarnings *warnings; /* from describing the job, for its result; may be NULL */
 } WsJob;

@@ -26,6 +26,7 @@ unit_tests = [
   'sim/test_breakdown',
   'sim/test_gemm',
   'sim/test_sampling',
+  'sim/test_sources',
   'sim/test_stand_ins',
   'sim/test_tcgen05_rates',
   'released/test_stored',

@@ -36,7 +36,7 @@ function roundTicks(low, high, count) {
 
 // An axis maps a value to a share of its length.
 const linearAxis = (title, low, high, format = number) =>
-  ({ title, share: (value) => (value - low) / (high - low), ticks: roundTicks(low, high, 7), format });
+  ({ title, share: (value) => (value - low) / (high - low), ticks: roundTicks(low, high, 7), format, fewer: (count) => roundTicks(low, high, count) });
 
 function logAxis(title, low, high) {
   const ticks = [];
@@ -49,7 +49,8 @@ function logAxis(title, low, high) {
 function axisBelow(axis, left, right, top, width) {
   const marks = [], ticks = [], room = axis.wraps ? Math.max((right - left) / axis.ticks.length - 8, 64) : width;
   let end = -Infinity, rows = 1;
-  for (const tick of axis.ticks) {
+  const fitting = (right - left) / (largest(axis.ticks.map((tick) => textWidth(axis.format(tick)))) + 12);
+  for (const tick of axis.fewer && fitting < axis.ticks.length ? axis.fewer(Math.max(fitting, 2)) : axis.ticks) {
     const lines = wrap(axis.format(tick), room), half = largest(lines.map(textWidth)) / 2;
     const x = Math.max(half + 1, Math.min(left + axis.share(tick) * (right - left), width - half - 1));
     if (x - half < end + 6) continue;

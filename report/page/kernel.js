@@ -39,7 +39,8 @@ function rooflineCard(run, kernel, conditions) {
         return curve([[x(start), y((peak * start) / ridge)], [x(ridge), y(peak)]], colour, dashed(i));
       }),
       curve([[x(smallest(levels.map((level) => level.ridge))), y(peak)], [x(high), y(peak)]], INK),
-      levels.filter((level) => level.intensity).map(({ name, intensity, colour }) => dot(x(intensity), y(rate), 5.5, colour, `${number(rate)} TFLOP/s at ${number(intensity)} FLOP for each byte of ${name}`)),
+      levels.filter((level) => level.intensity).map(({ name, intensity, colour }, i) => [label(x(intensity), y(rate) + (i ? -10 : 19), name, "middle"),
+        dot(x(intensity), y(rate), 5.5, colour, `${number(rate)} TFLOP/s at ${number(intensity)} FLOP for each byte of ${name}`)]),
     ], [{ name: `${DATA.units[roofline.pipe]}: ${number(rate)} of ${number(peak)} TFLOP/s`, colour: INK, curve: {} },
       ...levels.map((level, i) => ({ name: `${level.name}: ${rates(level)}`, colour: level.colour, curve: dashed(i) }))]));
 }

@@ -80,7 +80,7 @@ function blocksOf(row, range, x, colourOf) {
 // `pen` has rectangle(colour, x, y, width, height) and write(colour, anchor, text, x, y).
 function drawTimeline(pen, width, { layout, range, colourOf, nameOf }) {
   const x = (cycle) => GUTTER + ((cycle - range.from) * (width - GUTTER)) / (range.to - range.from);
-  for (const tick of roundTicks(range.from, range.to, Math.max((width - GUTTER) / 90, 2)).filter(Number.isInteger)) {
+  for (const tick of roundTicks(range.from, range.to, Math.max((width - GUTTER) / 90, 4)).filter(Number.isInteger)) {
     pen.rectangle(LINE, x(tick), RULER - 5, 1, layout.height - RULER + 5);
     const half = textWidth(number(tick)) / 2;
     if (x(tick) + half < width && x(tick) - half > GUTTER - 8) pen.write(SOFT, "middle", number(tick), x(tick), 12);

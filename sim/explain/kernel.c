@@ -189,7 +189,8 @@ static const WsRoleWait *wait_at(const GArray *roles, const WsLineTime *line) {
     const WsWarpRole *role = &g_array_index(roles, WsWarpRole, i);
     for (guint j = 0; j < role->waits->len; j++) {
       const WsRoleWait *wait = &g_array_index(role->waits, WsRoleWait, j);
-      bool there = g_str_equal(wait->place, line->place) || line->instruction - wait->instruction <= POLLING_INSTRUCTIONS;
+      bool there = g_str_equal(wait->place, line->place) ||
+                   line->instruction - wait->instruction <= POLLING_INSTRUCTIONS;
       if (there && role->share * wait->share > most) {
         longest = wait;
         most = role->share * wait->share;
@@ -248,10 +249,14 @@ static void tell_lifts(Account *account) {
         " cycles in place of %" G_GUINT64_FORMAT ".",
         detail->cycles_alone, account->kernel->cycles);
   best = best ? best : roof;
-  double cycles = (double)account->kernel->cycles, idle = account->explanation.waves.idle * (double)account->kernel->active_cycles;
+  double cycles = (double)account->kernel->cycles,
+         idle = account->explanation.waves.idle * (double)account->kernel->active_cycles;
   double spread = cycles / MAX(cycles - idle, 1);
   if (is_too_small(account) && spread > (best ? best->speedup : 1 + SMALLEST_GAIN))
-    say(account, "What would help most", MORE_CTAS " That cannot be simulated from this kernel; shared evenly by all SMs, its work would be done up to %.1f times as fast.", spread);
+    say(account, "What would help most",
+        MORE_CTAS " That cannot be simulated from this kernel; shared evenly by all SMs, its work would be "
+                  "done up to %.1f times as fast.",
+        spread);
   else if (best)
     say(account, "What would help most", "%s With %s it is %.2f times as fast.",
         ws_limit_remedy(best->limit, account->gpu, account->kernel), ws_limit_lifted(best->limit),

@@ -74,7 +74,9 @@ static gboolean lift_each(WsResult *result, WsKernelResult *kernel, const WsRunO
     /* Without its barriers or its stores a kernel may never end. */
     g_clear_error(&fault);
     WsGpu gpu = result->gpu;
-    double factor = ws_limit_lift(limit, &gpu, kernel);
+    /* A trace that holds a sample has the waves of the GPU that it was made for. */
+    bool changes_waves = limit == WS_LIMIT_OCCUPANCY || limit == WS_LIMIT_TAIL;
+    double factor = changes_waves && rerun.kernel->recorded_ranges ? 0 : ws_limit_lift(limit, &gpu, kernel);
     g_autoptr(WsResult) lifted = factor > 0 ? run_alone(&rerun, &gpu, &fault) : NULL;
     WsLift lift = {limit};
     if (lifted && lifted->cycles) {
@@ -122,7 +124,8 @@ gboolean ws_lift_limits(WsResult *result, const WsRunOptions *options, bool smal
   for (guint i = 0; i < result->kernels->len; i++) {
     WsKernelResult *kernel = result->kernels->pdata[i];
     const WsCounters *counters = &kernel->counters;
-    if (small_only && counters->warp_instructions + counters->l2_read_sectors + counters->l2_write_sectors > SMALL_KERNEL)
+    if (small_only &&
+        counters->warp_instructions + counters->l2_read_sectors + counters->l2_write_sectors > SMALL_KERNEL)
       continue;
     if (kernel->detail && counters->ctas && deserves_lifts(result, kernel) &&
         !lift_each(result, kernel, options, error))

@@ -163,9 +163,9 @@ static WsWarpRole make_role(const WsKernelDetail *detail, unsigned id, double al
     /* A warp may issue on after asking for an mbarrier's phase, so it can have stalled for less than it
      * waited. */
     double stalled = MIN((double)stalls[stall_of(group)] / (double)waited[stall_of(group)], 1);
-    WsRoleWait wait = {stalled * (double)group->cycles / cycles, group->longest.instruction, name_barrier(group),
-                       ws_place_of(&detail->kernel->instructions[group->longest.instruction]),
-                       name_cause(waits, group)};
+    WsRoleWait wait = {
+        stalled * (double)group->cycles / cycles, group->longest.instruction, name_barrier(group),
+        ws_place_of(&detail->kernel->instructions[group->longest.instruction]), name_cause(waits, group)};
     g_array_append_val(role.waits, wait);
   }
   for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++)

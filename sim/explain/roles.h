@@ -4,11 +4,11 @@
 #include "sim/result.h"
 
 typedef struct {
-  double share;  /* of its role's time */
+  double share;         /* of its role's time */
   uint32_t instruction; /* in which most of the waiting is */
-  char *barrier; /* "barrier 0", "mbarriers 0x400 to 0x418" */
-  char *place;   /* that instruction's, as from ws_place_of() */
-  char *cause;   /* what came last: "TMA loads", "the MMAs of warp 1" */
+  char *barrier;        /* "barrier 0", "mbarriers 0x400 to 0x418" */
+  char *place;          /* that instruction's, as from ws_place_of() */
+  char *cause;          /* what came last: "TMA loads", "the MMAs of warp 1" */
 } WsRoleWait;
 
 typedef struct {
