@@ -11,6 +11,8 @@
 #include "traces/wst/reader.h"
 
 #define MAX_THREADS 1024
+/* A new clock that would move the cycles by less than this share needs no second trial. */
+#define SETTLED_CYCLES 0.02
 
 WsJob ws_job_new(const char *trace) {
   return (WsJob){.trace = trace,
@@ -101,7 +103,7 @@ gboolean ws_job_sustain(WsJob *job, GError **error) {
       return FALSE;
     WsActivity activity = ws_activity_of(&result->gpu, &result->total);
     trial.gpu.sm.clock_mhz = ws_sustained_clock(&job->gpu, &activity, job->gpu.power.limit_w);
-    if (trial.gpu.sm.clock_mhz == activity.clock_mhz)
+    if (ABS(ws_cycles_at(&activity, trial.gpu.sm.clock_mhz) / MAX(activity.cycles, 1) - 1) < SETTLED_CYCLES)
       break;
   }
   job->gpu.sm.clock_mhz = trial.gpu.sm.clock_mhz;

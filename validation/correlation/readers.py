@@ -182,6 +182,19 @@ def read_traced_kernel(context: Context, row: Row) -> Case:
     )
 
 
+def read_timed_kernel(context: Context, row: Row) -> Case:
+    """A kernel's time as its source measured it, which `run_flags` imitate."""
+    gpu, trace = context.gpu or row.text("gpu") or context.require_gpu(), context.trace(row.text("name"))
+    return Case(
+        row.text("name"),
+        f"{gpu} published kernels",
+        ["run", "--gpu", gpu, "--sample", *row.text("run_flags").split(), str(trace)],
+        {"time_us": row.number("time_us")},
+        timer_us=row.optional("timer_us") or 0,
+        skipped="" if trace else "no trace",
+    )
+
+
 def read_sampled_gemm(row: Row) -> Case:
     """Compares a sampled GEMM with the same one simulated in full."""
     arguments = ["gemm", *row.text("gemm").split()]
@@ -203,6 +216,8 @@ def read_cases(context: Context, text: str) -> list[Case]:
         return [case for row in rows for case in read_gemm(context, row)]
     if (rows := read_rows(path, text, lambda names: {"name", "cycles"} <= names)) is not None:
         return read_counters(context, rows)
+    if (rows := read_rows(path, text, lambda names: {"name", "time_us", "run_flags"} <= names)) is not None:
+        return [read_timed_kernel(context, row) for row in rows]
     if (rows := read_rows(path, text, lambda names: {"name", "flags"} <= names)) is not None:
         return [read_traced_kernel(context, row) for row in rows]
     if (rows := read_rows(path, text, lambda names: {"group", "gemm"} <= names)) is not None:
