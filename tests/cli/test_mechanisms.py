@@ -96,7 +96,7 @@ class Dies(MechanismCase):
     DIES = ("l2.partitions=8", "l2.remote_copies=false", "dram.page_size=64KiB")
 
     def test_hops(self):
-        """From one of eight dies to all, a crossbar takes 7/8 hops on average, a 4x2 mesh more and a ring 2."""
+        """From one of eight dies, a crossbar takes 7/8 hops on average, a 4x2 mesh more and a ring 2."""
         walk = f"{WALK}:n=2000:step=32"
 
         def hops(topology):

@@ -85,8 +85,8 @@ static double cycles_each(const char *settings, unsigned rows) {
   Access accesses[MOST];
   for (unsigned i = 0; i < MOST; i++)
     accesses[i] = (Access){0, i % rows};
-  return (double)(serve(settings, accesses, MOST).last - serve(settings, accesses, MOST / 2).last) /
-         (MOST / 2.0);
+  unsigned half = MOST / 2;
+  return (double)(serve(settings, accesses, MOST).last - serve(settings, accesses, half).last) / half;
 }
 
 static void test_rates(void) {

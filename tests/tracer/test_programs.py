@@ -1,4 +1,4 @@
-"""Programs of validation/programs against a GPU's results and the CPU's. Slow to compile: set WS_TRACE_ALL=1."""
+"""Programs of validation/programs against a GPU's results and the CPU's. Slow: set WS_TRACE_ALL=1."""
 
 import os
 import shutil
@@ -21,7 +21,17 @@ class Programs(unittest.TestCase):
         return program
 
     def trace(self, gpu, program, *arguments, flags=()):
-        command = [os.environ["WS_PROGRAM"], "trace", "--gpu", gpu, "-o", f"{program}.wst", *flags, "--", program]
+        command = [
+            os.environ["WS_PROGRAM"],
+            "trace",
+            "--gpu",
+            gpu,
+            "-o",
+            f"{program}.wst",
+            *flags,
+            "--",
+            program,
+        ]
         return subprocess.run([*command, *arguments], capture_output=True, text=True, check=True).stdout
 
     def test_rare_instructions_equal_an_h200(self):
@@ -30,7 +40,11 @@ class Programs(unittest.TestCase):
 
     def test_attention_equals_the_cpu_and_has_no_hazard(self):
         program = self.build("flash_attention", "120a")
-        for arguments in (["nvfp4", "2", "256"], ["nvfp4", "1", "384", "causal"], ["bf16", "1", "256", "causal"]):
+        for arguments in (
+            ["nvfp4", "2", "256"],
+            ["nvfp4", "1", "384", "causal"],
+            ["bf16", "1", "256", "causal"],
+        ):
             self.assertIn("equal to the CPU", self.trace("rtx5090", program, *arguments, flags=["--check"]))
 
 

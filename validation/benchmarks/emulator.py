@@ -17,7 +17,16 @@ MIN_INSTRUCTION_RATE, MIN_FLOP_RATE = 30e6, 10e9
 def build(name: str, folder: Path, cutlass: Path) -> Path:
     program = folder / name
     if not program.exists():
-        flags = ["-O3", "-std=c++17", "-DNDEBUG", "-w", "--expt-relaxed-constexpr", "-cudart", "shared", "-lcuda"]
+        flags = [
+            "-O3",
+            "-std=c++17",
+            "-DNDEBUG",
+            "-w",
+            "--expt-relaxed-constexpr",
+            "-cudart",
+            "shared",
+            "-lcuda",
+        ]
         flags += ["-gencode", "arch=compute_90a,code=sm_90a", f"-I{cutlass}"]
         flags += ["-Xlinker", "--wrap=__cudaLaunchKernel,--wrap=cudaLaunchKernelExC"]
         sources = [VALIDATION / f"programs/{name}.cu", VALIDATION / "benchmarks/timed_launches.cu"]
@@ -27,7 +36,17 @@ def build(name: str, folder: Path, cutlass: Path) -> Path:
 
 def seconds(warpsim: str, program: Path, arguments: str, flags: list[str]) -> tuple[float, float]:
     """Of one launch: CPU time, and time by the clock."""
-    command = [warpsim, "trace", "--gpu=h100", "-o", f"{program}.wst", *flags, "--", str(program), *arguments.split()]
+    command = [
+        warpsim,
+        "trace",
+        "--gpu=h100",
+        "-o",
+        f"{program}.wst",
+        *flags,
+        "--",
+        str(program),
+        *arguments.split(),
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     found = re.search(r"^launch (\S+) (\S+)$", done.stdout, re.MULTILINE)
     if not found:
@@ -50,7 +69,9 @@ def main() -> int:
     for case in csv.DictReader((VALIDATION / "programs/cases.csv").read_text().splitlines()):
         name, arguments = case["name"], case["args"]
         # The empty kernel has two instructions, so it times only a launch.
-        if name == "empty" or (case["program"] != "simt" and not (name in PRODUCTS and options.cutlass.exists())):
+        if name == "empty" or (
+            case["program"] != "simt" and not (name in PRODUCTS and options.cutlass.exists())
+        ):
             continue
         program = build(case["program"], options.folder.resolve(), options.cutlass)
         cpu, wall = seconds(options.warpsim, program, arguments, ["--threads=1", "--launches=1"])
@@ -68,7 +89,9 @@ def main() -> int:
         print(f"{name:20}", *(f"{value:6.1f} {unit}" for unit, value in figures.items()), flush=True)
         for unit, value in figures.items():
             rates.setdefault(unit, []).append(value)
-    print(f"{'geometric mean':20}", *(f"{geometric_mean(values):6.1f} {unit}" for unit, values in rates.items()))
+    print(
+        f"{'geometric mean':20}", *(f"{geometric_mean(values):6.1f} {unit}" for unit, values in rates.items())
+    )
     return int(geometric_mean(rates["M/s"]) * 1e6 < MIN_INSTRUCTION_RATE or slowest_product < MIN_FLOP_RATE)
 
 

@@ -27,7 +27,7 @@ def draw_shape(chance: random.Random, gpu: str, sms: int) -> list[str]:
 def run_case(warpsim: str, flags: list[str]) -> float:
     default, tuned = (
         json.loads(measure([warpsim, "gemm", *flags, "--exact", "--json", *more]).output)
-        for more in ([], ["--tune"])
+        for more in ((), ("--tune",))
     )
     ratio: float = default["time_us"] / tuned["time_us"]
     lines = [f"{ratio:.3f} {' '.join(flags)}"]
@@ -52,7 +52,7 @@ def main() -> None:
     for _ in range(arguments.cases):
         name = chance.choice(GPUS)
         gpu, change, sms = draw_gpu(chance, arguments.warpsim, name, arguments.most_sms)
-        cases.append([*draw_shape(chance, name, sms), *gpu, *chance.choice(([], change))])
+        cases.append([*draw_shape(chance, name, sms), *gpu, *chance.choice([change[:0], change])])
     with ThreadPoolExecutor(arguments.jobs) as pool:
         ratios = list(pool.map(lambda flags: run_case(arguments.warpsim, flags), cases))
     print(

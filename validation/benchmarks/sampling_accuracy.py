@@ -134,7 +134,7 @@ def main() -> None:
     kept = json.loads(arguments.keep.read_text()) if arguments.keep and arguments.keep.exists() else {}
     outcomes = []
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for outcome in pool.map(lambda case: run_case(arguments.warpsim, *case, kept), cases):
+        for outcome in pool.map(lambda case: run_case(arguments.warpsim, case[0], case[1], kept), cases):
             outcomes.append(outcome)
             if arguments.keep:
                 arguments.keep.write_text(json.dumps(dict(kept)))

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Simulation speed and peak memory on the H100 traces, for each source and thread count.
 
-The traces are the folders under TRACES that validation/benchmarks/accelsim_speed.csv names. Each figure is the best of
+The traces are the folders under TRACES that accelsim_speed.csv names. Each figure is the best of
 REPEATS whole runs of the program, start-up included. Exits with 77 (skipped) if the traces are not there.
 """
 
