@@ -106,30 +106,32 @@ void ws_json_explanation(WsJson *json, const WsGpu *gpu, const WsKernelResult *k
 }
 
 static void print_explanation(FILE *out, const WsResult *result, const WsKernelResult *kernel,
-                              const char *note) {
+                              const char *note, bool advise) {
   g_auto(WsExplanation) explanation = ws_explain_kernel(&result->gpu, kernel);
   fputs("\nExplanation", out);
   if (result->kernels->len > 1)
     fprintf(out, " of launch %u, %s", kernel->launch.id, ws_format_name(kernel->launch.name).text);
   fprintf(out, "%s\n", note);
   const WsFinding *findings = (void *)explanation.findings->data;
-  for (guint i = 0; i < explanation.findings->len; i++) {
+  for (guint i = 0; i + !advise < explanation.findings->len; i++) {
     bool goes_on = i && g_str_equal(findings[i].topic, findings[i - 1].topic);
     ws_print_wrapped(out, findings[i].text,
                      fprintf(out, "  %-*s", TOPIC_COLUMNS, goes_on ? "" : findings[i].topic));
   }
 }
 
-void ws_print_explanations(FILE *out, const WsResult *result, bool always) {
+void ws_print_explanations(FILE *out, const WsResult *result, bool of_gemm) {
+  bool wanted = !of_gemm;
   const WsKernelResult *longest = NULL;
   for (guint i = 0; i < result->kernels->len; i++) {
     const WsKernelResult *kernel = result->kernels->pdata[i];
     longest = !longest || kernel->cycles > longest->cycles ? kernel : longest;
     if (kernel->detail && kernel->detail->lifts) {
-      print_explanation(out, result, kernel, "");
-      always = false;
+      print_explanation(out, result, kernel, "", !of_gemm);
+      wanted = false;
     }
   }
-  if (always && longest)
-    print_explanation(out, result, longest, " (--explain adds barriers, source lines and measured gains)");
+  if (wanted && longest)
+    print_explanation(out, result, longest, " (--explain adds barriers, source lines and measured gains)",
+                      true);
 }

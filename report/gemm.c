@@ -107,7 +107,7 @@ void ws_report_gemms_text(FILE *out, const WsGemmReport *reports, unsigned count
       print_ranking(out, reports->ranking);
     print_summary(out, reports);
     print_explanation(out, best_of(reports));
-    ws_print_explanations(out, best_of(reports)->result, false);
+    ws_print_explanations(out, best_of(reports)->result, true);
   }
   g_autoptr(WsWarnings) warnings = ws_warnings_new();
   for (unsigned i = 0; i < count; i++)

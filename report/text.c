@@ -158,7 +158,7 @@ void ws_report_text(FILE *out, const WsResult *result) {
   print_shares(out, "Stall reasons, as shares of the warps' time", stalls);
   if (result->kernels->len > 1)
     print_kernels(out, result);
-  ws_print_explanations(out, result, true);
+  ws_print_explanations(out, result, false);
   if (ws_warnings_count(result->warnings))
     fputc('\n', out);
   ws_print_warnings(out, result->warnings);

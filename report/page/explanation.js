@@ -9,8 +9,10 @@ function findings(kernel) {
 const verdictOf = (kernel) => findings(kernel)[0][1];
 const adviceOf = (kernel) => findings(kernel).find(([topic]) => topic.startsWith("What "));
 
-function explanationCard(kernel) {
-  const topics = groupBy(findings(kernel).filter(([topic, text]) => topic !== "Speed-ups" || !/^\d/.test(text)), ([topic]) => topic);
+function explanationCard(run, kernel) {
+  // The speed-ups have a chart, and a GEMM has advice of its own.
+  const isElsewhere = ([topic, text]) => (topic === "Speed-ups" && /^\d/.test(text)) || (run.problem && topic.startsWith("What "));
+  const topics = groupBy(findings(kernel).filter((finding) => !isElsewhere(finding)), ([topic]) => topic);
   return card("Explanation", kernel.lifts ? "" : "--explain measures what would help the longest kernels, by simulating them again; --launches picks another.",
     html("dl", {}, [...topics].map(([topic, texts]) => [html("dt", {}, topic), html("dd", {}, texts.map(([, text]) => html("p", {}, text)))])), true);
 }

@@ -52,7 +52,7 @@ function stepsCard(run) {
 
 function kernelCards(run, kernel) {
   const conditions = conditionsOf(run, kernel);
-  return cards(kernel.detail && timelineCard(kernel, conditions), explanationCard(kernel), kernel.lifts?.length > 0 && liftsCard(kernel, conditions), kernel.roles?.length > 0 && rolesCard(kernel, conditions),
+  return cards(kernel.detail && timelineCard(kernel, conditions), explanationCard(run, kernel), kernel.lifts?.length > 0 && liftsCard(kernel, conditions), kernel.roles?.length > 0 && rolesCard(kernel, conditions),
     rooflineCard(run, kernel, conditions), hierarchyCard(kernel, conditions), stallsCard(kernel, conditions), unitsCard(kernel, conditions),
     kernel.detail && overTimeCard(kernel, conditions), run.steps && stepsCard(run),
     kernel.detail ? codeCards(run, kernel) : card("No timeline or listing", "They are kept for the longest kernels, with --html or --json --detail. --launches picks a kernel.", null, true));

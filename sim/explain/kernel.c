@@ -7,6 +7,7 @@
 #define LIMITING_LAUNCH 0.5
 #define LIMITING_TAIL 0.25
 #define WORTH_A_WORD 0.05
+#define SMALLEST_ROLE 0.02
 #define SMALLEST_GAIN 0.02
 /* Active lanes in the mean instruction. */
 #define DIVERGENT_LANES 24
@@ -216,7 +217,8 @@ static void tell_detail(Account *account) {
   GArray *roles = account->explanation.roles = ws_roles(detail);
   GArray *lines = account->explanation.lines = ws_worst_lines(detail, RANKED_LINES);
   for (guint i = 0; i < roles->len; i++)
-    tell_role(account, &g_array_index(roles, WsWarpRole, i));
+    if (g_array_index(roles, WsWarpRole, i).share >= SMALLEST_ROLE)
+      tell_role(account, &g_array_index(roles, WsWarpRole, i));
   for (guint i = 0; i < MIN(lines->len, TOLD_LINES); i++)
     tell_line(account, &g_array_index(lines, WsLineTime, i));
   if (account->kernel->sampled)

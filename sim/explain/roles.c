@@ -63,6 +63,11 @@ static char *name_barrier(const WaitGroup *group) {
              : g_strdup_printf("mbarriers 0x%x to 0x%x", group->lowest, group->highest);
 }
 
+/* A pair's MMAs run in both of its CTAs, whichever issued them. */
+static bool is_from_afar(WsArrival last) {
+  return last.remote && last.op != WS_OP_TC_COMMIT;
+}
+
 static char *name_cause(const WsWaits *waits, const WaitGroup *group) {
   WsArrival last = group->longest.last;
   switch (last.op) {
@@ -80,7 +85,7 @@ static char *name_cause(const WsWaits *waits, const WaitGroup *group) {
     if (2 * group->by_last_warp[warp] > group->cycles)
       g_string_printf(who, "warp %u", warp);
   return g_strconcat(last.op == WS_OP_TC_COMMIT ? "the MMAs of " : "", who->str,
-                     last.remote ? " in another CTA" : "", NULL);
+                     is_from_afar(last) ? " in another CTA" : "", NULL);
 }
 
 /* An unrolled pipeline waits in many instructions, which only a source line can tell apart by their purpose.
@@ -90,7 +95,8 @@ static char *key_of(const WsKernelDetail *detail, const WsBarrierWait *wait) {
   bool placed = wait->kind != WS_MBARRIER || instruction->source_line;
   g_autofree char *place = placed ? ws_place_of(instruction) : g_strdup("");
   return g_strdup_printf("%u %u %u %u %u %s", wait->kind, wait->kind == WS_NAMED_BARRIER ? wait->barrier : 0,
-                         wait->last.op, wait->last.remote, duties_of(detail->waits, wait->last.warp), place);
+                         wait->last.op, is_from_afar(wait->last), duties_of(detail->waits, wait->last.warp),
+                         place);
 }
 
 /* A hash table's order would differ with the number of threads. */
