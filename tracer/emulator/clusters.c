@@ -57,6 +57,7 @@ static void start_warp(WsEmuRun *run, WsEmuWarp *warp) {
   warp->predicates[WS_PT] = warp->predicates[WS_UPT] = WS_ALL_LANES;
   warp->live = warp->active = threads >= WS_LANES ? WS_ALL_LANES : (1U << threads) - 1;
   warp->next = 0;
+  warp->left_in_round = warp->round_trips = 0;
   warp->polling.waited = false;
   bool recorded = run->recorder && warp->cta->recorded_as != WS_UNRECORDED;
   warp->recorder = recorded ? ws_recorder_warp(run->recorder, warp->cta->recorded_as, warp->number) : NULL;

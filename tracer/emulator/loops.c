@@ -64,9 +64,11 @@ static void mark_loop(WsEmuProgram *program, const uint32_t *traits, uint32_t fi
       continue;
     op->loop = last;
     op->contends = WS_HAS(op, CAS) || WS_HAS(op, CAST);
+    op->takes_round = !shared && (op->contends || !atomic);
     if (shared && !atomic)
       mark_shared_waits(program, first, op);
     program->polls_global_memory |= !shared;
+    program->contends_in_global_memory |= !shared && op->contends;
     program->waits_for_flags |= !shared && !atomic;
     program->polls_shared_memory |= program->instructions[i].space != WS_SPACE_GLOBAL;
   }

@@ -122,8 +122,9 @@ struct WsEmuWarp {
   uint32_t predicates[WS_PREDICATE_SLOTS]; /* lane masks; all or none for uniform ones */
   uint32_t uniforms[WS_SASS_ZERO + 16];
   uint32_t barrier_voters, barrier_votes, barrier_result;
-  uint32_t short_turn;    /* the instructions of its next turn, soon after a barrier; else 0 */
-  bool barrier_needs_all; /* the last BAR.RED was an AND */
+  uint32_t short_turn;                 /* the instructions of its next turn, soon after a barrier; else 0 */
+  uint32_t left_in_round, round_trips; /* see is_on_round_trip() */
+  bool barrier_needs_all;              /* the last BAR.RED was an AND */
   uint32_t cluster_arrived, cluster_generation;
   uint32_t copy_groups, product_groups; /* committed so far */
   uint32_t copy_counter;                /* the scoreboard on which the last group of copies counts */
@@ -203,6 +204,8 @@ struct WsEmuRun {
   GHashTable *reported;  /* the kinds of hazard that each operation has been named in */
   WsAccessShape *shapes; /* WS_ACCESS_SHAPES, by operation; NULL if nothing is recorded */
   uint64_t order_waits;
+  uint32_t round;       /* of all running clusters, from 1 */
+  bool round_awaited;   /* a warp goes on in the next */
   WsMatrices *matrices; /* scratch space for tensor-core products; NULL until it is used */
   uint32_t *payload;    /* of the operation that is running */
   uint32_t payload_words, payload_room;

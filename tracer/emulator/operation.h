@@ -101,6 +101,7 @@ struct WsEmuOp {
   uint32_t loop;       /* not 0: it may be polling, in the loop that ends at this index */
   bool awaits;         /* a load in or just before such a loop, strong or of shared memory */
   bool contends;       /* a compare-and-swap in such a loop */
+  bool takes_round;    /* such a compare-and-swap or load, of global memory */
   bool ordered;        /* other CTAs could tell when it ran, so it waits for those before its own */
   uint32_t pc, target; /* `target` is the index of a label's instruction */
   uint64_t modifiers[(WS_MODIFIER_COUNT + 63) / 64];

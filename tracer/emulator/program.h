@@ -23,10 +23,11 @@ typedef struct {
   GStringChunk *routines; /* the text of the code that stands in for the driver's routines */
   uint32_t register_rows; /* how many registers its instructions name */
   bool polls_global_memory, polls_shared_memory;
-  bool waits_for_flags;       /* it may poll global memory with loads, not only with atomics */
-  bool claims_work;           /* it uses cluster launch control */
-  bool allocates;             /* its module calls malloc() or free() */
-  bool finds_reserved_shared; /* before sm_90, only such a kernel may reach past its own shared memory */
+  bool waits_for_flags;           /* it may poll global memory with loads, not only with atomics */
+  bool contends_in_global_memory; /* with a compare-and-swap in a loop */
+  bool claims_work;               /* it uses cluster launch control */
+  bool allocates;                 /* its module calls malloc() or free() */
+  bool finds_reserved_shared;     /* before sm_90, only such a kernel may reach past its own shared memory */
 } WsEmuProgram;
 
 /* The module keeps it. */

@@ -1,6 +1,7 @@
 /* Runs one thread's batch. The warps of a cluster take short turns, so they advance together. One cluster
  * runs to its end before the next starts, unless it may wait for another: then as many run side by side as
  * the GPU holds. */
+#include "base/mix.h"
 #include "tracer/emulator/async.h"
 #include "tracer/emulator/polling.h"
 
@@ -9,6 +10,7 @@ enum {
   TURN_GROWTH = 4,
   CLUSTER_TURN = 1 << 16, /* instructions */
   STARVATION = 1 << 22,   /* instructions with no progress, after which other lanes get a turn */
+  MAX_ROUND_TRIPS = 1024, /* of a warp; later ones take no round, which bounds their cost */
   MAX_TIMEOUTS = 1 << 14, /* in a row, with no progress between them */
 };
 
@@ -41,6 +43,20 @@ static inline bool run_operation(WsEmuRun *run, WsEmuWarp *warp, const WsEmuOp *
   return !run->error && !warp->cta->cluster->turn_is_over;
 }
 
+/* On a GPU, every other resident CTA gets about as far during one round trip to L2. So it is here, which
+ * makes compare-and-swap loops contend, and look-back scans look back, as far as they would there. */
+static bool is_on_round_trip(WsEmuRun *run, WsEmuWarp *warp) {
+  if (run->running->len < 2 || warp->round_trips == MAX_ROUND_TRIPS)
+    return false;
+  if (warp->left_in_round && warp->left_in_round != run->round) {
+    warp->left_in_round = 0;
+    warp->round_trips++;
+    return false;
+  }
+  warp->left_in_round = run->round;
+  return run->round_awaited = true;
+}
+
 static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
   const WsEmuOp *operations = run->program->operations;
   WsWarpRecorder *recorder = warp->recorder;
@@ -56,6 +72,8 @@ static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
     }
     uint32_t index = warp->next;
     const WsEmuOp *op = &operations[index];
+    if (G_UNLIKELY(op->takes_round) && is_on_round_trip(run, warp))
+      return;
     /* The other warps get a turn between a load and its compare-and-swap, as they would on a GPU. */
     if (G_UNLIKELY(op->contends) && left < turn)
       return;
@@ -78,8 +96,14 @@ static void run_warp(WsEmuRun *run, WsEmuWarp *warp) {
     give_way(warp);
 }
 
+/* Who wins a compare-and-swap is a matter of chance on a GPU. Always the first would be the worst case of a
+ * loop that looks for a maximum. */
+static uint32_t first_in_round(const WsEmuRun *run, uint32_t count) {
+  return run->program->contends_in_global_memory ? ws_mix_below(run->round - 1, count) : 0;
+}
+
 static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
-  uint32_t warps = run->cluster_size * run->warps_per_cta;
+  uint32_t warps = run->cluster_size * run->warps_per_cta, first = first_in_round(run, warps);
   uint64_t start = run->executed, before;
   cluster->has_polled = false;
   bool over = false, landed;
@@ -87,8 +111,9 @@ static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
     before = run->executed;
     for (uint32_t i = 0; i < warps && !run->error; i++) {
       cluster->turn_is_over = false;
-      if (cluster->warps[i].live)
-        run_warp(run, &cluster->warps[i]);
+      WsEmuWarp *warp = &cluster->warps[first + i < warps ? first + i : first + i - warps];
+      if (warp->live)
+        run_warp(run, warp);
       over |= cluster->turn_is_over;
     }
     cluster->round++;
@@ -107,9 +132,12 @@ static bool admit(WsEmuRun *run) {
 
 static void run_round(WsEmuRun *run) {
   unsigned kept = 0;
+  run->round = run->round % UINT32_MAX + 1;
+  run->round_awaited = false;
+  for (unsigned i = 0, count = run->running->len, first = first_in_round(run, count); i < count; i++)
+    run_cluster(run, run->running->pdata[(first + i) % count]);
   for (unsigned i = 0; i < run->running->len; i++) {
     WsEmuCluster *cluster = run->running->pdata[i];
-    run_cluster(run, cluster);
     if (cluster->live_warps || cluster->pending || run->error)
       run->running->pdata[kept++] = cluster;
     else
@@ -192,7 +220,7 @@ void ws_emu_schedule(WsEmuRun *run) {
       continue;
     if (!ws_grid_continues(run))
       return;
-    bool idle = run->executed == executed && run->last_progress == progress;
+    bool idle = run->executed == executed && run->last_progress == progress && !run->round_awaited;
     timeouts = run->last_progress == progress ? timeouts + idle : 0;
     if (run->executed - run->last_progress > MAX_IDLE || timeouts > MAX_TIMEOUTS ||
         (idle && !time_out(run, &cursor)))
