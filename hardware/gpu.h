@@ -25,9 +25,10 @@ typedef struct WsRegistry WsRegistry;
 
 /* Costs that an explanation takes away, to see what a better kernel would gain. No config sets them. */
 enum {
-  WS_LIFT_CONFLICTS = 1, /* of shared memory's banks */
-  WS_LIFT_BARRIERS = 2,  /* named ones */
-  WS_LIFT_OUTPUT = 4,    /* loads from TMEM, and stores to global memory */
+  WS_LIFT_CONFLICTS = 1,    /* of shared memory's banks */
+  WS_LIFT_BARRIERS = 2,     /* named ones */
+  WS_LIFT_OUTPUT = 4,       /* loads from TMEM, and stores to global memory */
+  WS_LIFT_SHARED_LOADS = 8, /* every second one in the code */
 };
 
 typedef struct {

@@ -41,7 +41,7 @@ static const struct {
         {"occupancy", "twice the CTAs on an SM", "resident warps,TMEM size",
          "Give each SM more warps or more independent instructions, to hide each other's waits.",
          .stalls = STALL(wait) | STALL(short_scoreboard) | STALL(branch_resolving) | STALL(sleeping)},
-    [WS_LIMIT_TAIL] = {"tail", "no tail: whole waves", "",
+    [WS_LIMIT_TAIL] = {"tail", "whole waves", "",
                        "Even out the last wave: choose a tile or a grid that makes whole waves, or split the "
                        "last tiles among all SMs (Stream-K)."},
     [WS_LIMIT_LAUNCH] = {"launch", "a quarter of the launch cost",
@@ -51,6 +51,10 @@ static const struct {
     [WS_LIMIT_SHARED] = {"shared_memory", "twice the shared memory bandwidth", "shared memory banks",
                          "Read shared memory less: keep larger tiles in each warp's registers.",
                          UNIT(shared)},
+    [WS_LIMIT_SHARED_LOADS] = {"shared_loads", "half the loads from shared memory", "",
+                               "Load less from shared memory: give each thread a larger tile in registers, "
+                               "and use wider loads (128 bits a lane, ldmatrix.x4).",
+                               .removed = WS_LIFT_SHARED_LOADS},
     [WS_LIMIT_ACCESSES] = {"load_store", "twice the load/store rate", "load/store rate",
                            "Use fewer and wider loads and stores (128 bits a lane, ldmatrix.x4).",
                            UNIT(lsu) | UNIT(tags) | UNIT(mio_bus), STALL(mio_throttle)},
@@ -111,6 +115,8 @@ bool ws_limit_may_matter(WsLimit limit, const WsGpu *gpu, const WsKernelResult *
     return counters->busy_ticks[WS_UNIT_barrier] &&
            (double)counters->warp_stalls[WS_STALL_barrier] > NOTICEABLE_SHARE * (double)counters->warp_cycles;
   case WS_LIMIT_EPILOGUE: return counters->tensor_fmas && counters->l2_write_sectors;
+  case WS_LIMIT_SHARED_LOADS:
+    return (double)counters->shared_wavefronts > NOTICEABLE_LOAD / 2 * (double)counters->sm_active_cycles;
   case WS_LIMIT_OCCUPANCY: return waves.count > 1;
   case WS_LIMIT_TAIL: return waves.count > 1 && waves.count < (1 - NOTICEABLE_SHARE) * ceil(waves.count);
   case WS_LIMIT_LAUNCH:
@@ -180,8 +186,12 @@ const char *ws_limit_remedy(WsLimit limit, const WsGpu *gpu, const WsKernelResul
     return "Use fewer global atomics: reduce within each warp and CTA first.";
   if (limit == WS_LIMIT_ACCESSES && busiest_of(limit, gpu, kernel) == WS_UNIT_tags)
     return "Coalesce global accesses, so that a warp's lanes touch fewer lines.";
-  if (limit == WS_LIMIT_SHARED &&
-      counters->l1_read_sectors / 4 > counters->shared_wavefronts + counters->tensor_operand_wavefronts)
+  bool mostly_l1 =
+      counters->l1_read_sectors / 4 > counters->shared_wavefronts + counters->tensor_operand_wavefronts;
+  if (limit == WS_LIMIT_LATENCY && mostly_l1 && 4 * counters->l1_read_hits > 3 * counters->l1_read_sectors)
+    return "Most loads fetch what the SM has loaded before: stage each tile once in shared memory, ahead of "
+           "its use.";
+  if (limit == WS_LIMIT_SHARED && mostly_l1)
     return "Load less through L1: coalesce global accesses, and reuse values in registers and shared memory.";
   if (limit == WS_LIMIT_OCCUPANCY && g_strcmp0(kernel->occupancy.limit, "shared memory") == 0)
     return "Use less shared memory, so that more CTAs fit on an SM and hide each other's waits.";

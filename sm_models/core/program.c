@@ -77,19 +77,21 @@ static void plan_access(WsStep *step, const WsInstruction *instruction) {
   step->spins = strstr(text, ".SPIN");
 }
 
-static bool is_lifted(const WsGpu *gpu, const WsInstruction *instruction) {
+static bool is_lifted(const WsGpu *gpu, const WsInstruction *instruction, unsigned *shared_loads) {
   WsOp op = instruction->op;
+  if (op == WS_OP_LOAD && instruction->space == WS_SPACE_SHARED)
+    return gpu->lifted & WS_LIFT_SHARED_LOADS && ++*shared_loads % 2 == 0;
   bool output = op == WS_OP_TMA_STORE || op == WS_OP_TMEM_LOAD ||
                 (op == WS_OP_STORE && instruction->space == WS_SPACE_GLOBAL);
   return gpu->lifted & (op == WS_OP_BARRIER ? WS_LIFT_BARRIERS : output ? WS_LIFT_OUTPUT : 0);
 }
 
-static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction) {
+static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction, bool lifted) {
   *step =
       (WsStep){.op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
   if (instruction->flags & WS_FLAG_CONSTANT_OPERAND && instruction->op != WS_OP_CONSTANT)
     step->constant_line = instruction->constant / WS_CONSTANT_LINE_BYTES + 1;
-  if (gpu->lifted && is_lifted(gpu, instruction))
+  if (lifted)
     step->op = WS_OP_NOP;
   switch (step->op) {
   case WS_OP_FP32:
@@ -200,8 +202,10 @@ WsProgram *ws_program_new(const WsGpu *gpu, WsKernel *kernel, GError **error) {
       .cluster_size = (uint32_t)MAX(ws_dim3_volume(kernel->launch.cluster), 1),
   };
   g_autofree uint16_t *latencies = g_new(uint16_t, count);
+  unsigned shared_loads = 0;
   for (uint32_t i = 0; i < count; i++) {
-    latencies[i] = plan(&program->steps[i], gpu, &kernel->instructions[i]);
+    bool lifted = gpu->lifted && is_lifted(gpu, &kernel->instructions[i], &shared_loads);
+    latencies[i] = plan(&program->steps[i], gpu, &kernel->instructions[i], lifted);
     program->has_cluster_barrier |= kernel->instructions[i].op == WS_OP_CLUSTER_ARRIVE;
   }
   ws_program_link(program, gpu, latencies);

@@ -89,6 +89,11 @@ class Explanations(trace_case.TraceCase):
         self.assertRegex(plain["explanation"][-1], "^What would help most: Swizzle")
         self.assertNotIn("bank_conflicts", [lift["limit"] for lift in swizzled["lifts"]])
 
+    def test_half_the_shared_loads_take_half_the_time(self):
+        loads = "".join(f"LDS.128 R{4 * i}, [16 * lane]\n" for i in range(1, 5))
+        gains = self.gains(self.write("k.wsk", f"warps = 8\nshared = 1KiB\nrepeat 100\n{loads}end\n"))
+        self.assertAlmostEqual(gains["shared_loads"], 2, delta=0.05)
+
     def test_a_load_shows_at_the_line_that_uses_it(self):
         path = self.write("k.wsk", "for i < 20\n  LDG R1, [128 * i]\n  FADD R2, R2, R1\nend\n")
         kernel = self.kernel(path, "--explain")
