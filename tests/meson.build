@@ -41,7 +41,13 @@ unit_tests = [
 
 foreach name : unit_tests
   program = executable(name.underscorify(), name + '.c', dependencies: core_dep, build_by_default: false)
-  test(name, program, env: test_environment, depends: warpsim, protocol: 'tap', timeout: 600)
+  options = {'env': test_environment, 'depends': warpsim, 'protocol': 'tap', 'timeout': 600}
+  if name == 'sim/test_gemm'
+    test(name, program, args: ['-s', '/accuracy'], kwargs: options)
+    test(name + '/accuracy', program, args: ['-p', '/accuracy'], suite: 'accuracy', priority: 1, kwargs: options)
+  else
+    test(name, program, kwargs: options)
+  endif
 endforeach
 
 # Each name is a Python unittest program, tests/NAME.py.
@@ -80,10 +86,14 @@ foreach name : command_tests
     env: test_environment,
     depends: [warpsim, libwarpsim, runtime_library],
     timeout: 900,
+    # The longest start first.
+    priority: name in ['validation/test_correlate', 'cli/test_labs', 'tracer/test_tracer'] ? 1 : 0,
     # 'native' involves programs of the build machine, so a cross-build leaves it out. 'accuracy' is slow, and
     # its results are the same under a sanitizer.
     suite: {
+      'cli/test_design_space': 'accuracy',
       'cli/test_every_key': 'accuracy',
+      'cli/test_labs': ['native', 'accuracy'],
       'cli/test_limits': 'native',
       'cli/test_pages': 'native',
       'library/test_python': ['native', 'accuracy'],

@@ -298,13 +298,13 @@ int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/gemm/random-kernels", test_random_kernels);
   g_test_add_func("/gemm/random-samples", test_random_samples);
-  g_test_add_func("/gemm/large-tiles-reach-the-peak", test_large_tiles_reach_the_peak);
-  g_test_add_func("/gemm/old-int8-shape-runs-at-half-rate", test_old_int8_shape_runs_at_half_rate);
-  g_test_add_func("/gemm/pairs-gain-from-the-model", test_pairs_gain_from_the_model);
-  g_test_add_func("/gemm/sampling-agrees", test_sampling_agrees);
-  g_test_add_func("/gemm/sampling-follows-the-policy-of-l2", test_sampling_follows_the_policy_of_l2);
-  g_test_add_func("/gemm/long-reduction-agrees", test_long_reduction_agrees);
-  g_test_add_func("/gemm/power-limit-sets-the-clock", test_power_limit_sets_the_clock);
+  g_test_add_func("/accuracy/large-tiles-reach-the-peak", test_large_tiles_reach_the_peak);
+  g_test_add_func("/accuracy/old-int8-shape-runs-at-half-rate", test_old_int8_shape_runs_at_half_rate);
+  g_test_add_func("/accuracy/pairs-gain-from-the-model", test_pairs_gain_from_the_model);
+  g_test_add_func("/accuracy/sampling-agrees", test_sampling_agrees);
+  g_test_add_func("/accuracy/sampling-follows-the-policy-of-l2", test_sampling_follows_the_policy_of_l2);
+  g_test_add_func("/accuracy/long-reduction-agrees", test_long_reduction_agrees);
+  g_test_add_func("/accuracy/power-limit-sets-the-clock", test_power_limit_sets_the_clock);
   g_test_add_func("/gemm/refusals-name-a-way-out", test_refusals_name_a_way_out);
   return g_test_run();
 }
