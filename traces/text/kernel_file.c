@@ -40,7 +40,8 @@ static uint64_t read_blocks(WsTextParser *parser, WsLineReader *reader, const ch
   if (tracez ? !ws_read_tracez(parser, path, error)
       : raw  ? !ws_read_raw(parser, reader, path, line, error)
              : !ws_read_grouped(parser, reader, path, threads, line, &listed, error)) {
-    if (!tracez && ws_line_reader_ended_in_line(reader) && !ws_is_cut_short(error ? *error : NULL)) {
+    if (!tracez && !parser->read_past_fault && ws_line_reader_ended_in_line(reader) &&
+        !ws_is_cut_short(error ? *error : NULL)) {
       g_clear_error(error);
       g_set_error(error, WS_ERROR, WS_ERROR_INPUT, "%s: the file ends within a line: " WS_CUT_SHORT, path);
     }

@@ -169,13 +169,14 @@ static void split(Splitter *splitter, WsLines *lines) {
 }
 
 /* Of the parsers' faults, the one that a single parser would have met. */
-static GError *steal_first_error(Splitter *splitter) {
+static GError *steal_first_error(Splitter *splitter, const WsLines *read) {
   Parser *first = splitter->parsers;
   for (Parser *member = splitter->parsers; member < splitter->parsers + PARSERS; member++)
     if (member->error && (!first->error || member->error_line < first->error_line))
       first = member;
   if (first != splitter->parsers && ws_code_table_size(first->fork.code) == MAX_CODE_OF_FORK)
     splitter->parsers[0].grouped.parser->alone = true;
+  splitter->parsers[0].grouped.parser->read_past_fault = read && first->error_line < read->number;
   return g_steal_pointer(&first->error);
 }
 
@@ -186,7 +187,8 @@ static gboolean split_all(Splitter *splitter, WsLineReader *reader, WsTextLine *
     split(splitter, lines);
   stop_workers(splitter);
   if (splitter->failed || !lines) {
-    g_propagate_error(error, splitter->failed ? steal_first_error(splitter) : g_steal_pointer(&unreadable));
+    g_propagate_error(error,
+                      splitter->failed ? steal_first_error(splitter, lines) : g_steal_pointer(&unreadable));
     return FALSE;
   }
   *last = (WsTextLine){NULL, 0, lines->number};

@@ -30,7 +30,8 @@ typedef struct {
   uint32_t rank;  /* in its cluster, of the block being read */
   uint32_t ranks; /* a mask of the cluster ranks that payloads name */
   uint64_t exited_threads;
-  bool alone; /* it is not to be forked, or should not have been: a fork has met too much code */
+  bool read_past_fault; /* threads had gone on to later lines, so the file's end did not cause it */
+  bool alone;           /* it is not to be forked, or should not have been: a fork has met too much code */
 } WsTextParser;
 
 /* Starts as zeros but for `recorder`. */
