@@ -20,6 +20,13 @@ static WsRoundCost round_cost(const WsSampler *sampler, uint64_t wave) {
     cost.cycles = MAX(cost.cycles, least);
     if (cost.counters)
       cost.error = MIN(cost.error, ERROR_AT_PEAK + 1 - least / cost.cycles);
+  } else if (cost.counters) {
+    /* Nor is a recorded one quicker than its busiest unit, as it may seem while some CTAs are between loops.
+     */
+    double units = (double)MIN(work->wave, kept_units(sampler) - MIN(wave * work->wave, kept_units(sampler)));
+    for (WsUnit unit = 0; unit < WS_FIRST_QUEUE_UNIT; unit++)
+      cost.cycles = MAX(cost.cycles, ws_unit_utilisation(sampler->gpu, cost.counters->busy_ticks, 1, unit) *
+                                         units / cost.rounds);
   }
   return cost;
 }

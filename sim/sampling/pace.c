@@ -94,7 +94,11 @@ WsRoundCost ws_pace_of_wave(const WsPace *pace, uint64_t wave) {
       return cost_of(&pace->sums[wave][quality], least_errors[quality]);
   for (unsigned quality = ALL_SETTLED; quality < QUALITIES; quality++) {
     for (uint64_t back = 0; back < pace->waves; back++) {
-      const PaceSum *sum = &pace->sums[(wave + pace->waves - back) % pace->waves][quality];
+      uint64_t other = (wave + pace->waves - back) % pace->waves;
+      /* A last wave that is not full has more of each SM, and says nothing of the others. */
+      if (other > wave && (other + 1) * pace->wave > pace->units)
+        continue;
+      const PaceSum *sum = &pace->sums[other][quality];
       if (sum->spans >= (quality == IN_LOOP ? 1 : FEWEST_SPANS))
         return cost_of(sum, least_errors[MAX(quality, MEAN_SETTLED)]);
     }

@@ -207,6 +207,33 @@ static WsKernel *long_loop(uint32_t extra_rounds) {
   return finish(&builder);
 }
 
+/* Two full waves and one CTA more. The two CTAs of an SM share a pipe, and one starts its loop late. */
+static WsKernel *contending_loop(void) {
+  Builder builder = builder_new(17, 4);
+  ws_recorder_launch(builder.recorder)->shared_bytes = 100000;
+  uint32_t root = declare(&builder, "MUFU.SQRT R1, R0", NULL);
+  for (uint32_t i = 0; i < 6; i++)
+    declare(&builder, "MUFU.SQRT RZ, R0", NULL);
+  uint32_t delay = declare(&builder, "MOV R9, R9", NULL);
+  for (uint32_t i = 0; i < 4 * builder.ctas; i++) {
+    WsWarpRecorder *warp = ws_recorder_warp(builder.recorder, i / 4, i % 4);
+    for (uint32_t step = 0; step <= i / 16 % 2 * 550; step++)
+      ws_record(warp, delay, WS_ALL_LANES, NULL, 0);
+    for (uint32_t step = 0; step < 7 * 1000; step++)
+      ws_record(warp, root + step % 7, WS_ALL_LANES, NULL, 0);
+  }
+  return finish(&builder);
+}
+
+static void test_last_wave_sets_no_other_pace(void) {
+  WsGpu gpu = test_gpu("sm.scheduler=gto");
+  WsRunOptions options = {.sample = true, .effort = 0.002};
+  g_autoptr(WsResult) exact = RUN(&gpu, (WsRunOptions){0}, KERNEL(contending_loop()));
+  g_autoptr(WsResult) sampled = RUN(&gpu, options, KERNEL(contending_loop()));
+  g_assert_true(sampled->sampled);
+  expect_within(sampled->cycles, exact->cycles, 0.1);
+}
+
 static void test_loops(void) {
   WsGpu gpu = test_gpu(SMALL_L2);
   for (uint32_t extra = 0; extra <= 100; extra += 100) {
@@ -315,6 +342,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/few-waves", test_few_waves_run_in_full);
   g_test_add_func("/placement", test_placement_turns_sampling_off);
   g_test_add_func("/unrecorded", test_unrecorded_ctas_pass_through_l2);
+  g_test_add_func("/last-wave", test_last_wave_sets_no_other_pace);
   g_test_add_func("/loops", test_loops);
   g_test_add_func("/partly-recorded", test_partly_recorded);
   g_test_add_func("/repeats/other-addresses", test_repeats_at_other_addresses);
