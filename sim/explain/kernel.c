@@ -6,6 +6,7 @@
 #define LIMITING_LOAD 0.6
 #define LIMITING_LAUNCH 0.5
 #define LIMITING_TAIL 0.25
+#define LIMITING_LAST_WAVE 0.15
 #define WORTH_A_WORD 0.05
 #define SMALLEST_ROLE 0.02
 #define SMALLEST_GAIN 0.02
@@ -94,7 +95,7 @@ static const char *give_verdict(Account *account) {
     say(account, "Verdict", "It is too small for the GPU, with work for %" G_GUINT64_FORMAT " of its %u SMs.",
         waves->ctas, gpu->sm.count);
     return MORE_CTAS;
-  } else if (waves->idle >= LIMITING_TAIL) {
+  } else if (waves->idle >= (waves->count > 1 ? LIMITING_LAST_WAVE : LIMITING_TAIL)) {
     say(account, "Verdict",
         "It is limited by its tail: it runs %s, and SMs stand idle for %.0f%% of the time.",
         count_waves(waves).text, 100 * waves->idle);
