@@ -1,5 +1,5 @@
 // Programs long enough for `warpsim run --sample`, each of which could mislead a sampler in its own way.
-#include "../validation/programs/common.cuh"
+#include "../programs/common.cuh"
 
 __global__ void stream(float *y, const float *x) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
