@@ -14,7 +14,8 @@
 #define WS_OWN_ADDRESSES (1ULL << 60)
 #define WS_CODE_REGION WS_OWN_ADDRESSES
 #define WS_CONSTANT_REGION (2 * WS_OWN_ADDRESSES)
-#define WS_KERNEL_SPACING (1ULL << 28) /* at least, within either */
+#define WS_KERNEL_SPACING (1ULL << 28)          /* at least, within either */
+#define WS_FILLER_REGION (3 * WS_OWN_ADDRESSES) /* for what stands in for writes that a sample lacks */
 #define WS_LOCAL_REGION (4 * WS_OWN_ADDRESSES)
 
 typedef enum {

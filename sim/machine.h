@@ -37,6 +37,7 @@ typedef struct {
   WsGpc *gpcs;
   unsigned gpc_count;
   WsAddressMap map;
+  uint64_t filler_bytes; /* of WS_FILLER_REGION that have been used */
   WsL2Group **l2;
   WsMachineThread *threads;
   unsigned thread_count;

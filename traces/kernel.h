@@ -87,7 +87,8 @@ struct WsKernel {
   /* Where the source holds only a sample: the launch's CTAs that the `cta_count` here are, in order. The last
    * range ends with the launch's last CTA. */
   const WsCtaRange *recorded;
-  uint32_t recorded_ranges; /* 0 if all CTAs are here */
+  uint32_t recorded_ranges;     /* 0 if all CTAs are here */
+  uint64_t launch_instructions; /* of all the launch's CTAs, if the others were executed too; else 0 */
   /* A launch with either of these has no CTAs. */
   uint32_t repeat_of;   /* the id of an earlier launch whose result stands for this one, or 0 */
   const uint64_t *call; /* a library call (generators/call.h), or NULL */

@@ -107,9 +107,11 @@ WsWarnings *ws_recorder_warnings(WsRecorder *recorder) {
   return recorder->recording.warnings;
 }
 
-void ws_recorder_set_sample(WsRecorder *recorder, const WsCtaRange *ranges, uint32_t count) {
+void ws_recorder_set_sample(WsRecorder *recorder, const WsCtaRange *ranges, uint32_t count,
+                            uint64_t launch_instructions) {
   recorder->recording.sample = g_memdup2(ranges, count * sizeof *ranges);
   recorder->recording.sample_ranges = count;
+  recorder->recording.launch_instructions = launch_instructions;
 }
 
 WsWarpRecorder *ws_recorder_warp(WsRecorder *recorder, uint64_t cta, uint32_t warp) {

@@ -77,7 +77,8 @@ uint32_t ws_recorder_encode_access(WsRecorder *recorder, WsSpace space, uint32_t
 
 WsWarnings *ws_recorder_warnings(WsRecorder *recorder);
 /* Says that the CTAs recorded are only these of the launch: see WsKernel.recorded. Copies them. */
-void ws_recorder_set_sample(WsRecorder *recorder, const WsCtaRange *ranges, uint32_t count);
+void ws_recorder_set_sample(WsRecorder *recorder, const WsCtaRange *ranges, uint32_t count,
+                            uint64_t launch_instructions);
 
 /* Consumes the recorder, and reports any earlier failure to write. CTAs never mentioned are empty; `awaited`
  * is collected from the payloads. */

@@ -314,7 +314,8 @@ WsKernel *ws_recording_to_kernel(WsRecording *recording, uint64_t cta_count) {
                                 .content_hash = hash_content(recording),
                                 .warnings = recording->warnings,
                                 .recorded = recording->sample,
-                                .recorded_ranges = recording->sample_ranges};
+                                .recorded_ranges = recording->sample_ranges,
+                                .launch_instructions = recording->launch_instructions};
   g_atomic_ref_count_init(&recorded->kernel.references);
   recorded->recording = *recording;
   *recording = (WsRecording){0};

@@ -37,6 +37,7 @@ typedef struct {
   WsWarnings *warnings;
   WsCtaRange *sample;
   uint32_t sample_ranges;
+  uint64_t launch_instructions;
   uint64_t warp_instructions, stream_hash;
 } WsRecording;
 

@@ -5,6 +5,12 @@
 /* Fitted to validation/benchmarks/sampling_accuracy.py; it bears on the stated error alone. */
 #define RELIANCE 0.8
 #define ERROR_AT_PEAK 0.01
+/* The error of a loop whose rounds left out have far more or fewer instructions than those measured. */
+#define UNLIKE_ROUNDS 0.5
+/* Writes that take this share of a sample after its last CTA has ended have piled up in front of some unit.
+ */
+#define BACKLOG_SHARE 0.2
+#define ALIKE 0.15
 
 /* However badly it was measured, a generated loop is no quicker than its multiply-adds, and one that
  * nearly keeps up with them has little room to vary. */
@@ -36,6 +42,14 @@ static WsCutCta cut_of(const WsSampler *sampler, uint64_t kept) {
                            : (WsCutCta){.cut = sampler->work.rounds - sampler->rounds};
 }
 
+/* What was left out of a unit, in rounds like the measured ones. Those of a recorded loop may differ. */
+static double rounds_cut_from(const WsSampler *sampler, uint64_t kept, WsRoundCost cost) {
+  WsCutCta cta = cut_of(sampler, kept);
+  return sampler->cut.ctas && cost.counters && cost.counters->warp_instructions
+             ? (double)cta.cut_instructions * cost.rounds / (double)cost.counters->warp_instructions
+             : (double)cta.cut;
+}
+
 /* Adds the counters of the rounds left out of some units that ran, and returns their mean time on one of a
  * wave's places. */
 static double add_cut_rounds(const WsSampler *sampler, uint64_t from, uint64_t to, WsCounters *counters,
@@ -43,11 +57,14 @@ static double add_cut_rounds(const WsSampler *sampler, uint64_t from, uint64_t t
   uint64_t wave = sampler->work.wave;
   double cycles = 0;
   for (uint64_t first = from, end; first < to; first = end) {
-    double rounds = 0;
-    end = MIN((first / wave + 1) * wave, to);
-    for (uint64_t kept = first; kept < end; kept++)
-      rounds += (double)cut_of(sampler, kept).cut;
+    double rounds = 0, counted = 0;
     WsRoundCost cost = round_cost(sampler, first / wave);
+    end = MIN((first / wave + 1) * wave, to);
+    for (uint64_t kept = first; kept < end; kept++) {
+      rounds += rounds_cut_from(sampler, kept, cost);
+      counted += (double)cut_of(sampler, kept).cut;
+    }
+    cost.error = hypot(cost.error, UNLIKE_ROUNDS * fabs(rounds - counted) / MAX(rounds + counted, 1));
     if (cost.counters)
       ws_counters_add_scaled(counters, cost.counters, rounds / cost.rounds);
     cycles += rounds * cost.cycles / (double)wave;
@@ -61,14 +78,15 @@ static double add_cut_rounds(const WsSampler *sampler, uint64_t from, uint64_t t
 static double replay(const WsSampler *sampler, bool whole) {
   uint64_t wave = sampler->work.wave, units = kept_units(sampler);
   g_autofree double *free_at = g_new0(double, wave);
-  double end = 0, round_cycles = 0;
+  double end = 0;
+  WsRoundCost cost = {0};
   for (uint64_t kept = 0; kept < units; kept++) {
     uint64_t place = kept % wave;
-    round_cycles = whole && place == 0 ? round_cost(sampler, kept / wave).cycles : round_cycles;
+    cost = whole && place == 0 ? round_cost(sampler, kept / wave) : cost;
     for (uint64_t other = 0; kept >= wave && sampler->cut.ctas && other < wave; other++)
       place = free_at[other] < free_at[place] ? other : place;
     WsCutCta cta = cut_of(sampler, kept);
-    free_at[place] += (double)(cta.closed - cta.opened) + (double)cta.cut * round_cycles;
+    free_at[place] += (double)(cta.closed - cta.opened) + rounds_cut_from(sampler, kept, cost) * cost.cycles;
     end = MAX(end, free_at[place]);
   }
   return end;
@@ -101,13 +119,39 @@ static double reliance_on_l2(const WsGpu *gpu, const WsKernelResult *result) {
   return RELIANCE * pow(load, 3) * hits;
 }
 
+/* 0 if it is not known. */
+static uint64_t all_instructions(const WsKernel *kernel) {
+  return kernel->recorded_ranges ? kernel->launch_instructions : kernel->warp_instructions;
+}
+
+/* Whether every interval has about the `mean` instructions for a unit, but for where its edges fall. */
+static bool are_alike(const WsSampler *sampler, double mean) {
+  for (guint i = 0; i < sampler->intervals->len; i++) {
+    const WsSampleInterval *interval = &g_array_index(sampler->intervals, WsSampleInterval, i);
+    if (fabs((double)interval->counters.warp_instructions / (double)interval->units - mean) > ALIKE * mean)
+      return false;
+  }
+  return true;
+}
+
+/* While writes pile up, CTAs come and go faster than they could for long. The unit that holds them up was
+ * busy throughout, so the whole sample gives its pace. */
+static void allow_for_backlog(WsKernelResult *result, uint64_t ran, uint64_t backlog, double scale) {
+  double busy = (double)(ran - MIN(result->launch_cycles, ran));
+  uint64_t cycles = ran + (uint64_t)(busy * scale);
+  if ((double)backlog < BACKLOG_SHARE * busy || cycles <= result->cycles)
+    return;
+  result->active_cycles += cycles - result->cycles;
+  result->cycles = cycles;
+}
+
 /* Restores the sums that hold in a full run, which rounding and the edges of intervals have upset. */
 static void reconcile(const WsSampledWork *work, uint64_t ctas, WsCounters *counters) {
   const WsKernel *kernel = work->kernel;
   counters->ctas = ctas;
-  if (kernel->warp_instructions && !kernel->recorded_ranges)
+  if (all_instructions(kernel))
     counters->warp_instructions = counters->slot_stalls[WS_STALL_selected] =
-        counters->warp_stalls[WS_STALL_selected] = kernel->warp_instructions;
+        counters->warp_stalls[WS_STALL_selected] = all_instructions(kernel);
   counters->active_slots = counters->warp_cycles = 0;
   for (unsigned stall = 0; stall < WS_STALL_COUNT; stall++) {
     counters->active_slots += counters->slot_stalls[stall];
@@ -123,6 +167,7 @@ void ws_sampler_extend(WsSampler *sampler, WsKernelResult *result) {
   /* It is counted only when an SM falls idle, so an interval says nothing of it. */
   double sm_active_share = (double)result->counters.sm_active_cycles / (double)MAX(result->active_cycles, 1);
   uint64_t ran = result->cycles, unwarmed = 0;
+  uint64_t backlog = ran - MIN(result->launch_cycles + result->active_cycles, ran);
   double loop_error = sampler->rounds ? extend_loops(sampler, result) : 0;
   uint64_t skipped = 0;
   WsSampleInterval *intervals = (void *)sampler->intervals->data;
@@ -135,15 +180,15 @@ void ws_sampler_extend(WsSampler *sampler, WsKernelResult *result) {
   double simulated = (double)result->counters.warp_instructions, units = (double)kept_units(sampler);
   if (work->plan)
     units += (double)(work->plan->items - work->plan->whole_items) * work->plan->cluster_size;
-  bool counted = kernel->warp_instructions && !kernel->recorded_ranges && !sampler->rounds;
-  double instructions =
-      counted ? MAX((double)kernel->warp_instructions - simulated, 0) : simulated / units * (double)skipped;
-  if (work->plan)
-    instructions = 0;
+  double instructions = work->plan ? 0 : MAX((double)all_instructions(kernel) - simulated, 0);
+  if (!work->plan && !all_instructions(kernel) && are_alike(sampler, simulated / units))
+    instructions = simulated / units * (double)skipped;
   double looped = (double)(result->cycles - ran) / (double)result->cycles;
   uint64_t before_gaps = result->cycles;
   if (skipped)
     ws_extend_intervals(sampler->gpu, intervals, sampler->intervals->len, instructions, result);
+  if (!work->plan && !sampler->rounds)
+    allow_for_backlog(result, ran, backlog, (double)skipped / units);
   double unseen =
       hypot(looped * (double)result->cycles,
             skipped ? (double)(result->cycles - before_gaps) * (double)unwarmed / (double)skipped : 0);

@@ -12,8 +12,8 @@ typedef struct {
   uint64_t warmed, warmed_sectors; /* the gap's units that passed through L2, and their DRAM traffic */
 } WsSampleInterval;
 
-/* Adds the gaps and their error to `result`. `instructions` are those of all the gaps, or 0 where all units
- * have as many. */
+/* Adds the gaps and their error to `result`. `instructions` are those of all the gaps, or 0 where they
+ * are not known. */
 void ws_extend_intervals(const WsGpu *gpu, const WsSampleInterval *intervals, unsigned count,
                          double instructions, WsKernelResult *result);
 /* How much the cycles for an instruction change from this interval to the next, as a share. */

@@ -364,6 +364,7 @@ static gboolean next_chunk(const WsKernel *kernel, void *state, uint32_t number,
       break;
     if (!left_out)
       *chunk = (WsChunk){chunk->count ? chunk->words : warp->rest.words, chunk->count + words};
+    shortened->cut->ctas[cta->number].cut_instructions += left_out ? record.count : 0;
     if (!left_out && counted)
       count_round(shortened->cut, &after);
     after.rest = (WsChunk){warp->rest.words + words, warp->rest.count - words};

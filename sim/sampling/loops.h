@@ -13,8 +13,9 @@ WsLoopSize ws_loop_size(const WsKernel *kernel, uint64_t cta);
 
 /* What became of one CTA. */
 typedef struct {
-  uint64_t opened, closed; /* by the clock below */
-  uint64_t rounds, cut;    /* that its longest warp has, and of those left out */
+  uint64_t opened, closed;   /* by the clock below */
+  uint64_t rounds, cut;      /* that its longest warp has, and of those left out */
+  uint64_t cut_instructions; /* of all its warps */
 } WsCutCta;
 
 typedef struct {

@@ -134,6 +134,30 @@ static void warm_recorded_gap(WsSampler *sampler, WsMachine *machine, const WsPr
   sampler->complete &= interval->warmed + lead_in == interval->gap;
 }
 
+/* Of CTAs that the trace lacks, the accesses that move evenly pass through L2. Where that leaves out writes,
+ * others stand for them, so that L2 writes back afterwards as it would. */
+static void warm_unrecorded_gap(WsSampler *sampler, WsMachine *machine, const WsProgram *program,
+                                uint64_t first, WsSampleInterval *interval) {
+  WsCounters before, warmed = {0};
+  ws_machine_read_counters(machine, program, &before);
+  g_autoptr(GArray) lines = ws_moving_lines(sampler->work.kernel, first, interval->gap);
+  ws_warm_l2_by_lines(machine, lines, interval->gap, &warmed);
+  const WsCounters *measured = &interval->counters;
+  double units = (double)interval->units, dirtied = (double)measured->l2_dirtied_sectors / units;
+  double room = L2_FILLS * sampler->gpu->l2.dirty_share * (double)sampler->gpu->l2.size / WS_SECTOR_BYTES -
+                (double)before.l2_dirtied_sectors - sampler->warmed_dirty_sectors;
+  if (room > 0 && dirtied > 0) {
+    double wanted = MIN(room, dirtied * (double)interval->gap);
+    ws_warm_l2_by_writes(machine, (uint64_t)MAX(wanted - (double)warmed.l2_dirtied_sectors, 0), &warmed);
+    interval->warmed = MIN((uint64_t)(wanted / dirtied / L2_FILLS) + 1, interval->gap);
+    interval->warmed_sectors =
+        (uint64_t)((double)(measured->dram_read_sectors + measured->dram_write_sectors) / units *
+                   (double)interval->warmed);
+  }
+  sampler->warmed_lines += warmed.l2_allocations;
+  sampler->warmed_dirty_sectors += (double)warmed.l2_dirtied_sectors;
+}
+
 static void warm_gap(WsSampler *sampler, WsMachine *machine, const WsProgram *program, const KeptRange *range,
                      WsSampleInterval *interval) {
   const WsSampledWork *work = &sampler->work;
@@ -148,10 +172,7 @@ static void warm_gap(WsSampler *sampler, WsMachine *machine, const WsProgram *pr
     sampler->warmed_lines += counters.l2_allocations;
     sampler->complete &= whole;
   } else if (work->kernel->recorded_ranges) {
-    WsCounters counters = {0};
-    g_autoptr(GArray) lines = ws_moving_lines(work->kernel, first, range->gap);
-    ws_warm_l2_by_lines(machine, lines, range->gap, &counters);
-    sampler->warmed_lines += counters.l2_allocations;
+    warm_unrecorded_gap(sampler, machine, program, first, interval);
   } else {
     warm_recorded_gap(sampler, machine, program, first, interval);
   }

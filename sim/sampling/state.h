@@ -27,6 +27,7 @@ struct WsSampler {
                                       wave not warmed */
   WsSampleInterval totals;         /* where the present interval began */
   uint64_t warmed_lines;
+  double warmed_dirty_sectors;
   bool settled, complete, warm_up; /* L2 no longer changes in kind; all that was left out passed through it */
   uint32_t rounds;                 /* that a unit keeps; 0 for all */
   WsLoopProgress progress;

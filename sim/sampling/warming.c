@@ -238,6 +238,16 @@ void ws_warm_l2_by_lines(WsMachine *machine, const GArray *lines, uint64_t gap, 
   serve_batch(&warmer);
 }
 
+void ws_warm_l2_by_writes(WsMachine *machine, uint64_t sectors, WsCounters *counters) {
+  Warmer warmer = {machine, counters, {.kind = WS_MESSAGE_WRITE}};
+  for (uint64_t bytes = 0; bytes < sectors * WS_SECTOR_BYTES; bytes += WS_LINE_BYTES) {
+    warmer.request.node = ws_mix_below(bytes, machine->gpu->sm.count);
+    touch(WS_FILLER_REGION + machine->filler_bytes, WS_ALL_SECTORS, &warmer);
+    machine->filler_bytes += WS_LINE_BYTES;
+  }
+  serve_batch(&warmer);
+}
+
 bool ws_warm_l2_by_tiles(WsMachine *machine, const WsGemmPlan *plan, uint64_t first, uint64_t count,
                          uint32_t steps_after, double seconds, WsCounters *counters) {
   uint64_t size = (uint64_t)plan->wave_size * plan->cluster_size, waves = ws_ceil_div(count, size);

@@ -18,6 +18,8 @@ void ws_warm_l2(WsMachine *machine, const WsKernel *kernel, uint64_t first, uint
 /* The same for the `gap` CTAs after the one that `lines` (WsMovingLine) are of, or the last of them that L2
  * could keep. */
 void ws_warm_l2_by_lines(WsMachine *machine, const GArray *lines, uint64_t gap, WsCounters *counters);
+/* Writes so many sectors at addresses that nothing else uses. */
+void ws_warm_l2_by_writes(WsMachine *machine, uint64_t sectors, WsCounters *counters);
 /* The rounds that are left out of one CTA. */
 void ws_warm_l2_by_cut(WsMachine *machine, const WsKernel *kernel, const WsLoopCut *cut, uint64_t cta,
                        WsCounters *counters);

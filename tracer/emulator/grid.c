@@ -245,7 +245,7 @@ static void run_sample(WsEmuGrid *grid, uint64_t wave) {
   grid->blank.skips_ctas = grid->chosen_count && run->device->options.skip_values;
   run_items(grid, (grid->blank.skips_ctas ? grid->chosen_before[count] : ctas) / run->cluster_size);
   if (grid->chosen_count && run->recorder)
-    ws_recorder_set_sample(run->recorder, grid->chosen, count);
+    ws_recorder_set_sample(run->recorder, grid->chosen, count, grid->blank.skips_ctas ? 0 : run->executed);
 }
 
 uint64_t ws_grid_run(WsEmuRun *run, bool sample) {

@@ -281,6 +281,7 @@ static bool load_notes(WsKernel *kernel, GVariant *description) {
   g_variant_lookup(notes, "priority", "i", &kernel->launch.priority);
   g_variant_lookup(notes, "order", "u", &kernel->launch.order);
   g_variant_lookup(notes, "shape_hash", "t", &kernel->shape_hash);
+  g_variant_lookup(notes, "launch_instructions", "t", &kernel->launch_instructions);
   g_variant_lookup(notes, "barriers", "u", &kernel->launch.barriers);
   g_autofree const char **callers = NULL;
   g_variant_lookup(notes, "inlined_at", "^a&ay", &callers);

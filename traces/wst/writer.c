@@ -220,6 +220,8 @@ static GVariant *notes_of(const WsKernel *kernel) {
   if (kernel->recorded_ranges)
     g_variant_dict_insert_value(&notes, "recorded",
                                 numbers_of(kernel->recorded, kernel->recorded_ranges * sizeof(WsCtaRange)));
+  if (kernel->launch_instructions)
+    g_variant_dict_insert(&notes, "launch_instructions", "t", kernel->launch_instructions);
   if (kernel->launch.priority)
     g_variant_dict_insert(&notes, "priority", "i", kernel->launch.priority);
   if (kernel->launch.order)
