@@ -181,7 +181,8 @@ void ws_sampler_extend(WsSampler *sampler, WsKernelResult *result) {
   if (work->plan)
     units += (double)(work->plan->items - work->plan->whole_items) * work->plan->cluster_size;
   double instructions = work->plan ? 0 : MAX((double)all_instructions(kernel) - simulated, 0);
-  if (!work->plan && !all_instructions(kernel) && are_alike(sampler, simulated / units))
+  /* Where generated CTAs share an SM, an interval may hold much more than its own CTAs' work. */
+  if (work->plan ? !work->persistent : !all_instructions(kernel) && are_alike(sampler, simulated / units))
     instructions = simulated / units * (double)skipped;
   double looped = (double)(result->cycles - ran) / (double)result->cycles;
   uint64_t before_gaps = result->cycles;
