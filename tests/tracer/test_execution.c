@@ -54,6 +54,9 @@ static void test_padding(void) {
   g_auto(TextRun) run = text_run_new((WsEmulatorOptions){0}, 1, 1);
   g_assert_true(text_run(&run, "LDG.E R4, [R2.64+0xfffc0]"));
   g_assert_true(mentions(run.device.warnings, "padding"));
+  uint64_t large = ws_device_allocate(run.device.memory, (2 << 20) + 8, WS_MEMORY_DEVICE);
+  g_assert_true(ws_device_in_padding(run.device.memory, large + (4 << 20) - 4, 4, true));
+  g_assert_false(ws_device_in_padding(run.device.memory, large + (4 << 20), 4, true));
   g_assert_false(text_run(&run, "STG.E [R2.64+0xfffc0], R0"));
 }
 

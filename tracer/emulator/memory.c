@@ -103,7 +103,7 @@ bool ws_device_in_padding(const WsDeviceMemory *memory, uint64_t address, uint64
     WsAllocation whole = padded(memory, *allocation_at(memory, i));
     if (writes) {
       whole = *allocation_at(memory, i);
-      whole.bytes += alignment_of(whole.bytes) == LARGE_PAGE && whole.bytes % LARGE_PAGE ? GRANULE : 0;
+      whole.bytes = alignment_of(whole.bytes) == LARGE_PAGE ? ws_align(whole.bytes, LARGE_PAGE) : whole.bytes;
     }
     if (in_arena(memory, allocation_at(memory, i)->address) && ws_allocation_holds(&whole, address, bytes))
       return true;
