@@ -45,9 +45,10 @@ static WsCutCta cut_of(const WsSampler *sampler, uint64_t kept) {
 /* What was left out of a unit, in rounds like the measured ones. Those of a recorded loop may differ. */
 static double rounds_cut_from(const WsSampler *sampler, uint64_t kept, WsRoundCost cost) {
   WsCutCta cta = cut_of(sampler, kept);
-  return sampler->cut.ctas && cost.counters && cost.counters->warp_instructions
-             ? (double)cta.cut_instructions * cost.rounds / (double)cost.counters->warp_instructions
-             : (double)cta.cut;
+  if (!sampler->cut.ctas || !cost.counters || !cost.counters->warp_instructions)
+    return (double)cta.cut;
+  double rounds = (double)cta.cut_instructions * cost.rounds / (double)cost.counters->warp_instructions;
+  return cost.mixed ? MAX(rounds, (double)cta.cut) : rounds;
 }
 
 /* Adds the counters of the rounds left out of some units that ran, and returns their mean time on one of a

@@ -84,7 +84,8 @@ static WsRoundCost cost_of(const PaceSum *sum, double least_error) {
   /* How far a straight line through the spans moves from their middle to their end. */
   double drift = n > 1 ? fabs(sum->trend / n - mean * (n - 1) / 2) * 6 * n / (n * n - 1) : mean;
   double error = hypot(least_error, hypot(2 * deviation / sqrt(n), drift / 2) / MAX(mean, 1));
-  return (WsRoundCost){sum->unit_cycles / sum->rounds, error, &sum->counters, sum->rounds};
+  return (WsRoundCost){sum->unit_cycles / sum->rounds, error, &sum->counters, sum->rounds,
+                       least_error >= least_errors[IN_LOOP]};
 }
 
 WsRoundCost ws_pace_of_wave(const WsPace *pace, uint64_t wave) {

@@ -18,6 +18,7 @@ typedef struct {
   double error;               /* as a share, 19 times in 20 */
   const WsCounters *counters; /* of `rounds` rounds; NULL if no loop ran */
   double rounds;
+  bool mixed; /* some units were outside their loops, and `counters` has that work too */
 } WsRoundCost;
 
 WsRoundCost ws_pace_of_wave(const WsPace *pace, uint64_t wave);
