@@ -10,6 +10,7 @@
 /* Writes that take this share of a sample after its last CTA has ended have piled up in front of some unit.
  */
 #define BACKLOG_SHARE 0.2
+#define ERROR_IN_PROPORTION 0.2
 #define ALIKE 0.15
 
 /* However badly it was measured, a generated loop is no quicker than its multiply-adds, and one that
@@ -135,15 +136,14 @@ static bool are_alike(const WsSampler *sampler, double mean) {
   return true;
 }
 
-/* While writes pile up, CTAs come and go faster than they could for long. The unit that holds them up was
- * busy throughout, so the whole sample gives its pace. */
-static void allow_for_backlog(WsKernelResult *result, uint64_t ran, uint64_t backlog, double scale) {
-  double busy = (double)(ran - MIN(result->launch_cycles, ran));
-  uint64_t cycles = ran + (uint64_t)(busy * scale);
-  if ((double)backlog < BACKLOG_SHARE * busy || cycles <= result->cycles)
+/* Where the intervals cannot be trusted, the rest takes at least as long for a unit as the whole sample did. */
+static void extend_in_proportion(WsKernelResult *result, uint64_t ran, double scale) {
+  uint64_t cycles = ran + (uint64_t)((double)(ran - MIN(result->launch_cycles, ran)) * scale);
+  if (cycles <= result->cycles)
     return;
   result->active_cycles += cycles - result->cycles;
   result->cycles = cycles;
+  result->error_cycles = MAX(result->error_cycles, (uint64_t)(ERROR_IN_PROPORTION * (double)cycles));
 }
 
 /* Restores the sums that hold in a full run, which rounding and the edges of intervals have upset. */
@@ -189,8 +189,11 @@ void ws_sampler_extend(WsSampler *sampler, WsKernelResult *result) {
   uint64_t before_gaps = result->cycles;
   if (skipped)
     ws_extend_intervals(sampler->gpu, intervals, sampler->intervals->len, instructions, result);
-  if (!work->plan && !sampler->rounds)
-    allow_for_backlog(result, ran, backlog, (double)skipped / units);
+  /* While writes pile up, CTAs come and go faster than they could for long. So they do while a GPU fills that
+   * holds more of them than the one that the sample was recorded for. */
+  bool piled_up = !work->plan && !sampler->rounds && (double)backlog > BACKLOG_SHARE * (double)ran;
+  if (piled_up || (kernel->recorded_ranges && kernel->recorded[0].count < 2 * work->wave))
+    extend_in_proportion(result, before_gaps, (double)skipped / units);
   double unseen =
       hypot(looped * (double)result->cycles,
             skipped ? (double)(result->cycles - before_gaps) * (double)unwarmed / (double)skipped : 0);
