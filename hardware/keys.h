@@ -236,6 +236,7 @@
   K(tma, latency, COUNT, 1, 10000, "cycles", "From an instruction to its first request") \
   K(tma, interval, COUNT, 1, 10000, "cycles", "Least time between two transfers") \
   K(tma, line_interval, REAL, 0.1, 100, "cycles", "Between two requests of up to 128 bytes") \
+  K(tma, unaligned_bytes, REAL, 1, 1024, "bytes/cycle", "Its rate on a row that does not start on a sector") \
   K(tma, lines_in_flight, COUNT, 1, 16384, "lines", "Requests that it can have unanswered")
 
 #define WS_AREA_KEYS(K) \

@@ -78,6 +78,10 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
   uint64_t address = ws_address_get(box->base) + engine->row * ws_address_get(box->pitch) + engine->offset;
   unsigned offset = address % WS_LINE_BYTES;
   unsigned bytes = MIN(box->row_bytes - engine->offset, WS_LINE_BYTES - offset);
+  bool unaligned = (address - engine->offset) % WS_SECTOR_BYTES;
+  uint64_t ticks = G_UNLIKELY(unaligned)
+                       ? ws_later(port->tma_line_ticks, ws_ticks_of(bytes / port->gpu->tma.unaligned_bytes))
+                       : port->tma_line_ticks;
   engine->offset += bytes;
   if (engine->offset == box->row_bytes) {
     engine->offset = 0;
@@ -98,12 +102,12 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
   WsCounters *counters = ws_gpc_counters(port, request.owner);
   *(request.kind == WS_MESSAGE_READ ? &counters->tma_read_sectors : &counters->tma_write_sectors) +=
       ws_sector_count(sectors);
-  counters->busy_ticks[WS_UNIT_tma] += port->tma_line_ticks;
+  counters->busy_ticks[WS_UNIT_tma] += ticks;
   job->unanswered++;
   job->moved_bytes += bytes;
   engine->credits--;
   uint64_t left = ws_gpc_request(port, &request);
-  engine->pace.free_tick = ws_later(engine->pace.free_tick + port->tma_line_ticks, left);
+  engine->pace.free_tick = ws_later(engine->pace.free_tick + ticks, left);
 }
 
 static void finish_requests(WsGpcPort *port, unsigned sm, uint32_t index, uint64_t now) {

@@ -26,7 +26,7 @@ static const struct {
     [WS_UNIT_tags] = {"l1.tags_per_cycle",
                       "l1.ways l1.replacement l1.bypass l1.prefetcher l1.latency l1.misses l1.write*"},
     [WS_UNIT_shared] = {"shared.banks", "shared.latency"},
-    [WS_UNIT_tma] = {"tma.line_interval", "tma.*"},
+    [WS_UNIT_tma] = {"tma.line_interval tma.unaligned_bytes", "tma.*"},
     [WS_UNIT_tmem] = {"tmem.*_bytes", "tmem.*"},
     [WS_UNIT_sm_read] = {"noc.sm_read_bytes"},
     [WS_UNIT_sm_write] = {"noc.sm_write_bytes", "noc.partial_sector_cost"},

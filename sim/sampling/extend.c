@@ -136,7 +136,8 @@ static bool are_alike(const WsSampler *sampler, double mean) {
   return true;
 }
 
-/* Where the intervals cannot be trusted, the rest takes at least as long for a unit as the whole sample did. */
+/* Where the intervals cannot be trusted, the rest takes at least as long for a unit as the whole sample did.
+ */
 static void extend_in_proportion(WsKernelResult *result, uint64_t ran, double scale) {
   uint64_t cycles = ran + (uint64_t)((double)(ran - MIN(result->launch_cycles, ran)) * scale);
   if (cycles <= result->cycles)

@@ -44,7 +44,7 @@ class EveryKey(MechanismCase):
                 80,
             ),
             ("run", SAMPLE),
-            ("gemm", "-m", 64, "-n", 64, "-k", 64),
+            ("gemm", "-m", 64, "-n", 64, "-k", 72),
         ]
 
         def outcome(workload, *flags):

@@ -68,6 +68,20 @@ class Caches(MechanismCase):
         self.assertEqual(self.kernel(path, "l2.bypass=writes")["dram_write_bytes"], 4 * 64 * 256)
 
 
+class Copies(MechanismCase):
+    def test_tma_moves_rows_that_start_within_a_sector_slowly(self):
+        def cycles(rows, start):
+            copy = f"tma.load [128], [{start}], [0], 128, {rows}, 256"
+            text = (
+                f"shared = 64KiB\nmbarrier.init [0], 1\nmbarrier.arrive.expect_tx [0], {128 * rows}\n{copy}\n"
+            )
+            path = self.write("rows.wsk", text + "mbarrier.wait [0], 0\n")
+            return self.kernel(path, "tma.unaligned_bytes=2")["cycles"]
+
+        self.assertAlmostEqual((cycles(256, 16) - cycles(128, 16)) / 128, 128 / 2, delta=3)
+        self.assertLess((cycles(256, 32) - cycles(128, 32)) / 128, 4)
+
+
 class Schedulers(MechanismCase):
     SMALL = (
         "sm.count=2",

@@ -1,5 +1,5 @@
 // Probes that need a profiler: each is one launch from empty caches, and its figures are cycles and traffic.
-// The program prints "launch NAME" before each. ../data/h100_cold_probes.csv has an H100's counters.
+// The program prints "launch NAME" before each. ../data/h200_cold_probes.csv has an H200's counters.
 #include "common.cuh"
 #include <cuda_fp16.h>
 #include <string>
