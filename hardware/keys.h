@@ -54,6 +54,7 @@
   K(sm, fp32_lanes, REAL, 1, 1024, "lanes", "FP32 results a cycle") \
   K(sm, imad_lanes, REAL, 1, 1024, "lanes", "Those FP32 lanes that also multiply integers") \
   K(sm, fp16_lanes, REAL, 1, 1024, "lanes", "Packed half-precision results a cycle") \
+  K(sm, bf16_share, REAL, 0.01, 1, "", "The share of those lanes that can do bf16") \
   K(sm, alu_lanes, REAL, 1, 1024, "lanes", "Integer, logic and compare results a cycle") \
   K(sm, fp64_lanes, REAL, 0.25, 1024, "lanes", "FP64 results a cycle") \
   K(sm, sfu_lanes, REAL, 1, 1024, "lanes", "Transcendental and conversion results a cycle") \

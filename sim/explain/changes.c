@@ -15,7 +15,7 @@ static const struct {
     [WS_UNIT_issue] = {"sm.schedulers"},
     [WS_UNIT_fp32] = {"sm.fp32_lanes"},
     [WS_UNIT_imad] = {"sm.imad_lanes"},
-    [WS_UNIT_fp16] = {"sm.fp16_lanes", "sm.fp16_latency"},
+    [WS_UNIT_fp16] = {"sm.fp16_lanes sm.bf16_share", "sm.fp16_latency"},
     [WS_UNIT_alu] = {"sm.alu_lanes"},
     [WS_UNIT_fp64] = {"sm.fp64_lanes", "sm.fp64_latency"},
     [WS_UNIT_sfu] = {"sm.sfu_lanes", "sm.sfu_latency"},

@@ -39,7 +39,8 @@ static unsigned plan_arithmetic(WsStep *step, const WsGpu *gpu, const char *text
     link_multiplier(step, gpu, WS_PIPE_FP32);
     return gpu->sm.alu_latency;
   case WS_OP_FP16:
-    use_pipe(step, WS_PIPE_FP16, WS_UNIT_fp16, lane_interval(gpu, gpu->sm.fp16_lanes));
+    use_pipe(step, WS_PIPE_FP16, WS_UNIT_fp16,
+             lane_interval(gpu, gpu->sm.fp16_lanes * (strstr(text, ".BF16") ? gpu->sm.bf16_share : 1)));
     step->work_counter = COUNTER(fp16_flops);
     /* Compilers load constants with an HFMA2 of RZ. */
     step->work = strstr(text, "-RZ, RZ") ? 0 : strstr(text, "FMA") ? 4 : 2;

@@ -18,6 +18,7 @@ static const Loop loops[] = {
     {"two-pipes-overlap", "", 4, {"LOP3.LUT R0, R1, R2, RZ, 0xc0, !PT", "FADD R3, R4, R5"}, 2},
     {"multiplies-share-fp32-lanes", "sm.fp32_lanes=64", 4, {"IMAD R0, R1, R2, RZ", "FADD R3, R4, R5"}, 4},
     {"fp64", "sm.fp64_lanes=2", 4, {"DADD R0, R2, R4"}, 64},
+    {"bf16", "sm.fp16_lanes=32 sm.bf16_share=0.5", 4, {"HFMA2.BF16_V2 R0, R1, R2, R4"}, 8},
     {"sfu", "sm.sfu_lanes=16", 4, {"MUFU.EX2 R0, R1"}, 8},
     {"bank-conflict", "", 1, {"FFMA R1, R2, R4, R6", "FFMA R3, R8, R10, R12"}, 6},
     {"guard", "sm.predicate_latency=13", 1, {"ISETP.NE.AND P0, PT, R1, RZ, PT", "@P0 FADD R2, R3, R4"}, 14},
