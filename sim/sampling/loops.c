@@ -9,6 +9,8 @@ enum { SHORTEST_LOOP = 16, FIRST_CUT_ROUND = 2 };
 enum { LARGEST_LAG = 8, LONGEST_PERIOD = 32 };
 /* A loop that has less of a warp's instructions is not its main loop. */
 #define LEAST_LOOP_SHARE 0.3
+/* The last rounds stand for those left out, unless they are longer or shorter by this factor. */
+#define UNLIKE_ROUNDS 1.5
 
 /* Follows a warp's stream. A round begins with each backward jump to the head, and a run of the loop ends
  * when the warp goes back further. */
@@ -36,6 +38,7 @@ typedef struct {
   GArray *runs;          /* LoopRun; empty if the warp has no long loop */
   uint64_t instructions; /* within them */
   bool synchronises;     /* in a loop of any kind, many times */
+  bool uneven;           /* the last rounds of some run are unlike the others */
 } WarpLoop;
 
 /* A target of backward jumps. */
@@ -48,6 +51,7 @@ typedef struct {
   WarpLoop *loop;
   GArray *targets; /* JumpTarget */
   GArray *marks;   /* for each round of this run, a hash of its synchronisation */
+  GArray *starts;  /* likewise, the warp's instruction count at its start */
   LoopCursor cursor;
   uint64_t instructions, round_start, mark, synchronisations;
 } LoopSearch;
@@ -101,12 +105,22 @@ static uint32_t period_of(const uint64_t *marks, uint32_t rounds) {
   return !any ? 0 : FIRST_CUT_ROUND + 2 * period > end ? LONGEST_PERIOD + 1 : period;
 }
 
+static bool ends_as_it_runs(const uint64_t *starts, uint32_t rounds) {
+  if (rounds <= 2 * SHORTEST_LOOP)
+    return true;
+  double all = (double)(starts[rounds - 1] - starts[0]) / (rounds - 1),
+         last = (double)(starts[rounds - 1] - starts[rounds - 1 - SHORTEST_LOOP]) / SHORTEST_LOOP;
+  return last < UNLIKE_ROUNDS * all && all < UNLIKE_ROUNDS * last;
+}
+
 static void end_run(LoopSearch *search) {
   uint32_t rounds = search->marks->len;
   if (rounds)
     g_array_append_val(search->loop->runs,
                        ((LoopRun){rounds, period_of((const uint64_t *)(void *)search->marks->data, rounds)}));
+  search->loop->uneven |= !ends_as_it_runs((const uint64_t *)(void *)search->starts->data, rounds);
   g_array_set_size(search->marks, 0);
+  g_array_set_size(search->starts, 0);
 }
 
 static void note_round(const WsKernel *kernel, const WsRecord *record, LoopSearch *search) {
@@ -114,6 +128,7 @@ static void note_round(const WsKernel *kernel, const WsRecord *record, LoopSearc
     end_run(search);
   if (begins_round(&search->cursor, record)) {
     g_array_append_val(search->marks, search->mark);
+    g_array_append_val(search->starts, search->instructions);
     search->loop->instructions += search->cursor.round > 1 ? search->instructions - search->round_start : 0;
     search->round_start = search->instructions;
     search->mark = 0;
@@ -149,6 +164,7 @@ static void find_loops(const WsKernel *kernel, uint64_t cta, WarpLoop *loops) {
     searches[i] = (LoopSearch){&loops[i],
                                g_array_new(FALSE, FALSE, sizeof(JumpTarget)),
                                g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                               g_array_new(FALSE, FALSE, sizeof(uint64_t)),
                                {.last = UINT32_MAX}};
   ws_walk_cta(kernel, cta, visit_for_search, &(LoopPass){searches, note_jump}, NULL);
   for (uint32_t i = 0; i < warps; i++) {
@@ -161,6 +177,7 @@ static void find_loops(const WsKernel *kernel, uint64_t cta, WarpLoop *loops) {
     loops[i].synchronises = searches[i].synchronisations >= SHORTEST_LOOP;
     g_array_unref(searches[i].targets);
     g_array_unref(searches[i].marks);
+    g_array_unref(searches[i].starts);
   }
 }
 
@@ -219,11 +236,13 @@ static ClusterLoops plan_cuts(const WsKernel *kernel, const WsLoopCut *cut, uint
   for (uint32_t rank = 0; rank < size; rank++)
     find_loops(kernel, cta - cta % size + rank, loops + (size_t)rank * warps);
   guint fewest_runs = G_MAXUINT, most_runs = 0;
+  bool uneven = false;
   for (const WarpLoop *loop = loops; loop < loops + count; loop++) {
+    uneven |= loop->uneven;
     fewest_runs = loop->synchronises ? MIN(fewest_runs, loop->runs->len) : fewest_runs;
     most_runs = loop->synchronises ? MAX(most_runs, loop->runs->len) : most_runs;
   }
-  bool together = fewest_runs >= most_runs && fewest_runs > 0;
+  bool together = !uneven && fewest_runs >= most_runs && fewest_runs > 0;
   for (guint run = 0; together && run < most_runs; run++)
     together = cut_together(cut, loops, count, run);
   for (WarpLoop *loop = loops; loop < loops + count; loop++) {

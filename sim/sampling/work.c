@@ -52,6 +52,7 @@ static void describe_recorded(WsSampledWork *work) {
   const WsKernel *kernel = work->kernel;
   uint64_t cluster = ws_dim3_volume(kernel->launch.cluster), clusters = kernel->cta_count / cluster;
   double instructions = 0, lines = 0, looped = 0, rounds = 0;
+  bool all_shorten = true;
   for (unsigned i = 0; i < PROBED_CTAS; i++) {
     /* At no round fraction of the grid, as work often has the period of a row. */
     uint64_t cta = (uint64_t)((double)clusters * (i + 0.382 + 0.1 * i) / PROBED_CTAS) * cluster;
@@ -61,7 +62,10 @@ static void describe_recorded(WsSampledWork *work) {
     lines += (double)size.lines / PROBED_CTAS;
     looped += (double)loop.instructions / PROBED_CTAS;
     rounds += (double)loop.rounds / PROBED_CTAS;
+    all_shorten &= loop.rounds > 0;
   }
+  /* The pace of some CTAs' rounds cannot be told from the work of others that run in full. */
+  rounds = all_shorten ? rounds : 0;
   double seconds = instructions * SECONDS_PER_INSTRUCTION + LINE_COST_THROUGH_L1 * lines * SECONDS_PER_LINE;
   double loop_share = rounds >= 1 ? looped / instructions : 0;
   if (kernel->warp_instructions && instructions > 0)

@@ -248,6 +248,33 @@ static void test_loops(void) {
   }
 }
 
+/* Each round has four square roots, but for the last `light_rounds`, which have none. */
+static WsKernel *fading_loop(uint32_t light_rounds) {
+  enum { ROUNDS = 4000, ROOTS = 4 };
+  Builder builder = builder_new(8, 1);
+  uint32_t head = declare(&builder, "MOV R0, RZ", NULL);
+  for (uint32_t i = 0; i < ROOTS; i++)
+    declare(&builder, "MUFU.SQRT R1, R1", NULL);
+  uint32_t tail = declare(&builder, "MOV R2, RZ", NULL);
+  for (uint32_t cta = 0; cta < builder.ctas; cta++) {
+    WsWarpRecorder *warp = ws_recorder_warp(builder.recorder, cta, 0);
+    for (uint32_t round = 0; round < ROUNDS; round++)
+      for (uint32_t index = head; index <= tail; index++)
+        if (round < ROUNDS - light_rounds || index == head || index == tail)
+          ws_record(warp, index, WS_ALL_LANES, NULL, 0);
+  }
+  return finish(&builder);
+}
+
+static void test_uneven_loop_runs_in_full(void) {
+  WsGpu gpu = test_gpu("");
+  WsRunOptions options = {.sample = true, .effort = 0.002};
+  g_autoptr(WsResult) even = RUN(&gpu, options, KERNEL(fading_loop(0)));
+  g_autoptr(WsResult) uneven = RUN(&gpu, options, KERNEL(fading_loop(1000)));
+  g_assert_true(even->sampled);
+  g_assert_false(uneven->sampled);
+}
+
 /* As the tracer leaves it: some CTAs of the first launch, and none of the second. */
 static WsKernel *recorded_copier(const WsCtaRange *ranges, unsigned count) {
   uint32_t held = 0;
@@ -344,6 +371,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/unrecorded", test_unrecorded_ctas_pass_through_l2);
   g_test_add_func("/last-wave", test_last_wave_sets_no_other_pace);
   g_test_add_func("/loops", test_loops);
+  g_test_add_func("/loops/uneven", test_uneven_loop_runs_in_full);
   g_test_add_func("/partly-recorded", test_partly_recorded);
   g_test_add_func("/repeats/other-addresses", test_repeats_at_other_addresses);
   g_test_add_func("/next-kernel", test_next_kernel_finds_what_was_skipped);
