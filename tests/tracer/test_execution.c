@@ -131,6 +131,33 @@ static void test_uncomputed_values_are_easy_to_divide(void) {
   }
 }
 
+/* Every 128th tile is long. Dealt in turn to the 128 resident CTAs, the first would get them all. */
+static void test_claimed_tiles_go_to_the_first_that_asks(void) {
+  enum { RESIDENT = 128, TILES = 8 * RESIDENT };
+  g_auto(TextRun) run = text_run_new((WsEmulatorOptions){0}, TILES, 1);
+  run.device.gpu.sm.count = RESIDENT;
+  run.launch.shared_bytes = 200000;
+  text_run(&run,
+           "UMOV UR4, 0x480; UMOV UR5, 0x400; UMOV UR6, 0x1ffffe; UMOV UR7, 0x7ffff800;"
+           "SYNCS.EXCH.64 URZ, [UR5], UR6; MOV R10, R1; MOV R11, RZ; IADD3 R4, R1, 0x1, RZ; MOV R9, 0x10;"
+           ".L_x_0:; LDC.64 R2, c[0x0][0x210]; IMAD.WIDE R2, R10, 0x4, R2; STG.E [R2.64], R4;"
+           "LOP3.LUT P0, RZ, R10, 0x7f, RZ, 0xc0, !PT; MOV R5, 0x4000; @P0 MOV R5, 0x200;"
+           ".L_x_1:; IADD3 R5, R5, -0x1, RZ; ISETP.NE.AND P0, PT, R5, RZ, PT; @P0 BRA `(.L_x_1);"
+           "SYNCS.ARRIVE.TRANS64 RZ, [UR5], R9; UGETNEXTWORKID.SELFCAST [UR4], [UR5];"
+           ".L_x_2:; SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR5], R11; @!P0 BRA `(.L_x_2);"
+           "IADD3 R11, R11, 0x80000000, RZ; LDS R10, [0x480]; LDS R6, [0x488];"
+           "ISETP.NE.AND P0, PT, R6, RZ, PT; @P0 BRA `(.L_x_0)");
+  g_assert_no_error(run.error);
+  g_assert_cmpuint(run.kernel->cta_count, ==, RESIDENT);
+  unsigned long_tiles[RESIDENT + 1] = {0};
+  for (unsigned tile = 0; tile < TILES; tile++) {
+    uint32_t taker = run.memory[tile];
+    g_assert_true(taker >= 1 && taker <= RESIDENT);
+    long_tiles[taker] += tile % RESIDENT == 0;
+    g_assert_cmpuint(long_tiles[taker], <=, 1);
+  }
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/execution/hazards", test_hazards);
@@ -139,6 +166,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/execution/skipped-values", test_skipped_values);
   g_test_add_func("/execution/shared-spin", test_shared_spin_is_an_await);
   g_test_add_func("/execution/barrier", test_warps_leave_a_barrier_together);
+  g_test_add_func("/execution/claimed-tiles", test_claimed_tiles_go_to_the_first_that_asks);
   g_test_add_func("/execution/division", test_uncomputed_values_are_easy_to_divide);
   return g_test_run();
 }

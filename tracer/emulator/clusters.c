@@ -82,7 +82,6 @@ WsEmuCluster *ws_emu_cluster_start(WsEmuRun *run, uint64_t id, uint64_t number, 
   WsEmuCluster *cluster =
       run->spare->len ? g_ptr_array_steal_index(run->spare, run->spare->len - 1) : new_cluster(run);
   *cluster = (WsEmuCluster){.live_warps = run->cluster_size * run->warps_per_cta,
-                            .next_claim = id + run->resident_clusters,
                             .races = cluster->races,
                             .definedness = cluster->definedness,
                             .ctas = cluster->ctas,
@@ -115,8 +114,6 @@ void ws_emu_cluster_end(WsEmuRun *run, WsEmuCluster *cluster) {
                 "a CTA ends without freeing its tensor memory. Call tcgen05.dealloc");
     }
   }
-  if (run->program->claims_work && cluster->next_claim < run->cluster_count)
-    ws_grid_give_back(run, cluster->next_claim);
   g_ptr_array_add(run->spare, cluster);
 }
 

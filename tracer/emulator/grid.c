@@ -1,6 +1,5 @@
 #include "tracer/emulator/grid.h"
 
-#include "base/sort.h"
 #include "traces/sample.h"
 
 enum {
@@ -19,7 +18,6 @@ struct WsEmuGrid {
   uint32_t chosen_count; /* 0 for all CTAs */
   uint64_t chosen_before[WS_MAX_CTA_RANGES +
                          1]; /* for each range and for the end: how many CTAs were chosen before it */
-  GArray *starts;            /* with cluster launch control, each item's cluster; else NULL */
   uint64_t first_item, end_item, batch_items, first_batch, end_batch;
   uint32_t threads;
 
@@ -49,9 +47,8 @@ WsEmuCluster *ws_grid_start_cluster(WsEmuRun *run) {
   const WsEmuGrid *grid = run->grid;
   if (run->next_item == run->end_item)
     return NULL;
-  uint64_t item = run->next_item++, cta = item * run->cluster_size, recorded_as = cta;
-  if (grid->starts)
-    return ws_emu_cluster_start(run, g_array_index(grid->starts, uint64_t, item), cta, cta);
+  uint64_t cta = run->next_item++ * run->cluster_size, claimed_ctas = run->claimed * run->cluster_size,
+           recorded_as = cta - claimed_ctas;
   if (grid->chosen_count) {
     uint32_t i = range_at(grid, cta, run->skips_ctas);
     WsCtaRange range = grid->chosen[i];
@@ -60,14 +57,15 @@ WsEmuCluster *ws_grid_start_cluster(WsEmuRun *run) {
     recorded_as =
         cta - range.first < range.count ? grid->chosen_before[i] + cta - range.first : WS_UNRECORDED;
   }
-  return ws_emu_cluster_start(run, cta / run->cluster_size, cta, recorded_as);
+  return ws_emu_cluster_start(run, cta / run->cluster_size, cta - claimed_ctas, recorded_as);
 }
 
-void ws_grid_give_back(WsEmuRun *run, uint64_t id) {
-  /* Its room was reserved, so other threads may go on reading the array. */
-  g_mutex_lock(&run->grid->lock);
-  g_array_append_val(run->grid->starts, id);
-  g_mutex_unlock(&run->grid->lock);
+bool ws_grid_claim(WsEmuRun *run, uint64_t *id) {
+  if (run->next_item == run->end_item)
+    return false;
+  *id = run->next_item++;
+  run->claimed++;
+  return true;
 }
 
 void ws_grid_wait(WsEmuRun *run) {
@@ -127,6 +125,7 @@ static void end_batch(WsEmuGrid *grid, WsEmuRun *run) {
   WsEmuRun *total = grid->total;
   total->executed += run->executed;
   total->slept += run->slept;
+  total->claimed += run->claimed;
   if (run->error && run->batch < grid->failed_batch) {
     grid->failed_batch = run->batch;
     g_clear_error(&total->error);
@@ -205,29 +204,13 @@ static void run_items(WsEmuGrid *grid, uint64_t end) {
     return;
   grid->first_item = grid->end_item;
   grid->end_item = end;
-  /* Clusters that may wait for each other must run side by side. */
-  grid->batch_items = run->program->polls_global_memory ? count : CLAMP(count / MIN_BATCHES, 1, most);
+  grid->batch_items = ws_runs_side_by_side(run->program) ? count : CLAMP(count / MIN_BATCHES, 1, most);
   grid->first_batch = grid->end_batch;
   grid->end_batch += (count + grid->batch_items - 1) / grid->batch_items;
   run_batches(grid, false);
   for (unsigned i = 0; i < grid->helpers->len; i++)
     g_thread_join(grid->helpers->pdata[i]);
   g_ptr_array_set_size(grid->helpers, 0);
-}
-
-/* With cluster launch control the resident clusters start, and then any whose work they left. */
-static void run_claiming(WsEmuGrid *grid) {
-  const WsEmuRun *run = grid->total;
-  grid->starts =
-      g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), (guint)MIN(run->cluster_count, G_MAXINT32));
-  for (uint64_t id = 0; id < MIN(run->cluster_count, run->resident_clusters); id++)
-    g_array_append_val(grid->starts, id);
-  while (grid->end_item < grid->starts->len && !run->error) {
-    qsort(&g_array_index(grid->starts, uint64_t, grid->end_item), grid->starts->len - grid->end_item,
-          sizeof(uint64_t), ws_compare_uint64);
-    run_items(grid, grid->starts->len);
-  }
-  g_array_unref(grid->starts);
 }
 
 /* The first wave tells how long a CTA is, and so how many more the sample needs. */
@@ -259,9 +242,7 @@ uint64_t ws_grid_run(WsEmuRun *run, bool sample) {
   g_mutex_init(&grid.lock);
   g_cond_init(&grid.batch_ended);
   uint64_t wave = sample ? ws_sample_wave(&run->device->gpu, &run->launch) : 0;
-  if (run->program->claims_work)
-    run_claiming(&grid);
-  else if (wave && wave < run->cluster_count * run->cluster_size)
+  if (wave && wave < run->cluster_count * run->cluster_size)
     run_sample(&grid, wave);
   else
     run_items(&grid, run->cluster_count);
@@ -270,5 +251,6 @@ uint64_t ws_grid_run(WsEmuRun *run, bool sample) {
   g_cond_clear(&grid.batch_ended);
   g_mutex_clear(&grid.lock);
   g_ptr_array_unref(grid.helpers);
-  return grid.chosen_count ? grid.chosen_before[grid.chosen_count] : grid.end_item * run->cluster_size;
+  return grid.chosen_count ? grid.chosen_before[grid.chosen_count]
+                           : (grid.end_item - run->claimed) * run->cluster_size;
 }

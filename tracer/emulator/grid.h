@@ -4,14 +4,19 @@
 
 #include "tracer/emulator/machine.h"
 
+/* Resident clusters that may wait for each other, or that race for work, advance together in one batch. */
+static inline bool ws_runs_side_by_side(const WsEmuProgram *program) {
+  return program->polls_global_memory || program->claims_work;
+}
+
 /* Runs the launch that `run` describes. It gets the totals, the warnings and any error. Returns how many CTAs
  * are in `run->recorder`: all or, with `sample`, some. */
 uint64_t ws_grid_run(WsEmuRun *run, bool sample);
 
 /* The batch's next cluster, or NULL. */
 WsEmuCluster *ws_grid_start_cluster(WsEmuRun *run);
-/* A cluster has ended, and has not taken over the work of cluster `id`, which was set aside for it. */
-void ws_grid_give_back(WsEmuRun *run, uint64_t id);
+/* Cluster launch control: takes the next cluster that has not started, if there is one. */
+bool ws_grid_claim(WsEmuRun *run, uint64_t *id);
 /* Called now and then from a long batch. False if an earlier batch has failed. */
 bool ws_grid_continues(WsEmuRun *run);
 /* Returns when all earlier batches have ended. */

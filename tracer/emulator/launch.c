@@ -86,7 +86,7 @@ static void size_run(WsEmuRun *run) {
  * end, nor would a loop that waits for a CTA that is not executed. */
 static bool can_sample(const WsEmuRun *run, const WsEmulation *emulation) {
   const WsEmuProgram *program = run->program;
-  return emulation->sample && !emulation->cooperative &&
+  return emulation->sample && !emulation->cooperative && !program->claims_work &&
          !(run->device->options.skip_values ? program->waits_for_flags : program->polls_global_memory);
 }
 

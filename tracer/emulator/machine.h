@@ -142,7 +142,6 @@ struct WsEmuWarp {
 struct WsEmuCluster {
   uint32_t live_warps;
   uint32_t arrived_warps, generation; /* the cluster barrier */
-  uint64_t next_claim;                /* the cluster whose work it would take over */
   bool has_polled, turn_is_over;
   uint64_t round;             /* how often each warp has had a turn */
   uint64_t pending;           /* WsPending in `in_flight` and in its warps' `copies` */
@@ -189,6 +188,7 @@ struct WsEmuRun {
 
   /* Of the batch of clusters that it is running. */
   uint64_t batch, next_item, end_item;
+  uint64_t claimed;                         /* clusters that never started, as others took over their work */
   uint64_t executed, last_progress, budget; /* warp instructions */
   uint64_t slept;                           /* nanoseconds */
   bool is_first;                            /* all earlier batches have ended */

@@ -1,6 +1,6 @@
 /* Runs one thread's batch. The warps of a cluster take short turns, so they advance together. One cluster
- * runs to its end before the next starts, unless it may wait for another: then as many run side by side as
- * the GPU holds. */
+ * runs to its end before the next starts, unless it may wait for another or race it for work: then as many
+ * run side by side as the GPU holds. */
 #include "base/mix.h"
 #include "tracer/emulator/async.h"
 #include "tracer/emulator/polling.h"
@@ -104,7 +104,8 @@ static uint32_t first_in_round(const WsEmuRun *run, uint32_t count) {
 
 static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
   uint32_t warps = run->cluster_size * run->warps_per_cta, first = first_in_round(run, warps);
-  uint64_t start = run->executed, before;
+  /* With the shortest turns, the cluster that claims next is the one that is first through its work. */
+  uint64_t start = run->executed, before, turn = run->program->claims_work ? 1 : CLUSTER_TURN;
   cluster->has_polled = false;
   bool over = false, landed;
   do {
@@ -120,7 +121,7 @@ static void run_cluster(WsEmuRun *run, WsEmuCluster *cluster) {
     landed =
         cluster->pending && ws_async_advance(run, cluster, run->executed == before || !cluster->live_warps);
   } while ((run->executed != before || landed) && (cluster->live_warps || cluster->pending) &&
-           run->executed - start < CLUSTER_TURN && !over && !run->error);
+           run->executed - start < turn && !over && !run->error);
 }
 
 static bool admit(WsEmuRun *run) {
@@ -212,7 +213,7 @@ void ws_emu_schedule(WsEmuRun *run) {
                run->device->options.max_instructions);
       return;
     }
-    while (run->program->polls_global_memory && admit(run))
+    while (ws_runs_side_by_side(run->program) && admit(run))
       continue;
     uint64_t executed = run->executed, progress = run->last_progress;
     run_round(run);

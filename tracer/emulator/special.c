@@ -1,4 +1,5 @@
 /* Special registers, address-space queries, and taking over the work of clusters that have not started. */
+#include "tracer/emulator/grid.h"
 #include "tracer/emulator/polling.h"
 
 // clang-format off
@@ -110,13 +111,11 @@ static void run_query_space(WsEmuWarp *warp, const WsEmuOp *op) {
 /* The answer is the first CTA's x, its y and z as halves, and whether there is any. */
 static void run_claim_work(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuRun *run = warp->run;
-  WsEmuCluster *cluster = warp->cta->cluster;
   uint32_t answer[4] = {0};
-  uint64_t claim = cluster->next_claim;
-  if (claim < run->cluster_count) {
+  uint64_t claim = 0;
+  if (ws_grid_claim(run, &claim)) {
     WsDim3 first = ws_first_cta_of(run, claim);
     memcpy(answer, (uint32_t[]){first.x, first.y | first.z << 16, 1, 0}, sizeof answer);
-    cluster->next_claim += run->resident_clusters;
     ws_approximate(run, WS_CLAIMED_TILES);
   }
   uint32_t to = warp->uniforms[op->sources[0].uniform], mbarrier = warp->uniforms[op->sources[1].uniform];
