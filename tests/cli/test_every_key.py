@@ -65,7 +65,7 @@ class EveryKey(MechanismCase):
                     if not value[:1].isdigit()
                     else [re.sub(r"\d+", lambda n, f=f: str(int(f * int(n[0]))), value) for f in (2, 0.5)]
                 )
-            return [value * 2 or 1, type(value)(value / 2), type(value)(value / 8), value * 64, 1]
+            return [value * 2 or 1, type(value)(value / 2), type(value)(value / 8), value * 64, 1, value / 2]
 
         plain = [outcome(workload)[0] for workload in workloads]
 

@@ -103,8 +103,10 @@ class Api(Case):
         counts = [
             kernel["warp_instructions"] for kernel in self.kernels("--sample", self.trace, gpu="orin-nano")
         ]
-        self.assertEqual(len(set(counts[:5])), 1)
-        self.assertGreater(counts[5], counts[0])
+        # The first two are each extended from a sample, and the next three repeat the second.
+        self.assertEqual(counts[2:5], [counts[1]] * 3)
+        self.assertAlmostEqual(counts[1] / counts[0], 1, delta=0.01)
+        self.assertGreater(counts[5], 1.05 * counts[0])
 
     def test_kernels_can_be_excluded(self):
         found = self.kernels("--kernel", "!^sp", "--", self.program, "profiled")
