@@ -9,7 +9,7 @@ enum { SHORTEST_LOOP = 16, FIRST_CUT_ROUND = 2 };
 enum { LARGEST_LAG = 8, LONGEST_PERIOD = 32 };
 /* A loop that has less of a warp's instructions is not its main loop. */
 #define LEAST_LOOP_SHARE 0.3
-/* The last rounds stand for those left out, unless they are longer or shorter by this factor. */
+/* The last rounds stand for those left out, unless their work differs by this factor. */
 #define UNLIKE_ROUNDS 1.5
 
 /* Follows a warp's stream. A round begins with each backward jump to the head, and a run of the loop ends
@@ -51,9 +51,10 @@ typedef struct {
   WarpLoop *loop;
   GArray *targets; /* JumpTarget */
   GArray *marks;   /* for each round of this run, a hash of its synchronisation */
-  GArray *starts;  /* likewise, the warp's instruction count at its start */
+  GArray *starts;  /* likewise, `work` at its start */
   LoopCursor cursor;
   uint64_t instructions, round_start, mark, synchronisations;
+  uint64_t work; /* instructions, and the lanes of those that access memory */
 } LoopSearch;
 
 static bool synchronises(WsOp op) {
@@ -128,12 +129,13 @@ static void note_round(const WsKernel *kernel, const WsRecord *record, LoopSearc
     end_run(search);
   if (begins_round(&search->cursor, record)) {
     g_array_append_val(search->marks, search->mark);
-    g_array_append_val(search->starts, search->instructions);
+    g_array_append_val(search->starts, search->work);
     search->loop->instructions += search->cursor.round > 1 ? search->instructions - search->round_start : 0;
     search->round_start = search->instructions;
     search->mark = 0;
   }
   search->instructions += record->count;
+  search->work += record->count + (record->payload ? (unsigned)__builtin_popcount(record->mask) : 0);
   for (uint32_t i = 0; record->mask && i < record->count; i++) {
     WsOp op = kernel->instructions[record->index + i].op;
     if (!synchronises(op))

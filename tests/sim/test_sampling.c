@@ -248,20 +248,23 @@ static void test_loops(void) {
   }
 }
 
-/* Each round has four square roots, but for the last `light_rounds`, which have none. */
-static WsKernel *fading_loop(uint32_t light_rounds) {
+/* A round is a load and four square roots. In the last quarter of them, only `lanes` load, and only `roots`
+ * are taken. */
+static WsKernel *fading_loop(uint32_t lanes, uint32_t roots) {
   enum { ROUNDS = 4000, ROOTS = 4 };
   Builder builder = builder_new(8, 1);
-  uint32_t head = declare(&builder, "MOV R0, RZ", NULL);
+  uint32_t load = declare(&builder, "LDG.E R0, [R2.64]", NULL);
   for (uint32_t i = 0; i < ROOTS; i++)
     declare(&builder, "MUFU.SQRT R1, R1", NULL);
-  uint32_t tail = declare(&builder, "MOV R2, RZ", NULL);
+  WsAccess access = strided(WS_SPACE_GLOBAL, DATA, 128);
   for (uint32_t cta = 0; cta < builder.ctas; cta++) {
     WsWarpRecorder *warp = ws_recorder_warp(builder.recorder, cta, 0);
-    for (uint32_t round = 0; round < ROUNDS; round++)
-      for (uint32_t index = head; index <= tail; index++)
-        if (round < ROUNDS - light_rounds || index == head || index == tail)
-          ws_record(warp, index, WS_ALL_LANES, NULL, 0);
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+      bool late = round >= ROUNDS / 4 * 3;
+      ws_record(warp, load, late ? lanes : 0xf, &access, sizeof access / 4);
+      for (uint32_t i = 1; i <= (late ? roots : ROOTS); i++)
+        ws_record(warp, load + i, WS_ALL_LANES, NULL, 0);
+    }
   }
   return finish(&builder);
 }
@@ -269,10 +272,12 @@ static WsKernel *fading_loop(uint32_t light_rounds) {
 static void test_uneven_loop_runs_in_full(void) {
   WsGpu gpu = test_gpu("");
   WsRunOptions options = {.sample = true, .effort = 0.002};
-  g_autoptr(WsResult) even = RUN(&gpu, options, KERNEL(fading_loop(0)));
-  g_autoptr(WsResult) uneven = RUN(&gpu, options, KERNEL(fading_loop(1000)));
+  g_autoptr(WsResult) even = RUN(&gpu, options, KERNEL(fading_loop(0xf, 4)));
+  g_autoptr(WsResult) fewer_roots = RUN(&gpu, options, KERNEL(fading_loop(0xf, 0)));
+  g_autoptr(WsResult) more_lanes = RUN(&gpu, options, KERNEL(fading_loop(WS_ALL_LANES, 4)));
   g_assert_true(even->sampled);
-  g_assert_false(uneven->sampled);
+  g_assert_false(fewer_roots->sampled);
+  g_assert_false(more_lanes->sampled);
 }
 
 /* As the tracer leaves it: some CTAs of the first launch, and none of the second. */
