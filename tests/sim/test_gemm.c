@@ -6,6 +6,13 @@
 #include <math.h>
 #include <string.h>
 
+/* A sanitizer slows the simulator tenfold, so it gets a third of the random cases. */
+#ifdef __SANITIZE_ADDRESS__
+static const unsigned random_rounds = 1;
+#else
+static const unsigned random_rounds = 3;
+#endif
+
 /* A few SMs keep the tests quick. `settings` are separated by spaces. */
 static WsGpu small_gpu(const char *name, const char *settings) {
   WsGpu gpu;
@@ -133,7 +140,7 @@ static void test_random_kernels(void) {
   g_autoptr(GRand) random = g_rand_new_with_seed(1);
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
     WsGpu gpu = small_gpu(names[i], "l2.size=2MiB");
-    for (unsigned done = 0; done < (g_test_thorough() ? 1500U : 60U);) {
+    for (unsigned done = 0; done < (g_test_thorough() ? 1500U : 20 * random_rounds);) {
       WsGemmRequest request = random_request(random);
       g_autoptr(GArray) plans = ws_gemm_candidates(&gpu, &request, 1, NULL);
       if (!plans)
@@ -153,7 +160,7 @@ static void test_random_samples(void) {
   unsigned sampled = 0;
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
     WsGpu gpu = small_gpu(names[i], "sm.count=18 gpc.sizes=4 gpc.singletons=0 l2.size=1MiB l2.slices=8");
-    for (unsigned done = 0; done < (g_test_thorough() ? 150U : 12U);) {
+    for (unsigned done = 0; done < (g_test_thorough() ? 150U : 4 * random_rounds);) {
       WsGemmRequest request = random_request(random);
       request.problem.m *= PICK(random, 1, 8, 30);
       request.problem.k *= PICK(random, 1, 16);
@@ -170,7 +177,7 @@ static void test_random_samples(void) {
       done++;
     }
   }
-  g_assert_cmpuint(sampled, >, 20);
+  g_assert_cmpuint(sampled, >=, 7 * random_rounds);
 }
 
 static void test_large_tiles_reach_the_peak(void) {
