@@ -131,6 +131,7 @@ test('examples/own_policies', policy_example, args: ['toy', files('../docs/labs/
 subdir('fuzz')
 
 benchmark('trace_scale', python, args: [files('../validation/benchmarks/trace_scale.py'), warpsim], timeout: 900)
+benchmark('model_scale', python, args: [files('../validation/benchmarks/model_scale.py'), warpsim], timeout: 900)
 benchmark(
   'speed',
   python,
