@@ -12,9 +12,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import triton  # type: ignore[import]
-import triton.language as tl  # type: ignore[import]
-from triton.backends.compiler import GPUTarget  # type: ignore[import]
+import triton
+import triton.language as tl
+from triton.backends.compiler import GPUTarget
 
 Matrix = list[list[float]]
 ROWS, WIDTH = 256, 64
