@@ -170,11 +170,16 @@ typedef struct {
   uint64_t lost_slots;                  /* issue slots that went unused just before it */
 } WsInstructionCounters;
 
+typedef struct {
+  uint64_t warps, lanes;
+} WsIssueCount;
+
 typedef struct WsWaits WsWaits;
 
 /* One host thread's counts for one running kernel. Sums do not depend on which thread counted what. */
 typedef struct {
   WsCounters counters;
+  WsIssueCount *issues; /* what `counters` lacks: see WsStepCost */
   WsInstructionCounters *instructions; /* NULL unless asked for */
   WsWaits *waits;                      /* likewise; see sm_models/waits.h */
 } WsTally;

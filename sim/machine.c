@@ -187,7 +187,9 @@ void ws_machine_release_dependent(WsMachine *machine, WsProgram *program, uint64
 void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
   for (unsigned i = 0; i < machine->thread_count; i++) {
     WsTally *tally = &machine->threads[i].worker.tallies[program->owner];
-    *tally = (WsTally){0};
+    g_free(tally->issues);
+    /* The padding keeps threads out of each other's cache lines. */
+    *tally = (WsTally){.issues = g_new0(WsIssueCount, program->costs->len + WS_HOST_LINE_BYTES / sizeof(WsIssueCount))};
     if (program->observed)
       tally->instructions = g_new0(WsInstructionCounters, program->kernel->instruction_count + 1);
     if (program->times_waits)
@@ -218,8 +220,11 @@ static void add_words(void *into, const void *from, size_t bytes) {
 
 void ws_machine_read_counters(const WsMachine *machine, const WsProgram *program, WsCounters *counters) {
   *counters = (WsCounters){0};
-  for (unsigned i = 0; i < machine->thread_count; i++)
-    add_words(counters, &machine->threads[i].worker.tallies[program->owner].counters, sizeof *counters);
+  for (unsigned i = 0; i < machine->thread_count; i++) {
+    const WsTally *tally = &machine->threads[i].worker.tallies[program->owner];
+    add_words(counters, &tally->counters, sizeof *counters);
+    ws_program_count_issues(program, tally->issues, counters);
+  }
   counters->fp32_operations += counters->fp32_fmas; /* an instruction counts in one place */
   counters->fp64_operations += counters->fp64_fmas;
   counters->warp_instructions = counters->slot_stalls[WS_STALL_selected];
@@ -372,6 +377,7 @@ void ws_machine_free(WsMachine *machine) {
   for (unsigned i = 0; i < machine->thread_count; i++) {
     WsWorker *worker = &machine->threads[i].worker;
     for (unsigned owner = 0; owner < machine->gpu->launch.max_kernels; owner++) {
+      g_free(worker->tallies[owner].issues);
       g_free(worker->tallies[owner].instructions);
       ws_waits_free(worker->tallies[owner].waits);
     }

@@ -41,6 +41,7 @@ static void init_tags(WsArena *arena, WsCodeTags *tags, uint64_t lines) {
 static void init_sub_core(WsArena *arena, WsSm *sm, unsigned index) {
   WsSubCore *sub_core = &sm->sub_cores[index];
   sub_core->next_issue = WS_NEVER;
+  ws_table_clear(&sub_core->waits, 0);
   sub_core->cta_warps = ws_arena_array(arena, uint64_t, sm->warps_per_sub_core);
   sub_core->view = (WsSchedulerView){.cta_warps = sub_core->cta_warps, .sub_core = index};
   sub_core->l0_lines = ws_arena_array(arena, uint64_t, sm->l0_count);
@@ -84,6 +85,7 @@ WsSm *ws_sm_new(WsArena *arena, const WsGpu *gpu, unsigned index, const WsUnitTa
   init_tags(arena, &sm->constants, gpu->fetch.constant_size / WS_CONSTANT_LINE_BYTES);
   ws_bind(&sm->scheduler, arena, &choices->roles[WS_ROLE_SCHEDULER]);
   sm->holds_loads = ((const WsSchedulerOps *)sm->scheduler.ops)->hold_load;
+  sm->scheduler_counts = choices->roles[WS_ROLE_SCHEDULER].mechanism->counters;
   ws_l1_init(&sm->l1, arena, gpu, choices);
   ws_wheel_init(&sm->link.inbox);
   return sm;

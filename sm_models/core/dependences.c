@@ -165,6 +165,23 @@ static void link_by_registers(Linker *linker, const WsGpu *gpu, WsStep *step,
   step->stall = redirects ? BRANCH_STALL : 1;
 }
 
+/* Repeats the last of the `count` uses that end at `end`, up to a multiple, and returns their new count. */
+static unsigned pad(GArray *uses, unsigned end, unsigned count, unsigned multiple) {
+  for (; count % multiple; count++) {
+    WsSlotUse last = g_array_index(uses, WsSlotUse, end - 1);
+    g_array_insert_val(uses, end, last);
+  }
+  return count;
+}
+
+static void pad_uses(GArray *uses, WsStep *step) {
+  step->waits = pad(uses, uses->len - step->results - step->sources, step->waits, WS_WAITS_AT_ONCE);
+  if (step->fixed) {
+    step->results = pad(uses, uses->len, step->results + step->sources, WS_SETS_AT_ONCE);
+    step->sources = 0;
+  }
+}
+
 /* Without control bits, assume that the compiler marked every operand that it could. */
 static bool is_reused(const WsInstruction *before, WsRegisterRange operand, bool has_control_bits) {
   if (!before || operand.slot >= OPERAND_SLOTS ||
@@ -213,6 +230,7 @@ void ws_program_link(WsProgram *program, const WsGpu *gpu, const uint16_t *laten
       link_by_counters(linker, &program->steps[i], &kernel->instructions[i], latencies[i]);
     else
       link_by_registers(linker, gpu, &program->steps[i], &kernel->instructions[i], latencies[i]);
+    pad_uses(linker->uses, &program->steps[i]);
     count_bank_reads(program, gpu, i);
   }
   program->uses = (WsSlotUse *)g_array_free(linker->uses, FALSE);

@@ -17,9 +17,10 @@ static inline void read_registers(const WsSm *sm, WsSubCore *sub_core, const WsS
 }
 
 static inline void occupy(WsSubCore *sub_core, unsigned pipe, uint64_t now, uint32_t interval) {
-  uint64_t free = ws_cycle_of(ws_port_reserve(&sub_core->pipes[pipe], ws_ticks(now), interval) + interval);
-  ws_close_pipe(sub_core, pipe, free);
-  sub_core->closed_cycles[pipe] += (uint32_t)(ws_later(free, now + 1) - now - 1);
+  WsPipeState *state = &sub_core->pipes[pipe];
+  uint64_t free = state->free = ws_cycle_of(ws_port_reserve(&state->port, ws_ticks(now), interval) + interval);
+  ws_table_delay_pipe(&sub_core->waits, pipe, free);
+  sub_core->closed_cycles[pipe] += (uint32_t)(free - now) - (free != now);
 }
 
 static inline unsigned pick(WsSm *sm, WsSubCore *sub_core) {
@@ -28,35 +29,35 @@ static inline unsigned pick(WsSm *sm, WsSubCore *sub_core) {
   if (!(view->ready & (view->ready - 1)))
     return lowest;
   view->cycle = sm->now;
-  const WsSchedulerOps *ops = sm->scheduler.ops;
-  unsigned choice =
-      ops->pick(ws_instance_for(&sm->scheduler, ws_counters_of(sm, &sub_core->warps[lowest])), view);
+  if (G_UNLIKELY(sm->scheduler_counts))
+    ws_instance_for(&sm->scheduler, ws_counters_of(sm, &sub_core->warps[lowest]));
+  unsigned choice = ((const WsSchedulerOps *)sm->scheduler.ops)->pick(&sm->scheduler.instance, view);
   return G_LIKELY(choice < WS_WARPS_PER_SCHEDULER && view->ready >> choice & 1) ? choice : lowest;
 }
 
-/* The phases of a warp from being a candidate to being free after its issue, and where each ends. */
-enum { PASSED_OVER, THROTTLED, OUTRUN, DISPATCHED, SELECTED, WAITED, PHASES };
-
-static G_GNUC_NO_INLINE void observe_issue(WsSm *sm, WsWarp *warp, const uint64_t ends[PHASES],
-                                           WsStall throttle, uint64_t lost) {
-  const WsStall stalls[PHASES] = {WS_STALL_not_selected,   throttle,          WS_STALL_not_selected,
-                                  WS_STALL_dispatch_stall, WS_STALL_selected, WS_STALL_wait};
-  sm->tallies[warp->owner].instructions[ws_step_index(warp->program, warp->step)].lost_slots += lost;
-  for (unsigned phase = 0; phase < PHASES; warp->accounted = ends[phase++])
-    if (ends[phase] > warp->accounted)
-      ws_observe_stall(sm, warp, ends[phase], stalls[phase]);
+/* Goes through the phases of a warp from being a candidate to being free after its issue. */
+static G_GNUC_NO_INLINE void observe_issue(WsSm *sm, WsWarp *warp, uint64_t passed_over, uint64_t throttled,
+                                           uint64_t outrun) {
+  const struct {
+    uint64_t end;
+    WsStall stall;
+  } phases[] = {{passed_over, WS_STALL_not_selected}, {throttled, warp->step->throttle},
+                {outrun, WS_STALL_not_selected}, {sm->now, WS_STALL_dispatch_stall},
+                {sm->now + 1, WS_STALL_selected}, {sm->now + warp->step->stall, WS_STALL_wait}};
+  sm->tallies[warp->owner].instructions[ws_step_index(warp->program, warp->step)].lost_slots +=
+      sm->now - warp->sub_core->accounted;
+  for (size_t i = 0; i < G_N_ELEMENTS(phases); warp->accounted = phases[i++].end)
+    if (phases[i].end > warp->accounted)
+      ws_observe_stall(sm, warp, phases[i].end, phases[i].stall);
 }
 
 /* Counts the wait of the warp that issues now, and blames the slots since the last issue on the same cause.
  * It has no branch that the host could not predict. */
-static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsCounters *counters) {
-  static const uint8_t throttles[WS_PIPE_COUNT] = {[WS_PIPE_NONE... WS_PIPE_TENSOR] =
-                                                       WS_STALL_math_pipe_throttle,
-                                                   [WS_PIPE_SHARED] = WS_STALL_mio_throttle,
-                                                   [WS_PIPE_GLOBAL] = WS_STALL_lg_throttle};
-  unsigned pipe = warp->step->pipe, throttle = throttles[pipe], stall = warp->step->stall;
+static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsTally *tally) {
+  const WsStep *step = warp->step;
+  unsigned pipe = step->pipe, throttle = step->throttle;
   uint64_t now = sm->now, start = warp->accounted, slots = sub_core->accounted;
-  uint64_t pipe_free = sub_core->pipe_free[pipe];
+  uint64_t pipe_free = sub_core->pipes[pipe].free;
   /* While other warps issued, an arithmetic pipe was closed only part of the time; the rest was their turn.
    */
   uint64_t closed =
@@ -67,18 +68,16 @@ static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsCounte
   cause = throttled > passed_over ? throttle : cause;
   cause = now > outrun ? WS_STALL_dispatch_stall : cause;
   if (G_UNLIKELY(warp->observed))
-    observe_issue(sm, warp, (uint64_t[PHASES]){passed_over, throttled, outrun, now, now + 1, now + stall},
-                  throttle, now - slots);
+    observe_issue(sm, warp, passed_over, throttled, outrun);
+  WsCounters *counters = &tally->counters;
   counters->warp_stalls[WS_STALL_not_selected] += outrun - start - (throttled - passed_over);
   counters->warp_stalls[throttle] += throttled - passed_over;
   counters->warp_stalls[WS_STALL_dispatch_stall] += now - outrun;
-  counters->warp_stalls[WS_STALL_selected]++;
-  counters->warp_stalls[WS_STALL_wait] += stall - 1;
   counters->slot_stalls[cause] += now - slots;
-  counters->slot_stalls[WS_STALL_selected]++;
-  counters->thread_instructions += warp->lanes;
+  tally->issues[step->cost].warps++;
+  tally->issues[step->cost].lanes += warp->lanes;
   sub_core->accounted = now + 1;
-  warp->accounted = now + stall;
+  warp->accounted = now + step->stall;
   warp->last_stall = WS_STALL_wait;
 }
 
@@ -104,10 +103,10 @@ static inline void issue(WsSm *sm, WsSubCore *sub_core) {
   unsigned position = pick(sm, sub_core);
   WsWarp *warp = &sub_core->warps[position];
   const WsStep *step = warp->step;
-  WsCounters *counters = ws_counters_of(sm, warp);
-  if (G_UNLIKELY(sm->holds_loads) && hold_load(sm, warp, counters))
+  WsTally *tally = &sm->tallies[warp->owner];
+  if (G_UNLIKELY(sm->holds_loads) && hold_load(sm, warp, &tally->counters))
     return;
-  account(sm, sub_core, warp, counters);
+  account(sm, sub_core, warp, tally);
   sub_core->issued++;
 
   sub_core->next_slot = now + 1;
@@ -115,26 +114,29 @@ static inline void issue(WsSm *sm, WsSubCore *sub_core) {
     read_registers(sm, sub_core, step, position == sub_core->view.last);
   sub_core->view.last = position;
   sub_core->view.last_yielded = step->yield;
-  sub_core->candidates &= ~(1ULL << position);
+  sub_core->candidates ^= 1ULL << position;
 
   if (G_LIKELY(step->fixed)) {
     occupy(sub_core, step->pipe, now, step->interval);
-    if (step->linked_pipe)
+    if (G_UNLIKELY(step->linked_pipe))
       occupy(sub_core, step->linked_pipe, now, step->linked_interval);
-    counters->busy_ticks[step->unit] += step->interval;
-    ((uint64_t *)counters)[step->work_counter] += (uint64_t)step->work * warp->lanes;
-    counters->tensor_fma_bits += step->fma_bits;
-    ws_set_slots(warp, step->uses + step->waits, step->results + step->sources, now, step->result_stall);
+    const WsSlotUse *use = step->uses + step->waits;
+    for (const WsSlotUse *end = use + step->results; use < end; use += WS_SETS_AT_ONCE) {
+      ws_set_slot(warp->slots, use[0], now, step->result_stall);
+      ws_set_slot(warp->slots, use[1], now, step->result_stall);
+    }
     if (G_UNLIKELY(warp->observed) && step->pipe == WS_PIPE_TENSOR)
-      ws_warp_mark(sm, warp, WS_SPAN_TENSOR, now, sub_core->pipe_free[WS_PIPE_TENSOR]);
+      ws_warp_mark(sm, warp, WS_SPAN_TENSOR, now, sub_core->pipes[WS_PIPE_TENSOR].free);
   } else if (warp->mask) {
     sm->issuing = warp;
     sm->units->issue[step->op](sm, warp);
     sm->issuing = NULL;
   }
+  if (!warp->block && ws_warp_advance(sm, warp) && ws_warp_can_wait(sm, &tally->counters, warp))
+    ws_list_candidate(sub_core, warp);
+  else
+    ws_table_remove(&sub_core->waits, position);
   ws_find_next_issue(sub_core, now);
-  if (!warp->block && ws_warp_advance(sm, warp))
-    ws_warp_enter(sm, counters, warp);
 }
 
 /* Returns the next cycle in which any issues, and gives those that do. */

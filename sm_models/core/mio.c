@@ -17,7 +17,7 @@ uint32_t ws_mio_enter(const WsSm *sm, WsWarp *warp, uint64_t leave_time) {
 
 uint64_t ws_mio_take_turn(WsSm *sm, WsWarp *warp, unsigned wavefronts) {
   uint64_t duration = MAX(wavefronts, sm->gpu->sm.address_wavefronts) * sm->sub_core_lsu_ticks;
-  uint64_t tick = ws_port_reserve(&warp->sub_core->pipes[WS_PIPE_SHARED], ws_ticks(sm->now), duration);
+  uint64_t tick = ws_port_reserve(&warp->sub_core->pipes[WS_PIPE_SHARED].port, ws_ticks(sm->now), duration);
   ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_mio_bus] += duration;
   ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_lsu] += sm->lsu_ticks;
   return ws_later(tick, ws_port_reserve(&sm->lsu, ws_ticks(sm->now), sm->lsu_ticks));

@@ -26,18 +26,18 @@ const char *ws_mma_missing_key(const WsGpu *gpu, const WsInstruction *instructio
   return ws_mma_rate_key(instruction->shape.type, instruction->flags & WS_FLAG_HALF_ACCUMULATOR);
 }
 
-unsigned ws_mma_plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction) {
+unsigned ws_mma_plan(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const WsInstruction *instruction) {
   enum { LONGEST_CYCLES = 30000 }; /* keeps the latency within 16 bits */
   double fmas = (double)instruction->shape.m * instruction->shape.n * instruction->shape.k;
   double math = fmas * gpu->sm.schedulers / rate_of(gpu, instruction);
   double cycles = CLAMP(math, gpu->mma.min_interval, LONGEST_CYCLES);
   step->fixed = true;
   step->pipe = WS_PIPE_TENSOR;
-  step->unit = math < gpu->mma.min_interval ? WS_UNIT_mma_issue : WS_UNIT_tensor;
+  cost->unit = math < gpu->mma.min_interval ? WS_UNIT_mma_issue : WS_UNIT_tensor;
   step->interval = (uint32_t)ws_ticks_of(cycles);
-  step->work_counter = offsetof(WsCounters, tensor_fmas) / sizeof(uint64_t);
-  step->work = (uint32_t)MIN(fmas / WS_LANES, UINT32_MAX);
-  step->fma_bits = (uint32_t)MIN(fmas * ws_type_bits(instruction->shape.type) /
+  cost->work_counter = offsetof(WsCounters, tensor_fmas) / sizeof(uint64_t);
+  cost->work = (uint32_t)MIN(fmas / WS_LANES, UINT32_MAX);
+  cost->fma_bits = (uint32_t)MIN(fmas * ws_type_bits(instruction->shape.type) /
                                      (instruction->flags & WS_FLAG_SPARSE ? 2 : 1),
                                  UINT32_MAX);
   return (unsigned)cycles + gpu->mma.latency;

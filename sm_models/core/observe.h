@@ -28,6 +28,6 @@ static inline void ws_charge(WsSm *sm, WsCounters *counters, WsWarp *warp, uint6
 
 /* The same if `cycle` is later. It has no branch, as the host could not predict one. */
 static inline void ws_hold(WsSm *sm, WsCounters *counters, WsWarp *warp, uint64_t cycle, WsStall stall) {
-  warp->last_stall = cycle > warp->accounted ? stall : warp->last_stall;
+  warp->last_stall ^= (warp->last_stall ^ stall) & -(unsigned)(cycle > warp->accounted);
   ws_charge(sm, counters, warp, ws_later(cycle, warp->accounted), stall);
 }

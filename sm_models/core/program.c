@@ -3,15 +3,17 @@
 #include "base/error.h"
 #include "sm_models/core/mma.h"
 
+#include <xxhash.h>
+
 #define COUNTER(name) (offsetof(WsCounters, name) / sizeof(uint64_t))
 
 static uint32_t lane_interval(const WsGpu *gpu, double lanes) {
   return (uint32_t)ws_ticks_of(WS_LANES * gpu->sm.schedulers / lanes);
 }
 
-static void use_pipe(WsStep *step, WsPipe pipe, WsUnit unit, uint32_t interval) {
+static void use_pipe(WsStep *step, WsStepCost *cost, WsPipe pipe, WsUnit unit, uint32_t interval) {
   step->pipe = pipe;
-  step->unit = unit;
+  cost->unit = unit;
   step->interval = interval;
   step->fixed = true;
 }
@@ -26,39 +28,39 @@ static void link_multiplier(WsStep *step, const WsGpu *gpu, WsPipe other) {
 }
 
 /* Returns the latency of the step's results, where it is known before the run. */
-static unsigned plan_arithmetic(WsStep *step, const WsGpu *gpu, const char *text) {
+static unsigned plan_arithmetic(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const char *text) {
   switch (step->op) {
   case WS_OP_FP32:
-    use_pipe(step, WS_PIPE_FP32, WS_UNIT_fp32, lane_interval(gpu, gpu->sm.fp32_lanes));
+    use_pipe(step, cost, WS_PIPE_FP32, WS_UNIT_fp32, lane_interval(gpu, gpu->sm.fp32_lanes));
     link_multiplier(step, gpu, WS_PIPE_IMAD);
-    step->work_counter = strstr(text, "FMA") ? COUNTER(fp32_fmas) : COUNTER(fp32_operations);
-    step->work = 1;
+    cost->work_counter = strstr(text, "FMA") ? COUNTER(fp32_fmas) : COUNTER(fp32_operations);
+    cost->work = 1;
     return gpu->sm.alu_latency;
   case WS_OP_IMAD:
-    use_pipe(step, WS_PIPE_IMAD, WS_UNIT_imad, lane_interval(gpu, gpu->sm.imad_lanes));
+    use_pipe(step, cost, WS_PIPE_IMAD, WS_UNIT_imad, lane_interval(gpu, gpu->sm.imad_lanes));
     link_multiplier(step, gpu, WS_PIPE_FP32);
     return gpu->sm.alu_latency;
   case WS_OP_FP16:
-    use_pipe(step, WS_PIPE_FP16, WS_UNIT_fp16,
+    use_pipe(step, cost, WS_PIPE_FP16, WS_UNIT_fp16,
              lane_interval(gpu, gpu->sm.fp16_lanes * (strstr(text, ".BF16") ? gpu->sm.bf16_share : 1)));
-    step->work_counter = COUNTER(fp16_flops);
+    cost->work_counter = COUNTER(fp16_flops);
     /* Compilers load constants with an HFMA2 of RZ. */
-    step->work = strstr(text, "-RZ, RZ") ? 0 : strstr(text, "FMA") ? 4 : 2;
+    cost->work = strstr(text, "-RZ, RZ") ? 0 : strstr(text, "FMA") ? 4 : 2;
     return gpu->sm.fp16_latency;
   case WS_OP_FP64:
-    use_pipe(step, WS_PIPE_FP64, WS_UNIT_fp64, lane_interval(gpu, gpu->sm.fp64_lanes));
-    step->work_counter = strstr(text, "FMA") ? COUNTER(fp64_fmas) : COUNTER(fp64_operations);
-    step->work = 1;
+    use_pipe(step, cost, WS_PIPE_FP64, WS_UNIT_fp64, lane_interval(gpu, gpu->sm.fp64_lanes));
+    cost->work_counter = strstr(text, "FMA") ? COUNTER(fp64_fmas) : COUNTER(fp64_operations);
+    cost->work = 1;
     return gpu->sm.fp64_latency;
   case WS_OP_SFU:
-    use_pipe(step, WS_PIPE_SFU, WS_UNIT_sfu, lane_interval(gpu, gpu->sm.sfu_lanes));
+    use_pipe(step, cost, WS_PIPE_SFU, WS_UNIT_sfu, lane_interval(gpu, gpu->sm.sfu_lanes));
     step->result_stall = WS_STALL_short_scoreboard;
     return gpu->sm.sfu_latency;
   case WS_OP_UNIFORM:
-    use_pipe(step, WS_PIPE_UNIFORM, WS_UNIT_uniform, (uint32_t)ws_ticks_of(gpu->sm.uniform_interval));
+    use_pipe(step, cost, WS_PIPE_UNIFORM, WS_UNIT_uniform, (uint32_t)ws_ticks_of(gpu->sm.uniform_interval));
     return gpu->sm.alu_latency;
   default:
-    use_pipe(step, WS_PIPE_ALU, WS_UNIT_alu, lane_interval(gpu, gpu->sm.alu_lanes));
+    use_pipe(step, cost, WS_PIPE_ALU, WS_UNIT_alu, lane_interval(gpu, gpu->sm.alu_lanes));
     return gpu->sm.alu_latency;
   }
 }
@@ -87,7 +89,7 @@ static bool is_lifted(const WsGpu *gpu, const WsInstruction *instruction, unsign
   return gpu->lifted & (op == WS_OP_BARRIER ? WS_LIFT_BARRIERS : output ? WS_LIFT_OUTPUT : 0);
 }
 
-static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instruction, bool lifted) {
+static unsigned plan(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const WsInstruction *instruction, bool lifted) {
   *step =
       (WsStep){.op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
   if (instruction->flags & WS_FLAG_CONSTANT_OPERAND && instruction->op != WS_OP_CONSTANT)
@@ -102,7 +104,7 @@ static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instru
   case WS_OP_SFU:
   case WS_OP_UNIFORM:
   case WS_OP_ALU: {
-    unsigned latency = plan_arithmetic(step, gpu, instruction->text);
+    unsigned latency = plan_arithmetic(step, cost, gpu, instruction->text);
     if (instruction->flags & WS_FLAG_HALF_RATE) {
       step->interval *= 2;
       step->linked_interval *= 2;
@@ -113,13 +115,13 @@ static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instru
   case WS_OP_BRANCH:
   case WS_OP_CONVERGE:
   case WS_OP_EXIT:
-    use_pipe(step, WS_PIPE_BRANCH, WS_UNIT_branch, (uint32_t)ws_ticks_of(gpu->sm.branch_interval));
+    use_pipe(step, cost, WS_PIPE_BRANCH, WS_UNIT_branch, (uint32_t)ws_ticks_of(gpu->sm.branch_interval));
     return gpu->sm.alu_latency;
   case WS_OP_SPECIAL:
     step->fixed = true;
     step->result_stall = WS_STALL_short_scoreboard;
     return gpu->sm.special_latency;
-  case WS_OP_MMA: return ws_mma_plan(step, gpu, instruction);
+  case WS_OP_MMA: return ws_mma_plan(step, cost, gpu, instruction);
   case WS_OP_LOAD:
   case WS_OP_STORE:
   case WS_OP_ATOMIC: plan_access(step, instruction); return 0;
@@ -129,6 +131,48 @@ static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instru
   case WS_OP_MBARRIER_INIT:
   case WS_OP_MBARRIER_ARRIVE: step->pipe = WS_PIPE_SHARED; return 0;
   default: return 0;
+  }
+}
+
+static WsStall throttle_of(WsPipe pipe) {
+  return pipe == WS_PIPE_SHARED ? WS_STALL_mio_throttle : pipe == WS_PIPE_GLOBAL ? WS_STALL_lg_throttle : WS_STALL_math_pipe_throttle;
+}
+
+static guint hash_cost(gconstpointer cost) {
+  return (guint)XXH3_64bits(cost, sizeof(WsStepCost));
+}
+
+static gboolean costs_are_equal(gconstpointer left, gconstpointer right) {
+  return memcmp(left, right, sizeof(WsStepCost)) == 0;
+}
+
+/* Completes each step's cost, and keeps one of each kind. */
+static void share_costs(WsProgram *program, WsStepCost *costs) {
+  g_autoptr(GHashTable) firsts = g_hash_table_new(hash_cost, costs_are_equal);
+  for (uint32_t i = 0; i < program->kernel->instruction_count; i++) {
+    WsStep *step = &program->steps[i];
+    costs[i].ticks = step->interval;
+    costs[i].stall = step->stall;
+    const WsStepCost *first = g_hash_table_lookup(firsts, &costs[i]);
+    step->cost = first ? program->steps[first - costs].cost : program->costs->len;
+    if (first)
+      continue;
+    g_hash_table_add(firsts, &costs[i]);
+    g_array_append_val(program->costs, costs[i]);
+  }
+}
+
+void ws_program_count_issues(const WsProgram *program, const WsIssueCount *issues, WsCounters *counters) {
+  for (unsigned i = 0; i < program->costs->len; i++) {
+    const WsStepCost *cost = &g_array_index(program->costs, WsStepCost, i);
+    uint64_t warps = issues[i].warps;
+    counters->warp_stalls[WS_STALL_selected] += warps;
+    counters->slot_stalls[WS_STALL_selected] += warps;
+    counters->warp_stalls[WS_STALL_wait] += warps * (cost->stall - 1);
+    counters->busy_ticks[cost->unit] += warps * cost->ticks;
+    counters->tensor_fma_bits += warps * cost->fma_bits;
+    counters->thread_instructions += issues[i].lanes;
+    ((uint64_t *)counters)[cost->work_counter] += issues[i].lanes * cost->work;
   }
 }
 
@@ -197,19 +241,23 @@ WsProgram *ws_program_new(const WsGpu *gpu, WsKernel *kernel, GError **error) {
   *program = (WsProgram){
       .kernel = ws_kernel_ref(kernel),
       .steps = g_new(WsStep, count),
+      .costs = g_array_new(FALSE, FALSE, sizeof(WsStepCost)),
       .has_control_bits = gpu->sm.control_bits && count && kernel->instructions[0].flags & WS_FLAG_CONTROL,
       .polls_shared = ws_kernel_awaits(kernel, 0, 1ULL << 32),
       .occupancy = occupancy,
       .cluster_size = (uint32_t)MAX(ws_dim3_volume(kernel->launch.cluster), 1),
   };
   g_autofree uint16_t *latencies = g_new(uint16_t, count);
+  g_autofree WsStepCost *costs = g_new0(WsStepCost, count);
   unsigned shared_loads = 0;
   for (uint32_t i = 0; i < count; i++) {
     bool lifted = gpu->lifted && is_lifted(gpu, &kernel->instructions[i], &shared_loads);
-    latencies[i] = plan(&program->steps[i], gpu, &kernel->instructions[i], lifted);
+    latencies[i] = plan(&program->steps[i], &costs[i], gpu, &kernel->instructions[i], lifted);
+    program->steps[i].throttle = throttle_of(program->steps[i].pipe);
     program->has_cluster_barrier |= kernel->instructions[i].op == WS_OP_CLUSTER_ARRIVE;
   }
   ws_program_link(program, gpu, latencies);
+  share_costs(program, costs);
   return program;
 }
 
@@ -220,5 +268,6 @@ void ws_program_free(WsProgram *program) {
   g_clear_pointer(&program->timeline, g_array_unref);
   g_free(program->steps);
   g_free(program->uses);
+  g_array_unref(program->costs);
   g_free(program);
 }

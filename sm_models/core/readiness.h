@@ -16,10 +16,9 @@ void ws_scan_candidates(WsSubCore *sub_core, uint64_t now);
 
 /* Finds the first cycle in which a candidate can issue, and all that can then. */
 static inline void ws_find_next_issue(WsSubCore *sub_core, uint64_t now) {
-  uint64_t candidates = sub_core->candidates;
   uint64_t earliest = ws_later(sub_core->next_slot, now) - sub_core->waits.base;
-  if (G_LIKELY(earliest < WS_FAR && candidates - 1 < (1U << WS_TABLE_WARPS) - 1)) {
-    int16_t first = ws_table_first(&sub_core->waits, candidates, (int16_t)earliest, &sub_core->view.ready);
+  if (G_LIKELY(earliest < WS_FAR && sub_core->candidates - 1 < (1U << WS_TABLE_WARPS) - 1)) {
+    int16_t first = ws_table_first(&sub_core->waits, (int16_t)earliest, &sub_core->view.ready);
     sub_core->next_issue = sub_core->waits.base + (uint16_t)first;
     if (G_LIKELY(first < WS_FAR))
       return;
@@ -27,38 +26,51 @@ static inline void ws_find_next_issue(WsSubCore *sub_core, uint64_t now) {
   ws_scan_candidates(sub_core, now);
 }
 
-static inline void ws_add_candidate(WsSubCore *sub_core, const WsWarp *warp, uint64_t now) {
+/* Returns when the warp could issue. The caller has to bring `next_issue` up to date. */
+static inline uint64_t ws_list_candidate(WsSubCore *sub_core, const WsWarp *warp) {
   unsigned position = warp->position, pipe = warp->step->pipe;
-  uint64_t ready = warp->accounted, pipe_free = sub_core->pipe_free[pipe], first = sub_core->next_issue;
+  uint64_t ready = warp->accounted, due = ws_later(ready, sub_core->pipes[pipe].free);
   if (G_LIKELY(position < WS_TABLE_WARPS)) {
     sub_core->waits.ready[position] = ws_table_time(&sub_core->waits, ready);
-    sub_core->waits.pipe_free[position] = ws_table_time(&sub_core->waits, pipe_free);
+    sub_core->waits.due[position] = ws_table_time(&sub_core->waits, due);
     sub_core->waits.pipe[position] = (int16_t)pipe;
   }
-  uint64_t time = ws_later(ws_later(ready, pipe_free), ws_later(sub_core->next_slot, now));
-  sub_core->view.ready = (sub_core->view.ready & -(uint64_t)(time >= first)) | (uint64_t)(time <= first)
-                                                                                   << position;
-  sub_core->next_issue = ws_earlier(first, time);
   sub_core->candidates |= 1ULL << position;
+  return due;
 }
 
-/* Makes the warp a candidate if its step waits for nothing of unknown duration. */
-static inline void ws_warp_enter(WsSm *sm, WsCounters *counters, WsWarp *warp) {
+static inline void ws_add_candidate(WsSubCore *sub_core, const WsWarp *warp, uint64_t now) {
+  uint64_t time = ws_later(ws_list_candidate(sub_core, warp), ws_later(sub_core->next_slot, now));
+  uint64_t first = sub_core->next_issue;
+  sub_core->view.ready = (sub_core->view.ready & -(uint64_t)(time >= first)) | (uint64_t)(time <= first)
+                                                                                   << warp->position;
+  sub_core->next_issue = ws_earlier(first, time);
+}
+
+/* Whether the warp can become a candidate: its step waits for nothing of unknown duration. If so, it is held
+ * for the rest; if not, it is blocked. */
+static inline bool ws_warp_can_wait(WsSm *sm, WsCounters *counters, WsWarp *warp) {
   const WsStep *step = warp->step;
   if (step->line != warp->line && !ws_fetch_instruction(sm, warp))
-    return;
-  if (step->constant_line && !ws_fetch_constant(sm, warp))
-    return;
-  uint64_t latest = 0;
-  for (unsigned i = 0; i < step->waits; i++)
-    latest = ws_later(latest, warp->slots[step->uses[i].slot]);
-  if (latest >= WS_SLOT_PENDING) {
-    warp->block = WS_BLOCK_OPERANDS;
-    return;
+    return false;
+  if (G_UNLIKELY(step->constant_line) && !ws_fetch_constant(sm, warp))
+    return false;
+  if (step->waits) {
+    const uint64_t *slots = warp->slots;
+    const WsSlotUse *use = step->uses, *end = use + step->waits;
+    uint64_t latest = 0;
+    do
+      latest = ws_later(ws_later(ws_later(slots[use[0].slot], slots[use[1].slot]),
+                                 ws_later(slots[use[2].slot], slots[use[3].slot])), latest);
+    while (G_UNLIKELY((use += WS_WAITS_AT_ONCE) < end));
+    if (latest >= WS_SLOT_PENDING) {
+      warp->block = WS_BLOCK_OPERANDS;
+      return false;
+    }
+    ws_hold(sm, counters, warp, latest >> WS_SLOT_STALL_BITS, latest & ((1U << WS_SLOT_STALL_BITS) - 1));
   }
-  ws_hold(sm, counters, warp, latest >> WS_SLOT_STALL_BITS, latest & ((1U << WS_SLOT_STALL_BITS) - 1));
   warp->closed_before = warp->sub_core->closed_cycles[step->pipe];
-  ws_add_candidate(warp->sub_core, warp, sm->now);
+  return true;
 }
 
 /* Moves to the warp's next instruction; false at the end of its stream. */
@@ -90,11 +102,13 @@ static inline bool ws_warp_advance(WsSm *sm, WsWarp *warp) {
   return true;
 }
 
+static inline void ws_set_slot(uint64_t *slots, WsSlotUse use, uint64_t cycle, WsStall stall) {
+  uint64_t pending = slots[use.slot] & ~(WS_SLOT_PENDING - 1);
+  slots[use.slot] = ws_later(slots[use.slot], pending | (cycle + use.latency) << WS_SLOT_STALL_BITS | stall);
+}
+
 static inline void ws_set_slots(WsWarp *warp, const WsSlotUse *uses, unsigned count, uint64_t cycle,
                                 WsStall stall) {
-  for (unsigned i = 0; i < count; i++) {
-    uint64_t *slot = &warp->slots[uses[i].slot];
-    uint64_t pending = *slot & ~(WS_SLOT_PENDING - 1);
-    *slot = ws_later(*slot, pending | (cycle + uses[i].latency) << WS_SLOT_STALL_BITS | stall);
-  }
+  for (unsigned i = 0; i < count; i++)
+    ws_set_slot(warp->slots, uses[i], cycle, stall);
 }

@@ -86,27 +86,30 @@ typedef struct {
   uint32_t next;
 } WsMemoryQueue;
 
+typedef struct {
+  uint64_t free; /* the cycle from which it takes another instruction */
+  WsPort port;
+} WsPipeState;
+
 struct WsSubCore {
   WsWaitTable waits;
   uint64_t next_issue; /* the first cycle in which a warp can issue; `view` has those that can */
   uint64_t candidates; /* warps that wait only for a known cycle or for a pipe */
   uint64_t next_slot;  /* no issue before this */
   uint64_t accounted;  /* issue slots are counted up to this cycle */
-  WsSchedulerView view;
-  uint64_t active_since;
+  WsWarp *warps;
+  uint64_t *l0_lines;
   uint64_t issued;
   uint64_t banks_busy; /* until this cycle */
+  WsSchedulerView view;
   uint64_t bank_free[WS_MAX_REGISTER_BANKS];
-  uint64_t pipe_free[WS_PIPE_COUNT]; /* cycles; set by ws_close_pipe() */
-  WsPort pipes[WS_PIPE_COUNT];
   uint32_t closed_cycles[WS_PIPE_COUNT]; /* in which each could take nothing, so far */
-  uint32_t cta_count;
-  uint64_t *arrival, *cta_warps; /* what `view` shows */
-  WsWarp *warps;
-  uint64_t occupied, fetching; /* warps */
-  uint32_t running;
-  uint64_t *l0_lines;
+  WsPipeState pipes[WS_PIPE_COUNT];
   WsMemoryQueue queues[2]; /* WS_PIPE_SHARED, WS_PIPE_GLOBAL */
+  uint64_t active_since;
+  uint64_t *arrival, *cta_warps; /* what `view` shows */
+  uint64_t occupied, fetching; /* warps */
+  uint32_t running, cta_count;
 };
 
 typedef struct WsWarpgroup WsWarpgroup;
@@ -201,6 +204,7 @@ struct WsSm {
   const WsUnitTable *units;
   WsBinding scheduler;
   bool holds_loads; /* the scheduler may */
+  bool scheduler_counts; /* it has counters of its own */
   WsWarp *issuing;
   struct WsAccessMemo *memo;
   unsigned index;
@@ -232,7 +236,7 @@ static inline WsCounters *ws_counters_of(const WsSm *sm, const WsWarp *warp) {
 }
 
 static inline void ws_close_pipe(WsSubCore *sub_core, unsigned pipe, uint64_t until) {
-  sub_core->pipe_free[pipe] = until;
+  sub_core->pipes[pipe].free = until;
   ws_table_set_pipe(&sub_core->waits, pipe, until);
 }
 

@@ -7,12 +7,13 @@ void ws_warp_hold(WsSm *sm, WsWarp *warp, uint64_t cycle, WsStall stall) {
 
 void ws_warp_prepare(WsSm *sm, WsWarp *warp) {
   warp->block = WS_BLOCK_NONE;
-  ws_warp_enter(sm, ws_counters_of(sm, warp), warp);
+  if (ws_warp_can_wait(sm, ws_counters_of(sm, warp), warp))
+    ws_add_candidate(warp->sub_core, warp, sm->now);
 }
 
 void ws_scan_candidates(WsSubCore *sub_core, uint64_t now) {
   uint64_t candidates = sub_core->candidates;
-  sub_core->waits.base = now;
+  ws_table_clear(&sub_core->waits, now);
   sub_core->next_issue = WS_NEVER;
   for (; candidates; candidates &= candidates - 1)
     ws_add_candidate(sub_core, &sub_core->warps[__builtin_ctzll(candidates)], now);
