@@ -70,15 +70,17 @@ static void plan_decision(WsDramChannel *channel, const WsDramTiming *timing) {
       ws_later(ws_later(wanted, channel->last_decision), ws_later(channel->bus_free, lead) - lead);
 }
 
-void ws_dram_add(WsDramChannel *channel, const WsDramTiming *timing, bool write, uint64_t offset,
-                 WsDramRequest request) {
+WsDramRequest *ws_dram_add(WsDramChannel *channel, const WsDramTiming *timing, bool write, uint64_t offset,
+                           uint64_t arrival, unsigned owner) {
   WsMappedBlock place = timing->map.map(&timing->map_instance, offset / timing->row_bytes, timing->banks);
-  request.row = place.index + 1;
-  request.bank = MIN(place.part, timing->banks - 1);
-  request.group = request.bank % timing->groups;
-  channel->owner = request.owner;
-  *ws_queue_push(&channel->queues[write].overflow, WsDramRequest) = request;
+  WsDramRequest *request = ws_queue_push(&channel->queues[write].overflow, WsDramRequest);
+  request->row = place.index + 1;
+  request->arrival = arrival;
+  request->bank = MIN(place.part, timing->banks - 1);
+  request->group = request->bank % timing->groups;
+  request->owner = channel->owner = owner;
   plan_decision(channel, timing);
+  return request;
 }
 
 static void admit(WsDramQueue *queue, const WsDramTiming *timing, uint64_t now, WsQueue *accepted) {

@@ -56,9 +56,9 @@ static inline bool ws_dram_is_full(const WsDramChannel *channel, const WsDramTim
 }
 
 /* `offset` counts bytes within the channel, and gives the request its row and bank. Requests come in order of
- * arrival. A write whose token is WS_NONE gets no answer. */
-void ws_dram_add(WsDramChannel *channel, const WsDramTiming *timing, bool write, uint64_t offset,
-                 WsDramRequest request);
+ * arrival. The caller fills in the rest; a write whose token is WS_NONE gets no answer. */
+WsDramRequest *ws_dram_add(WsDramChannel *channel, const WsDramTiming *timing, bool write, uint64_t offset,
+                           uint64_t arrival, unsigned owner);
 /* Makes the decisions that are due before `tick`, and appends WsDramAnswer to `answers`. */
 void ws_dram_run(WsDramChannel *channel, const WsDramTiming *timing, uint64_t tick, WsTally *tallies,
                  WsQueue *answers);

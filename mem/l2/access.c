@@ -4,7 +4,7 @@
 #include "mem/l2/misses.h"
 
 /* The visit is done no sooner than the start of its last cycle there. */
-static void use_port(WsL2Visit *visit, WsPort *port, WsUnit unit, unsigned sectors) {
+static inline void use_port(WsL2Visit *visit, WsPort *port, WsUnit unit, unsigned sectors) {
   uint64_t duration = ws_l2_port_ticks(visit->group, sectors);
   visit->counters->busy_ticks[unit] += duration;
   ws_l2_not_before(visit, ws_l2_reserve(visit, port, duration) + duration - visit->group->cycle_ticks);
@@ -54,61 +54,62 @@ static unsigned sectors_to_fetch(const WsL2Visit *visit, unsigned missing) {
 
 /* A slice's look-up for a read. */
 typedef struct {
-  WsL2Line at;
   unsigned hits, fetch; /* sectors */
 } WsL2Lookup;
 
-static WsL2Lookup look_up(WsL2Visit *visit, unsigned side, unsigned sectors) {
+static inline WsL2Lookup look_up(WsL2Visit *visit, unsigned side, unsigned sectors, WsL2Line *at) {
   use_port(visit, &ws_l2_slice(visit, side)->reads, WS_UNIT_l2, sectors);
-  WsL2Lookup lookup = {ws_l2_find(visit, side)};
-  unsigned valid = lookup.at.line ? ws_tag_valid(lookup.at.line->tag) : 0;
-  lookup.hits = sectors & valid;
+  *at = ws_l2_find(visit, side);
+  unsigned valid = at->line ? ws_tag_valid(at->line->tag) : 0;
+  WsL2Lookup lookup = {sectors & valid};
   if (lookup.hits != sectors)
     lookup.fetch = sectors_to_fetch(visit, sectors & ~valid) & ~valid;
   return lookup;
 }
 
-static void keep_fetched(WsL2Visit *visit, WsL2Lookup *lookup) {
-  if (!lookup->at.line) {
-    if (lookup->at.bypassed && visit->request.kind != WS_MESSAGE_ATOMIC)
+static inline void keep_fetched(WsL2Visit *visit, WsL2Line *at, unsigned sectors) {
+  if (!at->line) {
+    if (at->bypassed && visit->request.kind != WS_MESSAGE_ATOMIC)
       return;
-    ws_l2_allocate(visit, &lookup->at);
+    ws_l2_allocate(visit, at);
   }
-  ws_l2_validate(visit, &lookup->at, lookup->fetch);
+  ws_l2_validate(visit, at, sectors);
 }
 
-static WsL2Lookup read_home(WsL2Visit *visit, unsigned sectors) {
-  WsL2Lookup lookup = look_up(visit, visit->home, sectors);
+/* Returns the sectors that hit. */
+static unsigned read_home(WsL2Visit *visit, unsigned sectors, WsL2Line *at) {
+  WsL2Lookup lookup = look_up(visit, visit->home, sectors, at);
   if (lookup.hits)
-    ws_l2_await_data(visit, lookup.at.line, 0);
+    ws_l2_await_data(visit, at->line, 0);
   if (lookup.fetch) {
     visit->awaited = ws_l2_read_dram(visit, visit->home, visit->request.address, lookup.fetch);
-    keep_fetched(visit, &lookup);
+    keep_fetched(visit, at, lookup.fetch);
   }
-  return lookup;
+  return lookup.hits;
 }
 
 /* Returns the sectors that hit in the first slice asked. */
 static unsigned read_line(WsL2Visit *visit, unsigned sectors) {
+  WsL2Line home, copy;
   if (visit->side == visit->home)
-    return read_home(visit, sectors).hits;
+    return read_home(visit, sectors, &home);
   if (!visit->group->remote_copies) {
-    unsigned hits = read_home(visit, sectors).hits;
+    unsigned hits = read_home(visit, sectors, &home);
     cross(visit, visit->home, visit->side, ws_sector_count(sectors), false);
     prolong(visit, round_trip(visit));
     return hits;
   }
-  WsL2Lookup near = look_up(visit, visit->side, sectors);
+  WsL2Lookup near = look_up(visit, visit->side, sectors, &copy);
   if (near.fetch) {
-    read_home(visit, near.fetch);
+    read_home(visit, near.fetch, &home);
     cross(visit, visit->home, visit->side, ws_sector_count(near.fetch), false);
     use_port(visit, &ws_l2_slice(visit, visit->side)->writes, WS_UNIT_l2_write, near.fetch);
     prolong(visit, round_trip(visit));
   }
   if (near.hits && visit->awaited == WS_NONE)
-    ws_l2_await_data(visit, near.at.line, round_trip(visit));
+    ws_l2_await_data(visit, copy.line, round_trip(visit));
   if (near.fetch)
-    keep_fetched(visit, &near);
+    keep_fetched(visit, &copy, near.fetch);
   return near.hits;
 }
 
@@ -118,7 +119,7 @@ static void drop_copies(const WsL2Visit *visit, unsigned sectors, unsigned spare
     if (side == visit->home || side == spared)
       continue;
     WsCache *cache = &ws_l2_slice(visit, side)->cache;
-    WsLine *copy = ws_cache_peek(cache, ws_cache_set(cache, visit->line_index), visit->request.address);
+    WsLine *copy = ws_cache_peek(cache, ws_cache_set(cache, visit->set), visit->request.address);
     if (copy)
       copy->tag &= ~(uint64_t)sectors;
   }
@@ -147,9 +148,10 @@ static void update_atomically(WsL2Visit *visit, unsigned sectors) {
   const WsEvent *request = &visit->request;
   unsigned count = ws_sector_count(sectors), passes = MAX(ws_request_detail(request), count);
   visit->counters->l2_atomic_sectors += count;
-  WsL2Lookup lookup = read_home(visit, sectors);
-  if (lookup.at.line)
-    ws_l2_make_dirty(visit, &lookup.at, sectors, 0);
+  WsL2Line at;
+  read_home(visit, sectors, &at);
+  if (at.line)
+    ws_l2_make_dirty(visit, &at, sectors, 0);
   else
     ws_l2_write_around(visit, sectors, 0);
   drop_copies(visit, sectors, visit->home);
@@ -185,13 +187,6 @@ static void leave_copied_line(WsL2Visit *visit, WsLeftBy left_by) {
   for (unsigned side = 0; visit->group->remote_copies && side < visit->group->map->sides; side++)
     if (side != visit->home)
       leave_in_slice(visit, side, false);
-}
-
-void ws_l2_prefetch(const WsL2Visit *visit) {
-  ws_cache_prefetch(&ws_l2_slice(visit, visit->home)->cache, visit->line_index);
-  bool reads = visit->request.kind == WS_MESSAGE_READ;
-  if (visit->side != visit->home ? reads : !reads && visit->group->map->sides == 2)
-    ws_cache_prefetch(&ws_l2_slice(visit, reads ? visit->side : !visit->home)->cache, visit->line_index);
 }
 
 void ws_l2_access(WsL2Visit *visit) {

@@ -37,14 +37,21 @@ static void finish(WsL2Group *group, const WsEvent *request, uint64_t tick, uint
   answer(group, request, tick + distance);
 }
 
+static void finish_waiter(WsL2Group *group, const WsL2Waiter *waiter, uint64_t tick) {
+  finish(group, &waiter->request, ws_later(waiter->request.time, tick + waiter->delay), waiter->distance);
+}
+
 static void fill(WsL2Group *group, const WsEvent *event, WsTally *tallies) {
-  uint64_t tick = ws_ticks(event->time);
-  for (uint32_t index = ws_l2_fill(group, event->token, &tick, tallies), next; index != WS_NONE;
-       index = next) {
+  uint64_t tick = ws_l2_fill(group, event->token, ws_ticks(event->time), tallies);
+  const WsL2Miss *miss = ws_l2_miss_at(group, event->token);
+  if (miss->last_waiter == WS_NONE)
+    return;
+  finish_waiter(group, &miss->first, tick);
+  for (uint32_t index = miss->first.next; index != WS_NONE;) {
     const WsL2Waiter *waiter = ws_pool_at(&group->waiters, WsL2Waiter, index);
-    next = waiter->next;
-    finish(group, &waiter->request, ws_later(waiter->request.time, tick + waiter->delay), waiter->distance);
+    finish_waiter(group, waiter, tick);
     ws_pool_give(&group->waiters, WsL2Waiter, index);
+    index = waiter->next;
   }
 }
 
@@ -63,14 +70,17 @@ static void begin(WsL2Group *group, WsL2Visit *visit, WsCounters *counters, bool
   visit->counters = counters;
   visit->done = visit->tick = timed ? ws_ticks(request->time) : 0;
   visit->place = place;
-  visit->line_index = (place.block * map->sides + place.side) << line_bits |
-                      (request->address / WS_LINE_BYTES & ((1U << line_bits) - 1));
+  visit->slices = &group->slices[(size_t)place.column * map->sides];
+  visit->set = ws_cache_locate(&visit->slices->cache, (place.block * map->sides + place.side) << line_bits |
+                      (request->address / WS_LINE_BYTES & ((1U << line_bits) - 1)));
   visit->side = ws_side_of_gpc(map, group->gpc_of_sm[request->node]);
   visit->home = placed == WS_NONE ? place.side : placed;
   visit->timed = timed;
   visit->delay = 0;
   visit->awaited = WS_NONE;
-  ws_l2_prefetch(visit);
+  ws_cache_prefetch(&visit->slices[visit->home].cache, visit->set);
+  /* A read looks in its own partition too, and a write for copies. */
+  ws_cache_prefetch(&visit->slices[request->kind != WS_MESSAGE_READ && map->sides == 2 ? !visit->home : visit->side].cache, visit->set);
 }
 
 static void access_memory(WsL2Visit *visit) {
@@ -105,13 +115,6 @@ static void serve(WsL2Group *group, WsL2Visit *visit, WsTally *tallies) {
     ws_l2_wait(visit, distance);
 }
 
-static void prefetch_waiter(const WsL2Group *group, const WsEvent *event) {
-  uint32_t waiter =
-      event->kind == WS_MESSAGE_FILL ? ws_l2_miss_at(group, event->token)->first_waiter : WS_NONE;
-  if (waiter != WS_NONE)
-    ws_prefetch_range(ws_pool_at(&group->waiters, WsL2Waiter, waiter), WS_HOST_LINE_BYTES + 1);
-}
-
 static void serve_until(WsL2Group *group, uint64_t end, WsTally *tallies) {
   WsL2Visit ring[AHEAD];
   unsigned served = 0;
@@ -119,8 +122,6 @@ static void serve_until(WsL2Group *group, uint64_t end, WsTally *tallies) {
   for (; ws_wheel_pop(&group->inbox, end, &ring[begun % AHEAD].request); begun++) {
     WsL2Visit *next = &ring[begun % AHEAD];
     begin(group, next, &tallies[next->request.owner].counters, true);
-    if (begun >= AHEAD / 2)
-      prefetch_waiter(group, &ring[(begun - AHEAD / 2) % AHEAD].request);
     if (begun - served == AHEAD - 1)
       serve(group, &ring[served++ % AHEAD], tallies);
   }

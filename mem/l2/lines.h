@@ -21,12 +21,12 @@ typedef struct {
 } WsL2Line;
 
 static inline WsCacheRequest ws_l2_cache_request(const WsL2Visit *visit) {
-  return (WsCacheRequest){visit->request.address, visit->counters, ws_requester_of(&visit->request)};
+  return (WsCacheRequest){&visit->request, visit->counters};
 }
 
 static inline WsL2Line ws_l2_find(const WsL2Visit *visit, unsigned side) {
   WsCache *cache = &ws_l2_slice(visit, side)->cache;
-  WsSet *set = ws_cache_set(cache, visit->line_index);
+  WsSet *set = ws_cache_set(cache, visit->set);
   WsCacheRequest request = ws_l2_cache_request(visit);
   WsLine *line = ws_cache_find(cache, set, request);
   bool by_sm = visit->request.kind != WS_MESSAGE_COPY;

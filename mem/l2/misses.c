@@ -1,31 +1,30 @@
 #include "mem/l2/misses.h"
 
-static WsL2Miss locate(const WsL2Visit *visit, unsigned side, uint64_t address, unsigned sectors) {
+/* A miss that waits for an MSHR. */
+typedef struct {
+  uint64_t offset; /* in its channel */
+  WsRequester requester;
+  uint32_t channel, miss;
+} HeldMiss;
+
+/* Returns the line's channel. */
+static inline uint32_t locate(const WsL2Visit *visit, unsigned side, uint64_t address, uint64_t *offset) {
   const WsAddressMap *map = visit->group->map;
   WsPlace place = address == visit->request.address ? visit->place : ws_place_of(map, address);
   /* A placed page has blocks on one side that the hash would have spread over all. */
   uint64_t block = map->pages ? place.block * map->sides + place.side : place.block;
   uint32_t channel = ws_deal(block * map->columns_per_group + place.column, map->channels_per_side, &block);
-  return (WsL2Miss){.first_waiter = WS_NONE,
-                    .address = address,
-                    .offset = block << map->block_shift | (address & ((1U << map->block_shift) - 1)),
-                    .requester = ws_requester_of(&visit->request),
-                    .slice = place.column * map->sides + side,
-                    .channel = channel * map->sides + side,
-                    .sectors = sectors,
-                    .owner = visit->request.owner};
+  *offset = block << map->block_shift | (address & ((1U << map->block_shift) - 1));
+  return channel * map->sides + side;
 }
 
-static void send(WsL2Group *group, WsL2Miss *miss, bool write, uint32_t token, uint64_t tick) {
-  WsDramChannel *channel = &group->channels[miss->channel];
-  miss->start = tick;
-  ws_dram_add(channel, &group->dram, write, miss->offset,
-              (WsDramRequest){.arrival = tick,
-                              .requester = miss->requester,
-                              .token = token,
-                              .sectors = ws_sector_count(miss->sectors),
-                              .owner = miss->owner});
-  group->next_dram_tick = ws_earlier(group->next_dram_tick, channel->next_decision);
+static inline void send(WsL2Group *group, uint32_t channel, bool write, uint64_t offset, uint64_t tick,
+                        WsRequester requester, uint32_t token, unsigned sectors, unsigned owner) {
+  WsDramRequest *request = ws_dram_add(&group->channels[channel], &group->dram, write, offset, tick, owner);
+  request->requester = requester;
+  request->token = token;
+  request->sectors = ws_sector_count(sectors);
+  group->next_dram_tick = ws_earlier(group->next_dram_tick, group->channels[channel].next_decision);
 }
 
 uint32_t ws_l2_read_dram(const WsL2Visit *visit, unsigned side, uint64_t address, unsigned sectors) {
@@ -34,16 +33,23 @@ uint32_t ws_l2_read_dram(const WsL2Visit *visit, unsigned side, uint64_t address
   if (!visit->timed)
     return WS_NONE;
   uint32_t index = ws_pool_take(&group->misses, WsL2Miss);
+  WsL2Slice *slice = ws_l2_slice(visit, side);
   WsL2Miss *miss = ws_l2_miss_at(group, index);
-  *miss = locate(visit, side, address, sectors);
-  WsL2Slice *slice = &group->slices[miss->slice];
+  miss->first.start = (uint32_t)ws_cycle_of(visit->tick);
+  miss->address = address;
+  miss->last_waiter = WS_NONE;
+  miss->slice = visit->place.column * group->map->sides + side;
+  miss->sectors = sectors;
+  miss->owner = visit->request.owner;
+  uint64_t offset;
+  uint32_t channel = locate(visit, side, address, &offset);
   if (slice->free_mshrs) {
     slice->free_mshrs--;
-    send(group, miss, false, index, visit->tick);
+    send(group, channel, false, offset, visit->tick, ws_requester_of(&visit->request), index, sectors, visit->request.owner);
   } else {
     visit->counters->l2_misses_held++;
     slice->held_since = ws_queue_length(&slice->held_misses) ? slice->held_since : visit->tick;
-    *ws_queue_push(&slice->held_misses, uint32_t) = index;
+    *ws_queue_push(&slice->held_misses, HeldMiss) = (HeldMiss){offset, ws_requester_of(&visit->request), channel, index};
   }
   return index;
 }
@@ -53,49 +59,57 @@ void ws_l2_write_dram(WsL2Visit *visit, unsigned side, uint64_t address, unsigne
   visit->counters->dram_write_sectors += ws_sector_count(sectors);
   if (!visit->timed)
     return;
-  WsL2Miss write = locate(visit, side, address, sectors);
-  uint32_t token = WS_NONE;
-  if (visit->awaited == WS_NONE && ws_dram_is_full(&group->channels[write.channel], &group->dram)) {
+  uint64_t offset;
+  uint32_t channel = locate(visit, side, address, &offset), token = WS_NONE;
+  if (visit->awaited == WS_NONE && ws_dram_is_full(&group->channels[channel], &group->dram)) {
     token = visit->awaited = ws_pool_take(&group->misses, WsL2Miss);
-    *ws_l2_miss_at(group, token) = (WsL2Miss){.first_waiter = WS_NONE, .address = WS_NEVER};
+    *ws_l2_miss_at(group, token) = (WsL2Miss){.last_waiter = WS_NONE, .address = WS_NEVER};
   }
-  send(group, &write, true, token, visit->tick);
+  send(group, channel, true, offset, visit->tick, ws_requester_of(&visit->request), token, sectors, visit->request.owner);
 }
 
 void ws_l2_wait(const WsL2Visit *visit, uint32_t distance) {
   WsL2Group *group = visit->group;
-  uint32_t index = ws_pool_take(&group->waiters, WsL2Waiter);
-  WsL2Waiter *waiters = group->waiters.items;
-  waiters[index] =
-      (WsL2Waiter){WS_NONE, (uint32_t)ws_earlier(visit->delay, UINT32_MAX), distance, visit->request};
-  waiters[index].request.time = visit->done;
   WsL2Miss *miss = ws_l2_miss_at(group, visit->awaited);
-  *(miss->first_waiter == WS_NONE ? &miss->first_waiter : &waiters[miss->last_waiter].next) = index;
+  WsL2Waiter *waiter = &miss->first;
+  uint32_t index = 0;
+  if (miss->last_waiter != WS_NONE) {
+    index = ws_pool_take(&group->waiters, WsL2Waiter);
+    WsL2Waiter *waiters = group->waiters.items;
+    (waiter->next == WS_NONE ? waiter : &waiters[miss->last_waiter])->next = index;
+    waiter = &waiters[index];
+  }
   miss->last_waiter = index;
+  waiter->request = visit->request;
+  waiter->request.time = visit->done;
+  waiter->delay = (uint32_t)ws_earlier(visit->delay, UINT32_MAX);
+  waiter->distance = distance;
+  waiter->next = WS_NONE;
 }
 
-uint32_t ws_l2_fill(WsL2Group *group, uint32_t index, uint64_t *tick, WsTally *tallies) {
-  WsL2Miss miss = *ws_l2_miss_at(group, index);
-  ws_l2_miss_at(group, index)->address = WS_NEVER;
+uint64_t ws_l2_fill(WsL2Group *group, uint32_t index, uint64_t tick, WsTally *tallies) {
+  WsL2Miss *miss = ws_l2_miss_at(group, index);
+  miss->address = WS_NEVER;
   ws_pool_give(&group->misses, WsL2Miss, index);
-  if (!miss.sectors)
-    return miss.first_waiter;
-  WsL2Slice *slice = &group->slices[miss.slice];
-  WsCounters *counters = &tallies[miss.owner].counters;
-  counters->l2_miss_cycles += ws_cycle_of(*tick - miss.start);
+  if (!miss->sectors)
+    return tick;
+  WsL2Slice *slice = &group->slices[miss->slice];
+  WsCounters *counters = &tallies[miss->owner].counters;
+  counters->l2_miss_cycles += (uint32_t)ws_cycle_of(tick) - miss->first.start;
   if (ws_queue_length(&slice->held_misses)) {
-    counters->busy_ticks[WS_UNIT_l2_misses] += *tick - slice->held_since;
-    slice->held_since = *tick;
-    uint32_t next = *ws_queue_front(&slice->held_misses, uint32_t);
+    counters->busy_ticks[WS_UNIT_l2_misses] += tick - slice->held_since;
+    slice->held_since = tick;
+    const HeldMiss *held = ws_queue_front(&slice->held_misses, HeldMiss);
     slice->held_misses.head++;
-    send(group, ws_l2_miss_at(group, next), false, next, *tick);
+    WsL2Miss *next = ws_l2_miss_at(group, held->miss);
+    next->first.start = (uint32_t)ws_cycle_of(tick);
+    send(group, held->channel, false, held->offset, tick, held->requester, held->miss, next->sectors, next->owner);
   } else {
     slice->free_mshrs++;
   }
-  uint64_t duration = ws_l2_port_ticks(group, miss.sectors);
+  uint64_t duration = ws_l2_port_ticks(group, miss->sectors);
   counters->busy_ticks[WS_UNIT_l2_write] += duration;
-  *tick = ws_port_reserve(&slice->writes, *tick, duration);
-  return miss.first_waiter;
+  return ws_port_reserve(&slice->writes, tick, duration);
 }
 
 void ws_l2_run_dram(WsL2Group *group, uint64_t end, WsTally *tallies) {

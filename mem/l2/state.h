@@ -13,7 +13,7 @@ typedef struct {
   WsBinding bypass;
   uint32_t insertions;
   uint32_t free_mshrs;
-  WsQueue held_misses; /* indices of those that wait for an MSHR */
+  WsQueue held_misses; /* those that wait for an MSHR */
   uint64_t held_since; /* tick: while there are any, they are counted up to it */
 } WsL2Slice;
 
@@ -65,7 +65,8 @@ typedef struct {
   WsEvent request;
   uint64_t tick; /* of its arrival */
   WsPlace place;
-  uint64_t line_index; /* for its sets */
+  size_t set; /* see ws_cache_locate() */
+  WsL2Slice *slices; /* its column's, by side */
   unsigned side, home; /* the partitions that it enters by, and that hold its line */
   bool timed;          /* if not, it changes tags and counts sectors, but takes no port */
 
@@ -75,7 +76,7 @@ typedef struct {
 } WsL2Visit;
 
 static inline WsL2Slice *ws_l2_slice(const WsL2Visit *visit, unsigned side) {
-  return &visit->group->slices[visit->place.column * visit->group->map->sides + side];
+  return &visit->slices[side];
 }
 
 /* Takes the port from the visit's arrival, and returns when it got it. */

@@ -10,15 +10,15 @@ static unsigned answer_sectors(const WsEvent *message) {
   return has_data && !(message->flags & WS_MESSAGE_PREFETCH) ? ws_sector_count(message->mask) : 0;
 }
 
-static void answer_sm(WsGpcPort *port, const WsEvent *request, uint64_t now, uint64_t tick) {
-  if (request->flags & WS_MESSAGE_FROM_TMA) {
-    ws_tma_answered(port, request, now, tick);
+/* `asker` tells the request apart from others that the answer serves. */
+static inline void answer_sm(WsGpcPort *port, const WsEvent *answer, WsMergedRead asker, unsigned sectors, uint64_t tick) {
+  if (asker.flags & WS_MESSAGE_FROM_TMA) {
+    ws_tma_answered(port, answer, asker.node, asker.token, tick);
     return;
   }
-  unsigned sectors = answer_sectors(request);
   if (sectors)
-    tick = ws_gpc_enter_sm(port, request->node, request->owner, tick, sectors);
-  ws_gpc_deliver(port, request, ws_cycle_of(tick) + port->gpu->noc.latency);
+    tick = ws_gpc_enter_sm(port, asker.node, answer->owner, tick, sectors);
+  ws_gpc_deliver_to(port, asker.node, answer, ws_cycle_of(tick) + port->gpu->noc.latency)->token = asker.token;
 }
 
 static void take_answer(WsGpcPort *port, const WsEvent *answer) {
@@ -29,14 +29,14 @@ static void take_answer(WsGpcPort *port, const WsEvent *answer) {
                        sectors * port->gpc_read_ticks);
   if (answer->kind == WS_MESSAGE_READ) {
     for (uint32_t token = answer->token; token != WS_NONE;) {
-      WsEvent request;
-      token = ws_merger_take(&port->merger, token, &request);
-      answer_sm(port, &request, answer->time, tick);
+      WsMergedRead read = *ws_merger_take(&port->merger, token);
+      answer_sm(port, answer, read, sectors, tick);
+      token = read.next;
     }
   } else if (answer->kind == WS_MESSAGE_CODE) {
     ws_code_cache_fill(port, answer, tick);
   } else {
-    answer_sm(port, answer, answer->time, tick);
+    answer_sm(port, answer, (WsMergedRead){.token = answer->token, .node = answer->node, .flags = answer->flags}, sectors, tick);
   }
 }
 
@@ -71,6 +71,14 @@ static void handle(WsGpcPort *port, const WsEvent *message) {
   }
 }
 
+static void prefetch_span(const WsGpcPort *port, uint64_t start, uint64_t end) {
+  for (uint32_t i = 0; i < port->inbox.nodes.tail; i++) {
+    const WsEvent *message = ws_wheel_preview(&port->inbox, i);
+    if (message->kind == WS_MESSAGE_READ && message->time - start < end - start)
+      ws_merger_prefetch(&port->merger, message);
+  }
+}
+
 uint64_t ws_gpc_run(WsGpcPort *port, uint64_t end, WsTally *tallies) {
   port->tallies = tallies;
   port->next_due = WS_NEVER;
@@ -84,8 +92,9 @@ uint64_t ws_gpc_run(WsGpcPort *port, uint64_t end, WsTally *tallies) {
   for (uint64_t previewed = WS_NEVER; ws_wheel_pop(&port->inbox, end, &message);) {
     if (previewed != port->inbox.open_span) {
       previewed = port->inbox.open_span;
-      ws_merger_prefetch(&port->merger, &port->inbox, message.time, end);
+      prefetch_span(port, message.time, end);
     }
+    port->now = message.time;
     handle(port, &message);
   }
   return MIN(port->next_due, port->inbox.earliest);
@@ -120,7 +129,7 @@ WsGpcPort *ws_gpc_new(WsArena *arena, const WsGpu *gpu, unsigned gpc, unsigned f
                       .page_shift = g_bit_storage(gpu->tlb.reach) - 1,
                       .tma_line_ticks = ws_ticks_of(gpu->tma.line_interval)};
   ws_wheel_init(&port->inbox);
-  ws_merger_init(&port->merger, arena, sms);
+  ws_merger_init(&port->merger, arena, gpu, sms);
   port->code.line_count = (uint32_t)(gpu->gpc.code_cache_size / WS_LINE_BYTES);
   port->code.preloads = ws_arena_array(arena, WsPreload, 2 * (size_t)gpu->launch.max_kernels);
   port->code.lines = ws_arena_array(arena, WsCodeCacheLine, port->code.line_count);
@@ -142,7 +151,7 @@ void ws_gpc_free(WsGpcPort *port) {
   for (unsigned i = 0; i < port->sms; i++)
     g_free(port->sm_ports[i].tma.jobs.items);
   ws_wheel_clear(&port->inbox);
-  g_free(port->merger.reads.items);
+  ws_merger_clear(&port->merger);
   g_free(port->code.waiting.items);
   g_free(port->tma_jobs.items);
   g_free(port->notices.items);

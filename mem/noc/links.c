@@ -4,15 +4,7 @@
 #include "mem/noc/tlb.h"
 
 void ws_gpc_deliver(WsGpcPort *port, const WsEvent *message, uint64_t time) {
-  WsEvent *timed = ws_wheel_add(&ws_sm_port(port, message->node)->link->inbox, time);
-  *timed = *message;
-  timed->time = time;
-  port->next_due = MIN(port->next_due, time);
-}
-
-uint64_t ws_gpc_enter_sm(WsGpcPort *port, unsigned sm, unsigned kernel, uint64_t tick, unsigned sectors) {
-  return ws_use_link(&ws_sm_port(port, sm)->in, &ws_gpc_counters(port, kernel)->busy_ticks[WS_UNIT_sm_read],
-                     tick, sectors * port->sm_read_ticks);
+  ws_gpc_deliver_to(port, message->node, message, time);
 }
 
 WsEvent *ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tick) {
@@ -20,7 +12,7 @@ WsEvent *ws_gpc_send_to_l2(WsGpcPort *port, const WsEvent *request, uint64_t tic
       ws_side_of_page(port->map, request->address) == WS_NONE)
     ws_post(&port->first_touches, request);
   WsEvent *message = ws_queue_push(port->to_l2[ws_place_of(port->map, request->address).group], WsEvent);
-  *message = *request;
+  ws_message_copy(message, request);
   message->time = ws_cycle_of(tick) + port->gpu->noc.latency;
   port->next_due = MIN(port->next_due, message->time);
   return message;
@@ -55,7 +47,7 @@ uint64_t ws_gpc_request(WsGpcPort *port, const WsEvent *request) {
                               tick, ws_later(flits * port->sm_write_ticks, masked));
   uint32_t token = request->token;
   if (request->kind == WS_MESSAGE_READ) {
-    token = ws_merger_add(&port->merger, request, port->gpu);
+    token = ws_merger_add(&port->merger, request, port->now);
     if (token == WS_NONE) {
       counters->merged_sectors += ws_sector_count(request->mask);
       return left;

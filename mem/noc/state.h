@@ -4,17 +4,29 @@
 #include "mem/cache/prefetch/prefetcher.h"
 #include "mem/noc/gpc_port.h"
 
-/* A read on its way to L2, or one that has joined it. */
+/* A read on its way to L2, or one that has joined it: what its answer does not bring back. */
 typedef struct {
-  uint32_t next;  /* the next that has joined, or WS_NONE */
-  uint32_t reads; /* in the first: how many its answer will serve */
-  WsEvent request;
+  uint32_t next;   /* the next that has joined, or WS_NONE */
+  uint32_t recent; /* its number among the recent reads; no longer once it has been answered */
+  uint32_t token;
+  uint16_t node, flags;
 } WsMergedRead;
+
+/* A read that others may still join. */
+typedef struct {
+  uint64_t sectors; /* its line | its mask */
+  uint64_t end;     /* the cycle from which none may */
+  uint32_t read;    /* in the pool */
+  uint16_t reads;   /* how many its answer will serve */
+  uint8_t owner;
+} WsRecentRead;
 
 typedef struct {
   WsPool reads;     /* WsMergedRead */
-  uint32_t *recent; /* by a hash of the line: a read in flight, or WS_NONE */
-  uint32_t recent_shift;
+  WsQueue recent;   /* WsRecentRead */
+  uint32_t *latest; /* by a hash of the sectors: a number in `recent`, which may have left it */
+  uint32_t hash_shift;
+  uint32_t window, limit;
 } WsMerger;
 
 /* Direct-mapped. */
@@ -74,6 +86,7 @@ struct WsGpcPort {
   WsPort in, out;
   uint64_t sm_read_ticks, sm_write_ticks, gpc_read_ticks, gpc_write_ticks; /* for a sector */
   uint64_t sm_partial_ticks, tma_line_ticks;
+  uint64_t now;
   uint64_t next_due; /* the earliest message sent in this run */
   bool prefetches;
   WsTally *tallies;

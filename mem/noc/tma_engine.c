@@ -88,7 +88,8 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
     engine->row++;
   }
   unsigned sectors = ws_sectors_of(offset, bytes);
-  WsEvent request = {.time = ws_cycle_of(engine->pace.free_tick),
+  WsEvent request;
+  ws_message_write(&request, (WsEvent){.time = ws_cycle_of(engine->pace.free_tick),
                      .address = address - offset,
                      .token = index,
                      .value = ws_request_value(0, ws_sector_count(sectors)),
@@ -98,7 +99,7 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
                      .mask = sectors,
                      .flags = WS_MESSAGE_FROM_TMA |
                               (job->transfer.receiver_count > 1 ? WS_MESSAGE_MULTICAST : 0) |
-                              (job->transfer.kind == WS_TMA_PREFETCH ? WS_MESSAGE_PREFETCH : 0)};
+                              (job->transfer.kind == WS_TMA_PREFETCH ? WS_MESSAGE_PREFETCH : 0)});
   WsCounters *counters = ws_gpc_counters(port, request.owner);
   *(request.kind == WS_MESSAGE_READ ? &counters->tma_read_sectors : &counters->tma_write_sectors) +=
       ws_sector_count(sectors);
@@ -173,23 +174,24 @@ void ws_tma_step(WsGpcPort *port, unsigned sm, uint64_t time) {
   advance(port, sm, time);
 }
 
-void ws_tma_answered(WsGpcPort *port, const WsEvent *request, uint64_t now, uint64_t tick) {
-  const WsTmaTransfer *transfer = &job_at(port, request->token)->transfer;
+void ws_tma_answered(WsGpcPort *port, const WsEvent *answer, unsigned sm, uint32_t job, uint64_t tick) {
+  uint64_t now = answer->time;
+  const WsTmaTransfer *transfer = &job_at(port, job)->transfer;
   uint64_t arrival = tick;
   if (transfer->kind == WS_TMA_LOAD) {
-    unsigned sectors = ws_sector_count(request->mask);
+    unsigned sectors = ws_sector_count(answer->mask);
     for (unsigned i = 0; i < transfer->receiver_count; i++)
       arrival =
-          ws_later(arrival, ws_gpc_enter_sm(port, transfer->receivers[i].sm, request->owner, tick, sectors));
-    ws_gpc_counters(port, request->owner)->multicast_sectors +=
+          ws_later(arrival, ws_gpc_enter_sm(port, transfer->receivers[i].sm, answer->owner, tick, sectors));
+    ws_gpc_counters(port, answer->owner)->multicast_sectors +=
         (uint64_t)sectors * (transfer->receiver_count - 1);
   }
-  count_answer(port, request->node, request->token, now, arrival);
-  WsTmaEngine *engine = &ws_sm_port(port, request->node)->tma;
+  count_answer(port, sm, job, now, arrival);
+  WsTmaEngine *engine = &ws_sm_port(port, sm)->tma;
   if (engine->blocked_since)
-    ws_gpc_counters(port, request->owner)->busy_ticks[WS_UNIT_tma_lines] +=
+    ws_gpc_counters(port, answer->owner)->busy_ticks[WS_UNIT_tma_lines] +=
         ws_ticks(ws_later(now, engine->blocked_since) - engine->blocked_since);
   engine->blocked_since = 0;
   if (engine->credits++ == 0 && !engine->step_due)
-    advance(port, request->node, ws_later(now, ws_cycle_of(arrival)));
+    advance(port, sm, ws_later(now, ws_cycle_of(arrival)));
 }

@@ -8,4 +8,4 @@
 void ws_tma_accept(WsGpcPort *port, const WsEvent *announcement);
 void ws_tma_step(WsGpcPort *port, unsigned sm, uint64_t time);
 /* `tick` is when the answer to `request` has entered the GPC. */
-void ws_tma_answered(WsGpcPort *port, const WsEvent *request, uint64_t now, uint64_t tick);
+void ws_tma_answered(WsGpcPort *port, const WsEvent *answer, unsigned sm, uint32_t job, uint64_t tick);

@@ -28,6 +28,7 @@ static inline void ws_charge(WsSm *sm, WsCounters *counters, WsWarp *warp, uint6
 
 /* The same if `cycle` is later. It has no branch, as the host could not predict one. */
 static inline void ws_hold(WsSm *sm, WsCounters *counters, WsWarp *warp, uint64_t cycle, WsStall stall) {
-  warp->last_stall ^= (warp->last_stall ^ stall) & -(unsigned)(cycle > warp->accounted);
+  unsigned is_later = (unsigned)((int64_t)(warp->accounted - cycle) >> 63);
+  warp->last_stall ^= (warp->last_stall ^ stall) & is_later;
   ws_charge(sm, counters, warp, ws_later(cycle, warp->accounted), stall);
 }

@@ -91,7 +91,7 @@ static bool is_lifted(const WsGpu *gpu, const WsInstruction *instruction, unsign
 
 static unsigned plan(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const WsInstruction *instruction, bool lifted) {
   *step =
-      (WsStep){.op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
+      (WsStep){.instruction = instruction, .op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
   if (instruction->flags & WS_FLAG_CONSTANT_OPERAND && instruction->op != WS_OP_CONSTANT)
     step->constant_line = instruction->constant / WS_CONSTANT_LINE_BYTES + 1;
   if (lifted)

@@ -49,6 +49,7 @@ typedef struct {
 #define WS_SETS_AT_ONCE 2
 
 typedef struct {
+  const WsInstruction *instruction;
   const WsSlotUse *uses; /* the waits, then the results, then the sources that must not be overwritten yet */
   uint16_t waits, results, sources; /* a fixed step's sources count as results */
   uint8_t op;                       /* WsOp */

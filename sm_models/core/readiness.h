@@ -32,8 +32,8 @@ static inline uint64_t ws_list_candidate(WsSubCore *sub_core, const WsWarp *warp
   uint64_t ready = warp->accounted, due = ws_later(ready, sub_core->pipes[pipe].free);
   if (G_LIKELY(position < WS_TABLE_WARPS)) {
     sub_core->waits.ready[position] = ws_table_time(&sub_core->waits, ready);
-    sub_core->waits.due[position] = ws_table_time(&sub_core->waits, due);
-    sub_core->waits.pipe[position] = (int16_t)pipe;
+    ws_table_set(sub_core->waits.due, position, ws_table_time(&sub_core->waits, due));
+    ws_table_set(sub_core->waits.pipe, position, (int16_t)pipe);
   }
   sub_core->candidates |= 1ULL << position;
   return due;

@@ -245,7 +245,7 @@ static inline uint32_t ws_step_index(const WsProgram *program, const WsStep *ste
 }
 
 static inline const WsInstruction *ws_instruction_of(const WsWarp *warp) {
-  return &warp->program->kernel->instructions[ws_step_index(warp->program, warp->step)];
+  return warp->step->instruction;
 }
 
 static inline WsOperation *ws_operation_at(WsSm *sm, uint32_t index) {

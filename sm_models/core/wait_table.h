@@ -23,18 +23,22 @@ static inline int16_t ws_table_time(const WsWaitTable *table, uint64_t cycle) {
   return (int16_t)ws_earlier(ws_later(cycle, table->base) - table->base, WS_FAR);
 }
 
-static inline void ws_table_remove(WsWaitTable *table, unsigned position) {
-  if (position < WS_TABLE_WARPS)
-    table->due[position] = table->ready[position] = WS_FAR;
-}
-
 static inline void ws_table_clear(WsWaitTable *table, uint64_t base) {
   table->base = base;
   for (unsigned i = 0; i < WS_TABLE_WARPS; i++)
-    ws_table_remove(table, i);
+    table->due[i] = table->ready[i] = WS_FAR;
 }
 
 #ifdef __SSE2__
+
+/* Writes a whole vector: the host would make the next read of one wait for a narrower write, and for all the
+ * writes before it. */
+static inline void ws_table_set(int16_t *column, unsigned position, int16_t value) {
+  static const int16_t lanes[15] = {[7] = -1};
+  __m128i *half = (__m128i *)column + position / 8;
+  __m128i lane = _mm_loadu_si128((const __m128i *)(lanes + 7 - position % 8));
+  *half = _mm_or_si128(_mm_and_si128(lane, _mm_set1_epi16(value)), _mm_andnot_si128(lane, *half));
+}
 
 /* The pipe is free at `cycle`, which may be sooner than was thought. */
 static inline void ws_table_set_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
@@ -73,6 +77,10 @@ static inline int16_t ws_table_first(const WsWaitTable *table, int16_t earliest,
 
 #else
 
+static inline void ws_table_set(int16_t *column, unsigned position, int16_t value) {
+  column[position] = value;
+}
+
 static inline void ws_table_set_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
   int16_t time = ws_table_time(table, cycle);
   for (unsigned i = 0; i < WS_TABLE_WARPS; i++)
@@ -95,3 +103,10 @@ static inline int16_t ws_table_first(const WsWaitTable *table, int16_t earliest,
 }
 
 #endif
+
+static inline void ws_table_remove(WsWaitTable *table, unsigned position) {
+  if (position >= WS_TABLE_WARPS)
+    return;
+  table->ready[position] = WS_FAR;
+  ws_table_set(table->due, position, WS_FAR);
+}

@@ -71,7 +71,7 @@ static uint64_t use_array(WsSm *sm, WsCounters *counters, unsigned cycles) {
 }
 
 /* `token` is WS_NONE in a prefetch. */
-static uint32_t send_miss(WsSm *sm, const WsEvent *request, unsigned sectors) {
+static inline uint32_t send_miss(WsSm *sm, const WsEvent *request, unsigned sectors) {
   WsL1 *l1 = &sm->l1;
   uint32_t index = ws_pool_take(&l1->misses, Miss);
   *ws_pool_at(&l1->misses, Miss, index) =
@@ -83,7 +83,7 @@ static uint32_t send_miss(WsSm *sm, const WsEvent *request, unsigned sectors) {
     operation->missed = true;
   }
   WsEvent *message = ws_queue_push(&sm->link.outbox, WsEvent);
-  *message = *request;
+  ws_message_copy(message, request);
   message->token = index;
   message->mask = sectors;
   return index;
@@ -116,17 +116,17 @@ static void tell_scheduler(WsSm *sm, WsCacheRequest request, uint64_t address, W
   const WsSchedulerOps *ops = sm->scheduler.ops;
   if (ops->hear_l1)
     ops->hear_l1(ws_instance_for(&sm->scheduler, request.counters),
-                 &(WsCacheEvent){address, sm->now, request.requester, outcome});
+                 &(WsCacheEvent){address, sm->now, ws_requester_of(request.message), outcome});
 }
 
 /* Finds the line or takes it in. NULL if it is to stay out. */
-static inline WsLine *use_line(WsSm *sm, const WsEvent *message, WsCounters *counters) {
+static inline WsLine *use_line(WsSm *sm, const WsEvent *message, size_t place, WsCounters *counters) {
   WsL1 *l1 = &sm->l1;
-  WsCacheRequest request = {message->address, counters, ws_requester_of(message)};
-  WsSet *set = ws_cache_set(&l1->cache, message->address / WS_LINE_BYTES);
+  WsCacheRequest request = {message, counters};
+  WsSet *set = ws_cache_set(&l1->cache, place);
   WsLine *line = ws_cache_find(&l1->cache, set, request);
-  if (G_UNLIKELY(l1->has_listeners) && !request.requester.prefetch) {
-    tell_scheduler(sm, request, request.address, line ? WS_CACHE_HIT : WS_CACHE_MISS);
+  if (G_UNLIKELY(l1->has_listeners) && !ws_requester_of(message).prefetch) {
+    tell_scheduler(sm, request, message->address, line ? WS_CACHE_HIT : WS_CACHE_MISS);
     if (ws_bypasses(&l1->bypass, request, line, sm->now))
       return line;
   }
@@ -142,10 +142,8 @@ static inline WsLine *use_line(WsSm *sm, const WsEvent *message, WsCounters *cou
 static void fetch_sectors(WsSm *sm, WsLine *line, const WsEvent *message, unsigned missing) {
   uint64_t noted = send_miss(sm, message, missing) + 1;
   line->tag |= missing;
-  for (; missing; missing &= missing - 1) {
-    unsigned shift = (unsigned)__builtin_ctz(missing) * NOTE_BITS;
-    line->note = (line->note & ~(0xffffULL << shift)) | noted << shift;
-  }
+  uint64_t ones = missing * 0x200040008001ULL & 0x1000100010001ULL; /* in each of their notes */
+  line->note = (line->note & ~(ones * 0xffff)) | ones * noted;
 }
 
 /* L1 has no dirty sectors, so those bits of a tag mark the ones that were prefetched and not yet read. */
@@ -160,12 +158,12 @@ static G_GNUC_NO_INLINE void prefetch(WsSm *sm, const WsEvent *read, bool hit, W
     request.address = ws_prefetched_line(addresses[i]);
     request.token = WS_NONE;
     request.flags = WS_MESSAGE_SPECULATIVE;
-    WsLine *line =
-        ws_cache_peek(&l1->cache, ws_cache_set(&l1->cache, request.address / WS_LINE_BYTES), request.address);
+    size_t place = ws_cache_locate(&l1->cache, request.address / WS_LINE_BYTES);
+    WsLine *line = ws_cache_peek(&l1->cache, ws_cache_set(&l1->cache, place), request.address);
     unsigned missing = request.mask & ~(line ? ws_tag_valid(line->tag) : 0);
     if (!missing)
       continue;
-    line = line ? line : use_line(sm, &request, counters);
+    line = line ? line : use_line(sm, &request, place, counters);
     counters->l1_prefetched_sectors += ws_sector_count(missing);
     line->tag |= missing << 4;
     fetch_sectors(sm, line, &request, missing);
@@ -179,7 +177,7 @@ static void read_line(WsSm *sm, const WsLineRequest *request, WsCounters *counte
     ws_write_buffer_flush(sm, message->time);
   else if (sm->l1.writes.count)
     ws_write_buffer_order(sm, message);
-  WsLine *line = request->bypass ? NULL : use_line(sm, message, counters);
+  WsLine *line = request->bypass ? NULL : use_line(sm, message, request->set, counters);
   if (!line) {
     send_miss(sm, message, message->mask);
     return;
@@ -206,8 +204,8 @@ static void write_line(WsSm *sm, const WsLineRequest *request, WsCounters *count
   counters->l1_write_sectors += ws_sector_count(message->mask);
   WsCache *cache = &sm->l1.cache;
   WsLine *line =
-      kept ? use_line(sm, message, counters)
-           : ws_cache_peek(cache, ws_cache_set(cache, message->address / WS_LINE_BYTES), message->address);
+      kept ? use_line(sm, message, request->set, counters)
+           : ws_cache_peek(cache, ws_cache_set(cache, request->set), message->address);
   if (line && kept)
     counters->l1_write_hits += ws_sector_count(message->mask & ws_tag_valid(line->tag));
   if (line)
@@ -225,8 +223,8 @@ static bool is_answered(const WsEvent *message) {
 void ws_l1_drain(WsSm *sm) {
   WsL1 *l1 = &sm->l1;
   while (ws_queue_length(&l1->requests)) {
-    WsLineRequest request = *ws_queue_front(&l1->requests, WsLineRequest);
-    WsEvent *message = &request.message;
+    WsLineRequest *request = ws_queue_front(&l1->requests, WsLineRequest);
+    WsEvent *message = &request->message;
     bool answered = is_answered(message);
     if (!(answered ? l1->read_credits : l1->write_credits)) {
       l1->blocked_since = l1->blocked_since ? l1->blocked_since : sm->now;
@@ -241,12 +239,12 @@ void ws_l1_drain(WsSm *sm) {
     counters->busy_ticks[WS_UNIT_tags] += l1->tag_ticks;
     uint64_t looked_up = ws_cycle_of(ws_port_reserve(&l1->tags, ws_ticks(sm->now), l1->tag_ticks));
     message->time =
-        ws_later(message->time, ws_later(looked_up, use_array(sm, counters, request.data_cycles)));
+        ws_later(message->time, ws_later(looked_up, use_array(sm, counters, request->data_cycles)));
     if (message->kind == WS_MESSAGE_READ)
-      read_line(sm, &request, counters);
+      read_line(sm, request, counters);
     else
-      write_line(sm, &request, counters);
-    if (request.last)
+      write_line(sm, request, counters);
+    if (request->last)
       ws_mio_leave(sm, message->token, message->time);
     ws_operation_answer(sm, message->token, message->time + sm->gpu->l1.latency);
   }

@@ -68,17 +68,17 @@ static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
 }
 
 /* Takes the issuing instruction into the global queue, which it leaves with its last request. */
-static WsLineRequest begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t requests,
+static inline WsEvent begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t requests,
                                   unsigned wavefronts) {
   uint32_t index = ws_operation_begin(sm, warp, purpose, requests);
   ws_operation_at(sm, index)->queue_entry = ws_mio_enter(sm, warp, WS_NEVER);
   ws_defer_sources(warp);
-  return (WsLineRequest){.message = {.time = ws_cycle_of(ws_mio_take_turn(sm, warp, wavefronts)),
+  return (WsEvent){.time = ws_cycle_of(ws_mio_take_turn(sm, warp, wavefronts)),
                                      .token = index,
                                      .value = ws_request_value(ws_step_index(warp->program, warp->step), 0),
                                      .source = (uint8_t)warp->index,
                                      .node = sm->index,
-                                     .owner = warp->owner}};
+                                     .owner = warp->owner};
 }
 
 static WsPurpose purpose_of(const WsInstruction *instruction) {
@@ -87,13 +87,6 @@ static WsPurpose purpose_of(const WsInstruction *instruction) {
   bool returns =
       instruction->op == WS_OP_LOAD || (instruction->op == WS_OP_ATOMIC && instruction->write_count);
   return returns ? WS_FOR_RESULT : WS_FOR_NOTHING;
-}
-
-static void describe_requests(WsLineRequest *request, const WsInstruction *instruction, WsPurpose purpose) {
-  ws_describe_request(&request->message, instruction);
-  if (instruction->op == WS_OP_ATOMIC && purpose == WS_FOR_RESULT)
-    request->message.flags |= WS_MESSAGE_RETURNS;
-  request->bypass = instruction->flags & WS_FLAG_BYPASS_L1;
 }
 
 /* L1's data array reads one sector a cycle at each of the four positions in a line. */
@@ -110,8 +103,7 @@ static bool add_to_columns(Columns *columns, unsigned sectors) {
   return deeper;
 }
 
-static void send_await(WsSm *sm, const WsEvent *request, const WsAwait *await) {
-  WsEvent message = *request;
+static void send_await(WsSm *sm, WsEvent message, const WsAwait *await) {
   message.kind = WS_MESSAGE_AWAIT;
   message.address = ws_address_get(await->sector);
   message.value = await->releases;
@@ -140,42 +132,47 @@ static WsByteMask whole_sectors(unsigned sectors) {
   return (WsByteMask){{-(sectors & 1), -(sectors >> 1 & 1), -(sectors >> 2 & 1), -(sectors >> 3)}};
 }
 
-/* Moves the request on to when the texture unit has taken it, and returns what that unit adds to L1's
- * latency. */
-static unsigned pass_texture_unit(WsSm *sm, const WsWarp *warp, unsigned width, WsEvent *request) {
-  const WsGpu *gpu = sm->gpu;
-  uint64_t duration = ws_ticks_of(gpu->l1.texture_interval) * (warp->step->filters || width > 8 ? 2 : 1);
+/* Returns the cycle in which the texture unit takes the issuing instruction. */
+static uint64_t pass_texture_unit(WsSm *sm, const WsWarp *warp, unsigned width) {
+  uint64_t duration = ws_ticks_of(sm->gpu->l1.texture_interval) * (warp->step->filters || width > 8 ? 2 : 1);
   ws_counters_of(sm, warp)->busy_ticks[WS_UNIT_texture] += duration;
-  request->time =
-      ws_later(request->time, ws_cycle_of(ws_port_reserve(&sm->l1.texture, ws_ticks(sm->now), duration)));
-  return gpu->l1.texture_latency + (warp->step->filters ? gpu->l1.filter_latency : 0);
+  return ws_cycle_of(ws_port_reserve(&sm->l1.texture, ws_ticks(sm->now), duration));
 }
 
-/* Queues a request like `common` for each line, and returns the cycles that they take of the data array. */
-static unsigned queue_lines(WsSm *sm, const WsWarp *warp, const WsAccess *access,
-                            const WsFootprint *footprint, const WsLineRequest *common) {
+/* What the last `count` requests of the queue have as atomics, or as writes that others wait for. */
+static G_GNUC_NO_INLINE void describe_updates(WsSm *sm, const WsWarp *warp, const WsAccess *access, unsigned count) {
   const WsKernel *kernel = warp->program->kernel;
-  const WsInstruction *instruction = ws_instruction_of(warp);
-  bool atomic = instruction->op == WS_OP_ATOMIC;
-  bool releases = kernel->awaited_count &&
-                  (atomic || (instruction->op == WS_OP_STORE && instruction->flags & WS_FLAG_STRONG));
+  bool atomic = warp->step->op == WS_OP_ATOMIC;
   uint64_t addresses[WS_LANES];
   if (atomic)
     ws_access_expand(access, warp->mask, kernel->patterns, addresses);
-  Columns columns = {0};
-  for (unsigned i = 0; i < footprint->count; i++) {
-    WsLineRequest *request = ws_queue_push(&sm->l1.requests, WsLineRequest);
-    *request = *common;
-    request->message.address = footprint->lines[i];
-    request->message.mask = footprint->sectors[i];
-    request->last = i + 1 == footprint->count;
-    request->data_cycles = add_to_columns(&columns, footprint->sectors[i]) * array_passes(instruction);
+  for (; count > 0; count--) {
+    WsEvent *request = &ws_queue_at(&sm->l1.requests, WsLineRequest, sm->l1.requests.tail - count)->message;
     if (atomic)
-      describe_atomic(&request->message, warp, addresses);
-    else if (instruction->op == WS_OP_STORE)
-      request->bytes = footprint->partial ? footprint->bytes[i] : whole_sectors(footprint->sectors[i]);
-    if (releases && ws_kernel_awaits(kernel, footprint->lines[i], WS_LINE_BYTES))
-      request->message.flags |= WS_MESSAGE_RELEASES;
+      describe_atomic(request, warp, addresses);
+    if (ws_kernel_awaits(kernel, request->address, WS_LINE_BYTES))
+      request->flags |= WS_MESSAGE_RELEASES;
+  }
+}
+
+/* Queues a request like `common` for each line, and returns the cycles that they take of the data array. */
+static inline unsigned queue_lines(WsSm *sm, const WsInstruction *instruction, const WsFootprint *footprint,
+                                   const size_t *sets, WsEvent common) {
+  bool bypass = instruction->flags & WS_FLAG_BYPASS_L1, stores = instruction->op == WS_OP_STORE;
+  unsigned passes = array_passes(instruction);
+  Columns columns = {0};
+  for (unsigned i = 0, count = footprint->count; i < count; i++) {
+    WsLineRequest *request = ws_queue_push(&sm->l1.requests, WsLineRequest);
+    common.address = footprint->lines[i];
+    common.mask = footprint->sectors[i];
+    ws_message_write(&request->message, common);
+    request->set = sets[i];
+    request->bypass = bypass;
+    request->last = i + 1 == count;
+    request->data_cycles = add_to_columns(&columns, common.mask) * passes;
+    request->bytes = (WsByteMask){0};
+    if (stores)
+      request->bytes = footprint->partial ? footprint->bytes[i] : whole_sectors(common.mask);
   }
   return columns.deepest;
 }
@@ -184,23 +181,36 @@ static void access_global(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
                           unsigned width) {
   WsFootprint footprint;
   ws_access_footprint(sm, warp, access, width, &footprint);
-  for (unsigned i = 0; i < footprint.count && !(instruction->flags & WS_FLAG_BYPASS_L1); i++)
-    ws_cache_prefetch(&sm->l1.cache, footprint.lines[i] / WS_LINE_BYTES);
+  size_t sets[WS_MAX_LINES];
+  bool writes = instruction->op == WS_OP_STORE || instruction->op == WS_OP_ATOMIC;
+  bool looks_up = writes || !(instruction->flags & WS_FLAG_BYPASS_L1);
+  for (unsigned i = 0; i < footprint.count; i++) {
+    sets[i] = looks_up ? ws_cache_locate(&sm->l1.cache, footprint.lines[i] / WS_LINE_BYTES) : 0;
+    if (looks_up)
+      ws_cache_prefetch(&sm->l1.cache, sets[i]);
+  }
   WsPurpose purpose = purpose_of(instruction);
   const WsAwait *await = await_of(warp, access);
   unsigned wavefronts = purpose == WS_FOR_COPY ? sm->gpu->sm.ldgsts_wavefronts : MAX(width / 4, 1);
-  WsLineRequest common = begin_global(sm, warp, purpose, footprint.count + !!await, wavefronts);
-  WsOperation *operation = ws_operation_at(sm, common.message.token);
-  unsigned texture =
-      instruction->flags & WS_FLAG_TEXTURE ? pass_texture_unit(sm, warp, width, &common.message) : 0;
+  WsEvent common = begin_global(sm, warp, purpose, footprint.count + !!await, wavefronts);
+  WsOperation *operation = ws_operation_at(sm, common.token);
+  unsigned texture = 0;
+  if (G_UNLIKELY(instruction->flags & WS_FLAG_TEXTURE)) {
+    common.time = ws_later(common.time, pass_texture_unit(sm, warp, width));
+    texture = sm->gpu->l1.texture_latency + (warp->step->filters ? sm->gpu->l1.filter_latency : 0);
+  }
   if (purpose == WS_FOR_RESULT)
     operation->return_cycles = ws_mio_bus_cycles(sm, wavefronts) + texture;
   else
-    ws_results_ready(warp, common.message.time + sm->gpu->sm.source_latency, WS_STALL_short_scoreboard);
+    ws_results_ready(warp, common.time + sm->gpu->sm.source_latency, WS_STALL_short_scoreboard);
   if (G_UNLIKELY(await))
-    send_await(sm, &common.message, await);
-  describe_requests(&common, instruction, purpose);
-  operation->array_cycles = queue_lines(sm, warp, access, &footprint, &common) - 1;
+    send_await(sm, common, await);
+  ws_describe_request(&common, instruction);
+  if (instruction->op == WS_OP_ATOMIC && purpose == WS_FOR_RESULT)
+    common.flags |= WS_MESSAGE_RETURNS;
+  operation->array_cycles = queue_lines(sm, instruction, &footprint, sets, common) - 1;
+  if (G_UNLIKELY(instruction->op == WS_OP_ATOMIC || (writes && instruction->flags & WS_FLAG_STRONG)))
+    describe_updates(sm, warp, access, footprint.count);
   ws_l1_drain(sm);
 }
 
@@ -267,7 +277,7 @@ static void fence(WsSm *sm, WsWarp *warp) {
     ws_warp_hold(sm, warp, ws_mio_use_shared(sm, warp, 1) + sm->gpu->shared.latency, WS_STALL_membar);
     return;
   }
-  WsLineRequest request = begin_global(sm, warp, WS_FOR_FENCE, sm->gpu->l2.partitions, 1);
+  WsLineRequest request = {begin_global(sm, warp, WS_FOR_FENCE, sm->gpu->l2.partitions, 1)};
   request.message.kind = WS_MESSAGE_READ;
   request.bypass = true;
   warp->block = WS_BLOCK_FENCE;

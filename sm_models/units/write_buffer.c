@@ -1,12 +1,12 @@
 #include "sm_models/units/write_buffer.h"
 
-static void send(WsSm *sm, const WsBufferedWrite *line, uint64_t cycle) {
+static inline void send(WsSm *sm, const WsEvent *store, WsByteMask bytes, uint64_t cycle) {
   WsEvent *message = ws_queue_push(&sm->link.outbox, WsEvent);
-  *message = line->message;
-  message->time = ws_later(message->time, ws_later(cycle, sm->now));
+  ws_message_copy(message, store);
+  message->time = ws_later(store->time, ws_later(cycle, sm->now));
   uint32_t detail = 0;
-  for (unsigned sector = 0; sector < G_N_ELEMENTS(line->bytes.sectors); sector++)
-    detail |= __builtin_popcount(line->bytes.sectors[sector]) % WS_SECTOR_BYTES
+  for (unsigned sector = 0; sector < G_N_ELEMENTS(bytes.sectors); sector++)
+    detail |= __builtin_popcount(bytes.sectors[sector]) % WS_SECTOR_BYTES
               << sector * WS_SECTOR_BYTES_BITS;
   message->value |= detail;
   message->flags |= detail ? WS_MESSAGE_PARTIAL : 0;
@@ -14,7 +14,7 @@ static void send(WsSm *sm, const WsBufferedWrite *line, uint64_t cycle) {
 
 static void evict(WsSm *sm, WsBufferedWrite *line, uint64_t cycle) {
   WsWriteBuffer *buffer = &sm->l1.writes;
-  send(sm, line, cycle);
+  send(sm, &line->message, line->bytes, cycle);
   memmove(line, line + 1, (buffer->lines + --buffer->count - line) * sizeof *line);
 }
 
@@ -65,14 +65,14 @@ void ws_write_buffer_add(WsSm *sm, const WsEvent *store, WsByteMask bytes, bool 
     return;
   sm->l1.write_credits--;
   sm->residences[store->owner].writes++;
-  WsBufferedWrite line = {*store, bytes};
   if (!may_wait || !sm->gpu->l1.write_buffer || is_complete(bytes)) {
-    send(sm, &line, 0);
+    send(sm, store, bytes, 0);
     return;
   }
   if (buffer->count == sm->gpu->l1.write_buffer)
     evict(sm, buffer->lines, ws_earlier(store->time, deadline(sm, buffer->lines)));
-  buffer->lines[buffer->count++] = line;
+  ws_message_copy(&buffer->lines[buffer->count].message, store);
+  buffer->lines[buffer->count++].bytes = bytes;
   set_timer(sm);
 }
 

@@ -32,9 +32,11 @@ static Served serve(const char *settings, const Access *accesses, unsigned count
   WsDramChannel channel;
   ws_dram_timing_init(&timing, &gpu, &choices);
   ws_dram_init(&channel, arena, &timing, &choices, 0, 1);
-  for (unsigned i = 0; i < count; i++)
-    ws_dram_add(&channel, &timing, accesses[i].write, accesses[i].row * ROW,
-                (WsDramRequest){.arrival = ws_ticks(accesses[i].cycle), .token = i, .sectors = 4});
+  for (unsigned i = 0; i < count; i++) {
+    WsDramRequest *request = ws_dram_add(&channel, &timing, accesses[i].write, accesses[i].row * ROW, ws_ticks(accesses[i].cycle), 0);
+    request->token = i;
+    request->sectors = 4;
+  }
   WsTally tally = {0};
   WsQueue answers = {0};
   ws_dram_run(&channel, &timing, UINT64_MAX, &tally, &answers);
