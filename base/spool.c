@@ -10,10 +10,20 @@
 #define MEMORY_BYTES (16U << 20)
 #define WRITE_BYTES (1U << 20)
 
+/* Small reads come nearly in order, and a system call for each would take longer than a small CTA does. */
+enum { SMALL_READ_BYTES = 512, BLOCK_BYTES = 8192, KEPT_BLOCKS = 16 };
+
+typedef struct {
+  GMutex lock;
+  uint64_t start, end;
+  char bytes[BLOCK_BYTES + SMALL_READ_BYTES];
+} Block;
+
 struct WsSpool {
   GMutex lock;
   GByteArray *tail; /* what follows the file's bytes */
   uint64_t file_bytes;
+  Block *blocks; /* NULL until there is a file */
   int descriptor, failure;
 };
 
@@ -28,6 +38,9 @@ static void clear_spool(void *data) {
   WsSpool *spool = data;
   if (spool->descriptor >= 0)
     close(spool->descriptor);
+  for (unsigned i = 0; spool->blocks && i < KEPT_BLOCKS; i++)
+    g_mutex_clear(&spool->blocks[i].lock);
+  g_free(spool->blocks);
   g_byte_array_unref(spool->tail);
   g_mutex_clear(&spool->lock);
 }
@@ -43,6 +56,9 @@ void ws_spool_unref(WsSpool *spool) {
 static void spill(WsSpool *spool) {
   if (spool->descriptor < 0 && !spool->failure) {
     g_autofree char *name = g_build_filename(g_get_tmp_dir(), "warpsim-XXXXXX", NULL);
+    spool->blocks = g_new0(Block, KEPT_BLOCKS);
+    for (unsigned i = 0; i < KEPT_BLOCKS; i++)
+      g_mutex_init(&spool->blocks[i].lock);
     spool->descriptor = g_mkstemp(name);
     if (spool->descriptor < 0)
       spool->failure = errno;
@@ -87,11 +103,28 @@ gboolean ws_spool_check(WsSpool *spool, GError **error) {
   return !failure || fail(failure, error);
 }
 
+static gboolean read_small(const WsSpool *spool, uint64_t offset, void *data, size_t size, GError **error) {
+  Block *block = &spool->blocks[offset / BLOCK_BYTES % KEPT_BLOCKS];
+  gboolean ok = TRUE;
+  g_mutex_lock(&block->lock);
+  if (offset < block->start || offset + size > block->end) {
+    block->start = offset - offset % BLOCK_BYTES;
+    size_t bytes = MIN(sizeof block->bytes, spool->file_bytes - block->start);
+    ok = ws_read_at(spool->descriptor, block->start, block->bytes, bytes) || fail(errno, error);
+    block->end = ok ? block->start + bytes : 0;
+  }
+  memcpy(data, block->bytes + (offset - block->start), size);
+  g_mutex_unlock(&block->lock);
+  return ok;
+}
+
 gboolean ws_spool_read(const WsSpool *spool, uint64_t offset, void *data, size_t size, GError **error) {
   size_t in_file = offset < spool->file_bytes ? MIN(size, spool->file_bytes - offset) : 0;
   if (in_file < size)
     memcpy((char *)data + in_file, spool->tail->data + (offset + in_file - spool->file_bytes),
            size - in_file);
+  if (in_file && in_file <= SMALL_READ_BYTES)
+    return read_small(spool, offset, data, in_file, error);
   return ws_read_at(spool->descriptor, offset, data, in_file) || fail(errno, error);
 }
 

@@ -67,10 +67,14 @@ static void close_cta(const WsKernel *kernel, void *state) {
 }
 
 static guint first_segment_from(const GArray *segments, uint64_t cta) {
+  /* Most often each CTA has one. */
+  const WsSegment *all = (const void *)segments->data;
+  if (cta > 0 && cta < segments->len && all[cta].cta >= cta && all[cta - 1].cta < cta)
+    return (guint)cta;
   guint low = 0, high = segments->len;
   while (low < high) {
     guint middle = low + (high - low) / 2;
-    if (g_array_index(segments, WsSegment, middle).cta < cta)
+    if (all[middle].cta < cta)
       low = middle + 1;
     else
       high = middle;
@@ -219,6 +223,14 @@ static int compare_segments(const void *a, const void *b) {
   return order ? order : ws_compare_uint64(&first->offset, &second->offset);
 }
 
+static bool are_in_order(const GArray *segments) {
+  for (guint i = 1; i < segments->len; i++)
+    if (compare_segments(&g_array_index(segments, WsSegment, i - 1), &g_array_index(segments, WsSegment, i)) >
+        0)
+      return false;
+  return true;
+}
+
 /* Sorts by pc, and returns the new place of each entry. */
 static uint32_t *sort_instructions(GArray *instructions) {
   guint count = instructions->len;
@@ -298,7 +310,8 @@ WsKernel *ws_recording_to_kernel(WsRecording *recording, uint64_t cta_count) {
   static const WsKernelOps ops = {open_cta, next_chunk, close_cta, free_kernel};
   RecordedKernel *recorded = g_malloc(sizeof *recorded + (recording->forks->len + 1) * sizeof(Translation));
   settle_tables(recording, recorded->translations);
-  g_array_sort(recording->segments, compare_segments);
+  if (!are_in_order(recording->segments))
+    g_array_sort(recording->segments, compare_segments);
   ws_sort_unique(recording->awaited);
   recorded->kernel = (WsKernel){.ops = &ops,
                                 .launch = recording->launch,
