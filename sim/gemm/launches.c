@@ -6,42 +6,19 @@
 /* Once so many times its size has gone through L2, nothing from before is left. */
 #define L2_FILLS 3
 
-static void clear_command(void *command) {
-  ws_kernel_unref(((WsCommand *)command)->kernel);
-}
+/* A command whose kernel is made only when its turn comes, as a loop may have thousands. */
+typedef struct {
+  WsCommand command;
+  uint32_t set;
+  bool reduces;
+} Planned;
 
-static GArray *new_commands(void) {
-  GArray *commands = g_array_new(FALSE, FALSE, sizeof(WsCommand));
-  g_array_set_clear_func(commands, clear_command);
-  return commands;
-}
-
-/* Takes over the reference. */
-static void add_kernel(GArray *commands, WsKernel *kernel) {
-  WsCommand command = {WS_COMMAND_KERNEL, kernel};
-  g_array_append_val(commands, command);
-}
-
-static void add_copy(GArray *commands, uint64_t address, uint64_t bytes, WsLeftBy left_by) {
-  WsCommand command = {WS_COMMAND_COPY, NULL, address, bytes, left_by};
-  g_array_append_val(commands, command);
-}
-
-static void add_launch(GArray *commands, const WsGemmPlan *plan) {
-  add_kernel(commands, ws_gemm_kernel(plan, NULL));
-  if (plan->design.split_k > 1)
-    add_kernel(commands, ws_gemm_reduction_kernel(plan));
-}
-
-static WsWorkload *workload_of(const GArray *commands) {
-  return ws_workload_from_commands(&g_array_index(commands, WsCommand, 0), commands->len);
-}
-
-WsWorkload *ws_gemm_workload(const WsGemmPlan *plan) {
-  g_autoptr(GArray) commands = new_commands();
-  add_launch(commands, plan);
-  return workload_of(commands);
-}
+typedef struct {
+  WsWorkload workload;
+  WsGemmPlan plan;
+  GArray *commands; /* Planned */
+  guint played;
+} Launches;
 
 /* The same GEMM on another set of matrices, which lies right after. */
 static WsGemmPlan moved(const WsGemmPlan *plan, uint32_t set) {
@@ -55,28 +32,70 @@ static WsGemmPlan moved(const WsGemmPlan *plan, uint32_t set) {
   return copy;
 }
 
+static gboolean next_command(WsWorkload *workload, WsCommand *command, GError **error G_GNUC_UNUSED) {
+  Launches *launches = (Launches *)workload;
+  Planned next = launches->played < launches->commands->len
+                     ? g_array_index(launches->commands, Planned, launches->played++)
+                     : (Planned){{WS_COMMAND_END}};
+  *command = next.command;
+  if (command->kind == WS_COMMAND_KERNEL) {
+    WsGemmPlan plan = moved(&launches->plan, next.set);
+    command->kernel = next.reduces ? ws_gemm_reduction_kernel(&plan) : ws_gemm_kernel(&plan, NULL);
+  }
+  return TRUE;
+}
+
+static void free_launches(WsWorkload *workload) {
+  g_array_unref(((Launches *)workload)->commands);
+  g_free(workload);
+}
+
+static Launches *launches_new(const WsGemmPlan *plan) {
+  Launches *launches = g_new(Launches, 1);
+  *launches = (Launches){
+      {.next = next_command, .free = free_launches}, *plan, g_array_new(FALSE, FALSE, sizeof(Planned))};
+  return launches;
+}
+
+static void add_copy(Launches *launches, uint64_t address, uint64_t bytes, WsLeftBy left_by) {
+  Planned copy = {{WS_COMMAND_COPY, NULL, address, bytes, left_by}};
+  g_array_append_val(launches->commands, copy);
+}
+
+static void add_launch(Launches *launches, uint32_t set) {
+  Planned kernels[] = {{{WS_COMMAND_KERNEL}, set, false}, {{WS_COMMAND_KERNEL}, set, true}};
+  unsigned count = launches->plan.design.split_k > 1 ? 2 : 1;
+  g_array_append_vals(launches->commands, kernels, count);
+  launches->workload.kernel_count += count;
+}
+
+WsWorkload *ws_gemm_workload(const WsGemmPlan *plan) {
+  Launches *launches = launches_new(plan);
+  add_launch(launches, 0);
+  return &launches->workload;
+}
+
 /* What a launch leaves in L2, without running it. */
-static void add_traffic(GArray *commands, const WsGemmPlan *plan) {
-  for (unsigned i = 0; i < plan->input_count; i++)
-    add_copy(commands, plan->inputs[i].base, plan->inputs[i].slab_bytes * plan->problem.batch,
-             WS_LEFT_BY_READS);
-  add_copy(commands, plan->reduced.base, plan->reduced.slab_bytes * plan->problem.batch, WS_LEFT_BY_WRITES);
+static void add_traffic(Launches *launches, uint32_t set) {
+  WsGemmPlan plan = moved(&launches->plan, set);
+  for (unsigned i = 0; i < plan.input_count; i++)
+    add_copy(launches, plan.inputs[i].base, plan.inputs[i].slab_bytes * plan.problem.batch, WS_LEFT_BY_READS);
+  add_copy(launches, plan.reduced.base, plan.reduced.slab_bytes * plan.problem.batch, WS_LEFT_BY_WRITES);
 }
 
 /* A timing loop has been through every set of matrices once. Returns whether all those launches are
  * simulated. */
-static bool add_earlier_launches(GArray *commands, const WsGpu *gpu, const WsGemmRun *run, double effort) {
+static bool add_earlier_launches(Launches *launches, const WsGpu *gpu, const WsGemmRun *run, double effort) {
   g_autoptr(WsKernel) kernel = ws_gemm_kernel(run->plan, NULL);
   bool all = !run->options->sample || run->operand_sets * ws_efforts_for_whole(gpu, kernel, effort) <= 1;
   double bytes =
       (double)(run->plan->inputs[0].slab_bytes + run->plan->inputs[1].slab_bytes) * run->plan->problem.batch;
   for (uint32_t set = 0; set < run->operand_sets; set++) {
-    WsGemmPlan plan = moved(run->plan, set);
     uint32_t later = run->operand_sets - 1 - set;
     if (all || !later)
-      add_launch(commands, &plan);
+      add_launch(launches, set);
     else if ((later - 1) * bytes < L2_FILLS * (double)gpu->l2.size)
-      add_traffic(commands, &plan);
+      add_traffic(launches, set);
   }
   return all || run->operand_sets == 1;
 }
@@ -105,19 +124,18 @@ WsResult *ws_gemm_run(const WsGpu *gpu, const WsGemmRun *run, double effort,
   bool loops = options.cache == WS_CACHE_WARM;
   /* A loop's launch needs another before it. */
   options.effort = effort / 2;
-  g_autoptr(GArray) commands = new_commands();
-  bool whole = !loops || add_earlier_launches(commands, gpu, run, options.effort);
-  for (guint i = 0; i < commands->len; i++)
-    options.warm_up_kernels += g_array_index(commands, WsCommand, i).kernel != NULL;
+  Launches *launches = launches_new(run->plan);
+  g_autoptr(WsWorkload) workload = &launches->workload;
+  bool whole = !loops || add_earlier_launches(launches, gpu, run, options.effort);
+  options.warm_up_kernels += workload->kernel_count;
   if (run->dirty_l2)
-    add_copy(commands, FILLER_ADDRESS, gpu->l2.size, WS_LEFT_BY_WRITES);
-  add_launch(commands, run->plan);
+    add_copy(launches, FILLER_ADDRESS, gpu->l2.size, WS_LEFT_BY_WRITES);
+  add_launch(launches, 0);
   /* A cold run would empty L2 again, but a first launch differs from a cold one only in its fixed cost. */
   WsGpu prepared = *gpu;
   if (options.cache == WS_CACHE_COLD && run->dirty_l2)
     prepared.launch.back_to_back_ns = gpu->launch.cold_ns;
   options.cache = loops || run->dirty_l2 ? WS_CACHE_KEEP : options.cache;
-  g_autoptr(WsWorkload) workload = workload_of(commands);
   WsResult *result = ws_simulate(&prepared, workload, &options, error);
   if (!result)
     return NULL;
