@@ -9,7 +9,7 @@ static char *quote_long_integers(const char *text) {
   g_autoptr(GRegex) long_integer =
       g_regex_new("(?:\"(?:\\\\.|[^\"\\\\\n])*+\"|(?:#|//"
                   ").*)(*SKIP)(*F)|(?<![\\w.])(-?\\d{10,}+|0[xX][[:xdigit:]]{8,}+)L*+(?![\\w.])",
-                  0, 0, NULL);
+                  G_REGEX_OPTIMIZE, 0, NULL);
   return g_regex_replace(long_integer, text, -1, 0, "\"\\1\"", 0, NULL);
 }
 

@@ -179,7 +179,7 @@ typedef struct WsWaits WsWaits;
 /* One host thread's counts for one running kernel. Sums do not depend on which thread counted what. */
 typedef struct {
   WsCounters counters;
-  WsIssueCount *issues; /* what `counters` lacks: see WsStepCost */
+  WsIssueCount *issues;                /* what `counters` lacks: see WsStepCost */
   WsInstructionCounters *instructions; /* NULL unless asked for */
   WsWaits *waits;                      /* likewise; see sm_models/waits.h */
 } WsTally;

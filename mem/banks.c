@@ -26,6 +26,25 @@ static unsigned deepest_bank(const uint64_t addresses[WS_LANES], uint32_t lanes,
   return deepest;
 }
 
+/* The same with broadcast and no branch that the host could not predict, or 0 if the words lie too far apart.
+ */
+static unsigned deepest_of_near_words(const uint64_t addresses[WS_LANES], uint32_t lanes,
+                                      unsigned element_shift, unsigned columns) {
+  enum { ROWS = 64 };
+  uint64_t rows[WS_MAX_BANKS];
+  memset(rows, 0, columns * sizeof *rows);
+  uint32_t first = UINT32_MAX, last = 0;
+  unsigned deepest = 0, row_shift = (unsigned)__builtin_ctz(columns);
+  for (; lanes; lanes &= lanes - 1) {
+    uint32_t element = (uint32_t)addresses[__builtin_ctz(lanes)] >> element_shift, row = element >> row_shift;
+    unsigned depth = (unsigned)__builtin_popcountll(rows[element & (columns - 1)] |= 1ULL << row % ROWS);
+    deepest = MAX(deepest, depth);
+    first = MIN(first, row);
+    last = MAX(last, row);
+  }
+  return last - first < ROWS ? deepest : 0;
+}
+
 static bool partners_agree(const uint64_t addresses[WS_LANES], uint32_t mask, unsigned distance) {
   for (unsigned lane = 0; lane < WS_LANES; lane++)
     if (mask >> lane & mask >> (lane ^ distance) & 1 && addresses[lane] != addresses[lane ^ distance])
@@ -53,8 +72,11 @@ WsBankCost ws_bank_cost(const uint64_t addresses[WS_LANES], uint32_t mask, unsig
     uint32_t lanes = mask & (uint32_t)(group_mask << first);
     if (!lanes)
       continue;
+    unsigned shift = (unsigned)__builtin_ctz(words * 4);
+    bool broadcast = mode != WS_BANKS_SERIAL;
     unsigned depth =
-        deepest_bank(addresses, lanes, __builtin_ctz(words * 4), mode != WS_BANKS_SERIAL, columns);
+        broadcast && !(columns & (columns - 1)) ? deepest_of_near_words(addresses, lanes, shift, columns) : 0;
+    depth = depth ? depth : deepest_bank(addresses, lanes, shift, broadcast, columns);
     cost.wavefronts += depth;
     cost.conflicts += depth - 1;
   }

@@ -116,8 +116,8 @@ static inline unsigned ws_sectors_of(unsigned offset, unsigned bytes) {
   return (2U << ((offset + bytes - 1) / WS_SECTOR_BYTES)) - (1U << (offset / WS_SECTOR_BYTES));
 }
 
-/* The host cannot pass narrow writes on to a wider read, which waits until all earlier writes have reached its
- * cache. So a message that is copied on at once is written and read as four words, by these two. */
+/* The host cannot pass narrow writes on to a wider read, which waits until all earlier writes have reached
+ * its cache. So a message that is copied on at once is written and read as four words, by these two. */
 typedef uint64_t __attribute__((may_alias)) WsEventWord;
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
@@ -126,8 +126,8 @@ static inline void ws_message_write(WsEvent *to, WsEvent from) {
   words[0] = from.time;
   words[1] = from.address;
   words[2] = from.token | (uint64_t)from.value << 32;
-  words[3] = from.node | (uint64_t)from.flags << 16 | (uint64_t)from.owner << 32 | (uint64_t)from.source << 40 |
-             (uint64_t)from.kind << 48 | (uint64_t)from.mask << 56;
+  words[3] = from.node | (uint64_t)from.flags << 16 | (uint64_t)from.owner << 32 |
+             (uint64_t)from.source << 40 | (uint64_t)from.kind << 48 | (uint64_t)from.mask << 56;
 }
 
 static inline void ws_message_copy(WsEvent *to, const WsEvent *from) {

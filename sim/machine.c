@@ -189,7 +189,8 @@ void ws_machine_begin_kernel(WsMachine *machine, const WsProgram *program) {
     WsTally *tally = &machine->threads[i].worker.tallies[program->owner];
     g_free(tally->issues);
     /* The padding keeps threads out of each other's cache lines. */
-    *tally = (WsTally){.issues = g_new0(WsIssueCount, program->costs->len + WS_HOST_LINE_BYTES / sizeof(WsIssueCount))};
+    *tally = (WsTally){
+        .issues = g_new0(WsIssueCount, program->costs->len + WS_HOST_LINE_BYTES / sizeof(WsIssueCount))};
     if (program->observed)
       tally->instructions = g_new0(WsInstructionCounters, program->kernel->instruction_count + 1);
     if (program->times_waits)

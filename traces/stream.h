@@ -104,19 +104,23 @@ static inline void ws_access_expand(const WsAccess *access, uint32_t mask, const
                                     uint64_t addresses[WS_LANES]) {
   uint64_t base = ws_address_get(access->base);
   const uint32_t *list = (const uint32_t *)(access + 1);
-  WsAccessForm form = ws_access_form(access);
-  for (; mask; mask &= mask - 1) {
-    int lane = __builtin_ctz(mask);
-    if (form == WS_FORM_STRIDE) {
-      addresses[lane] = base + (uint64_t)((int64_t)(int32_t)access->parameter * lane);
-    } else if (form == WS_FORM_PATTERN) {
-      addresses[lane] = base + (uint64_t)(int64_t)patterns[access->parameter].offsets[lane];
-    } else if (form == WS_FORM_OFFSETS) {
-      addresses[lane] = base + (uint64_t)(int64_t)(int32_t)*list++;
-    } else {
-      addresses[lane] = (uint64_t)list[1] << 32 | list[0];
-      list += 2;
-    }
+  switch (ws_access_form(access)) {
+  case WS_FORM_STRIDE:
+    for (; mask; mask &= mask - 1)
+      addresses[__builtin_ctz(mask)] =
+          base + (uint64_t)((int64_t)(int32_t)access->parameter * __builtin_ctz(mask));
+    break;
+  case WS_FORM_PATTERN:
+    for (const int32_t *offsets = patterns[access->parameter].offsets; mask; mask &= mask - 1)
+      addresses[__builtin_ctz(mask)] = base + (uint64_t)(int64_t)offsets[__builtin_ctz(mask)];
+    break;
+  case WS_FORM_OFFSETS:
+    for (; mask; mask &= mask - 1)
+      addresses[__builtin_ctz(mask)] = base + (uint64_t)(int64_t)(int32_t)*list++;
+    break;
+  default:
+    for (; mask; mask &= mask - 1, list += 2)
+      addresses[__builtin_ctz(mask)] = (uint64_t)list[1] << 32 | list[0];
   }
 }
 

@@ -35,9 +35,10 @@ void ws_cache_flush(WsCache *cache, uint64_t bytes) {
   cache->epoch++;
 }
 
-static inline WsSetAccess next_access(const WsCache *cache, WsSet *set, const WsEvent *message, bool distant) {
+static inline WsSetAccess next_access(const WsCache *cache, WsSet *set, const WsEvent *message,
+                                      bool distant) {
   return (WsSetAccess){ws_policy_words(cache, set), cache->ways, ++set->clock, message->address,
-                       ws_requester_of(message), distant};
+                       ws_requester_of(message),    distant};
 }
 
 void ws_cache_tell_hit(WsCache *cache, WsSet *set, WsCacheRequest request, unsigned way) {
@@ -58,8 +59,8 @@ static unsigned empty_way(const WsCache *cache, const WsSet *set) {
 }
 
 /* Returns the way that the line takes: `way`, if there is such a one, or else the policy's victim. */
-static inline unsigned take_way(WsCache *cache, WsSet *set, WsCacheRequest request, bool distant, unsigned way,
-                                const WsReplacementOps *ops, WsInstance *policy) {
+static inline unsigned take_way(WsCache *cache, WsSet *set, WsCacheRequest request, bool distant,
+                                unsigned way, const WsReplacementOps *ops, WsInstance *policy) {
   WsSetAccess access = next_access(cache, set, request.message, distant);
   if (way >= cache->ways)
     way = (unsigned)ws_earlier(ops->victim(policy, &access), cache->ways - 1);

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
   uint32_t epoch; /* a set from an earlier epoch is empty, so that a flush costs nothing */
   uint32_t clock;
-  uint32_t marks[2];       /* the owner's; zeros in an empty set */
+  uint32_t marks[2];      /* the owner's; zeros in an empty set */
   uint8_t fingerprints[]; /* 0 for an empty way; padded to WS_WAYS_AT_ONCE */
 } WsSet;
 
@@ -61,8 +61,8 @@ static inline bool ws_cache_holds(const WsSet *set, unsigned way) {
   return set->fingerprints[way];
 }
 
-/* Where a line's set is, until the next flush, in this cache and in any of its shape. `index` numbers the lines
- * that the cache can be asked for, densely. */
+/* Where a line's set is, until the next flush, in this cache and in any of its shape. `index` numbers the
+ * lines that the cache can be asked for, densely. */
 static inline size_t ws_cache_locate(const WsCache *cache, uint64_t index) {
   uint64_t round;
   return (size_t)ws_deal(index, cache->sets, &round) * cache->set_bytes;
@@ -131,9 +131,10 @@ static inline WsLine *ws_cache_find(WsCache *cache, WsSet *set, WsCacheRequest r
 /* Tells a cache's bypass policy of a look-up, and returns whether a line that missed is to stay out. */
 static inline bool ws_bypasses(WsBinding *policy, WsCacheRequest request, bool hit, uint64_t cycle) {
   const WsBypassOps *ops = policy->ops;
-  return G_UNLIKELY(ops->bypasses) && ops->bypasses(ws_instance_for(policy, request.counters),
-                                                    &(WsCacheEvent){request.message->address, cycle, ws_requester_of(request.message),
-                                                                    hit ? WS_CACHE_HIT : WS_CACHE_MISS});
+  return G_UNLIKELY(ops->bypasses) &&
+         ops->bypasses(ws_instance_for(policy, request.counters),
+                       &(WsCacheEvent){request.message->address, cycle, ws_requester_of(request.message),
+                                       hit ? WS_CACHE_HIT : WS_CACHE_MISS});
 }
 
 static inline unsigned ws_tag_valid(uint64_t tag) {

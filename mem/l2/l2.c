@@ -71,8 +71,9 @@ static void begin(WsL2Group *group, WsL2Visit *visit, WsCounters *counters, bool
   visit->done = visit->tick = timed ? ws_ticks(request->time) : 0;
   visit->place = place;
   visit->slices = &group->slices[(size_t)place.column * map->sides];
-  visit->set = ws_cache_locate(&visit->slices->cache, (place.block * map->sides + place.side) << line_bits |
-                      (request->address / WS_LINE_BYTES & ((1U << line_bits) - 1)));
+  visit->set = ws_cache_locate(&visit->slices->cache,
+                               (place.block * map->sides + place.side) << line_bits |
+                                   (request->address / WS_LINE_BYTES & ((1U << line_bits) - 1)));
   visit->side = ws_side_of_gpc(map, group->gpc_of_sm[request->node]);
   visit->home = placed == WS_NONE ? place.side : placed;
   visit->timed = timed;
@@ -80,7 +81,9 @@ static void begin(WsL2Group *group, WsL2Visit *visit, WsCounters *counters, bool
   visit->awaited = WS_NONE;
   ws_cache_prefetch(&visit->slices[visit->home].cache, visit->set);
   /* A read looks in its own partition too, and a write for copies. */
-  ws_cache_prefetch(&visit->slices[request->kind != WS_MESSAGE_READ && map->sides == 2 ? !visit->home : visit->side].cache, visit->set);
+  ws_cache_prefetch(
+      &visit->slices[request->kind != WS_MESSAGE_READ && map->sides == 2 ? !visit->home : visit->side].cache,
+      visit->set);
 }
 
 static void access_memory(WsL2Visit *visit) {

@@ -45,11 +45,13 @@ uint32_t ws_l2_read_dram(const WsL2Visit *visit, unsigned side, uint64_t address
   uint32_t channel = locate(visit, side, address, &offset);
   if (slice->free_mshrs) {
     slice->free_mshrs--;
-    send(group, channel, false, offset, visit->tick, ws_requester_of(&visit->request), index, sectors, visit->request.owner);
+    send(group, channel, false, offset, visit->tick, ws_requester_of(&visit->request), index, sectors,
+         visit->request.owner);
   } else {
     visit->counters->l2_misses_held++;
     slice->held_since = ws_queue_length(&slice->held_misses) ? slice->held_since : visit->tick;
-    *ws_queue_push(&slice->held_misses, HeldMiss) = (HeldMiss){offset, ws_requester_of(&visit->request), channel, index};
+    *ws_queue_push(&slice->held_misses, HeldMiss) =
+        (HeldMiss){offset, ws_requester_of(&visit->request), channel, index};
   }
   return index;
 }
@@ -65,7 +67,8 @@ void ws_l2_write_dram(WsL2Visit *visit, unsigned side, uint64_t address, unsigne
     token = visit->awaited = ws_pool_take(&group->misses, WsL2Miss);
     *ws_l2_miss_at(group, token) = (WsL2Miss){.last_waiter = WS_NONE, .address = WS_NEVER};
   }
-  send(group, channel, true, offset, visit->tick, ws_requester_of(&visit->request), token, sectors, visit->request.owner);
+  send(group, channel, true, offset, visit->tick, ws_requester_of(&visit->request), token, sectors,
+       visit->request.owner);
 }
 
 void ws_l2_wait(const WsL2Visit *visit, uint32_t distance) {
@@ -103,7 +106,8 @@ uint64_t ws_l2_fill(WsL2Group *group, uint32_t index, uint64_t tick, WsTally *ta
     slice->held_misses.head++;
     WsL2Miss *next = ws_l2_miss_at(group, held->miss);
     next->first.start = (uint32_t)ws_cycle_of(tick);
-    send(group, held->channel, false, held->offset, tick, held->requester, held->miss, next->sectors, next->owner);
+    send(group, held->channel, false, held->offset, tick, held->requester, held->miss, next->sectors,
+         next->owner);
   } else {
     slice->free_mshrs++;
   }

@@ -8,7 +8,7 @@ typedef struct {
   WsEvent request;          /* `time` is the tick before which it is not done */
   uint32_t delay, distance; /* ticks: from the fill until it is done, and from then to its answer */
   uint32_t next;            /* among the group's `waiters`, or WS_NONE */
-  uint32_t start;           /* a miss's first waiter keeps the low bits of the cycle in which it got its MSHR */
+  uint32_t start; /* a miss's first waiter keeps the low bits of the cycle in which it got its MSHR */
 } WsL2Waiter;
 
 /* One of the host's cache lines. */

@@ -65,8 +65,8 @@ typedef struct {
   WsEvent request;
   uint64_t tick; /* of its arrival */
   WsPlace place;
-  size_t set; /* see ws_cache_locate() */
-  WsL2Slice *slices; /* its column's, by side */
+  size_t set;          /* see ws_cache_locate() */
+  WsL2Slice *slices;   /* its column's, by side */
   unsigned side, home; /* the partitions that it enters by, and that hold its line */
   bool timed;          /* if not, it changes tags and counts sectors, but takes no port */
 

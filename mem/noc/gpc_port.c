@@ -11,14 +11,16 @@ static unsigned answer_sectors(const WsEvent *message) {
 }
 
 /* `asker` tells the request apart from others that the answer serves. */
-static inline void answer_sm(WsGpcPort *port, const WsEvent *answer, WsMergedRead asker, unsigned sectors, uint64_t tick) {
+static inline void answer_sm(WsGpcPort *port, const WsEvent *answer, WsMergedRead asker, unsigned sectors,
+                             uint64_t tick) {
   if (asker.flags & WS_MESSAGE_FROM_TMA) {
     ws_tma_answered(port, answer, asker.node, asker.token, tick);
     return;
   }
   if (sectors)
     tick = ws_gpc_enter_sm(port, asker.node, answer->owner, tick, sectors);
-  ws_gpc_deliver_to(port, asker.node, answer, ws_cycle_of(tick) + port->gpu->noc.latency)->token = asker.token;
+  ws_gpc_deliver_to(port, asker.node, answer, ws_cycle_of(tick) + port->gpu->noc.latency)->token =
+      asker.token;
 }
 
 static void take_answer(WsGpcPort *port, const WsEvent *answer) {
@@ -36,7 +38,9 @@ static void take_answer(WsGpcPort *port, const WsEvent *answer) {
   } else if (answer->kind == WS_MESSAGE_CODE) {
     ws_code_cache_fill(port, answer, tick);
   } else {
-    answer_sm(port, answer, (WsMergedRead){.token = answer->token, .node = answer->node, .flags = answer->flags}, sectors, tick);
+    answer_sm(port, answer,
+              (WsMergedRead){.token = answer->token, .node = answer->node, .flags = answer->flags}, sectors,
+              tick);
   }
 }
 

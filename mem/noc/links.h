@@ -14,13 +14,15 @@ static inline uint64_t ws_use_link(WsPort *link, uint64_t *busy, uint64_t tick, 
   return ws_port_reserve(link, tick, duration) + duration;
 }
 
-static inline uint64_t ws_gpc_enter_sm(WsGpcPort *port, unsigned sm, unsigned kernel, uint64_t tick, unsigned sectors) {
+static inline uint64_t ws_gpc_enter_sm(WsGpcPort *port, unsigned sm, unsigned kernel, uint64_t tick,
+                                       unsigned sectors) {
   return ws_use_link(&ws_sm_port(port, sm)->in, &ws_gpc_counters(port, kernel)->busy_ticks[WS_UNIT_sm_read],
                      tick, sectors * port->sm_read_ticks);
 }
 
 /* Returns the copy that the SM gets. */
-static inline WsEvent *ws_gpc_deliver_to(WsGpcPort *port, unsigned sm, const WsEvent *message, uint64_t time) {
+static inline WsEvent *ws_gpc_deliver_to(WsGpcPort *port, unsigned sm, const WsEvent *message,
+                                         uint64_t time) {
   WsEvent *timed = ws_wheel_add(&ws_sm_port(port, sm)->link->inbox, time);
   *timed = *message;
   timed->time = time;

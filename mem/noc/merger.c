@@ -20,7 +20,9 @@ static uint32_t *latest_for(const WsMerger *merger, const WsEvent *request) {
 }
 
 void ws_merger_prefetch(const WsMerger *merger, const WsEvent *read) {
-  __builtin_prefetch(read->flags & WS_MESSAGE_ANSWER ? (const void *)ws_pool_at(&merger->reads, WsMergedRead, read->token) : latest_for(merger, read));
+  __builtin_prefetch(read->flags & WS_MESSAGE_ANSWER
+                         ? (const void *)ws_pool_at(&merger->reads, WsMergedRead, read->token)
+                         : latest_for(merger, read));
 }
 
 static bool join(WsMerger *merger, uint32_t number, const WsEvent *request, uint32_t index) {
@@ -52,7 +54,7 @@ uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, uint64_t now) {
     while (ws_queue_length(recent) && ws_queue_front(recent, WsRecentRead)->end <= now)
       recent->head++;
   read->recent = *latest = recent->tail;
-  *ws_queue_push(recent, WsRecentRead) =
-      (WsRecentRead){request->address | request->mask, request->time + merger->window, index, 1, request->owner};
+  *ws_queue_push(recent, WsRecentRead) = (WsRecentRead){
+      request->address | request->mask, request->time + merger->window, index, 1, request->owner};
   return index;
 }

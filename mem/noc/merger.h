@@ -7,8 +7,8 @@ void ws_merger_init(WsMerger *merger, WsArena *arena, const WsGpu *gpu, unsigned
 void ws_merger_clear(WsMerger *merger);
 /* Has the host fetch what a request or an answer will need. */
 void ws_merger_prefetch(const WsMerger *merger, const WsEvent *read);
-/* Returns the token under which to ask L2, or WS_NONE if the read has joined another. No request is for a time
- * before `now`. */
+/* Returns the token under which to ask L2, or WS_NONE if the read has joined another. No request is for a
+ * time before `now`. */
 uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, uint64_t now);
 
 /* Takes out one read, which stays as it is until the next is added. */

@@ -89,17 +89,18 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
   }
   unsigned sectors = ws_sectors_of(offset, bytes);
   WsEvent request;
-  ws_message_write(&request, (WsEvent){.time = ws_cycle_of(engine->pace.free_tick),
-                     .address = address - offset,
-                     .token = index,
-                     .value = ws_request_value(0, ws_sector_count(sectors)),
-                     .node = sm,
-                     .owner = job->transfer.kernel,
-                     .kind = kinds[job->transfer.kind],
-                     .mask = sectors,
-                     .flags = WS_MESSAGE_FROM_TMA |
-                              (job->transfer.receiver_count > 1 ? WS_MESSAGE_MULTICAST : 0) |
-                              (job->transfer.kind == WS_TMA_PREFETCH ? WS_MESSAGE_PREFETCH : 0)});
+  ws_message_write(&request,
+                   (WsEvent){.time = ws_cycle_of(engine->pace.free_tick),
+                             .address = address - offset,
+                             .token = index,
+                             .value = ws_request_value(0, ws_sector_count(sectors)),
+                             .node = sm,
+                             .owner = job->transfer.kernel,
+                             .kind = kinds[job->transfer.kind],
+                             .mask = sectors,
+                             .flags = WS_MESSAGE_FROM_TMA |
+                                      (job->transfer.receiver_count > 1 ? WS_MESSAGE_MULTICAST : 0) |
+                                      (job->transfer.kind == WS_TMA_PREFETCH ? WS_MESSAGE_PREFETCH : 0)});
   WsCounters *counters = ws_gpc_counters(port, request.owner);
   *(request.kind == WS_MESSAGE_READ ? &counters->tma_read_sectors : &counters->tma_write_sectors) +=
       ws_sector_count(sectors);

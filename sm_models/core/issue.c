@@ -18,7 +18,8 @@ static inline void read_registers(const WsSm *sm, WsSubCore *sub_core, const WsS
 
 static inline void occupy(WsSubCore *sub_core, unsigned pipe, uint64_t now, uint32_t interval) {
   WsPipeState *state = &sub_core->pipes[pipe];
-  uint64_t free = state->free = ws_cycle_of(ws_port_reserve(&state->port, ws_ticks(now), interval) + interval);
+  uint64_t free = state->free =
+      ws_cycle_of(ws_port_reserve(&state->port, ws_ticks(now), interval) + interval);
   ws_table_delay_pipe(&sub_core->waits, pipe, free);
   sub_core->closed_cycles[pipe] += (uint32_t)(free - now) - (free != now);
 }
@@ -42,8 +43,8 @@ static G_GNUC_NO_INLINE void observe_issue(WsSm *sm, WsWarp *warp, uint64_t pass
     uint64_t end;
     WsStall stall;
   } phases[] = {{passed_over, WS_STALL_not_selected}, {throttled, warp->step->throttle},
-                {outrun, WS_STALL_not_selected}, {sm->now, WS_STALL_dispatch_stall},
-                {sm->now + 1, WS_STALL_selected}, {sm->now + warp->step->stall, WS_STALL_wait}};
+                {outrun, WS_STALL_not_selected},      {sm->now, WS_STALL_dispatch_stall},
+                {sm->now + 1, WS_STALL_selected},     {sm->now + warp->step->stall, WS_STALL_wait}};
   sm->tallies[warp->owner].instructions[ws_step_index(warp->program, warp->step)].lost_slots +=
       sm->now - warp->sub_core->accounted;
   for (size_t i = 0; i < G_N_ELEMENTS(phases); warp->accounted = phases[i++].end)

@@ -89,9 +89,12 @@ static bool is_lifted(const WsGpu *gpu, const WsInstruction *instruction, unsign
   return gpu->lifted & (op == WS_OP_BARRIER ? WS_LIFT_BARRIERS : output ? WS_LIFT_OUTPUT : 0);
 }
 
-static unsigned plan(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const WsInstruction *instruction, bool lifted) {
-  *step =
-      (WsStep){.instruction = instruction, .op = instruction->op, .result_stall = WS_STALL_wait, .line = instruction->pc / WS_LINE_BYTES};
+static unsigned plan(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const WsInstruction *instruction,
+                     bool lifted) {
+  *step = (WsStep){.instruction = instruction,
+                   .op = instruction->op,
+                   .result_stall = WS_STALL_wait,
+                   .line = instruction->pc / WS_LINE_BYTES};
   if (instruction->flags & WS_FLAG_CONSTANT_OPERAND && instruction->op != WS_OP_CONSTANT)
     step->constant_line = instruction->constant / WS_CONSTANT_LINE_BYTES + 1;
   if (lifted)
@@ -135,7 +138,9 @@ static unsigned plan(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const WsI
 }
 
 static WsStall throttle_of(WsPipe pipe) {
-  return pipe == WS_PIPE_SHARED ? WS_STALL_mio_throttle : pipe == WS_PIPE_GLOBAL ? WS_STALL_lg_throttle : WS_STALL_math_pipe_throttle;
+  return pipe == WS_PIPE_SHARED   ? WS_STALL_mio_throttle
+         : pipe == WS_PIPE_GLOBAL ? WS_STALL_lg_throttle
+                                  : WS_STALL_math_pipe_throttle;
 }
 
 static guint hash_cost(gconstpointer cost) {

@@ -65,7 +65,7 @@ typedef struct {
   bool spins;             /* ATOMS.CAST.SPIN, which tries one lane of each bank and fails the others */
   bool filters;           /* a texture read that does more than fetch a texel */
   uint16_t request_flags; /* WsMessageFlag that its kind of atomic adds */
-  uint32_t cost; /* among the program's */
+  uint32_t cost;          /* among the program's */
   uint32_t interval, linked_interval;           /* ticks */
   uint32_t line;                                /* within the kernel's code */
   uint32_t constant_line;                       /* plus one; 0 if it reads no constant */

@@ -61,7 +61,8 @@ static inline bool ws_warp_can_wait(WsSm *sm, WsCounters *counters, WsWarp *warp
     uint64_t latest = 0;
     do
       latest = ws_later(ws_later(ws_later(slots[use[0].slot], slots[use[1].slot]),
-                                 ws_later(slots[use[2].slot], slots[use[3].slot])), latest);
+                                 ws_later(slots[use[2].slot], slots[use[3].slot])),
+                        latest);
     while (G_UNLIKELY((use += WS_WAITS_AT_ONCE) < end));
     if (latest >= WS_SLOT_PENDING) {
       warp->block = WS_BLOCK_OPERANDS;

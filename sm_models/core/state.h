@@ -108,7 +108,7 @@ struct WsSubCore {
   WsMemoryQueue queues[2]; /* WS_PIPE_SHARED, WS_PIPE_GLOBAL */
   uint64_t active_since;
   uint64_t *arrival, *cta_warps; /* what `view` shows */
-  uint64_t occupied, fetching; /* warps */
+  uint64_t occupied, fetching;   /* warps */
   uint32_t running, cta_count;
 };
 
@@ -203,7 +203,7 @@ struct WsSm {
   const WsGpu *gpu;
   const WsUnitTable *units;
   WsBinding scheduler;
-  bool holds_loads; /* the scheduler may */
+  bool holds_loads;      /* the scheduler may */
   bool scheduler_counts; /* it has counters of its own */
   WsWarp *issuing;
   struct WsAccessMemo *memo;

@@ -84,7 +84,8 @@ static inline void ws_table_set(int16_t *column, unsigned position, int16_t valu
 static inline void ws_table_set_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
   int16_t time = ws_table_time(table, cycle);
   for (unsigned i = 0; i < WS_TABLE_WARPS; i++)
-    table->due[i] = table->pipe[i] == (int16_t)pipe ? (int16_t)ws_later(time, table->ready[i]) : table->due[i];
+    table->due[i] =
+        table->pipe[i] == (int16_t)pipe ? (int16_t)ws_later(time, table->ready[i]) : table->due[i];
 }
 
 static inline void ws_table_delay_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {

@@ -14,7 +14,9 @@ static void load_constant(WsSm *sm, WsWarp *warp) {
   const WsAccess *access = ws_payload(warp, WsAccess);
   uint64_t offset = ws_instruction_of(warp)->constant;
   unsigned passes = 1;
-  if (access) {
+  if (access && ws_access_form(access) == WS_FORM_STRIDE && !access->parameter) {
+    offset = ws_address_get(access->base);
+  } else if (access) {
     uint64_t addresses[WS_LANES];
     ws_access_expand(access, warp->mask, warp->program->kernel->patterns, addresses);
     offset = addresses[__builtin_ctz(warp->mask)];

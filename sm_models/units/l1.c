@@ -203,9 +203,8 @@ static void write_line(WsSm *sm, const WsLineRequest *request, WsCounters *count
   bool kept = message->kind == WS_MESSAGE_WRITE && !request->bypass;
   counters->l1_write_sectors += ws_sector_count(message->mask);
   WsCache *cache = &sm->l1.cache;
-  WsLine *line =
-      kept ? use_line(sm, message, request->set, counters)
-           : ws_cache_peek(cache, ws_cache_set(cache, request->set), message->address);
+  WsLine *line = kept ? use_line(sm, message, request->set, counters)
+                      : ws_cache_peek(cache, ws_cache_set(cache, request->set), message->address);
   if (line && kept)
     counters->l1_write_hits += ws_sector_count(message->mask & ws_tag_valid(line->tag));
   if (line)

@@ -7,7 +7,7 @@
 typedef struct {
   WsEvent message;  /* `token` is the operation; `time`, when it reaches the tags */
   WsByteMask bytes; /* of a store */
-  size_t set; /* see ws_cache_locate() */
+  size_t set;       /* see ws_cache_locate() */
   bool bypass, last;
   uint8_t data_cycles; /* of the data array */
 } WsLineRequest;

@@ -69,16 +69,16 @@ static void access_shared(WsSm *sm, WsWarp *warp, const WsInstruction *instructi
 
 /* Takes the issuing instruction into the global queue, which it leaves with its last request. */
 static inline WsEvent begin_global(WsSm *sm, WsWarp *warp, WsPurpose purpose, uint32_t requests,
-                                  unsigned wavefronts) {
+                                   unsigned wavefronts) {
   uint32_t index = ws_operation_begin(sm, warp, purpose, requests);
   ws_operation_at(sm, index)->queue_entry = ws_mio_enter(sm, warp, WS_NEVER);
   ws_defer_sources(warp);
   return (WsEvent){.time = ws_cycle_of(ws_mio_take_turn(sm, warp, wavefronts)),
-                                     .token = index,
-                                     .value = ws_request_value(ws_step_index(warp->program, warp->step), 0),
-                                     .source = (uint8_t)warp->index,
-                                     .node = sm->index,
-                                     .owner = warp->owner};
+                   .token = index,
+                   .value = ws_request_value(ws_step_index(warp->program, warp->step), 0),
+                   .source = (uint8_t)warp->index,
+                   .node = sm->index,
+                   .owner = warp->owner};
 }
 
 static WsPurpose purpose_of(const WsInstruction *instruction) {
@@ -140,7 +140,8 @@ static uint64_t pass_texture_unit(WsSm *sm, const WsWarp *warp, unsigned width) 
 }
 
 /* What the last `count` requests of the queue have as atomics, or as writes that others wait for. */
-static G_GNUC_NO_INLINE void describe_updates(WsSm *sm, const WsWarp *warp, const WsAccess *access, unsigned count) {
+static G_GNUC_NO_INLINE void describe_updates(WsSm *sm, const WsWarp *warp, const WsAccess *access,
+                                              unsigned count) {
   const WsKernel *kernel = warp->program->kernel;
   bool atomic = warp->step->op == WS_OP_ATOMIC;
   uint64_t addresses[WS_LANES];

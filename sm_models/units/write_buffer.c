@@ -6,8 +6,7 @@ static inline void send(WsSm *sm, const WsEvent *store, WsByteMask bytes, uint64
   message->time = ws_later(store->time, ws_later(cycle, sm->now));
   uint32_t detail = 0;
   for (unsigned sector = 0; sector < G_N_ELEMENTS(bytes.sectors); sector++)
-    detail |= __builtin_popcount(bytes.sectors[sector]) % WS_SECTOR_BYTES
-              << sector * WS_SECTOR_BYTES_BITS;
+    detail |= __builtin_popcount(bytes.sectors[sector]) % WS_SECTOR_BYTES << sector * WS_SECTOR_BYTES_BITS;
   message->value |= detail;
   message->flags |= detail ? WS_MESSAGE_PARTIAL : 0;
 }

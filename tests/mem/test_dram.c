@@ -33,7 +33,8 @@ static Served serve(const char *settings, const Access *accesses, unsigned count
   ws_dram_timing_init(&timing, &gpu, &choices);
   ws_dram_init(&channel, arena, &timing, &choices, 0, 1);
   for (unsigned i = 0; i < count; i++) {
-    WsDramRequest *request = ws_dram_add(&channel, &timing, accesses[i].write, accesses[i].row * ROW, ws_ticks(accesses[i].cycle), 0);
+    WsDramRequest *request = ws_dram_add(&channel, &timing, accesses[i].write, accesses[i].row * ROW,
+                                         ws_ticks(accesses[i].cycle), 0);
     request->token = i;
     request->sectors = 4;
   }

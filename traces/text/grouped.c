@@ -90,9 +90,12 @@ gboolean ws_grouped_read_line(WsGrouped *grouped, const WsTextLine *line, GError
 }
 
 gboolean ws_grouped_read_lines(WsGrouped *grouped, WsLines *lines, GError **error) {
-  for (WsTextLine line; ws_lines_next(lines, &line);)
+  for (WsTextLine line; ws_lines_next(lines, &line);) {
     if (!ws_grouped_read_line(grouped, &line, error))
       return FALSE;
+    if (grouped->lines_left && !grouped->idle_lines)
+      grouped->lines_left -= ws_text_take_expected_lines(&grouped->warp, lines, grouped->lines_left - 1);
+  }
   return TRUE;
 }
 

@@ -184,15 +184,45 @@ static G_GNUC_NO_INLINE gboolean parse_fields(WsTextParser *parser, WsTextWarp *
   return !fields->bad || fail_fields(entry, mask, error);
 }
 
-gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fields, int taken,
-                            GError **error) {
-  /* Most lines are, letter for letter, what came after the previous instruction the last time. */
+/* Most lines are, letter for letter, what came after the previous instruction the last time. Returns that
+ * instruction, if the `length` bytes of `text` start with its line. */
+static inline WsCodeEntry *expected_entry(const WsTextWarp *warp, const char *text, size_t length) {
   WsCodeEntry *entry = warp->previous ? warp->previous->follower : NULL;
-  if (!entry || warp->held || !entry->line_length || entry->line_length != fields->end - fields->at ||
-      memcmp(entry->line, fields->at, entry->line_length) != 0)
-    return parse_fields(parser, warp, fields, taken, error);
+  return entry && !warp->held && entry->line_length && entry->line_length <= length &&
+                 memcmp(entry->line, text, entry->line_length) == 0
+             ? entry
+             : NULL;
+}
+
+static inline void record_again(WsTextWarp *warp, WsCodeEntry *entry) {
   warp->previous = entry;
   entry->executions++;
   ws_record(warp->recorder, entry->index, entry->line_mask, NULL, 0);
+}
+
+gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fields, int taken,
+                            GError **error) {
+  WsCodeEntry *entry = expected_entry(warp, fields->at, (size_t)(fields->end - fields->at));
+  if (!entry || entry->line_length != fields->end - fields->at)
+    return parse_fields(parser, warp, fields, taken, error);
+  record_again(warp, entry);
   return TRUE;
+}
+
+uint64_t ws_text_take_expected_lines(WsTextWarp *warp, WsLines *lines, uint64_t most) {
+  uint64_t taken = 0;
+  char *at = lines->at;
+  for (WsCodeEntry *entry; taken < most && (entry = expected_entry(warp, at, (size_t)(lines->end - at)));
+       taken++) {
+    char *end = at + entry->line_length;
+    while (*end != lines->line_end && ws_is_blank(*end))
+      end++;
+    if (*end != lines->line_end)
+      break;
+    record_again(warp, entry);
+    at = end + 1;
+  }
+  lines->at = at;
+  lines->number += taken;
+  return taken;
 }

@@ -61,6 +61,9 @@ gboolean ws_text_find_columns(WsTextParser *parser, WsFields fields, GError **er
 /* `taken` of the line's leading columns have been read already. */
 gboolean ws_text_parse_line(WsTextParser *parser, WsTextWarp *warp, WsFields *fields, int taken,
                             GError **error);
+/* A short cut for lines that repeat earlier ones, which spares looking for their ends. Returns how many it
+ * took. */
+uint64_t ws_text_take_expected_lines(WsTextWarp *warp, WsLines *lines, uint64_t most);
 void ws_text_end_warp(WsTextWarp *warp);
 
 /* The number under which a block is recorded until the end. */
