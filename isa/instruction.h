@@ -39,7 +39,8 @@ typedef enum {
   WS_OP_CLUSTER_ARRIVE,  /* UCGABAR_ARV */
   WS_OP_CLUSTER_WAIT,    /* UCGABAR_WAIT */
   WS_OP_MBARRIER_INIT,   /* SYNCS.EXCH [mbarrier updates: `arrivals` is the count to expect] */
-  WS_OP_MBARRIER_ARRIVE, /* SYNCS.ARRIVE, ATOMS.ARRIVE, UGETNEXTWORKID [mbarrier updates] */
+  WS_OP_MBARRIER_ARRIVE, /* SYNCS.ARRIVE, ATOMS.ARRIVE [mbarrier updates] */
+  WS_OP_CLAIM,           /* UGETNEXTWORKID: cluster launch control's try_cancel [claim] */
   WS_OP_MBARRIER_WAIT,   /* SYNCS.PHASECHK [mbarrier wait]: its result is ready when the phase has ended */
   WS_OP_TMA_LOAD,        /* UTMALDG, UBLKCP.S.G, UBLKCP.S.S [transfer] */
   WS_OP_TMA_STORE,       /* UTMASTG, UBLKCP.G.S [transfer] */

@@ -185,7 +185,7 @@ static void add_constant(GString *text, const Guess *guess, unsigned arch) {
 
 static void add_sources(GString *text, const Guess *guess) {
   WsOp op = guess->op;
-  bool mbarrier = guess->opcode->op == WS_OP_MBARRIER_ARRIVE || op == WS_OP_ASYNC_ARRIVE;
+  bool mbarrier = guess->opcode->op == WS_OP_MBARRIER_ARRIVE || op == WS_OP_ASYNC_ARRIVE || op == WS_OP_CLAIM;
   bool memory =
       (op == WS_OP_LOAD || op == WS_OP_STORE || op == WS_OP_ATOMIC) && guess->opcode->span != WS_SPAN_TEXTURE;
   unsigned addresses = op == WS_OP_ASYNC_COPY ? 2 : memory || mbarrier;

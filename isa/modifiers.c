@@ -40,9 +40,10 @@ static unsigned access_bytes(WsSassText modifiers) {
 }
 
 static WsOp exact_op(const WsOpcode *opcode, WsSassText modifiers) {
-  static const Meaning syncs[] = {{"EXCH", WS_OP_MBARRIER_INIT},        {"PHASECHK", WS_OP_MBARRIER_WAIT},
-                                  {"ARRIVE", WS_OP_MBARRIER_ARRIVE},    {"SELFCAST", WS_OP_MBARRIER_ARRIVE},
-                                  {"BROADCAST", WS_OP_MBARRIER_ARRIVE}, {NULL, WS_OP_NOP}};
+  static const Meaning syncs[] = {{"EXCH", WS_OP_MBARRIER_INIT},
+                                  {"PHASECHK", WS_OP_MBARRIER_WAIT},
+                                  {"ARRIVE", WS_OP_MBARRIER_ARRIVE},
+                                  {NULL, WS_OP_NOP}};
   switch (opcode->op) {
   case WS_OP_MBARRIER_ARRIVE: return look_up(modifiers, syncs);
   case WS_OP_ATOMIC: return ws_sass_has(modifiers, "ARRIVE") ? WS_OP_MBARRIER_ARRIVE : WS_OP_ATOMIC;

@@ -60,6 +60,7 @@ typedef enum {
   WS_MESSAGE_GRIDS_ENDED,
 
   /* From an SM to the front end. */
+  WS_MESSAGE_CLAIM,         /* the cluster that runs tile `token` asks for its next */
   WS_MESSAGE_CTA_TRIGGERED, /* a CTA lets programmatic dependents start */
   WS_MESSAGE_CTA_FREED,     /* a CTA's resources are free; `value`: 1 if it had not done the above */
   WS_MESSAGE_CTAS_RETIRED,  /* `value` CTAs have ended and their writes are done; `address`: active cycles */

@@ -16,6 +16,7 @@ void ws_running_kernel_free(WsRunningKernel *running) {
   g_clear_pointer(&running->activity, g_array_unref);
   ws_kernel_unref(running->source);
   ws_sampler_free(running->sampler);
+  ws_claims_free(running->claims);
   ws_program_free(running->program);
   g_free(running->active_cycles);
   g_free(running);
@@ -35,8 +36,16 @@ static void place_code(WsProgram *program, const WsGpu *gpu, bool cold) {
   program->constant_address = constants - constants % cache + 3 * quarter;
 }
 
+/* Both have the same instructions. */
+static void replace_kernel(WsProgram *program, WsKernel *kernel) {
+  ws_kernel_ref(kernel);
+  ws_kernel_unref(program->kernel);
+  program->kernel = kernel;
+}
+
 void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const WsRunOptions *options,
-                             unsigned owner, uint64_t serial, uint64_t time, uint64_t cost) {
+                             unsigned owner, uint64_t serial, uint64_t time, uint64_t cost,
+                             WsWarnings *warnings) {
   WsProgram *program = running->program;
   program->owner = owner;
   program->serial = serial;
@@ -54,9 +63,12 @@ void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const
     program->timeline_limit = options->timeline_spans;
   }
   running->sampler = ws_sampler_new(machine, program->kernel, ws_sampling_effort(options), running->warm_up);
-  if (running->sampler) {
-    ws_kernel_unref(program->kernel); /* the sampler holds it */
-    program->kernel = ws_kernel_ref(ws_sampler_kernel(running->sampler));
+  running->claims = ws_claims_new(machine, program->kernel, running->sampler != NULL, warnings);
+  if (running->claims) {
+    g_clear_pointer(&running->sampler, ws_sampler_free);
+    replace_kernel(program, ws_claims_kernel(running->claims));
+  } else if (running->sampler) {
+    replace_kernel(program, ws_sampler_kernel(running->sampler));
   }
   running->started = true;
   running->start = time;
@@ -86,6 +98,14 @@ bool ws_running_kernel_dispatch(WsRunningKernel *running, WsMachine *machine, Ws
     running->next_cta += program->cluster_size;
   }
   return true;
+}
+
+uint32_t ws_running_kernel_claim(WsRunningKernel *running, const WsEvent *notice) {
+  if (!running->claims || !ws_claims_answer(running->claims, notice->token, running->next_cta))
+    return 0;
+  running->next_cta += running->program->cluster_size;
+  running->retired_ctas += running->program->cluster_size;
+  return running->program->cluster_size;
 }
 
 static void sample_activity(WsRunningKernel *running, const WsCounters *counters, uint64_t time) {
@@ -152,7 +172,11 @@ static WsKernelDetail *make_detail(WsRunningKernel *running, const WsGpu *gpu,
 }
 
 void ws_running_kernel_end(WsRunningKernel *running, WsMachine *machine, uint64_t time) {
-  const WsProgram *program = running->program;
+  WsProgram *program = running->program;
+  if (running->claims) {
+    replace_kernel(program, ws_claims_end(running->claims));
+    g_clear_pointer(&running->claims, ws_claims_free);
+  }
   running->ended = true;
   running->end = time;
   WsKernelResult *result = running->result = g_new(WsKernelResult, 1);

@@ -1,6 +1,7 @@
 /* One kernel from its launch to its result. */
 #pragma once
 
+#include "sim/claims/claims.h"
 #include "sim/dispatch/distributor.h"
 #include "sim/sampling/repeats.h"
 #include "sim/sampling/sampler.h"
@@ -20,6 +21,7 @@ typedef struct {
   bool warm_up; /* run only for what it leaves in the caches */
   WsRepeatKey key;
   WsSampler *sampler; /* NULL if it runs in full */
+  WsClaims *claims;   /* NULL unless its tiles are handed out as it runs */
   GArray *activity;   /* WsActivitySample, as running totals; NULL without detail */
   WsKernel *source;   /* with detail: the kernel before any sampling */
   uint64_t activity_period;
@@ -35,10 +37,13 @@ void ws_running_kernel_free(WsRunningKernel *running);
 
 /* Launches at `time`. `cost` is the launch's fixed cycles, most of which come before its first CTA. */
 void ws_running_kernel_start(WsRunningKernel *running, WsMachine *machine, const WsRunOptions *options,
-                             unsigned owner, uint64_t serial, uint64_t time, uint64_t cost);
+                             unsigned owner, uint64_t serial, uint64_t time, uint64_t cost,
+                             WsWarnings *warnings);
 /* Places CTAs, none before `time`, until they are all placed (TRUE) or the next does not fit. */
 bool ws_running_kernel_dispatch(WsRunningKernel *running, WsMachine *machine, WsDistributor *distributor,
                                 uint64_t time);
+/* Takes a WS_MESSAGE_CLAIM, and returns how many CTAs need no launch any more. */
+uint32_t ws_running_kernel_claim(WsRunningKernel *running, const WsEvent *notice);
 /* Call after each window. */
 void ws_running_kernel_watch(WsRunningKernel *running, WsMachine *machine);
 /* Takes a WS_MESSAGE_CTAS_RETIRED, and returns whether the kernel has ended. */

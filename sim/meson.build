@@ -1,6 +1,12 @@
 core_sources += files(
   'cache_mode.c',
   'caveats.c',
+  'claims/balance.c',
+  'claims/claims.c',
+  'claims/loops.c',
+  'claims/parts.c',
+  'claims/rings.c',
+  'claims/splice.c',
   'dispatch/distributor.c',
   'dispatch/streams.c',
   'explain/changes.c',

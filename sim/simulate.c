@@ -264,7 +264,8 @@ static void start_kernel(FrontEnd *front, WsRunningKernel *running, unsigned own
   uint64_t time = ws_later(ws_later(front->clock, front->next_launch), early ? front->trigger_time : 0);
   front->next_launch = time + cost;
   front->owners[owner] = running;
-  ws_running_kernel_start(running, front->machine, front->options, owner, ++front->serial, time, cost);
+  ws_running_kernel_start(running, front->machine, front->options, owner, ++front->serial, time, cost,
+                          front->result->warnings);
   if (!running->program->kernel->cta_count) {
     end_kernel(front, running, time + cost);
     return;
@@ -318,6 +319,22 @@ static bool count_trigger(FrontEnd *front, WsRunningKernel *running, uint64_t ti
   return true;
 }
 
+/* Returns the same. */
+static bool answer_claim(FrontEnd *front, WsRunningKernel *running, const WsEvent *notice) {
+  uint32_t cancelled = ws_running_kernel_claim(running, notice);
+  if (cancelled && running->next_cta == running->program->kernel->cta_count) {
+    /* The kernel behind it may now be placed. */
+    if (g_queue_peek_head(&front->placing) == running)
+      place_ctas(front, notice->time);
+    else
+      g_queue_remove(&front->placing, running);
+  }
+  bool triggered = false;
+  while (cancelled--)
+    triggered |= count_trigger(front, running, notice->time);
+  return triggered;
+}
+
 /* Returns whether another kernel may be able to start. */
 static bool take_notices(FrontEnd *front, GArray *notices) {
   bool changed = false;
@@ -326,6 +343,8 @@ static bool take_notices(FrontEnd *front, GArray *notices) {
     WsRunningKernel *running = front->owners[notice->owner];
     if (notice->kind == WS_MESSAGE_CTA_TRIGGERED) {
       changed |= count_trigger(front, running, notice->time);
+    } else if (notice->kind == WS_MESSAGE_CLAIM) {
+      changed |= answer_claim(front, running, notice);
     } else if (notice->kind == WS_MESSAGE_CTA_FREED) {
       changed |= notice->value && count_trigger(front, running, notice->time);
       running->drained = notice->time + running->drain;

@@ -17,6 +17,7 @@ core_sources += files(
   'waits.c',
   'units/access.c',
   'units/barrier.c',
+  'units/claims.c',
   'units/constant.c',
   'units/copy_groups.c',
   'units/grid_dependency.c',

@@ -9,10 +9,10 @@
 enum { MAX_PREFETCHED_BYTES = 8192 };
 
 /* They hear of a warp's exit in this order. */
-static const WsSmUnit *const units[] = {&ws_unit_lsu,       &ws_unit_constant,    &ws_unit_mbarrier,
-                                        &ws_unit_barrier,   &ws_unit_copy_groups, &ws_unit_tma,
-                                        &ws_unit_wgmma,     &ws_unit_tcgen05,     &ws_unit_tmem,
-                                        &ws_unit_registers, &ws_unit_sleep,       &ws_unit_grid_dependency};
+static const WsSmUnit *const units[] = {
+    &ws_unit_lsu,   &ws_unit_constant,        &ws_unit_mbarrier, &ws_unit_barrier, &ws_unit_copy_groups,
+    &ws_unit_tma,   &ws_unit_wgmma,           &ws_unit_tcgen05,  &ws_unit_tmem,    &ws_unit_registers,
+    &ws_unit_sleep, &ws_unit_grid_dependency, &ws_unit_claims};
 G_STATIC_ASSERT(G_N_ELEMENTS(units) < WS_MAX_SM_UNITS);
 
 const WsUnitTable *ws_unit_table_new(WsArena *arena) {

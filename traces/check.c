@@ -58,6 +58,13 @@ static bool are_updates(const WsKernel *kernel, const uint32_t *words, uint32_t 
   return count % WORDS(WsMbarrierUpdate) == 0;
 }
 
+static bool is_claim(const WsKernel *kernel, const uint32_t *words, uint32_t count) {
+  uint64_t clusters = ws_dim3_volume(kernel->launch.grid) / ws_dim3_volume(kernel->launch.cluster);
+  bool names_tile = ws_claim_names_tile(count);
+  return are_updates(kernel, words, count - names_tile) &&
+         (!names_tile || words[count - 1] == WS_NO_TILE || words[count - 1] < clusters);
+}
+
 static bool is_await(const WsKernel *kernel, const uint32_t *words, uint32_t count) {
   if (count != WORDS(WsAwait))
     return false;
@@ -110,6 +117,7 @@ bool ws_payload_is_valid(const WsKernel *kernel, const WsRecord *record) {
   case WS_OP_ASYNC_ARRIVE:
   case WS_OP_MBARRIER_INIT:
   case WS_OP_MBARRIER_ARRIVE: return are_updates(kernel, words, count);
+  case WS_OP_CLAIM: return is_claim(kernel, words, count);
   case WS_OP_MBARRIER_WAIT:
     return count == WORDS(WsMbarrierWait) && is_mbarrier(kernel, words[0]) && words[1] <= 1;
   case WS_OP_BARRIER:

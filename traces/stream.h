@@ -147,6 +147,14 @@ typedef struct {
   int32_t bytes; /* positive: expect them; negative: they have landed. In an init, 1 starts in phase 1 */
 } WsMbarrierUpdate;
 
+/* [claim]: the [mbarrier updates] that its answer makes, then a word that only the tracer records: the
+ * cluster of the grid whose tile it got, or WS_NO_TILE. */
+#define WS_NO_TILE 0xffffffffU
+
+static inline bool ws_claim_names_tile(uint32_t payload_words) {
+  return payload_words % (sizeof(WsMbarrierUpdate) / 4) == 1;
+}
+
 /* [mbarrier wait]: until the current phase's parity differs from `parity`. Phases start at 0. */
 typedef struct {
   uint32_t mbarrier;

@@ -64,6 +64,7 @@ static void handle(WsGpcPort *port, const WsEvent *message) {
   case WS_MESSAGE_CODE: ws_code_cache_request(port, message); break;
   case WS_MESSAGE_TMA: ws_tma_accept(port, message); break;
   case WS_MESSAGE_TMA_STEP: ws_tma_step(port, message->node, message->time); break;
+  case WS_MESSAGE_CLAIM:
   case WS_MESSAGE_CTA_TRIGGERED:
   case WS_MESSAGE_CTA_FREED:
   case WS_MESSAGE_CTAS_RETIRED: ws_post(&port->notices, message); break;

@@ -73,6 +73,7 @@ static char *name_cause(const WsWaits *waits, const WaitGroup *group) {
   switch (last.op) {
   case WS_OP_TMA_LOAD: return g_strdup("TMA loads");
   case WS_OP_ASYNC_ARRIVE: return g_strdup("asynchronous copies");
+  case WS_OP_CLAIM: return g_strdup("the answer to a claim");
   case WS_OP_MBARRIER_WAIT: return g_strdup("the check of a phase that had ended");
   case WS_OP_CLUSTER_ARRIVE: return g_strdup(last.remote ? "another CTA" : "its own CTA");
   default: break;

@@ -126,6 +126,7 @@ static unsigned plan(WsStep *step, const WsGpu *gpu, const WsInstruction *instru
   case WS_OP_ASYNC_COPY:
   case WS_OP_MEMBAR: step->pipe = WS_PIPE_GLOBAL; return 0;
   case WS_OP_SHUFFLE:
+  case WS_OP_CLAIM:
   case WS_OP_MBARRIER_INIT:
   case WS_OP_MBARRIER_ARRIVE: step->pipe = WS_PIPE_SHARED; return 0;
   default: return 0;

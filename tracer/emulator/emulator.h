@@ -53,7 +53,6 @@ uint64_t ws_module_address(const WsModule *module, const WsSymbol *symbol);
 /* Each has a sentence in faults.c, for the trace's warnings. */
 typedef enum {
   WS_SKIPPED_MATH,
-  WS_CLAIMED_TILES,
   WS_READ_CLOCK,
   WS_SHARED_SPIN,
   WS_KEPT_POLLS,

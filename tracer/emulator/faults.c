@@ -65,9 +65,6 @@ void ws_report_warnings(const WsEmuRun *run) {
       [WS_SKIPPED_MATH] =
           "Tensor-core products were skipped while tracing (--skip-tensor-math): the program's results are "
           "wrong, and so is any branch or address that depends on them.",
-      [WS_CLAIMED_TILES] =
-          "Tiles claimed with cluster launch control went to the clusters that asked first while "
-          "tracing. Simulation keeps that share-out, even on a changed config.",
       [WS_READ_CLOCK] = "A kernel reads a clock, which counted instructions while tracing: times that it "
                         "reports, and loops that wait for a time, are not the GPU's.",
       [WS_SHARED_SPIN] =

@@ -112,11 +112,10 @@ static void run_query_space(WsEmuWarp *warp, const WsEmuOp *op) {
 static void run_claim_work(WsEmuWarp *warp, const WsEmuOp *op) {
   WsEmuRun *run = warp->run;
   uint32_t answer[4] = {0};
-  uint64_t claim = 0;
+  uint64_t claim = WS_NO_TILE;
   if (ws_grid_claim(run, &claim)) {
     WsDim3 first = ws_first_cta_of(run, claim);
     memcpy(answer, (uint32_t[]){first.x, first.y | first.z << 16, 1, 0}, sizeof answer);
-    ws_approximate(run, WS_CLAIMED_TILES);
   }
   uint32_t to = warp->uniforms[op->sources[0].uniform], mbarrier = warp->uniforms[op->sources[1].uniform];
   WS_EACH_BIT(rank, WS_HAS(op, BROADCAST) ? (1U << run->cluster_size) - 1 : 1U << warp->cta->rank) {
@@ -129,6 +128,7 @@ static void run_claim_work(WsEmuWarp *warp, const WsEmuOp *op) {
     ws_emu_mbarrier_update(warp, update.mbarrier, 0, update.bytes);
     ws_add_payload(warp, &update, sizeof update);
   }
+  ws_add_payload(warp, &(uint32_t){(uint32_t)claim}, sizeof(uint32_t));
   ws_note_progress(warp);
 }
 
