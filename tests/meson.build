@@ -24,6 +24,7 @@ unit_tests = [
   'sim/test_properties',
   'hardware/test_config',
   'sim/test_breakdown',
+  'sim/test_claims',
   'sim/test_gemm',
   'sim/test_sampling',
   'sim/test_sources',

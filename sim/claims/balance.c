@@ -53,10 +53,10 @@ typedef struct {
   uint32_t claims, claimed;
 } Balance;
 
-/* Whether it is some tile's own, as far as one can tell. */
+/* Whether it is some tile's own, as far as one can tell. An atomic may well only count tiles. */
 static bool is_work(const WsInstruction *instruction, const WsRecord *record) {
   WsOp op = instruction->op;
-  if (op == WS_OP_STORE || op == WS_OP_ATOMIC)
+  if (op == WS_OP_STORE)
     return record->payload && ws_access_space((const WsAccess *)record->payload) == WS_SPACE_GLOBAL;
   return op == WS_OP_ASYNC_COPY || (op >= WS_OP_TMA_LOAD && op <= WS_OP_TMA_REDUCE) || op == WS_OP_MMA ||
          op == WS_OP_WGMMA || op == WS_OP_TC_MMA;
@@ -79,7 +79,7 @@ static void note_instruction(Balance *balance, uint32_t slot, const WsInstructio
     balance->cluster_arrivals = (balance->cluster_arrivals + 1) % balance->all_looping;
   } else if (is_work(instruction, record)) {
     /* Links would be copied or dropped if other tiles came first. */
-    tiles->first_tiles_differ |= balance->kind == LINK;
+    tiles->later_stay_later |= balance->kind == LINK;
     if (tiles->loops[slot].head == WS_NONE)
       balance->bar = "a warp works without going round a loop for each tile";
   }
@@ -219,7 +219,9 @@ gboolean ws_tiles_check_balance(WsTiles *tiles, GError **error) {
   for (uint32_t cluster = 0; cluster < tiles->clusters; cluster++)
     if (!check_cluster(&balance, cluster, &early_claims, error))
       return FALSE;
-  tiles->first_tiles_differ |=
-      differ(&balance, PROLOGUE_END, LINK_END) || differ(&balance, FIRST_TILE_START, LATER_TILE_START);
+  tiles->later_stay_later |= differ(&balance, PROLOGUE_END, LINK_END);
+  /* A tile may release the last stages of the one before it. That does no harm in a cluster's first, but one
+   * that does not do so can follow no other. */
+  tiles->first_stay_first = tiles->later_stay_later || differ(&balance, FIRST_TILE_START, LATER_TILE_START);
   return TRUE;
 }

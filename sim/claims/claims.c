@@ -11,6 +11,7 @@ struct WsClaims {
   WsKernel *spliced;
   WsWarnings *warnings;
   uint32_t *next_tiles; /* by tile: the one after it in its cluster, WS_NO_TILE or WS_UNASKED */
+  uint32_t launches;    /* the tiles that may be launched; with `first_stay_first`, none of them is claimed */
   uint32_t claimed;
 };
 
@@ -64,12 +65,16 @@ WsClaims *ws_claims_new(const WsMachine *machine, WsKernel *kernel, bool sampled
   claims->next_tiles = g_new(uint32_t, tiles->count);
   for (uint32_t tile = 0; tile < tiles->count; tile++)
     claims->next_tiles[tile] = WS_UNASKED;
-  claims->spliced = ws_tiles_splice(tiles, claims->next_tiles);
-  if (tiles->first_tiles_differ && resident != kernel->cta_count)
+  uint32_t fitting = (uint32_t)(resident / size);
+  claims->launches = tiles->later_stay_later   ? tiles->clusters
+                     : tiles->first_stay_first ? MAX(tiles->clusters, fitting)
+                                               : tiles->count;
+  claims->spliced = ws_tiles_splice(tiles, claims->launches, claims->next_tiles);
+  if (tiles->first_stay_first && claims->launches != fitting)
     ws_warn(warnings,
             ABOUT ", and a cluster's first is unlike the others, so the trace's %u clusters are launched "
                   "where %u fit; trace it for this GPU",
-            launch->name, tiles->clusters, (uint32_t)(resident / size));
+            launch->name, tiles->clusters, fitting);
   return claims;
 }
 
@@ -97,12 +102,12 @@ bool ws_claims_answer(WsClaims *claims, uint32_t tile, uint64_t next_cta) {
   const WsTiles *tiles = &claims->tiles;
   if (tile >= tiles->count || claims->next_tiles[tile] != WS_UNASKED)
     return false;
-  uint64_t next = tiles->first_tiles_differ ? (uint64_t)tiles->clusters + claims->claimed
-                                            : next_cta / tiles->cluster_size;
+  uint64_t next =
+      tiles->first_stay_first ? (uint64_t)claims->launches + claims->claimed : next_cta / tiles->cluster_size;
   bool found = next < tiles->count;
   claims->next_tiles[tile] = found ? (uint32_t)next : WS_NO_TILE;
   claims->claimed += found;
-  return found && !tiles->first_tiles_differ;
+  return found && !tiles->first_stay_first;
 }
 
 WsKernel *ws_claims_end(const WsClaims *claims) {

@@ -70,10 +70,10 @@ static gboolean cut_warp(PartWriter *writer, void *cta, uint32_t warp, GError **
 
 gboolean ws_tiles_cut(WsTiles *tiles, GError **error) {
   const WsKernel *kernel = tiles->kernel;
+  if (!ws_tiles_have_room(tiles, tiles->slots, error))
+    return FALSE;
   uint64_t count = tiles->prologues[tiles->clusters] * tiles->slots;
-  tiles->offsets = g_try_new(uint64_t, count);
-  if (!tiles->offsets)
-    return ws_fail(error, WS_ERROR_UNSUPPORTED, "there are more of them than this host's memory holds");
+  tiles->offsets = g_new(uint64_t, count);
   memset(tiles->offsets, 0xff, count * sizeof *tiles->offsets);
   tiles->spool = ws_spool_new();
   g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(uint32_t));

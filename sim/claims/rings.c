@@ -161,5 +161,5 @@ gboolean ws_tiles_find_rings(WsTiles *tiles, GError **error) {
       return ws_fail(error, WS_ERROR_UNSUPPORTED, "%s", search.bar);
   }
   list_rings(tiles, by_offset);
-  return TRUE;
+  return ws_tiles_have_room(tiles, tiles->rings->len, error);
 }

@@ -138,13 +138,12 @@ static void free_kernel(WsKernel *kernel) {
   g_free(kernel);
 }
 
-WsKernel *ws_tiles_splice(const WsTiles *tiles, const uint32_t *next_tiles) {
+WsKernel *ws_tiles_splice(const WsTiles *tiles, uint32_t clusters, const uint32_t *next_tiles) {
   static const WsKernelOps ops = {open_cta, next_chunk, close_cta, free_kernel};
   SplicedKernel *spliced = g_new(SplicedKernel, 1);
   *spliced = (SplicedKernel){*tiles->kernel, tiles, next_tiles, ws_kernel_ref(tiles->kernel)};
   spliced->kernel.ops = &ops;
-  spliced->kernel.cta_count =
-      (uint64_t)(tiles->first_tiles_differ ? tiles->clusters : tiles->count) * tiles->cluster_size;
+  spliced->kernel.cta_count = (uint64_t)clusters * tiles->cluster_size;
   g_atomic_ref_count_init(&spliced->kernel.references);
   return &spliced->kernel;
 }

@@ -44,11 +44,19 @@ typedef struct {
   GHashTable *stage_of_offset; /* its index + 1 */
   uint32_t *positions;         /* by part and ring: where the ring stands when the part begins */
   uint64_t *part_of_tile;
-  bool first_tiles_differ; /* they can only come first, and no other can */
+  bool first_stay_first; /* the traced clusters' first tiles cannot follow another */
+  bool later_stay_later; /* nor can the others come first */
 } WsTiles;
 
 static inline uint64_t ws_tiles_of_cluster(const WsTiles *tiles, uint32_t cluster) {
   return (tiles->prologues[cluster + 1] - tiles->prologues[cluster]) / 2;
+}
+
+/* Whether there may be a table with so many entries for each part. */
+static inline gboolean ws_tiles_have_room(const WsTiles *tiles, uint32_t entries, GError **error) {
+  enum { MOST_ENTRIES = 1 << 27 };
+  return tiles->prologues[tiles->clusters] * entries <= MOST_ENTRIES ||
+         ws_fail(error, WS_ERROR_UNSUPPORTED, "there are too many of them to keep track of");
 }
 
 static inline const WsRing *ws_ring_at(const WsTiles *tiles, uint32_t ring) {
@@ -85,4 +93,4 @@ uint32_t ws_ring_stage(const WsTiles *tiles, uint32_t offset);
 
 /* splice.c: a kernel whose cluster n begins with tile n and goes on as `next_tiles` says. It uses both only
  * while CTAs are open. */
-WsKernel *ws_tiles_splice(const WsTiles *tiles, const uint32_t *next_tiles);
+WsKernel *ws_tiles_splice(const WsTiles *tiles, uint32_t clusters, const uint32_t *next_tiles);

@@ -1,4 +1,6 @@
 /* How launches run: late copies, hazards, host threads and samples. */
+#include "sim/sampling/work.h"
+#include "sim/simulate.h"
 #include "tests/tracer/kernel_text.h"
 
 #define OWN_WORD "IMAD R8, R0, 0x4, RZ;"
@@ -158,6 +160,38 @@ static void test_claimed_tiles_go_to_the_first_that_asks(void) {
   }
 }
 
+/* Each CTA first tries a wait that can only time out. The one that gets past it first must not get all tiles.
+ */
+static void test_claims_are_recorded_for_any_gpu(void) {
+  enum { RESIDENT = 4, TILES = 8 * RESIDENT };
+  g_auto(TextRun) run = text_run_new((WsEmulatorOptions){0}, TILES, 1);
+  run.device.gpu.sm.count = RESIDENT;
+  run.launch.shared_bytes = 200000;
+  text_run(
+      &run,
+      "UMOV UR4, 0x480; UMOV UR5, 0x400; UMOV UR6, 0x1ffffe; UMOV UR7, 0x7ffff800;"
+      "SYNCS.EXCH.64 URZ, [UR5], UR6; MOV R10, R1; MOV R11, RZ; IADD3 R4, R1, 0x1, RZ; MOV R9, 0x10;"
+      "SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR5], R11;"
+      ".L_x_0:; LDC.64 R2, c[0x0][0x210]; IMAD.WIDE R2, R10, 0x4, R2; STG.E [R2.64], R4;"
+      "MOV R5, 0x100; .L_x_2:; IADD3 R5, R5, -0x1, RZ; ISETP.NE.AND P0, PT, R5, RZ, PT; @P0 BRA `(.L_x_2);"
+      "SYNCS.ARRIVE.TRANS64 RZ, [UR5], R9; UGETNEXTWORKID.SELFCAST [UR4], [UR5];"
+      ".L_x_1:; SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR5], R11; @!P0 BRA `(.L_x_1);"
+      "IADD3 R11, R11, 0x80000000, RZ; LDS R10, [0x480]; LDS R6, [0x488];"
+      "ISETP.NE.AND P0, PT, R6, RZ, PT; @P0 BRA `(.L_x_0)");
+  g_assert_no_error(run.error);
+  g_assert_cmpuint(run.kernel->cta_count, ==, RESIDENT);
+  for (uint64_t cta = 0; cta < RESIDENT; cta++)
+    g_assert_cmpuint(ws_cta_size(run.kernel, cta).lines, ==, TILES / RESIDENT);
+  for (run.device.gpu.sm.count = 2; run.device.gpu.sm.count <= 8; run.device.gpu.sm.count *= 2) {
+    g_autoptr(WsWorkload) workload =
+        ws_workload_from_commands(&(WsCommand){WS_COMMAND_KERNEL, run.kernel}, 1);
+    g_autoptr(WsResult) result = ws_simulate(&run.device.gpu, workload, &(WsRunOptions){0}, &run.error);
+    g_assert_no_error(run.error);
+    g_assert_cmpuint(result->total.counters.ctas, ==, run.device.gpu.sm.count);
+    g_assert_cmpuint(result->total.counters.l1_write_sectors, ==, TILES);
+  }
+}
+
 int main(int argc, char **argv) {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/execution/hazards", test_hazards);
@@ -167,6 +201,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/execution/shared-spin", test_shared_spin_is_an_await);
   g_test_add_func("/execution/barrier", test_warps_leave_a_barrier_together);
   g_test_add_func("/execution/claimed-tiles", test_claimed_tiles_go_to_the_first_that_asks);
+  g_test_add_func("/execution/recorded-claims", test_claims_are_recorded_for_any_gpu);
   g_test_add_func("/execution/division", test_uncomputed_values_are_easy_to_divide);
   return g_test_run();
 }

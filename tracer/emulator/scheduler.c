@@ -175,12 +175,28 @@ static bool time_out_warp(WsEmuWarp *warp) {
   return false;
 }
 
-/* When nothing can run, ends one wait that can time out on a GPU. `cursor` goes round the warps. */
-static bool time_out(WsEmuRun *run, uint64_t *cursor) {
-  for (uint64_t left = running_warps(run); left; left--)
-    if (time_out_warp(running_warp(run, (*cursor)++)))
+/* Ends one wait that can time out on a GPU, among the `count` warps from `first`. `cursor` goes round them.
+ */
+static bool time_out_among(WsEmuRun *run, uint64_t first, uint64_t count, uint64_t *cursor) {
+  for (uint64_t left = count; left; left--)
+    if (time_out_warp(running_warp(run, first + (*cursor)++ % count)))
       return true;
   return false;
+}
+
+/* When nothing can run. Clusters that claim tiles go on together, or the first would get them all. */
+static bool time_out(WsEmuRun *run, uint64_t *cursor) {
+  uint64_t count = run->program->claims_work ? run->cluster_size * run->warps_per_cta : running_warps(run);
+  uint64_t start = *cursor;
+  bool any = false;
+  for (uint64_t first = 0; first < running_warps(run); first += count) {
+    uint64_t own = start;
+    if (time_out_among(run, first, count, &own) && !any) {
+      *cursor = own;
+      any = true;
+    }
+  }
+  return any;
 }
 
 /* A warp to name in a message, with `next` just past the instruction to show: one that polls, if any does. */
