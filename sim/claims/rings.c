@@ -12,7 +12,8 @@ typedef struct SeenMbarrier SeenMbarrier;
 struct SeenMbarrier {
   uint32_t offset;
   uint32_t expected[WS_MAX_CLUSTER_CTAS];
-  bool in_loop;
+  bool used, in_loop;
+  bool odd_wait;        /* for its second phase, or for the one before its first */
   uint32_t ranks;       /* that get arrivals there */
   SeenMbarrier *joined; /* a lower one of its ring, or NULL */
 };
@@ -89,6 +90,17 @@ static SeenMbarrier *find_or_add(RingSearch *search, uint32_t offset) {
   return mbarrier;
 }
 
+static void note_use_in_loop(RingSearch *search, const WsInstruction *instruction, SeenMbarrier *mbarrier,
+                             uint32_t ranks) {
+  mbarrier->in_loop = true;
+  mbarrier->ranks |= ranks;
+  SeenMbarrier *earlier = g_hash_table_lookup(search->by_instruction, instruction);
+  if (earlier)
+    join(earlier, mbarrier);
+  else
+    g_hash_table_insert(search->by_instruction, (void *)instruction, mbarrier);
+}
+
 static void note_uses(const WsKernel *kernel, uint32_t slot, const WsRecord *record, void *data) {
   RingSearch *search = data;
   const WsInstruction *instruction = &kernel->instructions[record->index];
@@ -102,15 +114,55 @@ static void note_uses(const WsKernel *kernel, uint32_t slot, const WsRecord *rec
       search->bar = "it changes what its mbarriers expect as it goes";
     } else if (initialises) {
       mbarrier->expected[slot / ws_launch_warps(&kernel->launch)] = (uint32_t)use.arrivals;
-    } else if (search->in_loop) {
-      mbarrier->in_loop = true;
-      mbarrier->ranks |= use.ranks;
-      SeenMbarrier *earlier = g_hash_table_lookup(search->by_instruction, instruction);
-      if (earlier)
-        join(earlier, mbarrier);
-      else
-        g_hash_table_insert(search->by_instruction, (void *)instruction, mbarrier);
+    } else {
+      mbarrier->used = true;
+      mbarrier->odd_wait |= instruction->op == WS_OP_MBARRIER_WAIT && record->payload[use.word + 1];
+      if (search->in_loop)
+        note_use_in_loop(search, instruction, mbarrier, use.ranks);
     }
+  }
+}
+
+static bool expect_the_same(const SeenMbarrier *a, const SeenMbarrier *b) {
+  return memcmp(a->expected, b->expected, sizeof a->expected) == 0;
+}
+
+/* In an unrolled loop each instruction names only some of a ring's stages. */
+static void join_interleaved(const GList *all) {
+  for (const GList *high = all; high; high = high->next) {
+    SeenMbarrier *last = high->data;
+    uint32_t first = lowest_of(last)->offset;
+    for (const GList *item = all; item; item = item->next) {
+      SeenMbarrier *other = item->data;
+      if (other->in_loop && other->offset > first && other->offset < last->offset &&
+          expect_the_same(other, last))
+        join(other, last);
+    }
+  }
+}
+
+/* No traced cluster may have gone all round a ring of full stages. It gets the unused mbarriers that follow
+ * it, so that it is no shorter than its ring of empty stages, which says how far the producer may run ahead.
+ */
+static void extend_ring(GHashTable *by_offset, const GList *all, SeenMbarrier *lowest) {
+  const SeenMbarrier *last = lowest;
+  uint32_t size = 0;
+  for (const GList *item = all; item; item = item->next) {
+    SeenMbarrier *other = item->data;
+    if (lowest_of(other) != lowest)
+      continue;
+    if (other->odd_wait)
+      return;
+    last = other->offset > last->offset ? other : last;
+    size++;
+  }
+  for (uint32_t stride = size > 1 ? (last->offset - lowest->offset) / (size - 1) : 0;;) {
+    SeenMbarrier *next = g_hash_table_lookup(by_offset, GUINT_TO_POINTER(last->offset + stride));
+    if (!next || next->used || !expect_the_same(next, last))
+      return;
+    next->used = next->in_loop = true;
+    next->joined = lowest;
+    last = next;
   }
 }
 
@@ -125,6 +177,11 @@ static void list_rings(WsTiles *tiles, GHashTable *by_offset) {
   tiles->stages = g_array_new(FALSE, FALSE, sizeof(WsRingStage));
   tiles->stage_of_offset = g_hash_table_new(NULL, NULL);
   g_autoptr(GList) all = g_list_sort(g_hash_table_get_values(by_offset), by_ring_and_offset);
+  join_interleaved(all);
+  for (const GList *item = all; item; item = item->next)
+    if (((SeenMbarrier *)item->data)->in_loop && !((SeenMbarrier *)item->data)->joined)
+      extend_ring(by_offset, all, item->data);
+  all = g_list_sort(all, by_ring_and_offset);
   for (const GList *item = all; item; item = item->next) {
     const SeenMbarrier *mbarrier = item->data;
     if (!mbarrier->in_loop)

@@ -6,7 +6,7 @@
 #include "traces/wst/writer.h"
 
 /* A step takes so long that all else is lost in rounding. */
-enum { STEP_CYCLES = 200000, STAGES = 3, TILES = 12, TRACED = 4, LONG_STEPS = 20 };
+enum { STEP_CYCLES = 200000, STAGES = 6, TILES = 12, TRACED = 4, LONG_STEPS = 20 };
 enum { FULL = 0x100, EMPTY = 0x200, ANSWER = 0x300, ANSWER_BYTES = 16 };
 enum { PRODUCER, CONSUMER, IDLE, WARPS };
 
@@ -14,6 +14,7 @@ typedef enum {
   PLAIN,
   PAIRS,        /* clusters of two, whose first CTA claims for both */
   DEAF,         /* the producer never waits for the answer */
+  SHORT,        /* likewise, and it looks a stage ahead. All tiles have one step, so no ring is gone round */
   LATE_RELEASE, /* a stage is released one step later, and so the last of a tile in the next */
   UNNAMED,      /* as earlier tracers wrote it */
   STRAY_WORK,   /* the idle warp stores a tile's result */
@@ -31,8 +32,8 @@ enum {
   PRODUCER_READ,
   PRODUCER_BRANCH,
   CONSUMER_HEAD,
-  AWAIT,
   WORK,
+  AWAIT,
   RELEASE,
   MARK, /* one for each tile */
   EXPECT = MARK + TILES,
@@ -93,12 +94,14 @@ static void record_tile(Pipeline *pipeline, uint32_t tile) {
                                                        : tile + TRACED;
   pass(pipeline, PRODUCER, PRODUCER_HEAD);
   pass(pipeline, CONSUMER, CONSUMER_HEAD);
-  for (uint32_t left = tile % TRACED ? 1 : LONG_STEPS; left; left--) {
+  for (uint32_t left = tile % TRACED || variant == SHORT ? 1 : LONG_STEPS; left; left--) {
     uint32_t step = pipeline->step++, late = variant == LATE_RELEASE;
     PUT(PRODUCER, ACQUIRE, stage_of(pipeline, EMPTY, step), (step / STAGES + 1) % 2);
     PUT(PRODUCER, FILL, stage_of(pipeline, FULL, step), 1, 0);
-    PUT(CONSUMER, AWAIT, stage_of(pipeline, FULL, step), step / STAGES % 2);
+    if (variant == SHORT)
+      PUT(PRODUCER, ACQUIRE, stage_of(pipeline, EMPTY, step + 1), 1);
     PUT(CONSUMER, WORK, STEP_CYCLES);
+    PUT(CONSUMER, AWAIT, stage_of(pipeline, FULL, step), step / STAGES % 2);
     if (step >= late)
       PUT(CONSUMER, RELEASE, stage_of(pipeline, EMPTY, step - late), 1, 0);
   }
@@ -111,7 +114,7 @@ static void record_tile(Pipeline *pipeline, uint32_t tile) {
   else if (!pipeline->rank)
     PUT(CONSUMER, CLAIM, ANSWER, 0, -ANSWER_BYTES, 1U << WS_RANK_SHIFT | ANSWER, 0, -ANSWER_BYTES, next);
   PUT(CONSUMER, CONSUMER_READ, answer, parity);
-  if (variant != DEAF)
+  if (variant != DEAF && variant != SHORT)
     PUT(PRODUCER, PRODUCER_READ, answer, parity);
   pass(pipeline, PRODUCER, PRODUCER_BRANCH);
   pass(pipeline, CONSUMER, CONSUMER_BRANCH);
@@ -198,6 +201,10 @@ static void test_warp_that_never_reads_the_answer(void) {
   expect(DEAF, 4, 2 + LONG_STEPS, 4, NULL);
 }
 
+static void test_rings_that_the_trace_never_goes_round(void) {
+  expect(SHORT, 1, TILES, 1, "ran as 1 clusters");
+}
+
 /* On two SMs, tiles 2 and 3 wait for a launch. Tiles 0, 1 and 4 to 7 take 22 steps, and then 8 begins. */
 static void test_first_tiles_that_differ_stay_first(void) {
   expect(LATE_RELEASE, 4, 2 + LONG_STEPS, 4, NULL);
@@ -254,6 +261,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/claims/uneven-tiles", test_uneven_tiles_balance);
   g_test_add_func("/claims/sm-counts", test_other_sm_counts);
   g_test_add_func("/claims/unread-answer", test_warp_that_never_reads_the_answer);
+  g_test_add_func("/claims/short-trace", test_rings_that_the_trace_never_goes_round);
   g_test_add_func("/claims/first-tiles", test_first_tiles_that_differ_stay_first);
   g_test_add_func("/claims/kept", test_what_cannot_be_cut_is_kept_and_reported);
   g_test_add_func("/claims/round-trip", test_answer_takes_a_round_trip);
