@@ -30,7 +30,7 @@
   K(launch, back_to_back_ns, REAL, 0, 1e6, "ns", "Gap between dependent kernels that are already queued") \
   K(launch, drain_latency, COUNT, 0, 100000, "cycles", "The part of either cost that is a fence after the last CTA, during which its writes can finish") \
   K(launch, cta_interval, REAL, 0.01, 10000, "cycles", "Between two CTAs leaving the work distributor") \
-  K(launch, cta_latency, COUNT, 8, 100000, "cycles", "From a CTA's end to the start of the one that takes its place") \
+  K(launch, cta_latency, COUNT, 8, 100000, "cycles", "From a CTA's end to the start of the one that takes its place, and from a claim for a tile to its answer") \
   K(launch, warp_interval, REAL, 0, 1000, "cycles", "Between two warps being set up in one SM") \
   K(launch, warp_latency, COUNT, 0, 10000, "cycles", "From a warp's set-up to its first instruction") \
   K(launch, exit_latency, COUNT, 0, 10000, "cycles", "From a warp's last instruction to its end") \

@@ -73,7 +73,7 @@ WsClaims *ws_claims_new(const WsMachine *machine, WsKernel *kernel, bool sampled
   if (tiles->first_stay_first && claims->launches != fitting)
     ws_warn(warnings,
             ABOUT ", and a cluster's first is unlike the others, so the trace's %u clusters are launched "
-                  "where %u fit; trace it for this GPU",
+                  "where the GPU holds %u; trace it for this GPU",
             launch->name, tiles->clusters, fitting);
   return claims;
 }
@@ -114,8 +114,8 @@ WsKernel *ws_claims_end(const WsClaims *claims) {
   const WsTiles *tiles = &claims->tiles;
   if (tiles->count - claims->claimed != tiles->clusters)
     ws_warn(claims->warnings,
-            ABOUT ", and ran as %u clusters where the trace has %u: what each does before, between and after "
-                  "its tiles is copied from those",
+            ABOUT ", and %u of its clusters ran where the trace has %u: what each does before, between "
+                  "and after its tiles is copied from those",
             tiles->kernel->launch.name, tiles->count - claims->claimed, tiles->clusters);
   return tiles->kernel;
 }

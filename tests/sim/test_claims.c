@@ -188,12 +188,12 @@ static void test_uneven_tiles_balance(void) {
 }
 
 static void test_other_sm_counts(void) {
-  expect(PLAIN, 1, 3 * LONG_STEPS + 9, 1, "ran as 1 clusters");
+  expect(PLAIN, 1, 3 * LONG_STEPS + 9, 1, "and 1 of its clusters ran");
   /* One runs tiles 0 and 5 to 7, the other 1 to 4. Then tile 8 is left. */
-  expect(PLAIN, 2, 2 * LONG_STEPS + 3, 2, "ran as 2 clusters");
-  expect(PAIRS, 4, 2 * LONG_STEPS + 3, 4, "ran as 2 clusters");
-  expect(PLAIN, 8, 1 + LONG_STEPS, 8, "ran as 8 clusters");
-  expect(PLAIN, 16, LONG_STEPS, TILES, "ran as 12 clusters");
+  expect(PLAIN, 2, 2 * LONG_STEPS + 3, 2, "and 2 of its clusters ran");
+  expect(PAIRS, 4, 2 * LONG_STEPS + 3, 4, "and 2 of its clusters ran");
+  expect(PLAIN, 8, 1 + LONG_STEPS, 8, "and 8 of its clusters ran");
+  expect(PLAIN, 16, LONG_STEPS, TILES, "and 12 of its clusters ran");
 }
 
 /* The producers run ahead and ask at once. Tile 8 is then the third of its cluster. */
@@ -202,14 +202,14 @@ static void test_warp_that_never_reads_the_answer(void) {
 }
 
 static void test_rings_that_the_trace_never_goes_round(void) {
-  expect(SHORT, 1, TILES, 1, "ran as 1 clusters");
+  expect(SHORT, 1, TILES, 1, "and 1 of its clusters ran");
 }
 
 /* On two SMs, tiles 2 and 3 wait for a launch. Tiles 0, 1 and 4 to 7 take 22 steps, and then 8 begins. */
 static void test_first_tiles_that_differ_stay_first(void) {
   expect(LATE_RELEASE, 4, 2 + LONG_STEPS, 4, NULL);
-  expect(LATE_RELEASE, 8, 1 + LONG_STEPS, 8, "ran as 8 clusters");
-  expect(LATE_RELEASE, 2, 2 * LONG_STEPS + 2, 4, "4 clusters are launched where 2 fit");
+  expect(LATE_RELEASE, 8, 1 + LONG_STEPS, 8, "and 8 of its clusters ran");
+  expect(LATE_RELEASE, 2, 2 * LONG_STEPS + 2, 4, "4 clusters are launched where the GPU holds 2");
 }
 
 static void test_what_cannot_be_cut_is_kept_and_reported(void) {
