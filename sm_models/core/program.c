@@ -131,6 +131,7 @@ static unsigned plan(WsStep *step, WsStepCost *cost, const WsGpu *gpu, const WsI
   case WS_OP_ASYNC_COPY:
   case WS_OP_MEMBAR: step->pipe = WS_PIPE_GLOBAL; return 0;
   case WS_OP_SHUFFLE:
+  case WS_OP_CLAIM:
   case WS_OP_MBARRIER_INIT:
   case WS_OP_MBARRIER_ARRIVE: step->pipe = WS_PIPE_SHARED; return 0;
   default: return 0;
