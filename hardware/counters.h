@@ -160,6 +160,11 @@ typedef struct {
   uint64_t mechanisms[WS_MAX_MECHANISM_COUNTERS]; /* see ws_mechanism_counter_names() */
 } WsCounters;
 
+/* A stored call may name a problem that no GPU could hold, and whose counts no integer does. */
+static inline uint64_t ws_count_of(double count) {
+  return count < 0x1p63 ? (uint64_t)count : 1ULL << 63;
+}
+
 /* An instruction counts for one unit, and those that count for mma_issue hold the tensor cores too. */
 static inline uint64_t ws_unit_ticks(const uint64_t busy_ticks[WS_UNIT_COUNT], WsUnit unit) {
   return busy_ticks[unit] + (unit == WS_UNIT_tensor ? busy_ticks[WS_UNIT_mma_issue] : 0);

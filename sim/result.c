@@ -62,7 +62,7 @@ void ws_counters_add_scaled(WsCounters *into, const WsCounters *from, double wei
   uint64_t *sums = (uint64_t *)into;
   const uint64_t *parts = (const uint64_t *)from;
   for (size_t i = 0; i < sizeof *into / sizeof(uint64_t); i++) {
-    uint64_t part = ABS(weight) == 1 ? parts[i] : (uint64_t)((double)parts[i] * ABS(weight) + 0.5);
+    uint64_t part = ABS(weight) == 1 ? parts[i] : ws_count_of((double)parts[i] * ABS(weight) + 0.5);
     sums[i] = weight < 0 ? sums[i] - MIN(part, sums[i]) : sums[i] + part;
   }
 }
