@@ -21,7 +21,7 @@ static inline void occupy(WsSubCore *sub_core, unsigned pipe, uint64_t now, uint
   uint64_t free = state->free =
       ws_cycle_of(ws_port_reserve(&state->port, ws_ticks(now), interval) + interval);
   ws_table_delay_pipe(&sub_core->waits, pipe, free);
-  sub_core->closed_cycles[pipe] += (uint32_t)(free - now) - (free != now);
+  sub_core->closed_cycles[pipe] += (uint32_t)(free - now) - 1 + (free - now < 1);
 }
 
 static inline unsigned pick(WsSm *sm, WsSubCore *sub_core) {
@@ -54,15 +54,14 @@ static G_GNUC_NO_INLINE void observe_issue(WsSm *sm, WsWarp *warp, uint64_t pass
 
 /* Counts the wait of the warp that issues now, and blames the slots since the last issue on the same cause.
  * It has no branch that the host could not predict. */
-static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsTally *tally) {
+static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsTally *tally, uint64_t now) {
   const WsStep *step = warp->step;
   unsigned pipe = step->pipe, throttle = step->throttle;
-  uint64_t now = sm->now, start = warp->accounted, slots = sub_core->accounted;
+  uint64_t start = warp->accounted, slots = sub_core->accounted;
   uint64_t pipe_free = sub_core->pipes[pipe].free;
   /* While other warps issued, an arithmetic pipe was closed only part of the time; the rest was their turn.
    */
-  uint64_t closed =
-      (sub_core->closed_cycles[pipe] - warp->closed_before) | -(uint64_t)(pipe >= WS_PIPE_SHARED);
+  uint64_t closed = (sub_core->closed_cycles[pipe] - warp->closed_before) | (uint64_t)(int64_t)step->always_closed;
   uint64_t passed_over = ws_later(start, ws_earlier(slots, ws_later(pipe_free, closed) - closed));
   uint64_t throttled = ws_later(passed_over, pipe_free), outrun = ws_later(throttled, slots);
   unsigned cause = warp->last_stall;
@@ -87,9 +86,7 @@ static G_GNUC_NO_INLINE bool hold_load(WsSm *sm, WsWarp *warp, WsCounters *count
   if (warp->step->pipe != WS_PIPE_GLOBAL ||
       (warp->step->op != WS_OP_LOAD && warp->step->op != WS_OP_ASYNC_COPY))
     return false;
-  WsPendingLoad load = {(uint8_t)warp->index, sm->now};
-  for (unsigned i = 0; i < sm->sub_core_count; i++)
-    load.issued += sm->sub_cores[i].issued;
+  WsPendingLoad load = {(uint8_t)warp->index, sm->now, sm->issued};
   unsigned cycles = ((const WsSchedulerOps *)sm->scheduler.ops)
                         ->hold_load(ws_instance_for(&sm->scheduler, counters), &load);
   if (!cycles)
@@ -99,16 +96,29 @@ static G_GNUC_NO_INLINE bool hold_load(WsSm *sm, WsWarp *warp, WsCounters *count
   return true;
 }
 
-static inline void issue(WsSm *sm, WsSubCore *sub_core) {
-  uint64_t now = sm->now;
+/* Finds the first cycle in which a candidate can issue, and all that can then. */
+static inline void find_next_issue(WsSubCore *sub_core, uint64_t now) {
+  uint64_t earliest = sub_core->next_slot - sub_core->waits.base;
+  if (G_LIKELY(earliest < WS_FAR && sub_core->candidates < 1U << WS_TABLE_WARPS)) {
+    int16_t first = ws_table_first(&sub_core->waits, (int16_t)earliest, &sub_core->view.ready);
+    sub_core->next_issue = sub_core->waits.base + (uint16_t)first;
+    if (G_LIKELY(first < WS_FAR))
+      return;
+  }
+  ws_scan_candidates(sub_core, now);
+}
+
+static inline void issue(WsSm *sm, WsSubCore *sub_core, uint64_t now) {
   unsigned position = pick(sm, sub_core);
   WsWarp *warp = &sub_core->warps[position];
   const WsStep *step = warp->step;
   WsTally *tally = &sm->tallies[warp->owner];
-  if (G_UNLIKELY(sm->holds_loads) && hold_load(sm, warp, &tally->counters))
-    return;
-  account(sm, sub_core, warp, tally);
-  sub_core->issued++;
+  if (G_UNLIKELY(sm->holds_loads)) {
+    if (hold_load(sm, warp, &tally->counters))
+      return;
+    sm->issued++;
+  }
+  account(sm, sub_core, warp, tally, now);
 
   sub_core->next_slot = now + 1;
   if (step->may_conflict || sub_core->banks_busy > now)
@@ -134,10 +144,10 @@ static inline void issue(WsSm *sm, WsSubCore *sub_core) {
     sm->issuing = NULL;
   }
   if (!warp->block && ws_warp_advance(sm, warp) && ws_warp_can_wait(sm, &tally->counters, warp))
-    ws_list_candidate(sub_core, warp);
-  else
-    ws_table_remove(&sub_core->waits, position);
-  ws_find_next_issue(sub_core, now);
+    ws_list_candidate(sub_core, position, warp->step->pipe, warp->accounted);
+  else if (position < WS_TABLE_WARPS)
+    ws_table_set(sub_core->waits.due, position, WS_FAR);
+  find_next_issue(sub_core, now);
 }
 
 /* Returns the next cycle in which any issues, and gives those that do. */
@@ -164,6 +174,6 @@ void ws_issue_until(WsSm *sm, uint64_t end) {
     }
     sm->now = now;
     for (; due; due &= due - 1)
-      issue(sm, &sub_cores[__builtin_ctz(due)]);
+      issue(sm, &sub_cores[(unsigned)__builtin_ctz(due)], now);
   }
 }

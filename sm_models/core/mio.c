@@ -11,7 +11,9 @@ uint32_t ws_mio_enter(const WsSm *sm, WsWarp *warp, uint64_t leave_time) {
   uint32_t entry = queue->next;
   queue->leave_times[entry] = leave_time;
   queue->next = entry + 1 == sm->gpu->sm.memory_queue ? 0 : entry + 1;
-  ws_close_pipe(warp->sub_core, warp->step->pipe, queue->leave_times[queue->next]);
+  uint64_t free = warp->sub_core->pipes[warp->step->pipe].free = queue->leave_times[queue->next];
+  if (free > sm->now)
+    ws_table_delay_pipe(&warp->sub_core->waits, warp->step->pipe, free);
   return entry;
 }
 
@@ -42,9 +44,8 @@ void ws_mio_leave(WsSm *sm, uint32_t operation_index, uint64_t cycle) {
   WsMemoryQueue *queue = queue_for(warp, operation->step);
   queue->leave_times[operation->queue_entry] = cycle;
   if (queue->next == operation->queue_entry) {
-    ws_close_pipe(warp->sub_core, operation->step->pipe, cycle);
-    if (warp != sm->issuing)
-      ws_find_next_issue(warp->sub_core, sm->now);
+    warp->sub_core->pipes[operation->step->pipe].free = cycle;
+    ws_scan_candidates(warp->sub_core, sm->now);
   }
   ws_settle_sources(sm, warp, operation->step, cycle + sm->gpu->sm.source_latency);
 }

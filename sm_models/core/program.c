@@ -260,6 +260,7 @@ WsProgram *ws_program_new(const WsGpu *gpu, WsKernel *kernel, GError **error) {
     bool lifted = gpu->lifted && is_lifted(gpu, &kernel->instructions[i], &shared_loads);
     latencies[i] = plan(&program->steps[i], &costs[i], gpu, &kernel->instructions[i], lifted);
     program->steps[i].throttle = throttle_of(program->steps[i].pipe);
+    program->steps[i].always_closed = program->steps[i].pipe >= WS_PIPE_SHARED ? -1 : 0;
     program->has_cluster_barrier |= kernel->instructions[i].op == WS_OP_CLUSTER_ARRIVE;
   }
   ws_program_link(program, gpu, latencies);

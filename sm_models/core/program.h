@@ -58,12 +58,13 @@ typedef struct {
   uint8_t stall;
   uint8_t result_stall; /* WsStall of a warp that waits for its result... */
   uint8_t throttle;     /* ...and of one that waits for its pipe */
+  int8_t always_closed; /* -1 if that pipe is a queue, for which all of a wait counts; else 0 */
   bool yield;
   bool fixed;             /* nothing happens but that its results become ready */
   bool may_conflict;      /* it reads one register bank more than once */
-  bool compares;          /* a compare-and-swap, which has two operands */
-  bool spins;             /* ATOMS.CAST.SPIN, which tries one lane of each bank and fails the others */
-  bool filters;           /* a texture read that does more than fetch a texel */
+  bool compares : 1;          /* a compare-and-swap, which has two operands */
+  bool spins : 1;             /* ATOMS.CAST.SPIN, which tries one lane of each bank and fails the others */
+  bool filters : 1;           /* a texture read that does more than fetch a texel */
   uint16_t request_flags; /* WsMessageFlag that its kind of atomic adds */
   uint32_t cost;          /* among the program's */
   uint32_t interval, linked_interval;           /* ticks */

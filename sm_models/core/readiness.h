@@ -11,27 +11,14 @@ void ws_warp_prepare(WsSm *sm, WsWarp *warp);
 /* Wakes the warps that wait for the line of code or constants that has arrived. */
 void ws_wake_fetching_warps(WsSm *sm, const WsEvent *answer);
 
-/* ws_find_next_issue() for what the table cannot tell. It fills the table in again, from `now`. */
+/* Fills the table in again, from `now`, and finds the next issue. */
 void ws_scan_candidates(WsSubCore *sub_core, uint64_t now);
 
-/* Finds the first cycle in which a candidate can issue, and all that can then. */
-static inline void ws_find_next_issue(WsSubCore *sub_core, uint64_t now) {
-  uint64_t earliest = ws_later(sub_core->next_slot, now) - sub_core->waits.base;
-  if (G_LIKELY(earliest < WS_FAR && sub_core->candidates - 1 < (1U << WS_TABLE_WARPS) - 1)) {
-    int16_t first = ws_table_first(&sub_core->waits, (int16_t)earliest, &sub_core->view.ready);
-    sub_core->next_issue = sub_core->waits.base + (uint16_t)first;
-    if (G_LIKELY(first < WS_FAR))
-      return;
-  }
-  ws_scan_candidates(sub_core, now);
-}
-
-/* Returns when the warp could issue. The caller has to bring `next_issue` up to date. */
-static inline uint64_t ws_list_candidate(WsSubCore *sub_core, const WsWarp *warp) {
-  unsigned position = warp->position, pipe = warp->step->pipe;
-  uint64_t ready = warp->accounted, due = ws_later(ready, sub_core->pipes[pipe].free);
+/* Returns when the warp could issue, which is no sooner than `earliest`, nor that before the table's base. The
+ * caller has to bring `next_issue` up to date. */
+static inline uint64_t ws_list_candidate(WsSubCore *sub_core, unsigned position, unsigned pipe, uint64_t earliest) {
+  uint64_t due = ws_later(earliest, sub_core->pipes[pipe].free);
   if (G_LIKELY(position < WS_TABLE_WARPS)) {
-    sub_core->waits.ready[position] = ws_table_time(&sub_core->waits, ready);
     ws_table_set(sub_core->waits.due, position, ws_table_time(&sub_core->waits, due));
     ws_table_set(sub_core->waits.pipe, position, (int16_t)pipe);
   }
@@ -40,7 +27,7 @@ static inline uint64_t ws_list_candidate(WsSubCore *sub_core, const WsWarp *warp
 }
 
 static inline void ws_add_candidate(WsSubCore *sub_core, const WsWarp *warp, uint64_t now) {
-  uint64_t time = ws_later(ws_list_candidate(sub_core, warp), ws_later(sub_core->next_slot, now));
+  uint64_t time = ws_later(ws_list_candidate(sub_core, warp->position, warp->step->pipe, ws_later(warp->accounted, now)), sub_core->next_slot);
   uint64_t first = sub_core->next_issue;
   sub_core->view.ready = (sub_core->view.ready & -(uint64_t)(time >= first)) | (uint64_t)(time <= first)
                                                                                    << warp->position;

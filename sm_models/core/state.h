@@ -99,7 +99,6 @@ struct WsSubCore {
   uint64_t accounted;  /* issue slots are counted up to this cycle */
   WsWarp *warps;
   uint64_t *l0_lines;
-  uint64_t issued;
   uint64_t banks_busy; /* until this cycle */
   WsSchedulerView view;
   uint64_t bank_free[WS_MAX_REGISTER_BANKS];
@@ -203,8 +202,9 @@ struct WsSm {
   const WsGpu *gpu;
   const WsUnitTable *units;
   WsBinding scheduler;
-  bool holds_loads;      /* the scheduler may */
   bool scheduler_counts; /* it has counters of its own */
+  bool holds_loads;      /* the scheduler may */
+  uint64_t issued; /* counted only for such a one */
   WsWarp *issuing;
   struct WsAccessMemo *memo;
   unsigned index;
@@ -233,11 +233,6 @@ struct WsSm {
 
 static inline WsCounters *ws_counters_of(const WsSm *sm, const WsWarp *warp) {
   return &sm->tallies[warp->owner].counters;
-}
-
-static inline void ws_close_pipe(WsSubCore *sub_core, unsigned pipe, uint64_t until) {
-  sub_core->pipes[pipe].free = until;
-  ws_table_set_pipe(&sub_core->waits, pipe, until);
 }
 
 static inline uint32_t ws_step_index(const WsProgram *program, const WsStep *step) {

@@ -14,19 +14,19 @@
 
 typedef struct {
   _Alignas(16) int16_t due[WS_TABLE_WARPS]; /* when its operands are ready and its pipe is free */
-  int16_t ready[WS_TABLE_WARPS];            /* its operands alone */
   int16_t pipe[WS_TABLE_WARPS];
   uint64_t base;
 } WsWaitTable;
 
+/* Of a cycle that is not before `base`. */
 static inline int16_t ws_table_time(const WsWaitTable *table, uint64_t cycle) {
-  return (int16_t)ws_earlier(ws_later(cycle, table->base) - table->base, WS_FAR);
+  return (int16_t)ws_earlier(cycle - table->base, WS_FAR);
 }
 
 static inline void ws_table_clear(WsWaitTable *table, uint64_t base) {
   table->base = base;
   for (unsigned i = 0; i < WS_TABLE_WARPS; i++)
-    table->due[i] = table->ready[i] = WS_FAR;
+    table->due[i] = WS_FAR;
 }
 
 #ifdef __SSE2__
@@ -40,20 +40,9 @@ static inline void ws_table_set(int16_t *column, unsigned position, int16_t valu
   *half = _mm_or_si128(_mm_and_si128(lane, _mm_set1_epi16(value)), _mm_andnot_si128(lane, *half));
 }
 
-/* The pipe is free at `cycle`, which may be sooner than was thought. */
-static inline void ws_table_set_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
-  __m128i time = _mm_set1_epi16(ws_table_time(table, cycle)), wanted = _mm_set1_epi16((int16_t)pipe);
-  for (unsigned half = 0; half < 2; half++) {
-    __m128i *due = (__m128i *)table->due + half;
-    __m128i waits = _mm_cmpeq_epi16(((const __m128i *)table->pipe)[half], wanted);
-    *due = _mm_or_si128(_mm_and_si128(waits, _mm_max_epi16(time, ((const __m128i *)table->ready)[half])),
-                        _mm_andnot_si128(waits, *due));
-  }
-}
-
-/* The same for a `cycle` that is no sooner, nor before `base`. */
+/* No warp that waits for the pipe can issue before `cycle`. */
 static inline void ws_table_delay_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
-  __m128i time = _mm_set1_epi16((int16_t)ws_earlier(cycle - table->base, WS_FAR));
+  __m128i time = _mm_set1_epi16(ws_table_time(table, cycle));
   __m128i wanted = _mm_set1_epi16((int16_t)pipe);
   for (unsigned half = 0; half < 2; half++) {
     __m128i *due = (__m128i *)table->due + half;
@@ -81,15 +70,10 @@ static inline void ws_table_set(int16_t *column, unsigned position, int16_t valu
   column[position] = value;
 }
 
-static inline void ws_table_set_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
+static inline void ws_table_delay_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
   int16_t time = ws_table_time(table, cycle);
   for (unsigned i = 0; i < WS_TABLE_WARPS; i++)
-    table->due[i] =
-        table->pipe[i] == (int16_t)pipe ? (int16_t)ws_later(time, table->ready[i]) : table->due[i];
-}
-
-static inline void ws_table_delay_pipe(WsWaitTable *table, unsigned pipe, uint64_t cycle) {
-  ws_table_set_pipe(table, pipe, cycle);
+    table->due[i] = (int16_t)(table->pipe[i] == (int16_t)pipe && time > table->due[i] ? time : table->due[i]);
 }
 
 static inline int16_t ws_table_first(const WsWaitTable *table, int16_t earliest, uint64_t *ready) {
@@ -104,10 +88,3 @@ static inline int16_t ws_table_first(const WsWaitTable *table, int16_t earliest,
 }
 
 #endif
-
-static inline void ws_table_remove(WsWaitTable *table, unsigned position) {
-  if (position >= WS_TABLE_WARPS)
-    return;
-  table->ready[position] = WS_FAR;
-  ws_table_set(table->due, position, WS_FAR);
-}
