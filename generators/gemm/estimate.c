@@ -215,14 +215,14 @@ static WsCounters count_activity(const WsGpu *gpu, const WsGemmPlan *plan, doubl
   double instructions = plan->design.family == WS_FAMILY_MMA_SYNC
                             ? 2 * fmas / (16.0 * 8 * plan->instruction.k)
                             : steps * INSTRUCTIONS_PER_WARP_STEP * (plan->consumer_warps + 1);
-  return (WsCounters){
-      .tensor_fma_bits = ws_count_of(fmas * ws_type_bits(plan->problem.type) / (plan->problem.sparse ? 2 : 1)),
-      .warp_instructions = ws_count_of(instructions),
-      .sm_active_cycles = ws_count_of(cycles * MIN(ctas, gpu->sm.count)),
-      .shared_wavefronts = ws_count_of(steps * operand_wavefronts(plan)),
-      .tma_read_sectors = ws_count_of(steps * plan->stage_bytes / WS_SECTOR_BYTES),
-      .l2_read_sectors = ws_count_of(steps * l2_bytes(gpu, plan) / WS_SECTOR_BYTES),
-      .dram_read_sectors = ws_count_of(dram_bytes / WS_SECTOR_BYTES)};
+  return (WsCounters){.tensor_fma_bits = ws_count_of(fmas * ws_type_bits(plan->problem.type) /
+                                                     (plan->problem.sparse ? 2 : 1)),
+                      .warp_instructions = ws_count_of(instructions),
+                      .sm_active_cycles = ws_count_of(cycles * MIN(ctas, gpu->sm.count)),
+                      .shared_wavefronts = ws_count_of(steps * operand_wavefronts(plan)),
+                      .tma_read_sectors = ws_count_of(steps * plan->stage_bytes / WS_SECTOR_BYTES),
+                      .l2_read_sectors = ws_count_of(steps * l2_bytes(gpu, plan) / WS_SECTOR_BYTES),
+                      .dram_read_sectors = ws_count_of(dram_bytes / WS_SECTOR_BYTES)};
 }
 
 WsGemmEstimate ws_gemm_estimate(const WsGpu *gpu, const WsGemmPlan *plan, bool warm) {

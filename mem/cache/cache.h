@@ -12,6 +12,7 @@
 #endif
 
 #define WS_WAYS_AT_ONCE 16
+#define WS_FINGERPRINTS 128
 
 typedef struct {
   uint64_t tag;  /* the line's address << 1 | dirty sectors << 4 | valid sectors */
@@ -82,7 +83,7 @@ static inline WsSet *ws_cache_set(WsCache *cache, size_t place) {
 }
 
 static inline uint8_t ws_fingerprint(uint64_t address) {
-  return address * 0x9e3779b97f4a7c15ULL >> 57 | 0x80;
+  return address * 0x9e3779b97f4a7c15ULL >> 57 | WS_FINGERPRINTS;
 }
 
 /* A bit for each of WS_WAYS_AT_ONCE ways from `first` that has this fingerprint. */

@@ -21,9 +21,8 @@ static uint32_t detail_of(const WsLine *line) {
 /* The miss that brings the line's data, or WS_NONE. */
 static uint32_t pending_miss(const WsL2Group *group, const WsLine *line) {
   uint32_t index = (uint32_t)(line->note >> WS_NOTE_SHIFT);
-  return line->note & WS_NOTE_PENDING && ws_l2_miss_at(group, index)->address == ws_tag_address(line->tag)
-             ? index
-             : WS_NONE;
+  return line->note & WS_NOTE_PENDING && ws_l2_miss_is_for(group, index, ws_tag_address(line->tag)) ? index
+                                                                                                    : WS_NONE;
 }
 
 static uint64_t cycle_of_data(const WsLine *line) {

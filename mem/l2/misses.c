@@ -37,6 +37,7 @@ uint32_t ws_l2_read_dram(const WsL2Visit *visit, unsigned side, uint64_t address
   WsL2Miss *miss = ws_l2_miss_at(group, index);
   miss->first.start = (uint32_t)ws_cycle_of(visit->tick);
   miss->address = address;
+  group->misses_like[ws_fingerprint(address) % WS_FINGERPRINTS]++;
   miss->last_waiter = WS_NONE;
   miss->slice = visit->place.column * group->map->sides + side;
   miss->sectors = sectors;
@@ -92,6 +93,7 @@ void ws_l2_wait(const WsL2Visit *visit, uint32_t distance) {
 
 uint64_t ws_l2_fill(WsL2Group *group, uint32_t index, uint64_t tick, WsTally *tallies) {
   WsL2Miss *miss = ws_l2_miss_at(group, index);
+  group->misses_like[ws_fingerprint(miss->address) % WS_FINGERPRINTS] -= miss->sectors != 0;
   miss->address = WS_NEVER;
   ws_pool_give(&group->misses, WsL2Miss, index);
   if (!miss->sectors)

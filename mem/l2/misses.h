@@ -25,6 +25,11 @@ static inline WsL2Miss *ws_l2_miss_at(const WsL2Group *group, uint32_t index) {
   return ws_pool_at(&group->misses, WsL2Miss, index);
 }
 
+static inline bool ws_l2_miss_is_for(const WsL2Group *group, uint32_t index, uint64_t address) {
+  return group->misses_like[ws_fingerprint(address) % WS_FINGERPRINTS] &&
+         ws_l2_miss_at(group, index)->address == address;
+}
+
 /* Both are for the visit's own line, or for another in its home slice. The first returns the miss, or WS_NONE
  * if the visit is not timed. The second makes the visit wait if the channel has no room. */
 uint32_t ws_l2_read_dram(const WsL2Visit *visit, unsigned side, uint64_t address, unsigned sectors);

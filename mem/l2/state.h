@@ -56,6 +56,8 @@ struct WsL2Group {
   WsQueue woken;        /* WsEvent: waits that a release has ended */
   WsQueue untimed;      /* WsEvent */
   WsQueue dram_answers; /* WsDramAnswer */
+  /* How many `misses` have an address of each fingerprint, which most often spares the host a look at one. */
+  uint32_t misses_like[WS_FINGERPRINTS];
 };
 
 /* One request on its way through the group. */

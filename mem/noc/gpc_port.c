@@ -76,14 +76,6 @@ static void handle(WsGpcPort *port, const WsEvent *message) {
   }
 }
 
-static void prefetch_span(const WsGpcPort *port, uint64_t start, uint64_t end) {
-  for (uint32_t i = 0; i < port->inbox.nodes.tail; i++) {
-    const WsEvent *message = ws_wheel_preview(&port->inbox, i);
-    if (message->kind == WS_MESSAGE_READ && message->time - start < end - start)
-      ws_merger_prefetch(&port->merger, message);
-  }
-}
-
 uint64_t ws_gpc_run(WsGpcPort *port, uint64_t end, WsTally *tallies) {
   port->tallies = tallies;
   port->next_due = WS_NEVER;
@@ -97,7 +89,7 @@ uint64_t ws_gpc_run(WsGpcPort *port, uint64_t end, WsTally *tallies) {
   for (uint64_t previewed = WS_NEVER; ws_wheel_pop(&port->inbox, end, &message);) {
     if (previewed != port->inbox.open_span) {
       previewed = port->inbox.open_span;
-      prefetch_span(port, message.time, end);
+      ws_merger_prefetch(&port->merger, &port->inbox, message.time, end);
     }
     port->now = message.time;
     handle(port, &message);

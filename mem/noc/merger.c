@@ -15,14 +15,21 @@ void ws_merger_clear(WsMerger *merger) {
   g_free(merger->recent.items);
 }
 
-static uint32_t *latest_for(const WsMerger *merger, const WsEvent *request) {
-  return &merger->latest[(request->address | request->mask) * 0x9e3779b97f4a7c15ULL >> merger->hash_shift];
-}
-
-void ws_merger_prefetch(const WsMerger *merger, const WsEvent *read) {
-  __builtin_prefetch(read->flags & WS_MESSAGE_ANSWER
-                         ? (const void *)ws_pool_at(&merger->reads, WsMergedRead, read->token)
-                         : latest_for(merger, read));
+void ws_merger_prefetch(const WsMerger *merger, const WsWheel *inbox, uint64_t start, uint64_t end) {
+  enum { BATCH = 512 };
+  const WsMergedRead *reads = merger->reads.items;
+  uint32_t firsts[BATCH], count = 0;
+  for (uint32_t i = 0; i < inbox->nodes.tail && count < BATCH; i++) {
+    const WsEvent *message = ws_wheel_preview(inbox, i);
+    if (message->kind != WS_MESSAGE_READ || message->time - start >= end - start)
+      continue;
+    if (message->flags & WS_MESSAGE_ANSWER)
+      __builtin_prefetch(&reads[firsts[count++] = message->token]);
+    else
+      __builtin_prefetch(ws_merger_latest(merger, message->address, message->mask));
+  }
+  for (uint32_t i = 0; i < count; i++)
+    __builtin_prefetch(&reads[MIN(reads[firsts[i]].next, merger->reads.used)]);
 }
 
 static bool join(WsMerger *merger, uint32_t number, const WsEvent *request, uint32_t index) {
@@ -46,7 +53,7 @@ uint32_t ws_merger_add(WsMerger *merger, const WsEvent *request, uint64_t now) {
   *read = (WsMergedRead){WS_NONE, recent->head - 1, request->token, request->node, request->flags};
   if (!request->mask || !merger->window || request->flags & (WS_MESSAGE_PREFETCH | WS_MESSAGE_MULTICAST))
     return index;
-  uint32_t *latest = latest_for(merger, request);
+  uint32_t *latest = ws_merger_latest(merger, request->address, request->mask);
   if (join(merger, *latest, request, index))
     return WS_NONE;
   /* Letting old ones go only when room is short spares the host a branch that it cannot predict. */

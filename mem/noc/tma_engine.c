@@ -1,9 +1,12 @@
 #include "mem/noc/tma_engine.h"
 
 #include "mem/noc/links.h"
+#include "mem/noc/merger.h"
 
 /* Requests are made in batches of this many cycles, which spares an event for each. */
 enum { BATCH_CYCLES = 16 };
+/* The host fetches what the merger will need for the row so far ahead. */
+enum { ROWS_AHEAD = 2 };
 
 /* A store's are made further ahead, so that the news of its end, which no SM has to travel for, is on time.
  */
@@ -88,6 +91,8 @@ static void request_line(WsGpcPort *port, unsigned sm, uint32_t index) {
     engine->row++;
   }
   unsigned sectors = ws_sectors_of(offset, bytes);
+  __builtin_prefetch(
+      ws_merger_latest(&port->merger, address - offset + ROWS_AHEAD * ws_address_get(box->pitch), sectors));
   WsEvent request;
   ws_message_write(&request,
                    (WsEvent){.time = ws_cycle_of(engine->pace.free_tick),

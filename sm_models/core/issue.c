@@ -61,7 +61,8 @@ static inline void account(WsSm *sm, WsSubCore *sub_core, WsWarp *warp, WsTally 
   uint64_t pipe_free = sub_core->pipes[pipe].free;
   /* While other warps issued, an arithmetic pipe was closed only part of the time; the rest was their turn.
    */
-  uint64_t closed = (sub_core->closed_cycles[pipe] - warp->closed_before) | (uint64_t)(int64_t)step->always_closed;
+  uint64_t closed =
+      (sub_core->closed_cycles[pipe] - warp->closed_before) | (uint64_t)(int64_t)step->always_closed;
   uint64_t passed_over = ws_later(start, ws_earlier(slots, ws_later(pipe_free, closed) - closed));
   uint64_t throttled = ws_later(passed_over, pipe_free), outrun = ws_later(throttled, slots);
   unsigned cause = warp->last_stall;

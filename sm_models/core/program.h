@@ -62,9 +62,9 @@ typedef struct {
   bool yield;
   bool fixed;             /* nothing happens but that its results become ready */
   bool may_conflict;      /* it reads one register bank more than once */
-  bool compares : 1;          /* a compare-and-swap, which has two operands */
-  bool spins : 1;             /* ATOMS.CAST.SPIN, which tries one lane of each bank and fails the others */
-  bool filters : 1;           /* a texture read that does more than fetch a texel */
+  bool compares : 1;      /* a compare-and-swap, which has two operands */
+  bool spins : 1;         /* ATOMS.CAST.SPIN, which tries one lane of each bank and fails the others */
+  bool filters : 1;       /* a texture read that does more than fetch a texel */
   uint16_t request_flags; /* WsMessageFlag that its kind of atomic adds */
   uint32_t cost;          /* among the program's */
   uint32_t interval, linked_interval;           /* ticks */

@@ -14,9 +14,10 @@ void ws_wake_fetching_warps(WsSm *sm, const WsEvent *answer);
 /* Fills the table in again, from `now`, and finds the next issue. */
 void ws_scan_candidates(WsSubCore *sub_core, uint64_t now);
 
-/* Returns when the warp could issue, which is no sooner than `earliest`, nor that before the table's base. The
- * caller has to bring `next_issue` up to date. */
-static inline uint64_t ws_list_candidate(WsSubCore *sub_core, unsigned position, unsigned pipe, uint64_t earliest) {
+/* Returns when the warp could issue, which is no sooner than `earliest`, nor that before the table's base.
+ * The caller has to bring `next_issue` up to date. */
+static inline uint64_t ws_list_candidate(WsSubCore *sub_core, unsigned position, unsigned pipe,
+                                         uint64_t earliest) {
   uint64_t due = ws_later(earliest, sub_core->pipes[pipe].free);
   if (G_LIKELY(position < WS_TABLE_WARPS)) {
     ws_table_set(sub_core->waits.due, position, ws_table_time(&sub_core->waits, due));
@@ -27,7 +28,9 @@ static inline uint64_t ws_list_candidate(WsSubCore *sub_core, unsigned position,
 }
 
 static inline void ws_add_candidate(WsSubCore *sub_core, const WsWarp *warp, uint64_t now) {
-  uint64_t time = ws_later(ws_list_candidate(sub_core, warp->position, warp->step->pipe, ws_later(warp->accounted, now)), sub_core->next_slot);
+  uint64_t time =
+      ws_later(ws_list_candidate(sub_core, warp->position, warp->step->pipe, ws_later(warp->accounted, now)),
+               sub_core->next_slot);
   uint64_t first = sub_core->next_issue;
   sub_core->view.ready = (sub_core->view.ready & -(uint64_t)(time >= first)) | (uint64_t)(time <= first)
                                                                                    << warp->position;

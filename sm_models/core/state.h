@@ -204,7 +204,7 @@ struct WsSm {
   WsBinding scheduler;
   bool scheduler_counts; /* it has counters of its own */
   bool holds_loads;      /* the scheduler may */
-  uint64_t issued; /* counted only for such a one */
+  uint64_t issued;       /* counted only for such a one */
   WsWarp *issuing;
   struct WsAccessMemo *memo;
   unsigned index;

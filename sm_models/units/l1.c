@@ -41,7 +41,7 @@ void ws_l1_clear(WsL1 *l1) {
 }
 
 void ws_l1_prefetch(WsSm *sm, uint64_t start, uint64_t end) {
-  enum { BATCH = 64 };
+  enum { BATCH = 128 };
   const WsWheel *inbox = &sm->link.inbox;
   const Miss *misses[BATCH];
   const WsOperation *operations[BATCH];
@@ -53,9 +53,12 @@ void ws_l1_prefetch(WsSm *sm, uint64_t start, uint64_t end) {
   }
   if (sm->l1.misses.items)
     ws_pool_prefetch(&sm->l1.misses, Miss);
-  for (unsigned i = 0; i < count; i++)
+  for (unsigned i = 0; i < count; i++) {
     if (misses[i]->operation != WS_NONE)
       __builtin_prefetch(operations[waited++] = ws_operation_at(sm, misses[i]->operation));
+    if (misses[i]->waiters != WS_NONE)
+      __builtin_prefetch(ws_pool_at(&sm->l1.waiters, Waiter, misses[i]->waiters));
+  }
   for (unsigned i = 0; i < waited; i++)
     ws_prefetch_range(operations[i]->warp, offsetof(WsWarp, started));
   for (unsigned i = 0; i < waited; i++) {
