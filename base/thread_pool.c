@@ -63,7 +63,8 @@ static bool try_task(WsThreadPool *pool, uint64_t round, unsigned task, unsigned
 static void work(WsThreadPool *pool, uint64_t round, unsigned thread) {
   unsigned tasks = pool->loops[round & ((1U << JOB_BITS) - 1)].tasks;
   unsigned done = 0;
-  for (unsigned task = thread * tasks / pool->size; task < (thread + 1) * tasks / pool->size; task++)
+  for (unsigned task = ws_share_start(tasks, thread, pool->size);
+       task < ws_share_start(tasks, thread + 1, pool->size); task++)
     done += try_task(pool, round, task, thread);
   /* With more threads than tasks, those without one give the owners time to claim theirs. */
   for (unsigned spins = 0; !done && tasks < pool->size && spins < SPINS_BEFORE_HELPING;)
@@ -71,8 +72,8 @@ static void work(WsThreadPool *pool, uint64_t round, unsigned thread) {
   /* Help the others from the far end of their shares, until meeting a task that is taken. */
   for (unsigned step = 1; step < pool->size; step++) {
     unsigned other = (thread + step) % pool->size;
-    unsigned first = other * tasks / pool->size;
-    for (unsigned task = (other + 1) * tasks / pool->size; task > first; task--) {
+    unsigned first = ws_share_start(tasks, other, pool->size);
+    for (unsigned task = ws_share_start(tasks, other + 1, pool->size); task > first; task--) {
       if (!try_task(pool, round, task - 1, thread))
         break;
       done++;

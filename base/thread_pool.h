@@ -18,3 +18,8 @@ WsThreadPool *ws_thread_pool_new(unsigned size, const WsParallelLoop *loops, uns
 void ws_thread_pool_free(WsThreadPool *pool);
 /* Runs every task of a loop once and returns when all are done. */
 void ws_thread_pool_run(WsThreadPool *pool, unsigned loop);
+
+/* The first task of a thread's own share. */
+static inline unsigned ws_share_start(unsigned tasks, unsigned thread, unsigned threads) {
+  return thread * tasks / threads;
+}

@@ -139,7 +139,13 @@ static inline bool ws_wheel_pop(WsWheel *wheel, uint64_t limit, WsEvent *event) 
   return false;
 }
 
-/* Moves a queue of WsEvent into the wheel. */
+/* Has the host fetch a queue of WsEvent that was filled since it was last cleared. Another core may hold it.
+ */
+static inline void ws_mailbox_prefetch(const WsQueue *mailbox) {
+  ws_prefetch_range(mailbox->items, mailbox->tail * sizeof(WsEvent));
+}
+
+/* Moves such a queue into the wheel. */
 static inline void ws_wheel_collect(WsWheel *wheel, WsQueue *mailbox) {
   if (!mailbox->tail)
     return;

@@ -6,8 +6,9 @@
 
 enum { LOOP_PARTS, LOOP_GPC_PORTS, LOOP_L2_GROUPS, LOOP_GPCS };
 
-/* With fewer SMs at work, a window is over sooner than threads could agree on who does what. */
-enum { BUSY_SMS_FOR_THREADS = 4, GPCS_FOR_A_THREAD = 4, DESCRIBED_WARPS = 24 };
+/* With less work than so many SMs have, a window is over sooner than threads could agree on who does what. So
+ * many L2 groups count as one SM. */
+enum { BUSY_SMS_FOR_THREADS = 4, GROUPS_FOR_AN_SM = 8, GPCS_FOR_A_THREAD = 4, DESCRIBED_WARPS = 24 };
 
 /* What a launch brings into the GPCs' code caches of the parameter bank. */
 enum { PRELOADED_CONSTANT_BYTES = 8192 };
@@ -15,7 +16,7 @@ enum { PRELOADED_CONSTANT_BYTES = 8192 };
 struct WsMachineThread {
   WsWorker worker;
   uint64_t next_time;
-  unsigned busy_sms;
+  unsigned work; /* in busy L2 groups */
   bool failed;
   char padding[96]; /* keeps threads out of each other's cache lines */
 };
@@ -38,7 +39,7 @@ static void run_sm(WsMachine *machine, unsigned index, WsMachineThread *thread) 
   }
   if (ws_sm_next_time(sm) < machine->now) {
     ws_sm_run(sm, machine->now, &thread->worker);
-    thread->busy_sms++;
+    thread->work += GROUPS_FOR_AN_SM;
     thread->failed |= ws_sm_error(sm) != NULL;
   }
   thread->next_time = MIN(thread->next_time, ws_sm_next_time(sm));
@@ -47,7 +48,7 @@ static void run_sm(WsMachine *machine, unsigned index, WsMachineThread *thread) 
 static void run_l2(void *data, unsigned group, unsigned thread_index) {
   WsMachine *machine = data;
   WsMachineThread *thread = &machine->threads[thread_index];
-  uint64_t next = ws_l2_run(machine->l2[group], machine->now, thread->worker.tallies);
+  uint64_t next = ws_l2_run(machine->l2[group], machine->now, thread->worker.tallies, &thread->work);
   thread->next_time = MIN(thread->next_time, next);
 }
 
@@ -55,14 +56,24 @@ static unsigned part_count(const WsMachine *machine) {
   return machine->gpu->sm.count + machine->map.groups;
 }
 
-/* The L2 groups are spread evenly among the SMs, so that each thread's share has some of both. */
-static void run_part(void *data, unsigned part, unsigned thread) {
+/* Each thread's share has some L2 groups, and then some SMs. Those take less time, and so are what other
+ * threads should help with at the end. */
+static void order_parts(WsMachine *machine) {
+  unsigned count = part_count(machine), threads = machine->thread_count, groups = machine->map.groups;
+  machine->parts = g_new(uint32_t, count);
+  for (unsigned thread = 0, part = 0, group = 0; thread < threads; thread++) {
+    for (unsigned end = ws_share_start(count, thread + 1, threads); part < end; part++)
+      machine->parts[part] = group < end * groups / count ? group++ : groups + part - group;
+  }
+}
+
+static void run_part(void *data, unsigned task, unsigned thread) {
   WsMachine *machine = data;
-  unsigned groups_before = part * machine->map.groups / part_count(machine);
-  if ((part + 1) * machine->map.groups / part_count(machine) == groups_before)
-    run_sm(machine, part - groups_before, &machine->threads[thread]);
+  unsigned part = machine->parts[task];
+  if (part < machine->map.groups)
+    run_l2(machine, part, thread);
   else
-    run_l2(machine, groups_before, thread);
+    run_sm(machine, part - machine->map.groups, &machine->threads[thread]);
 }
 
 static void run_gpc_port(void *data, unsigned task, unsigned thread_index) {
@@ -98,9 +109,9 @@ static gboolean find_failure(const WsMachine *machine, GError **error) {
 static void run_window(WsMachine *machine) {
   for (unsigned i = 0; i < machine->thread_count; i++) {
     machine->threads[i].next_time = WS_NEVER;
-    machine->threads[i].busy_sms = 0;
+    machine->threads[i].work = 0;
   }
-  if (machine->pool && machine->busy_sms >= BUSY_SMS_FOR_THREADS) {
+  if (machine->pool && machine->work >= BUSY_SMS_FOR_THREADS * GROUPS_FOR_AN_SM) {
     /* Whole GPCs are too few to share out evenly among many threads. */
     bool by_gpc = machine->thread_count * GPCS_FOR_A_THREAD <= machine->gpc_count;
     ws_thread_pool_run(machine->pool, by_gpc ? LOOP_L2_GROUPS : LOOP_PARTS);
@@ -146,12 +157,12 @@ gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
   machine->now = ws_later(machine->now, machine->next_time) + machine->window;
   run_window(machine);
   machine->next_time = WS_NEVER;
-  machine->busy_sms = 0;
+  machine->work = 0;
   for (unsigned i = 0; i < machine->thread_count; i++) {
     if (machine->threads[i].failed)
       return find_failure(machine, error);
     machine->next_time = MIN(machine->next_time, machine->threads[i].next_time);
-    machine->busy_sms += machine->threads[i].busy_sms;
+    machine->work += machine->threads[i].work;
   }
   if (machine->map.pages)
     place_pages(machine);
@@ -362,6 +373,7 @@ WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned
   for (unsigned i = 0; i < machine->thread_count; i++)
     machine->threads[i].worker =
         (WsWorker){g_new0(WsTally, gpu->launch.max_kernels + 1), ws_access_memo_new()};
+  order_parts(machine);
   WsParallelLoop loops[] = {[LOOP_PARTS] = {run_part, machine, part_count(machine)},
                             [LOOP_GPC_PORTS] = {run_gpc_port, machine, machine->gpc_count},
                             [LOOP_L2_GROUPS] = {run_l2, machine, machine->map.groups},
@@ -395,6 +407,7 @@ void ws_machine_free(WsMachine *machine) {
   ws_address_map_clear(&machine->map);
   ws_arena_free(machine->arena);
   g_free(machine->threads);
+  g_free(machine->parts);
   g_free((void *)machine->l2);
   g_free((void *)machine->links);
   g_free((void *)machine->sms);

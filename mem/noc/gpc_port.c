@@ -76,9 +76,23 @@ static void handle(WsGpcPort *port, const WsEvent *message) {
   }
 }
 
+static void prefetch_mailboxes(const WsGpcPort *port) {
+  for (unsigned group = 0; group < port->map->groups; group++)
+    __builtin_prefetch(port->from_l2[group], 1);
+  for (unsigned sm = 0; sm < port->sms; sm++) {
+    __builtin_prefetch(&port->sm_ports[sm].link->outbox, 1);
+    __builtin_prefetch(&port->sm_ports[sm].link->inbox, 1);
+  }
+  for (unsigned group = 0; group < port->map->groups; group++)
+    ws_mailbox_prefetch(port->from_l2[group]);
+  for (unsigned sm = 0; sm < port->sms; sm++)
+    ws_mailbox_prefetch(&port->sm_ports[sm].link->outbox);
+}
+
 uint64_t ws_gpc_run(WsGpcPort *port, uint64_t end, WsTally *tallies) {
   port->tallies = tallies;
   port->next_due = WS_NEVER;
+  prefetch_mailboxes(port);
   for (unsigned group = 0; group < port->map->groups; group++)
     ws_wheel_collect(&port->inbox, port->from_l2[group]);
   /* The SMs take turns to come first, so that none always wins a tie. */
