@@ -432,6 +432,19 @@ static void test_sampled(gconstpointer data) {
     g_assert_cmpfloat(fabs(log2((double)sampled->cycles / (double)exact->cycles)), <, 1);
 }
 
+/* Text has no clusters, so what went to another CTA has to stay at home. */
+static void test_peer_stores_as_text(void) {
+  Builder builder = builder_new(2, 1);
+  ws_recorder_launch(builder.recorder)->cluster = (WsDim3){2, 1, 1};
+  sweep(&builder, 1, 3, "STAS [R2.64], R4", strided(WS_SPACE_CLUSTER, 1U << WS_RANK_SHIFT, 4), 0);
+  g_autoptr(WsKernel) kernel = finish(&builder);
+  g_autofree char *folder =
+      save_as_text(ws_workload_from_commands(&(WsCommand){WS_COMMAND_KERNEL, kernel}, 1));
+  WsGpu gpu = test_gpu("");
+  g_autoptr(WsResult) result = run_workload(&gpu, open_trace(folder), (WsRunOptions){0});
+  g_assert_cmpuint(result->total.counters.warp_instructions, ==, kernel->warp_instructions);
+}
+
 static void add_seed(const char *group, GTestDataFunc test, guint32 seed) {
   g_autofree char *path = g_strdup_printf("/%s/%u", group, seed);
   g_test_add_data_func_full(path, g_memdup2(&seed, sizeof seed), test, g_free);
@@ -443,5 +456,6 @@ int main(int argc, char **argv) {
     add_seed("random", test_random, seed);
   for (guint32 seed = 1; seed <= (g_test_thorough() ? 50 * SAMPLED_SEEDS : SAMPLED_SEEDS); seed++)
     add_seed("sampled", test_sampled, seed);
+  g_test_add_func("/text/peer-stores", test_peer_stores_as_text);
   return g_test_run();
 }

@@ -63,11 +63,15 @@ static void print_access(FILE *out, const WsKernel *kernel, const WsRecord *reco
   uint64_t addresses[WS_LANES] = {0};
   ws_access_expand(access, record->mask, kernel->patterns, addresses);
   WsSpace space = ws_access_space(access);
+  /* With no clusters, every CTA has rank 0. */
+  for (unsigned lane = 0; space == WS_SPACE_CLUSTER && lane < WS_LANES; lane++)
+    addresses[lane] %= 1U << WS_RANK_SHIFT;
   uint64_t window = instruction->space != WS_SPACE_GENERIC || space == WS_SPACE_GLOBAL ? 0
                     : space == WS_SPACE_LOCAL                                          ? LOCAL_WINDOW
                                                                                        : SHARED_WINDOW;
   uint64_t last = addresses[__builtin_ctz(record->mask)];
-  bool strided = ws_access_form(access) == WS_FORM_STRIDE && record->mask == WS_ALL_LANES;
+  bool strided =
+      space != WS_SPACE_CLUSTER && ws_access_form(access) == WS_FORM_STRIDE && record->mask == WS_ALL_LANES;
   fprintf(out, " %u %d 0x%" PRIx64, instruction->width, strided ? 1 : 2, last + window);
   if (strided)
     fprintf(out, " %d", (int32_t)access->parameter);
