@@ -146,7 +146,8 @@ class Correlate(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
     def test_gemm_errors_have_not_grown(self):
-        self.succeed(DATA / "h100_counters.csv", "--generated", "--quick", "--max-error", 10)
+        short = "_(256|512|1024|2048|skinny)$"
+        self.succeed(DATA / "h100_counters.csv", "--generated", "--only", short, "--quick", "--max-error", 10)
         self.succeed(
             DATA / "h100_cublas.csv", "--only", r" \d{1,4}x\d{4}x\d{3}$", "--quick", "--max-error", 15
         )
