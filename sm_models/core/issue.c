@@ -21,7 +21,7 @@ static inline void occupy(WsSubCore *sub_core, unsigned pipe, uint64_t now, uint
   uint64_t free = state->free =
       ws_cycle_of(ws_port_reserve(&state->port, ws_ticks(now), interval) + interval);
   ws_table_delay_pipe(&sub_core->waits, pipe, free);
-  sub_core->closed_cycles[pipe] += (uint32_t)(free - now) - 1 + (free - now < 1);
+  sub_core->closed_cycles[pipe] += (uint32_t)(ws_later(free, now + 1) - now - 1);
 }
 
 static inline unsigned pick(WsSm *sm, WsSubCore *sub_core) {
@@ -30,7 +30,7 @@ static inline unsigned pick(WsSm *sm, WsSubCore *sub_core) {
   if (!(view->ready & (view->ready - 1)))
     return lowest;
   view->cycle = sm->now;
-  if (G_UNLIKELY(sm->scheduler_counts))
+  if (G_UNLIKELY(sm->scheduler_counts)) /* else it need not be told where to count */
     ws_instance_for(&sm->scheduler, ws_counters_of(sm, &sub_core->warps[lowest]));
   unsigned choice = ((const WsSchedulerOps *)sm->scheduler.ops)->pick(&sm->scheduler.instance, view);
   return G_LIKELY(choice < WS_WARPS_PER_SCHEDULER && view->ready >> choice & 1) ? choice : lowest;

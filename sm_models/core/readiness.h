@@ -37,6 +37,8 @@ static inline void ws_add_candidate(WsSubCore *sub_core, const WsWarp *warp, uin
   sub_core->next_issue = ws_earlier(first, time);
 }
 
+G_STATIC_ASSERT(WS_WAITS_AT_ONCE == 4 && WS_SETS_AT_ONCE == 2); /* as the loops over them are written */
+
 /* Whether the warp can become a candidate: its step waits for nothing of unknown duration. If so, it is held
  * for the rest; if not, it is blocked. */
 static inline bool ws_warp_can_wait(WsSm *sm, WsCounters *counters, WsWarp *warp) {
