@@ -7,6 +7,8 @@
 
 /* No size or stride of a call is larger; this keeps products of them within a double's exact range. */
 #define MAX_CALL_BYTES 0x1p44
+/* Twice those of 131072 cubed. A warp with no part in a much longer loop would take hours to get past it. */
+#define MAX_CALL_FMAS 0x1p52
 
 typedef struct {
   WsWorkload workload;
@@ -69,6 +71,9 @@ static WsGemmRequest library_request(const WsGemmProblem *problem) {
 }
 
 gboolean ws_stand_in_gemm(WsStandIns *stand_ins, const WsGemmProblem *problem, GError **error) {
+  if (ws_gemm_fmas(problem) > MAX_CALL_FMAS)
+    return ws_fail(error, WS_ERROR_UNSUPPORTED, "it has %.3g multiply-adds, and the limit is 2^52; split it",
+                   ws_gemm_fmas(problem));
   uint64_t shape = ws_gemm_shape_hash(problem);
   const ChosenDesign *known = g_hash_table_lookup(stand_ins->designs, &shape);
   WsGemmPlan plan;

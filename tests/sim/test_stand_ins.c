@@ -126,8 +126,11 @@ static void test_batch_norm_and_pooling(void) {
 }
 
 static void test_refusals_name_the_call(void) {
-  const WsCall calls[] = {
-      gemm_call(WS_ELEMENT_FP4, 64, 64, 64), {WS_CALL_CONVOLUTION}, {99}, {WS_CALL_GEMM, 99}};
+  const WsCall calls[] = {gemm_call(WS_ELEMENT_FP4, 64, 64, 64),
+                          {WS_CALL_CONVOLUTION},
+                          {99},
+                          {WS_CALL_GEMM, 99},
+                          gemm_call(WS_ELEMENT_F16, 32768, 16384, 1 << 24)};
   for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
     g_autoptr(GError) error = NULL;
     g_assert_null(try_calls("a100", &calls[i], 1, &error));
