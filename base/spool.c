@@ -17,13 +17,13 @@ typedef struct {
   GMutex lock;
   uint64_t start, end;
   char bytes[BLOCK_BYTES + SMALL_READ_BYTES];
-} Block;
+} KeptBlock;
 
 struct WsSpool {
   GMutex lock;
   GByteArray *tail; /* what follows the file's bytes */
   uint64_t file_bytes;
-  Block *blocks; /* NULL until there is a file */
+  KeptBlock *blocks; /* NULL until there is a file */
   int descriptor, failure;
 };
 
@@ -56,7 +56,7 @@ void ws_spool_unref(WsSpool *spool) {
 static void spill(WsSpool *spool) {
   if (spool->descriptor < 0 && !spool->failure) {
     g_autofree char *name = g_build_filename(g_get_tmp_dir(), "warpsim-XXXXXX", NULL);
-    spool->blocks = g_new0(Block, KEPT_BLOCKS);
+    spool->blocks = g_new0(KeptBlock, KEPT_BLOCKS);
     for (unsigned i = 0; i < KEPT_BLOCKS; i++)
       g_mutex_init(&spool->blocks[i].lock);
     spool->descriptor = g_mkstemp(name);
@@ -104,7 +104,7 @@ gboolean ws_spool_check(WsSpool *spool, GError **error) {
 }
 
 static gboolean read_small(const WsSpool *spool, uint64_t offset, void *data, size_t size, GError **error) {
-  Block *block = &spool->blocks[offset / BLOCK_BYTES % KEPT_BLOCKS];
+  KeptBlock *block = &spool->blocks[offset / BLOCK_BYTES % KEPT_BLOCKS];
   gboolean ok = TRUE;
   g_mutex_lock(&block->lock);
   if (offset < block->start || offset + size > block->end) {
