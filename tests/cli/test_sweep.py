@@ -219,7 +219,8 @@ class Cache(SweepCase):
             process.send_signal(number)
             self.assertEqual(process.wait(), status)
             self.assertFalse(table.exists())
-        kept = len([entry for entry in self.cache.glob("*/*") if entry.suffix != ".tmp"])
+        # A kill may leave the temporary file of an entry, which has a suffix.
+        kept = len([entry for entry in self.cache.glob("*/*") if not entry.suffix])
         self.assertTrue(all(row["cycles"] for row in self.sweep(*SLOW, cached=kept)))
 
     def test_progress_on_a_terminal(self):
