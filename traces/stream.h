@@ -143,6 +143,7 @@ typedef struct {
 
 /* An mbarrier's address is its CTA's rank in the cluster << 24 | its offset in shared memory. */
 #define WS_RANK_SHIFT 24
+#define WS_OFFSET_MASK ((1U << WS_RANK_SHIFT) - 1)
 
 /* [mbarrier updates]: one or more, with lanes that name the same mbarrier added up. */
 typedef struct {

@@ -17,9 +17,8 @@ void ws_l2_free(WsL2Group *group);
 WsQueue *ws_l2_requests(WsL2Group *group, unsigned gpc);
 WsQueue *ws_l2_answers(WsL2Group *group, unsigned gpc);
 
-/* Serves the requests that arrive before `end`, and returns a time before which it has nothing to do. Adds 1
- * to `busy` if there may have been any. */
-uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies, unsigned *busy);
+/* Serves the requests that arrive before `end`, and returns a time before which it has nothing to do. */
+uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies);
 
 /* These take no time, and are called between runs. */
 void ws_l2_flush(WsL2Group *group);

@@ -3,7 +3,6 @@
 #include "sim/claims/tiles.h"
 #include "traces/check.h"
 
-#define OFFSET_MASK ((1U << WS_RANK_SHIFT) - 1)
 #define UPDATE_WORDS (sizeof(WsMbarrierUpdate) / sizeof(uint32_t))
 
 enum { MOST_MBARRIERS = 1024 };
@@ -29,7 +28,7 @@ static bool update_use(const WsRecord *record, uint64_t word, WsMbarrierUse *use
   if (word + UPDATE_WORDS > record->payload_words)
     return false;
   const WsMbarrierUpdate *update = (const WsMbarrierUpdate *)(record->payload + word);
-  *use = (WsMbarrierUse){(uint32_t)word, update->mbarrier & OFFSET_MASK,
+  *use = (WsMbarrierUse){(uint32_t)word, update->mbarrier & WS_OFFSET_MASK,
                          update->arrivals ? 1U << (update->mbarrier >> WS_RANK_SHIFT) : 0, update->arrivals,
                          update->bytes};
   return true;
@@ -40,7 +39,7 @@ bool ws_mbarrier_use(const WsKernel *kernel, const WsRecord *record, uint32_t nt
     return false;
   const WsTransfer *transfer = (const WsTransfer *)record->payload;
   const WsTcCommit *commit = (const WsTcCommit *)record->payload;
-  *use = (WsMbarrierUse){.offset = record->payload[0] & OFFSET_MASK};
+  *use = (WsMbarrierUse){.offset = record->payload[0] & WS_OFFSET_MASK};
   switch (kernel->instructions[record->index].op) {
   case WS_OP_ASYNC_ARRIVE:
   case WS_OP_CLAIM:

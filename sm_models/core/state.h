@@ -14,8 +14,6 @@
 #define WS_MAX_CTA_WARPS 1024
 #define WS_NAMED_BARRIERS 16
 #define WS_WARPGROUP_WARPS 4
-/* The part of an mbarrier's address below its rank. */
-#define WS_OFFSET_MASK ((1U << WS_RANK_SHIFT) - 1)
 
 /* Why a warp is not a candidate for issue. */
 typedef enum {

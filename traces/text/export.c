@@ -65,7 +65,7 @@ static void print_access(FILE *out, const WsKernel *kernel, const WsRecord *reco
   WsSpace space = ws_access_space(access);
   /* With no clusters, every CTA has rank 0. */
   for (unsigned lane = 0; space == WS_SPACE_CLUSTER && lane < WS_LANES; lane++)
-    addresses[lane] %= 1U << WS_RANK_SHIFT;
+    addresses[lane] &= WS_OFFSET_MASK;
   uint64_t window = instruction->space != WS_SPACE_GENERIC || space == WS_SPACE_GLOBAL ? 0
                     : space == WS_SPACE_LOCAL                                          ? LOCAL_WINDOW
                                                                                        : SHARED_WINDOW;
