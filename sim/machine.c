@@ -6,9 +6,8 @@
 
 enum { LOOP_PARTS, LOOP_GPC_PORTS, LOOP_L2_GROUPS, LOOP_GPCS };
 
-/* With less work than so many SMs have, a window is over sooner than threads could agree on who does what. So
- * many L2 groups count as one SM. */
-enum { BUSY_SMS_FOR_THREADS = 4, GROUPS_FOR_AN_SM = 8, GPCS_FOR_A_THREAD = 4, DESCRIBED_WARPS = 24 };
+/* With fewer SMs at work, a window is over sooner than threads could agree on who does what. */
+enum { BUSY_SMS_FOR_THREADS = 4, GPCS_FOR_A_THREAD = 4, DESCRIBED_WARPS = 24 };
 
 /* What a launch brings into the GPCs' code caches of the parameter bank. */
 enum { PRELOADED_CONSTANT_BYTES = 8192 };
@@ -16,7 +15,7 @@ enum { PRELOADED_CONSTANT_BYTES = 8192 };
 struct WsMachineThread {
   WsWorker worker;
   uint64_t next_time;
-  unsigned work; /* in busy L2 groups */
+  unsigned busy_sms;
   bool failed;
   char padding[96]; /* keeps threads out of each other's cache lines */
 };
@@ -39,7 +38,7 @@ static void run_sm(WsMachine *machine, unsigned index, WsMachineThread *thread) 
   }
   if (ws_sm_next_time(sm) < machine->now) {
     ws_sm_run(sm, machine->now, &thread->worker);
-    thread->work += GROUPS_FOR_AN_SM;
+    thread->busy_sms++;
     thread->failed |= ws_sm_error(sm) != NULL;
   }
   thread->next_time = MIN(thread->next_time, ws_sm_next_time(sm));
@@ -48,7 +47,7 @@ static void run_sm(WsMachine *machine, unsigned index, WsMachineThread *thread) 
 static void run_l2(void *data, unsigned group, unsigned thread_index) {
   WsMachine *machine = data;
   WsMachineThread *thread = &machine->threads[thread_index];
-  uint64_t next = ws_l2_run(machine->l2[group], machine->now, thread->worker.tallies, &thread->work);
+  uint64_t next = ws_l2_run(machine->l2[group], machine->now, thread->worker.tallies);
   thread->next_time = MIN(thread->next_time, next);
 }
 
@@ -109,9 +108,9 @@ static gboolean find_failure(const WsMachine *machine, GError **error) {
 static void run_window(WsMachine *machine) {
   for (unsigned i = 0; i < machine->thread_count; i++) {
     machine->threads[i].next_time = WS_NEVER;
-    machine->threads[i].work = 0;
+    machine->threads[i].busy_sms = 0;
   }
-  if (machine->pool && machine->work >= BUSY_SMS_FOR_THREADS * GROUPS_FOR_AN_SM) {
+  if (machine->pool && machine->busy_sms >= BUSY_SMS_FOR_THREADS) {
     /* Whole GPCs are too few to share out evenly among many threads. */
     bool by_gpc = machine->thread_count * GPCS_FOR_A_THREAD <= machine->gpc_count;
     ws_thread_pool_run(machine->pool, by_gpc ? LOOP_L2_GROUPS : LOOP_PARTS);
@@ -157,12 +156,12 @@ gboolean ws_machine_step(WsMachine *machine, GArray *notices, GError **error) {
   machine->now = ws_later(machine->now, machine->next_time) + machine->window;
   run_window(machine);
   machine->next_time = WS_NEVER;
-  machine->work = 0;
+  machine->busy_sms = 0;
   for (unsigned i = 0; i < machine->thread_count; i++) {
     if (machine->threads[i].failed)
       return find_failure(machine, error);
     machine->next_time = MIN(machine->next_time, machine->threads[i].next_time);
-    machine->work += machine->threads[i].work;
+    machine->busy_sms += machine->threads[i].busy_sms;
   }
   if (machine->map.pages)
     place_pages(machine);

@@ -42,9 +42,9 @@ typedef struct {
   WsMachineThread *threads;
   unsigned thread_count;
   WsThreadPool *pool;
-  uint32_t *parts; /* in the order of the threads' shares: an L2 group, or their count plus an SM */
-  unsigned work;   /* of the last window */
-  GError *error;   /* set between steps, and returned by the next */
+  uint32_t *parts;   /* in the order of the threads' shares: an L2 group, or their count plus an SM */
+  unsigned busy_sms; /* in the last window */
+  GError *error;     /* set between steps, and returned by the next */
 } WsMachine;
 
 WsMachine *ws_machine_new(const WsGpu *gpu, const WsPolicies *policies, unsigned threads, GError **error);

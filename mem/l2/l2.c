@@ -138,12 +138,11 @@ static uint64_t next_time(const WsL2Group *group) {
 }
 
 /* Slices and channels take turns, in steps so short that no fill is due in the step that promises it. */
-uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies, unsigned *busy) {
+uint64_t ws_l2_run(WsL2Group *group, uint64_t end, WsTally *tallies) {
   for (unsigned gpc = 0; gpc < group->gpcs; gpc++)
     ws_mailbox_prefetch(&group->mailboxes[gpc].requests);
   for (unsigned gpc = 0; gpc < group->gpcs; gpc++)
     ws_wheel_collect(&group->inbox, &group->mailboxes[gpc].requests);
-  *busy += group->inbox.earliest < end;
   for (uint64_t now; (now = next_time(group)) < end;) {
     uint64_t step_end = ws_earlier(now + group->step, end);
     serve_until(group, step_end, tallies);
